@@ -1,0 +1,1 @@
+"""Listing, proving, taking and restoring backups. `Deployment.backups` is the way in."""
