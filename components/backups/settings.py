@@ -21,6 +21,45 @@ Endpoint = Annotated[
     ),
 ]
 Folder = Annotated[str, shaped(r"\w[\w.-]*(/\w[\w.-]*)*", "a folder such as etcd/prod", lambda text: text.strip("/"))]
+VaultId = Annotated[
+    str,
+    shaped(
+        r"/subscriptions/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/resourceGroups/[\w.()-]+"
+        r"/providers/Microsoft\.KeyVault/vaults/[A-Za-z][A-Za-z0-9-]{1,22}[A-Za-z0-9]",
+        "a vault's resource id. `az keyvault show --name NAME --query id` prints it",
+    ),
+]
+
+
+class ParameterStoreSettings(Settings):
+    """Server tokens in AWS Systems Manager's Parameter Store."""
+
+    kind: Literal["parameterStore"] = "parameterStore"
+    region: AwsRegion = Field(description="AWS region of the parameters.")
+
+
+class KeyVaultSettings(Settings):
+    """Server tokens in an Azure key vault that you have."""
+
+    kind: Literal["keyVault"] = "keyVault"
+    vault_id: VaultId = Field(description="Its resource id.")
+
+    @property
+    def subscription_id(self) -> str:
+        return self.vault_id.split("/")[2]
+
+    @property
+    def name(self) -> str:
+        return self.vault_id.rpartition("/")[2].lower()
+
+
+class NoTokenStore(Settings):
+    """Server tokens only in the secret output `serverTokens`, which destroy removes."""
+
+    kind: Literal["none"] = "none"
+
+
+TokenStoreSettings = Annotated[ParameterStoreSettings | KeyVaultSettings | NoTokenStore, Field(discriminator="kind")]
 
 
 class SnapshotSchedule(Settings):
@@ -43,7 +82,15 @@ class SnapshotSchedule(Settings):
         return "0 0 * * *" if self.interval_hours == 24 else f"0 */{self.interval_hours} * * *"
 
 
-class ManagedBucketSettings(SnapshotSchedule):
+class _BucketSettings(SnapshotSchedule):
+    token_store: TokenStoreSettings | None = Field(
+        default=None,
+        description="Where server tokens are kept. By default Parameter Store, in the region of a managed bucket "
+        "or of an RKE2 management cluster.",
+    )
+
+
+class ManagedBucketSettings(_BucketSettings):
     """A bucket on AWS that we make, with a key for each cluster."""
 
     kind: Literal["managed"] = "managed"
@@ -54,7 +101,7 @@ class ManagedBucketSettings(SnapshotSchedule):
     old_version_days: int = Field(default=30, ge=1, description="Days for which a pruned snapshot can be recovered.")
 
 
-class ExistingBucketSettings(SnapshotSchedule):
+class ExistingBucketSettings(_BucketSettings):
     """An S3-compatible bucket that you have, reached with the secrets `backupAccessKey` and `backupSecretKey`."""
 
     kind: Literal["existing"] = "existing"

@@ -1,0 +1,26 @@
+"""Where a token is kept. Tokens of destroyed environments are found by these names: never change a result."""
+
+import hashlib
+import re
+
+from ..naming import physical_name
+
+
+def token_hash(token: str) -> str:
+    """As RKE2 writes it into a snapshot's metadata. Of a token in the long form, only the password counts."""
+    long_form = re.fullmatch(r"K10[0-9a-f]*::[^:]*:(.+)", token)
+    return hashlib.sha256((long_form[1] if long_form else token).encode()).hexdigest()[:12]
+
+
+def environment_folder(name_prefix: str) -> str:
+    """In Parameter Store. The management cluster's keys are in it too."""
+    return f"/ranchstack/{physical_name(name_prefix, limit=64)}"
+
+
+def parameter_folder(name_prefix: str, cluster: str) -> str:
+    return f"{environment_folder(name_prefix)}/server-tokens/{cluster}"
+
+
+def vault_tags(name_prefix: str, cluster: str) -> dict[str, str]:
+    """A vault has no folders, and hyphens cannot show where in a secret's name the cluster's begins."""
+    return {"ranchstack-environment": physical_name(name_prefix, limit=64), "ranchstack-cluster": cluster}

@@ -1,0 +1,87 @@
+"""Which of a cluster's server tokens are kept, and how to fetch each. No token leaves this module."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from ranchstack.components.backups.settings import KeyVaultSettings
+from ranchstack.components.server_tokens import names
+from ranchstack.program.environment import Environment
+from ranchstack.program.settings import LOCAL
+from ranchstack.program.token_store import SERVER_TOKENS, token_store
+
+from .engine import Engine
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeptToken:
+    hash: str | None
+    """What a snapshot that needs this token has as `rke2-token-hash` in its S3 metadata. None if it cannot be read."""
+    kept_at: datetime
+    place: str
+    """Such as "the parameter /ranchstack/… in us-east-1"."""
+    command: str
+    """A shell command that prints the token."""
+    problem: str | None = None
+    """Why it cannot be read with these credentials, although it is there."""
+
+    def to_json(self) -> dict[str, Any]:
+        shown = {"hash": self.hash, "keptAt": self.kept_at.isoformat(), "place": self.place}
+        return {**shown, "command": self.command, "problem": self.problem}
+
+
+def kept_tokens(engine: Engine, environment: Environment, cluster: str, outputs: Mapping[str, Any]) -> list[KeptToken]:
+    """Newest first, as the store holds them now. Raises `EngineError` if the store cannot be listed.
+
+    `outputs` are the environment's, with secrets. They count only where there is no store, and are empty after destroy.
+    """
+    settings, prefix = environment.settings, environment.name_prefix
+    store, found = token_store(settings), list[KeptToken]()
+    if cluster == LOCAL and settings.cluster and settings.cluster.kind == "rke2":
+        folder = names.environment_folder(prefix)
+        found += _in_parameters(engine, environment, settings.cluster.region, folder, bundled=True)
+    if isinstance(store, KeyVaultSettings):
+        found += _in_vault(engine, environment, store.name, cluster)
+    elif store:
+        found += _in_parameters(engine, environment, store.region, names.parameter_folder(prefix, cluster))
+    else:
+        found += _in_outputs(environment, cluster, outputs)
+    # One token can be kept twice, such as after its cluster was adopted by a new stack.
+    distinct = {token.hash or token.place: token for token in sorted(found, key=lambda token: token.kept_at)}
+    return sorted(distinct.values(), key=lambda token: token.kept_at, reverse=True)
+
+
+def _in_parameters(
+    engine: Engine, environment: Environment, region: str, folder: str, *, bundled: bool = False
+) -> Iterator[KeptToken]:
+    account = environment.settings.aws
+    asked = {"region": region, "account": account.account_id, "role": account.assume_role_arn}
+    for entry in engine.probe("server_tokens", "in_parameters", folder=folder, bundled=bundled, **asked):
+        fetch = ["aws", "ssm", "get-parameter", "--region", region, "--name", entry["name"], "--with-decryption"]
+        command = shlex.join([*fetch, "--query", "Parameter.Value", "--output", "text"]) + " | jq -r .token" * bundled
+        yield _kept(entry, f"the parameter {entry['name']} in {region}", command)
+
+
+def _in_vault(engine: Engine, environment: Environment, vault: str, cluster: str) -> Iterator[KeptToken]:
+    tags, tenant = names.vault_tags(environment.name_prefix, cluster), environment.settings.azure.tenant_id
+    for entry in engine.probe("server_tokens", "in_vault", vault=vault, tags=tags, tenant=tenant):
+        fetch = ["az", "keyvault", "secret", "show", "--vault-name", vault, "--name", entry["name"]]
+        command = shlex.join([*fetch, "--query", "value", "--output", "tsv"])
+        yield _kept(entry, f"the secret {entry['name']} in the key vault {vault}", command)
+
+
+def _kept(entry: Mapping[str, Any], place: str, command: str) -> KeptToken:
+    kept_at = datetime.fromisoformat(entry["time"])
+    return KeptToken(
+        hash=entry.get("hash"), kept_at=kept_at, place=place, command=command, problem=entry.get("problem")
+    )
+
+
+def _in_outputs(environment: Environment, cluster: str, outputs: Mapping[str, Any]) -> Iterator[KeptToken]:
+    key = f"{SERVER_TOKENS}.{cluster}"
+    fetch = shlex.join(["ranchstack", "output", environment.name, key, "--show-secrets"])
+    for index, entry in enumerate(outputs.get(SERVER_TOKENS, {}).get(cluster, [])):
+        described = {"hash": names.token_hash(entry["token"]), "time": entry["since"]}
+        yield _kept(described, f"the secret output {key}", f"{fetch} | jq -r '.[{index}].token'")
