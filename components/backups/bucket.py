@@ -1,11 +1,12 @@
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import pulumi_aws as aws
 from pulumi import ComponentResource, Input, InvokeOptions, Output, ResourceOptions
 
 from ..access import SnapshotTarget
 from ..aws import s3_endpoint
+from ..generations import KeyGenerations, generation_name
 from ..naming import physical_name
 from ..outputs import after
 from .documents import tls_only_policy, writer_policy
@@ -25,6 +26,8 @@ class EtcdBackupsArgs:
     """Ends the bucket's name, which must be unique worldwide. By default the provider's account."""
     disposable: bool = False
     """Whether destroy may remove the bucket and all that is in it."""
+    key_generations: Mapping[str, KeyGenerations] = field(default_factory=dict)
+    """By cluster, for those whose key is or has been rotated."""
 
 
 class EtcdBackups(ComponentResource):
@@ -32,10 +35,13 @@ class EtcdBackups(ComponentResource):
 
     bucket: Output[str]
     targets: dict[str, SnapshotTarget]
+    keys: dict[str, dict[int, aws.iam.AccessKey]]
+    """By cluster and generation."""
 
     def __init__(self, name: str, args: EtcdBackupsArgs, opts: ResourceOptions | None = None) -> None:
         super().__init__("ranchstack:index:EtcdBackups", name, None, opts)
         self.bucket = self._bucket(name, args)
+        self.keys = {}
         self.targets = {cluster: self._writer(f"{name}.{cluster}", cluster, args) for cluster in args.clusters}
         self.register_outputs({"bucket": self.bucket})
 
@@ -118,7 +124,12 @@ class EtcdBackups(ComponentResource):
             policy=self.bucket.apply(lambda bucket: writer_policy(bucket, region, cluster)),
             opts=child,
         )
-        key = aws.iam.AccessKey(f"{name}.key", user=user.name, opts=child)
+        generations = args.key_generations.get(cluster, KeyGenerations())
+        self.keys[cluster] = {
+            generation: aws.iam.AccessKey(generation_name(f"{name}.key", generation), user=user.name, opts=child)
+            for generation in generations.all
+        }
+        key = self.keys[cluster][generations.in_use]
         return SnapshotTarget(
             bucket=self.bucket,
             region=Output.from_input(region),

@@ -7,6 +7,7 @@ from pulumi import Input, Resource, ResourceOptions
 
 from ..access import ClusterAccess
 from ..errors import Refused
+from ..generations import KeyGenerations
 from ..kube import reader, resources
 from ..kube.values import Values
 from ..outputs import after, resolved
@@ -19,7 +20,7 @@ from .source_check import SourceCheck
 _REPOSITORY = "https://fluxcd-community.github.io/helm-charts"
 _HTTPS_SECRET = "flux-https"
 # The sync chart names its GitRepository and its Kustomization after the release.
-_SYNC = "flux-system"
+SYNC = "flux-system"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,8 @@ class FluxArgs:
     """Of the flux2-sync chart."""
     ssh_key: SshKey | None = None
     """For an SSH repository. By default a new one is made."""
+    key_generations: KeyGenerations = field(default_factory=KeyGenerations)
+    """Of a generated key that is or has been rotated."""
     password: Input[str] | None = field(default=None, repr=False)
     """Goes with `settings.username`."""
     secret_values: Mapping[str, Any] | None = field(default=None, repr=False)
@@ -66,7 +69,7 @@ class Flux(FluxInstallation):
         sync = resources.release(
             name,
             chart="flux2-sync",
-            release_name=_SYNC,
+            release_name=SYNC,
             repository=settings.sync.repository or settings.repository or _REPOSITORY,
             version=args.sync_version,
             namespace=after(self._namespace, controllers, *self._parts),
@@ -81,7 +84,7 @@ class Flux(FluxInstallation):
     def _credentials(self, name: str) -> tuple[str, dict[str, Input[str]]]:
         args, settings = self._args, self._args.settings
         if settings.uses_ssh:
-            key = self._deploy_key(name, args.ssh_key)
+            key = self._deploy_key(name, args.ssh_key, args.key_generations)
             return SSH_SECRET, {
                 "identity": key.private,
                 "identity.pub": key.public,
@@ -99,7 +102,7 @@ class Flux(FluxInstallation):
         settings = self._args.settings
         async with reader.connect(await resolved(self._args.cluster.kubeconfig, *self._parts)) as cluster:
             public_key = None if self.public_key is None else await resolved(self.public_key)
-            source = SourceCheck(cluster, settings.namespace, _SYNC, public_key)
+            source = SourceCheck(cluster, settings.namespace, SYNC, public_key)
             step = f"Flux fetches {settings.url}"
             await until(step, source.require_fetch, seconds=settings.ready_timeout_seconds, resource=self)
 

@@ -4,6 +4,7 @@ import pulumi_tls as tls
 from pulumi import ComponentResource, Input, Output, ResourceOptions
 
 from ..access import ClusterAccess
+from ..generations import KeyGenerations, generation_name
 from ..kube import resources
 from ..providers import tls_options
 from .keys import SshKey
@@ -18,27 +19,38 @@ class FluxInstallation(ComponentResource):
 
     public_key: Output[str] | None = None
     """Of the deploy key, if there is one."""
+    generated_keys: dict[int, Output[str]]
+    """The public half of each key that was made here, by generation."""
 
     def __init__(
         self, name: str, settings: FluxSettings | FluxV1Settings, cluster: ClusterAccess, opts: ResourceOptions | None
     ) -> None:
         super().__init__("ranchstack:index:Flux", name, None, opts)
+        self.generated_keys = {}
         self._key_algorithm = settings.key_algorithm
         self._child = resources.child_options(self, name, cluster)
         self._namespace: Input[str] = settings.namespace
         if settings.create_namespace:
             self._namespace = resources.kept_namespace(name, settings.namespace, self._child)
 
-    def _deploy_key(self, name: str, supplied: SshKey | None) -> SshKey:
-        key = supplied or self._new_key(name)
+    def _deploy_key(self, name: str, supplied: SshKey | None, generations: KeyGenerations) -> SshKey:
+        key = supplied or self._generated_key(name, generations)
         self.public_key = Output.from_input(key.public).apply(str.strip)
         return SshKey(private=key.private, public=self.public_key)
 
-    def _new_key(self, name: str) -> SshKey:
-        key = tls.PrivateKey(
-            f"{name}.deploy-key",
-            algorithm=self._key_algorithm.upper(),
-            rsa_bits=4096 if self._key_algorithm == "rsa" else None,
-            opts=tls_options(self, name),
+    def _generated_key(self, name: str, generations: KeyGenerations) -> SshKey:
+        """The one in use. A spare stays in the state, and out of the cluster."""
+        options = tls_options(self, name)
+        keys = {
+            generation: tls.PrivateKey(
+                generation_name(f"{name}.deploy-key", generation),
+                algorithm=self._key_algorithm.upper(),
+                rsa_bits=4096 if self._key_algorithm == "rsa" else None,
+                opts=options,
+            )
+            for generation in generations.all
+        }
+        self.generated_keys = {generation: key.public_key_openssh.apply(str.strip) for generation, key in keys.items()}
+        return SshKey(
+            private=keys[generations.in_use].private_key_openssh, public=self.generated_keys[generations.in_use]
         )
-        return SshKey(private=key.private_key_openssh, public=key.public_key_openssh)

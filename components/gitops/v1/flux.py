@@ -7,6 +7,7 @@ from pulumi import Input, Resource, ResourceOptions
 
 from ...access import ClusterAccess
 from ...errors import NotReady, Waiting
+from ...generations import KeyGenerations
 from ...kube import reader, resources
 from ...outputs import resolved
 from ...readiness import until
@@ -30,6 +31,8 @@ class FluxV1Args:
     """Of the helm-operator chart."""
     ssh_key: SshKey | None = None
     """For an SSH repository. It wins over `settings.generate_key`."""
+    key_generations: KeyGenerations = field(default_factory=KeyGenerations)
+    """Of a generated key that is or has been rotated."""
     secret_values: Mapping[str, Any] | None = field(default=None, repr=False)
     operator_secret_values: Mapping[str, Any] | None = field(default=None, repr=False)
 
@@ -42,7 +45,7 @@ class FluxV1(FluxInstallation):
         self._args, settings = args, args.settings
         self._releases: list[Resource] = []
         has_key = settings.uses_ssh and (args.ssh_key is not None or settings.generate_key)
-        key = self._deploy_key(name, args.ssh_key) if has_key else None
+        key = self._deploy_key(name, args.ssh_key, args.key_generations) if has_key else None
         if not settings.stopped:
             self._install(name, key)
         self.register_outputs({"publicKey": self.public_key})

@@ -9,6 +9,7 @@ from ranchstack.components.backups.settings import ExistingBucketSettings, Manag
 from ranchstack.components.errors import NotReady
 from ranchstack.components.naming import physical_name
 
+from .. import rotation
 from ..layers import Part, StackId
 from ..published import DOWNSTREAM, RETIRING_CLUSTERS, SNAPSHOTS
 from ..references import StackOutputs
@@ -60,20 +61,26 @@ async def _managed(wiring: Wiring, part: Part, bucket: ManagedBucketSettings) ->
 
     settings = wiring.environment.settings
     retiring = await _retiring_clusters(wiring)
+    clusters = [*settings.backup_folders, *retiring]
+    generations = {cluster: rotation.generations(wiring, f"{part}.{cluster}") for cluster in clusters}
     backups = EtcdBackups(
         str(part),
         EtcdBackupsArgs(
             settings=bucket,
             name_prefix=wiring.environment.name_prefix,
-            clusters=[*settings.backup_folders, *retiring],
+            clusters=clusters,
             account_id=settings.aws.account_id,
             disposable=settings.disposable,
+            key_generations=generations,
         ),
         on_aws(settings, part, bucket.region),
     )
     wiring.export("backupBucket", backups.bucket)
     for cluster, target in backups.targets.items():
         wiring.publish(SNAPSHOTS, target, cluster)
+        name, keys = f"{part}.{cluster}", backups.keys[cluster]
+        rotation.record(wiring, name, generations[cluster], *(key.id for key in keys.values()))
+        wiring.export(rotation.KEYS_CREATED, keys[generations[cluster].in_use].create_date, name)
     if retiring:
         wiring.export(RETIRING_CLUSTERS, retiring)
 

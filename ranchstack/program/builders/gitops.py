@@ -6,6 +6,7 @@ from ranchstack.components.gitops.settings import FluxSettings
 from ranchstack.components.gitops.v1.flux import FluxV1, FluxV1Args, flux_v1_remains
 from ranchstack.components.gitops.v1.settings import FluxV1Settings
 
+from .. import deploy_keys, rotation
 from ..guards.gitops import deployed_flux
 from ..layers import Part
 from ..published import DOWNSTREAM, MANAGEMENT
@@ -34,6 +35,7 @@ def _flux(wiring: Wiring, part: Part, settings: FluxSettings | FluxV1Settings, c
     versions = environment.settings.versions
     version = settings.version or versions.flux
     assert version
+    generations = rotation.generations(wiring, str(part))
     flux: Flux | FluxV1
     if isinstance(settings, FluxV1Settings):
         assert versions.helm_operator
@@ -43,6 +45,7 @@ def _flux(wiring: Wiring, part: Part, settings: FluxSettings | FluxV1Settings, c
             version=version,
             operator_version=versions.helm_operator,
             ssh_key=environment.git_key,
+            key_generations=generations,
             secret_values=environment.secret_values("flux", name),
             operator_secret_values=environment.secret_values("helm-operator", name),
         )
@@ -55,13 +58,16 @@ def _flux(wiring: Wiring, part: Part, settings: FluxSettings | FluxV1Settings, c
             version=version,
             sync_version=versions.flux_sync,
             ssh_key=environment.git_key,
+            key_generations=generations,
             password=environment.secrets["gitPassword"].strip() if settings.username else None,
             secret_values=environment.secret_values("flux2", name),
             sync_secret_values=environment.secret_values("flux2-sync", name),
         )
         flux = Flux(str(part), second)
     if flux.public_key is not None:
-        wiring.export("deployKeys", flux.public_key, name)
+        wiring.export(deploy_keys.IN_USE, flux.public_key, name)
+    if flux.generated_keys:
+        deploy_keys.publish(wiring, part, generations, flux.generated_keys)
     wiring.export("fluxVersions", version, name)
     wiring.export("fluxGenerations", settings.generation, name)
     wiring.export("fluxNamespaces", settings.namespace, name)
