@@ -1,0 +1,25 @@
+"""`rotate`: make the new credential, prove it, move its consumers, and only then revoke the old one."""
+
+from collections.abc import Callable
+
+from ranchstack.components.errors import Refused
+
+from .backup_keys import BackupKeys
+from .deploy_keys import DeployKeys
+from .report import Outcome, Rotation
+from .run import ConfirmRotation, Run
+
+__all__ = ["KINDS", "ConfirmRotation", "Outcome", "Rotation", "Run", "rotate"]
+
+# Each raises `Refused` before its first change, or not at all.
+KINDS: dict[str, Callable[[Run], list[Outcome]]] = {
+    "backup-keys": lambda run: BackupKeys(run).rotate(),
+    "deploy-key": lambda run: DeployKeys(run).rotate(),
+}
+
+
+def rotate(what: str, run: Run) -> Rotation:
+    if what not in KINDS:
+        raise Refused.because(what, f"cannot be rotated. Choose from: {', '.join(KINDS)}.")
+    outcomes = KINDS[what](run)
+    return Rotation(run.environment.name, what, outcomes, run.layers)
