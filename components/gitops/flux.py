@@ -15,12 +15,10 @@ from ..readiness import until
 from .installation import SSH_SECRET, FluxInstallation
 from .keys import SshKey
 from .settings import KEEP, FluxSettings
-from .source_check import SourceCheck
+from .source_check import SYNC, SourceCheck
 
 _REPOSITORY = "https://fluxcd-community.github.io/helm-charts"
 _HTTPS_SECRET = "flux-https"
-# The sync chart names its GitRepository and its Kustomization after the release.
-SYNC = "flux-system"
 
 
 @dataclass(frozen=True, kw_only=True)

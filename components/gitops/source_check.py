@@ -9,10 +9,24 @@ from ..errors import NotReady, Waiting
 from ..kube.reader import Reader, condition
 
 GIT_REPOSITORY = create_namespaced_resource("source.toolkit.fluxcd.io", "v1", "GitRepository", "gitrepositories")
+# The sync chart names its GitRepository and its Kustomization after the release.
+SYNC = "flux-system"
 # A host that knows the key from another repository denies that this one exists.
 _NO_ACCESS = re.compile(
     r"unable to authenticate|authentication required|authorization failed|permission denied|repository not found", re.I
 )
+_NO_WRITING = re.compile(r"read.only|write access|not allowed to push", re.I)
+
+
+def denies_access(message: str) -> bool:
+    """Whether git's complaint is one that adding the key, with the right access, would cure."""
+    return bool(_NO_ACCESS.search(message) or _NO_WRITING.search(message))
+
+
+class AccessRefused(Waiting):
+    def __init__(self, reason: str, instruction: str, answer: str) -> None:
+        self.answer = answer
+        super().__init__(reason, instruction)
 
 
 class SourceCheck:
@@ -36,12 +50,14 @@ class SourceCheck:
             raise NotReady(message)
         refusal = f"Flux may not read {source['spec']['url']} yet ({message})."
         if self._public_key is None:
-            raise Waiting(
+            raise AccessRefused(
                 "gitPassword",
                 f"{refusal} Set username and the secret gitPassword to an account that may, then run `up` again.",
+                message,
             )
-        raise Waiting(
+        raise AccessRefused(
             "deployKey",
             f"{refusal} Add this read-only deploy key (the output deployKeys) to the repository, "
             f"then run `up` again:\n{self._public_key}",
+            message,
         )

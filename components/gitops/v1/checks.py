@@ -15,19 +15,23 @@ class NotSynced(NotReady):
 
 async def require_running(cluster: Reader, namespace: str) -> None:
     for release in RELEASES:
-        for deployment in await _deployments(cluster, namespace, release):
+        for deployment in await deployments(cluster, namespace, release):
             await require_rollout(cluster, namespace, deployment["metadata"]["name"])
 
 
 async def require_sync(cluster: Reader, namespace: str) -> None:
-    for deployment in await _deployments(cluster, namespace, FLUX):
-        # The user's values may have changed either flag.
-        arguments = deployment["spec"]["template"]["spec"]["containers"][0].get("args", [])
-        flags = dict(argument.partition("=")[::2] for argument in arguments)
+    for deployment in await deployments(cluster, namespace, FLUX):
+        flags = flags_of(deployment)
         if flags.get("--sync-state") == "secret":
             secret = await cluster.get(SECRET, namespace, flags["--k8s-secret-name"])
             if not secret["metadata"].get("annotations", {}).get(_SYNCED_REVISION):
                 raise NotSynced("it has applied no revision")
+
+
+def flags_of(deployment: Object) -> dict[str, str]:
+    """As Flux runs. The user's values may have changed any of ours."""
+    arguments = deployment["spec"]["template"]["spec"]["containers"][0].get("args", [])
+    return dict(argument.partition("=")[::2] for argument in arguments)
 
 
 async def remains(cluster: Reader, namespace: str) -> list[str]:
@@ -40,7 +44,7 @@ async def remains(cluster: Reader, namespace: str) -> list[str]:
     ]
 
 
-async def _deployments(cluster: Reader, namespace: str, release: str) -> list[Object]:
+async def deployments(cluster: Reader, namespace: str, release: str) -> list[Object]:
     if found := await cluster.find(DEPLOYMENT, namespace, labels={"release": release}):
         return found
     raise NotReady(f"namespace {namespace} has no Deployment of the release {release}")

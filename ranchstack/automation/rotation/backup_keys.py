@@ -94,7 +94,7 @@ class BackupKeys(Steps):
         }
         left = self._ask("unproved", turns, asked, min(_PROOF_SECONDS, self.run.wait_seconds))
         return {
-            turn.key.name: f"The new key is not proved, so the old one stays in use: {left[turn.key.name]} "
+            turn.key.name: f"The new key is not proved, so the old one stays in use: {left[turn.key.name]}. "
             f"If only the nodes may reach the bucket, add {self.consent('proof', turn)}."
             for turn in turns
             if turn.key.name in left

@@ -1,4 +1,7 @@
-"""Flux v1's daemon: once a pod can clone, it notes the revision on its secret. Nothing is applied."""
+"""Flux v1's daemon: once a pod can clone, it notes the revision on its secret. Nothing is applied.
+
+A pod that runs git in Flux's image ends as that clone would.
+"""
 
 import hashlib
 from functools import lru_cache
@@ -7,12 +10,18 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from ..documents import Document, dig
-from .api import SECRETS
+from .api import PODS, SECRETS
 from .cluster import Cluster
 from .git_hosts import CloneFailed, GitHosts
 from .mirror import annotation
 
 SYNCED_REVISION = "flux.weave.works/sync-hwm"
+_IDENTITY, _KNOWN_HOSTS = "/etc/fluxd/ssh/identity", "/root/.ssh/known_hosts"
+
+
+def runs_git(pod: Document) -> bool:
+    container = pod["spec"]["containers"][0]
+    return "fluxcd/flux:" in container["image"] and "git clone" in " ".join(container.get("command", []))
 
 
 class FluxDaemons:
@@ -23,8 +32,27 @@ class FluxDaemons:
 
     async def reconcile(self, cluster: Cluster) -> None:
         for pod in cluster.mirror.ready_pods():
-            if dig(pod, "metadata", "labels", "app") == "flux" and pod["metadata"]["uid"] not in self._have_noted:
+            if runs_git(pod):
+                await self._end(cluster, pod)
+            elif dig(pod, "metadata", "labels", "app") == "flux" and pod["metadata"]["uid"] not in self._have_noted:
                 await self._sync(cluster, pod)
+
+    async def _end(self, cluster: Cluster, pod: Document) -> None:
+        container = pod["spec"]["containers"][0]
+        url = next((word for word in container["command"] if word.startswith("ssh://")), "ssh://")
+        files = cluster.started_pods[pod["metadata"]["uid"]][container["name"]].files
+        try:
+            self._git_hosts.clone(
+                url, {"identity": files.get(_IDENTITY, ""), "known_hosts": files.get(_KNOWN_HOSTS, "")}
+            )
+            phase, ended = "Succeeded", {"exitCode": 0, "reason": "Completed"}
+        except CloneFailed as failure:
+            said = "Permission denied (publickey)." if "unable to authenticate" in failure.message else failure.message
+            phase, ended = "Failed", {"exitCode": 128, "reason": "Error", "message": f"{said}\n"}
+        state = {"ready": False, "started": False, "state": {"terminated": ended}}
+        statuses = [{**status, **state} for status in pod["status"]["containerStatuses"]]
+        unready = [{"type": "Ready", "status": "False"}]
+        await cluster.api.set_status(PODS, pod, {"phase": phase, "conditions": unready, "containerStatuses": statuses})
 
     async def _sync(self, cluster: Cluster, pod: Document) -> None:
         metadata, container = pod["metadata"], pod["spec"]["containers"][0]
@@ -35,8 +63,8 @@ class FluxDaemons:
             return
         files = started[container["name"]].files
         access = {
-            "identity": files.get("/etc/fluxd/ssh/identity") or _own_key(secret["metadata"]["uid"]),
-            "known_hosts": files.get("/root/.ssh/known_hosts", ""),
+            "identity": files.get(_IDENTITY) or _own_key(secret["metadata"]["uid"]),
+            "known_hosts": files.get(_KNOWN_HOSTS, ""),
         }
         try:
             self._git_hosts.clone(flags["--git-url"], access)
