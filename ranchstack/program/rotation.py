@@ -39,8 +39,8 @@ def generations(wiring: Wiring, key: str) -> KeyGenerations:
 
 def follows(before: KeyGenerations, wanted: KeyGenerations) -> bool:
     """One step forward at most. Any other would take away a key that may be in use."""
-    if before.spare is None:
-        return wanted == before or (wanted.in_use == before.in_use and wanted.has_next)
+    if before.spare is None:  # also with the last key again, if a run stopped before it could delete that
+        return wanted.in_use == before.in_use
     following = KeyGenerations(before.spare, before.in_use) if before.has_next else KeyGenerations(before.in_use)
     return wanted in (before, following)
 

@@ -70,8 +70,12 @@ class DeployKeys(Steps):
         }
 
     def lagging(self, turns: list[Turn]) -> dict[str, str]:
-        """The `up` that moved Flux succeeded only once it had fetched with the new key, and so must the next."""
+        """An `up` deletes nothing until Flux has fetched with the key in use, so the last step is its own check."""
         return {}
+
+    def passes_over(self, step: str, turn: Turn) -> bool:
+        """Nobody can have added a key that this very run made."""
+        return turn.begun and super().passes_over(step, turn)
 
     def farewell(self, turn: Turn, old: str) -> str:
         return (

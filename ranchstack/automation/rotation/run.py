@@ -81,8 +81,11 @@ class Run:
         self.read([stack])
         return self._states[stack].provider_inputs(resource)
 
-    def require_nothing_else(self, stacks: Iterable[StackId], unfinished: Collection[str] = ()) -> None:
-        """Refuse if an `up` of `stacks` would change anything but the resources that a rotation left `unfinished`."""
+    def require_nothing_else(self, stacks: Iterable[StackId], unfinished: Collection[str] = ()) -> set[str]:
+        """Refuse if an `up` of `stacks` would change anything but the resources that a rotation left `unfinished`.
+
+        Returns the names of those that it would change.
+        """
         ordered = self._in_order(stacks)
         self.require_deployed(ordered)
         self.read(ordered)
@@ -105,6 +108,7 @@ class Run:
                 problems.append(Problem(str(layer.stack), str(layer.error)))
         if problems:
             raise Refused(problems)
+        return {step.name for layer in previews for step in layer.steps}
 
     def ask(self, plan: list[str]) -> None:
         if self.confirm and not self.confirm(plan):

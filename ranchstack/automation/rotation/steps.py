@@ -37,8 +37,6 @@ class Turn:
     new: int
     phase: Phase = Phase.PENDING
     begun: bool = False
-    revoking: bool = False
-    """Its consumers were seen to have the new key, and only the old one's deletion is left."""
     objection: str = ""
 
     @property
@@ -85,6 +83,9 @@ class Steps(ABC):
         """The option that passes over the `proof` of a key, or the wait for its `consumers`."""
         return f"`--allow {shlex.quote(f'skip-{step}.{turn.key.name}')}`"
 
+    def passes_over(self, step: str, turn: Turn) -> bool:
+        return f"skip-{step}.{turn.key.name}" in self.run.options.allow
+
     def rotate(self) -> list[Outcome]:
         run, keys = self.run, self.keys()
         stacks = [stack for key in keys for stack in (key.stack, key.consumer)]
@@ -93,14 +94,15 @@ class Steps(ABC):
         turns = turns_of({key: self._standing(key) for key in keys})
         going = [turn for turn in turns if turn.phase is not Phase.ROTATED]
         self.require_room([turn for turn in going if turn.phase is Phase.PENDING])
-        run.require_nothing_else(
+        pending = run.require_nothing_else(
             [stack for turn in going for stack in (turn.key.stack, turn.key.consumer)],
             [name for turn in going if turn.begun for name in (*turn.resources, *turn.key.holders)],
         )
         run.ask([f"{turn.key.name}: {'go on with its rotation: ' * turn.begun}{self.plan}" for turn in going])
 
         old = {turn.key: self._label(turn.key, turn.old) for turn in going}
-        _ = self._make(going) and self._move(going) and self._revoke(going)
+        if self._make(going) and self._move(going, pending):
+            self._revoke(going)
         run.read(key.stack for key in keys)
         return [self._outcome(turn, old.get(turn.key)) for turn in turns]
 
@@ -108,20 +110,20 @@ class Steps(ABC):
         new = [turn for turn in turns if turn.phase is Phase.PENDING]
         return self._step(new, Phase.MADE, lambda turn: KeyGenerations(turn.old, turn.new))
 
-    def _move(self, turns: list[Turn]) -> bool:
+    def _move(self, turns: list[Turn], pending: set[str]) -> bool:
         self._judge("proof", [turn for turn in turns if turn.phase is Phase.MADE], self.unproved)
-        # Also those that were told to move before: their consumers' stacks may not have run since.
-        moving = [turn for turn in turns if not turn.objection and not turn.revoking]
-        return self._step(moving, Phase.MOVED, lambda turn: KeyGenerations(turn.new, turn.old))
+        proved = [turn for turn in turns if turn.phase is Phase.MADE and not turn.objection]
+        halfway = [turn for turn in turns if turn.phase is Phase.MOVED and pending.intersection(turn.key.holders)]
+        return self._step(proved + halfway, Phase.MOVED, lambda turn: KeyGenerations(turn.new, turn.old))
 
-    def _revoke(self, turns: list[Turn]) -> bool:
+    def _revoke(self, turns: list[Turn]) -> None:
         moved = [turn for turn in turns if turn.phase is Phase.MOVED]
         self._judge("consumers", moved, self.lagging)
         free = [turn for turn in moved if not turn.objection]
-        return self._step(free, Phase.ROTATED, lambda turn: KeyGenerations(turn.new))
+        self._step(free, Phase.ROTATED, lambda turn: KeyGenerations(turn.new))
 
     def _judge(self, step: str, turns: list[Turn], objections: Callable[[list[Turn]], dict[str, str]]) -> None:
-        if judged := [turn for turn in turns if f"skip-{step}.{turn.key.name}" not in self.run.options.allow]:
+        if judged := [turn for turn in turns if not self.passes_over(step, turn)]:
             self.run.read(stack for turn in judged for stack in (turn.key.stack, turn.key.consumer))
             found = objections(judged)
             for turn in judged:
@@ -163,7 +165,7 @@ def under_way(key: Key, recorded: KeyGenerations, held: set[int]) -> Turn | None
         return None
     other = min(others) if recorded.spare is None else recorded.spare
     if other < recorded.in_use:
-        return Turn(key, other, recorded.in_use, Phase.MOVED, begun=True, revoking=recorded.spare is None)
+        return Turn(key, other, recorded.in_use, Phase.MOVED, begun=True)
     made = recorded.has_next and other in held
     return Turn(key, recorded.in_use, other, Phase.MADE if made else Phase.PENDING, begun=True)
 
