@@ -89,12 +89,13 @@ async def _on_nodes(access_key: str, url: str, token: str, ca: str, cluster: str
     plans = [secret for secret in secrets["items"] if secret.get("type") == "rke.cattle.io/machine-plan"]
     if not plans:
         raise NotReady("Rancher has no plan for an etcd node")
-    if all(_key_in(secret, "plan") != access_key for secret in plans):
+    behind = [one for one in plans if {_key_in(one, "plan"), _key_in(one, "appliedPlan")} != {access_key}]
+    if not behind:
+        return
+    if all(_key_in(secret, "plan") != access_key for secret in behind):  # so no node is at work on it
         await _plan_again(api, cluster)
-        raise NotReady("Rancher has not put the new one into a node's plan yet")
-    if behind := [secret for secret in plans if _key_in(secret, "appliedPlan") != access_key]:
-        machines = sorted(secret["metadata"]["labels"]["rke.cattle.io/machine-name"] for secret in behind)
-        raise NotReady(f"{len(behind)} of {len(plans)} etcd nodes have not taken the new one ({', '.join(machines)})")
+    machines = sorted(secret["metadata"]["labels"]["rke.cattle.io/machine-name"] for secret in behind)
+    raise NotReady(f"{len(behind)} of {len(plans)} etcd nodes have not taken the new one ({', '.join(machines)})")
 
 
 def _key_in(secret: dict[str, Any], entry: str) -> str | None:
