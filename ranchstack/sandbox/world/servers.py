@@ -2,7 +2,10 @@
 
 from . import certificates
 from .aws.gateway import AWS_HOSTS, AwsGateway
+from .aws.hosted_zones import HostedZones
 from .aws.rke2 import Rke2Clusters
+from .aws.run_commands import RunCommands
+from .aws.uploads import Uploads
 from .azure.api import RESOURCE_MANAGER_HOST, ResourceManager
 from .azure.sign_in import SIGN_IN_HOST, sign_in
 from .charts.repository import ChartRepository
@@ -26,19 +29,20 @@ class Servers:
         self.scenario = Scenario()
         self.clusters = Clusters(control_planes, layout.kubeconfig)
         self.existing_clusters = ExistingClusters(self.clusters)
+        self.aws = AwsGateway(layout)
+        zones, uploads = HostedZones(self.scenario, self.aws), Uploads(self.scenario, self.aws)
         self.ranchers = Ranchers(self.clusters, self.scenario)
         self.azure = ResourceManager(self.clusters)
-        self.aws = AwsGateway(layout)
         self.charts = ChartRepository(control_planes.kubernetes_minor, self.scenario)
         sites = IngressSites(self.clusters, self.scenario, self.ranchers.handle)
-        self.rke2 = Rke2Clusters(self.aws, self.clusters, self.scenario, sites.find)
+        self.rke2 = Rke2Clusters(self.aws, self.clusters, self.scenario, sites.find, zones.handle)
         self.clusters.reconcilers += [
             self.rke2.reconcile,
             Kubelet(self.scenario).reconcile,
             assign_addresses,
             publish_ingresses,
             self.ranchers.reconcile,
-            *operators(self.scenario, self.aws),
+            *operators(self.scenario, self.aws, zones, uploads),
         ]
 
         authority = certificates.Authority(certificates.PUBLIC_AUTHORITY)
@@ -47,7 +51,7 @@ class Servers:
             [
                 self.charts.finder(authority),  # first, as a registry of the user's may be at one of AWS's hosts
                 self.rke2.find_ingress,  # a load balancer's name is among AWS's
-                public_service(authority, AWS_HOSTS, self.rke2.handle),
+                public_service(authority, AWS_HOSTS, RunCommands(self.rke2, uploads).handle),
                 public_service(authority, SIGN_IN_HOST, sign_in),
                 public_service(authority, RESOURCE_MANAGER_HOST, self.azure.handle),
                 sites.find,

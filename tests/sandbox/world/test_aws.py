@@ -1,6 +1,7 @@
 import asyncio
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import boto3  # type: ignore[import-untyped]
@@ -8,6 +9,8 @@ import pytest
 from botocore.config import Config  # type: ignore[import-untyped]
 from botocore.exceptions import ClientError  # type: ignore[import-untyped]
 
+from ranchstack.components.backups.documents import writer_policy
+from ranchstack.components.backups.key_check import KeyCheck
 from ranchstack.sandbox.world.processes import Processes
 from tests.sandbox.world.fakes import SmallWorld
 
@@ -61,3 +64,36 @@ async def test_a_bucket_keeps_its_account_and_tags_and_works_under_a_tls_only_po
     accounts = {"dev": "111111111111", "prod": "222222222222"}
     await small.commands.assume({name: {"aws": {"accountId": account}} for name, account in accounts.items()})
     await asyncio.to_thread(use_a_bucket, await small.commands.environ("dev"), await small.commands.environ("prod"))
+
+
+def use_a_users_key(environ: dict[str, str]) -> None:
+    iam = client("iam", environ)
+    client("s3", environ).create_bucket(Bucket="snapshots")
+    iam.create_user(UserName="apps")
+    iam.put_user_policy(
+        UserName="apps", PolicyName="own", PolicyDocument=writer_policy("snapshots", "us-east-1", "apps")
+    )
+    key = iam.create_access_key(UserName="apps")["AccessKey"]
+    place = {"endpoint": "s3.us-east-1.amazonaws.com", "region": "us-east-1", "bucket": "snapshots"}
+    own = KeyCheck(access_key=key["AccessKeyId"], secret_key=key["SecretAccessKey"], **place)
+
+    assert own.refusals("apps") == dict.fromkeys(["list", "put", "get", "delete"])
+    assert own.refusals("edge") == {"list": None, "put": "AccessDenied", "delete": "AccessDenied"}
+    own.request("PUT", "apps/a b+c")
+    assert [one.name for one in own.objects("apps")] == ["a b+c"]
+    assert replace(own, secret_key="wrong").refusals("apps")["list"] == "SignatureDoesNotMatch"
+    iam.update_access_key(UserName="apps", AccessKeyId=own.access_key, Status="Inactive")
+    assert own.refusals("apps")["list"] == "InvalidAccessKeyId"
+    iam.delete_access_key(UserName="apps", AccessKeyId=own.access_key)
+    assert own.refusals("apps")["list"] == "InvalidAccessKeyId"
+
+
+@pytest.mark.usefixtures("moto")
+async def test_a_users_key_can_do_only_what_its_policy_allows(
+    small: SmallWorld, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    await small.commands.assume({"dev": {"aws": {"accountId": "111111111111"}}})
+    environ = await small.commands.environ("dev")
+    for name, value in environ.items():
+        monkeypatch.setenv(name, value)
+    await asyncio.to_thread(use_a_users_key, environ)

@@ -47,7 +47,7 @@ class Zone:
 
 class HostedZones:
     def __init__(self, scenario: Scenario, aws: AwsGateway) -> None:
-        self._scenario, self._aws, self._moto = scenario, aws, aws.handle
+        self._scenario, self._aws = scenario, aws
         self._zones: dict[str, Zone] = {}
         self._making = asyncio.Lock()
 
@@ -67,8 +67,8 @@ class HostedZones:
         named = _ZONE_PATH.match(request.path) if request.host.startswith("route53.") else None
         zone = await self.find(named[1]) if named else None
         if not (named and zone):
-            return await self._moto(request)
-        response = await self._moto(
+            return await self._aws.handle(request)
+        response = await self._aws.handle(
             request.clone(
                 rel_url=request.rel_url.with_path(request.path.replace(named[1], zone.id, 1), keep_query=True)
             )

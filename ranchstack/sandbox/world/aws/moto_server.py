@@ -17,6 +17,7 @@ from werkzeug.serving import make_server
 from ..documents import dig
 from .bucket_tags import keeping_creation_tags
 from .ec2_patches import patching_ec2
+from .enforcement import enforcing_iam_on_s3
 
 
 def _permission_over_tls(self: FakeBucket, action: str, resource: str) -> Any:
@@ -47,7 +48,9 @@ def _main(descriptor: str, folder: str) -> None:
     tempfile.tempdir = folder  # large objects spill to disk
     FakeBucket.get_permission = _permission_over_tls  # type: ignore[method-assign]
     os.environ["MOTO_IAM_LOAD_MANAGED_POLICIES"] = "true"
-    application = patching_ec2(keeping_creation_tags(DomainDispatcherApplication(create_backend_app)))
+    application = patching_ec2(
+        keeping_creation_tags(enforcing_iam_on_s3(DomainDispatcherApplication(create_backend_app)))
+    )
     make_server("127.0.0.1", 0, _one_at_a_time(application), threaded=True, fd=int(descriptor)).serve_forever()
 
 

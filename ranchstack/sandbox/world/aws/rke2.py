@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from aiohttp import web
 
 from ..documents import dig
-from ..front_door import Finder, Site, Unreachable, host_of
+from ..front_door import Finder, Handler, Site, Unreachable, host_of
 from ..kubernetes.cluster import Cluster
 from ..kubernetes.clusters import Clusters
 from ..kubernetes.control_plane import Trust
@@ -66,7 +66,11 @@ class _Survey:
 
 
 class Rke2Clusters:
-    def __init__(self, aws: AwsGateway, clusters: Clusters, scenario: Scenario, ingress: Finder) -> None:
+    def __init__(
+        self, aws: AwsGateway, clusters: Clusters, scenario: Scenario, ingress: Finder, onward: Handler
+    ) -> None:
+        """`onward` takes requests the rest of the way to moto."""
+        self._onward = onward
         self._aws, self._clusters, self._scenario, self._ingress = aws, clusters, scenario, ingress
         self._surveys: dict[tuple[str, str], _Survey] = {}
         self._given: dict[str, asyncio.Task[None]] = {}
@@ -76,10 +80,10 @@ class Rke2Clusters:
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         """Pass a request on to moto, and look at what it may have changed."""
         if not host_of(request).startswith(_SERVICES):
-            return await self._aws.handle(request)
+            return await self._onward(request)
         await self._play_along()
         try:
-            return await self._aws.handle(request)
+            return await self._onward(request)
         finally:
             self.reconsider()
 
@@ -112,6 +116,10 @@ class Rke2Clusters:
                 await rke2_inside.register_nodes(cluster, list(fleet.members))
                 chosen = plan.config["ingress-controller"]
                 await rke2_inside.run_ingress(cluster, chosen, reachable=bool(fleet.hosts_at(_HTTPS)))
+
+    def member(self, instance_id: str) -> tuple[Server, Cluster] | None:
+        found = ((server, fleet.cluster) for fleet in self._fleets() for server in fleet.members)
+        return next((pair for pair in found if pair[0].id == instance_id), None)
 
     def _fleets(self) -> list[_Fleet]:
         return [fleet for survey in self._surveys.values() for fleet in survey.fleets.values()]

@@ -77,6 +77,12 @@ class Server:
                 return False
         return all(network.hears(member.instance, self.instance, _ETCD_PEERS) for member in members)
 
+    def has_ssm_agent(self) -> bool:
+        """Whether its role lets the agent fetch commands. It blocks."""
+        iam = self._region.client("iam")
+        attached = (iam.list_attached_role_policies(RoleName=role)["AttachedPolicies"] for role in self._roles())
+        return any(one["PolicyName"] == "AmazonSSMManagedInstanceCore" for listed in attached for one in listed)
+
     def complain(self, reason: str) -> None:
         if reason != self._last_complaint:
             self._last_complaint = reason
@@ -105,16 +111,18 @@ class Server:
             self._require("kms:Decrypt", details["KeyId"], {})
         return str(value)
 
-    def _require(self, action: str, resource: str, context: dict[str, str]) -> None:
-        iam, profile = self._region.client("iam"), self.instance.get("IamInstanceProfile", {}).get("Arn")
-        if not profile:
+    def _roles(self) -> list[str]:
+        if not (profile := self.instance.get("IamInstanceProfile", {}).get("Arn")):
             raise Stuck("it has no role")
+        answer = self._region.client("iam").get_instance_profile(InstanceProfileName=profile.rpartition("/")[2])
+        return [role["RoleName"] for role in answer["InstanceProfile"]["Roles"]]
+
+    def _require(self, action: str, resource: str, context: dict[str, str]) -> None:
+        iam = self._region.client("iam")
         policies = [
-            iam.get_role_policy(RoleName=role["RoleName"], PolicyName=name)["PolicyDocument"]
-            for role in iam.get_instance_profile(InstanceProfileName=profile.rpartition("/")[2])["InstanceProfile"][
-                "Roles"
-            ]
-            for name in iam.list_role_policies(RoleName=role["RoleName"])["PolicyNames"]
+            iam.get_role_policy(RoleName=role, PolicyName=name)["PolicyDocument"]
+            for role in self._roles()
+            for name in iam.list_role_policies(RoleName=role)["PolicyNames"]
         ]
         caller = {"ec2:SourceInstanceARN": self._region.arn("ec2", f"instance/{self.id}")}
         if not is_allowed(policies, action, resource, {**context, **caller}):

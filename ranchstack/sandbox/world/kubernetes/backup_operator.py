@@ -4,16 +4,12 @@ import asyncio
 import base64
 import binascii
 import gzip
-import re
 
 from ruamel.yaml import YAML
 
-from ..aws.gateway import AWS_HOSTS, AwsGateway
-from ..aws.identities import key_policies
-from ..aws.permissions import is_allowed
+from ..aws.uploads import Folder, UploadFailed, Uploads
 from ..documents import Document, dig, timestamp
-from ..scenario import Scenario
-from .api import SECRETS, Kind
+from .api import NAMESPACES, SECRETS, Kind
 from .cluster import Cluster
 from .containers import Container, running
 from .mirror import Mirror
@@ -29,8 +25,8 @@ class _Failed(Exception):
 
 
 class BackupOperator:
-    def __init__(self, scenario: Scenario, aws: AwsGateway) -> None:
-        self._scenario, self._aws = scenario, aws
+    def __init__(self, uploads: Uploads) -> None:
+        self._uploads = uploads
         self._retry_at: dict[str, float] = {}
 
     async def reconcile(self, cluster: Cluster) -> None:
@@ -45,11 +41,11 @@ class BackupOperator:
             if not dig(backup, "status", "lastSnapshotTs") and loop.time() >= self._retry_at.get(uid, 0):
                 self._retry_at[uid] = loop.time() + _RETRY_SECONDS
                 loop.call_later(_RETRY_SECONDS + 0.1, cluster.mirror.changed.set)
-                await cluster.api.set_status(BACKUPS, backup, await self._outcome(backup, operator, cluster.mirror))
+                await cluster.api.set_status(BACKUPS, backup, await self._outcome(backup, operator, cluster))
 
-    async def _outcome(self, backup: Document, operator: Container, mirror: Mirror) -> Document:
+    async def _outcome(self, backup: Document, operator: Container, cluster: Cluster) -> Document:
         try:
-            file_name = await self._take(backup, operator, mirror)
+            file_name = await self._take(backup, operator, cluster)
         except _Failed as failure:
             failed = {"type": "Reconciling", "status": "False", "reason": "Error", "message": str(failure)}
             return {"conditions": [failed, {"type": "Ready", "status": "Unknown", "message": "Retrying"}]}
@@ -61,9 +57,11 @@ class BackupOperator:
             "storageLocation": "S3",
         }
 
-    async def _take(self, backup: Document, operator: Container, mirror: Mirror) -> str:
+    async def _take(self, backup: Document, operator: Container, cluster: Cluster) -> str:
         spec, namespace = backup["spec"], operator.env["CHART_NAMESPACE"]
-        file_name = f"{backup['metadata']['name']}-{timestamp().replace(':', '-')}.tar.gz"
+        mirror, namespaces = cluster.mirror, (await cluster.api.list(NAMESPACES))["items"]
+        cluster_id = next(one["metadata"]["uid"] for one in namespaces if one["metadata"]["name"] == "kube-system")
+        file_name = f"{backup['metadata']['name']}-{cluster_id}-{timestamp().replace(':', '-')}.tar.gz"
         if encryption := spec.get("encryptionConfigSecretName"):
             _require_encryption(_secret(mirror, namespace, encryption))
             file_name += ".enc"
@@ -75,35 +73,12 @@ class BackupOperator:
         keys = _secret(mirror, place.get("credentialSecretNamespace", ""), place.get("credentialSecretName", ""))
         if not (keys.get("accessKey") and keys.get("secretKey")):
             raise _Failed("malformed secret: accessKey or secretKey was not found in the data field")
-        await asyncio.to_thread(self._upload, place, keys["accessKey"], file_name)
+        folder = Folder(place["endpoint"], place["bucketName"], place.get("folder", ""), keys["accessKey"])
+        try:
+            await self._uploads.put(folder, file_name, gzip.compress(b""))
+        except UploadFailed as failure:
+            raise _Failed(f"failed to upload to s3 bucket [{folder.bucket}]: {failure}") from None
         return file_name
-
-    def _upload(self, place: Document, access_key: str, file_name: str) -> None:
-        bucket, key = place["bucketName"], f"{place.get('folder', '')}/{file_name}".lstrip("/")
-        for assumed in list(self._scenario.environments.values()):
-            region = self._aws.region(assumed.aws_account, assumed.aws_region)
-            policies = key_policies(region, access_key)
-            if policies is None:
-                # Keys that the team brings are taken to have the rights, but only to the bucket that they go with.
-                if (dig(assumed.settings, "backups", "kind"), dig(assumed.settings, "backups", "bucket")) != (
-                    "existing",
-                    bucket,
-                ):
-                    continue
-                if not re.fullmatch(AWS_HOSTS, place["endpoint"]):
-                    return  # no other service is played
-            else:
-                arn = f"arn:{region.arn('s3', '').split(':')[1]}:s3:::{bucket}"
-                for action, resource in (("s3:ListBucket", arn), ("s3:PutObject", f"{arn}/{key}")):
-                    if not is_allowed(policies, action, resource, {}):
-                        raise _Failed(f"failed to upload to s3 bucket [{bucket}]: Access Denied")
-            s3 = region.client("s3")
-            try:
-                s3.put_object(Bucket=bucket, Key=key, Body=gzip.compress(b""))
-            except s3.exceptions.NoSuchBucket:
-                raise _Failed(f"s3 bucket [{bucket}] not found") from None
-            return
-        raise _Failed(f"failed to check if s3 bucket [{bucket}] exists, error: the access key does not exist")
 
 
 def _secret(mirror: Mirror, namespace: str, name: str) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from ..aws.gateway import AwsGateway
 from ..aws.hosted_zones import HostedZones
+from ..aws.uploads import Uploads
 from ..certificates import PUBLIC_AUTHORITY, Authority
 from ..scenario import Scenario
 from .backup_operator import BackupOperator
@@ -11,12 +12,9 @@ from .dns_challenges import DnsChallenges
 from .flux import Flux
 
 
-def operators(scenario: Scenario, aws: AwsGateway) -> list[Reconciler]:
-    zones = HostedZones(scenario, aws)
-    # The provider and cert-manager must see the same zones.
-    aws.handle = zones.handle  # type: ignore[method-assign]
+def operators(scenario: Scenario, aws: AwsGateway, zones: HostedZones, uploads: Uploads) -> list[Reconciler]:
     return [
         Flux(scenario).reconcile,
         CertManager(Authority(PUBLIC_AUTHORITY), DnsChallenges(aws, zones)).reconcile,
-        BackupOperator(scenario, aws).reconcile,
+        BackupOperator(uploads).reconcile,
     ]

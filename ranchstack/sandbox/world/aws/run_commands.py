@@ -1,0 +1,75 @@
+"""Systems Manager's Run Command on the RKE2 servers. moto would call every command a success without running it."""
+
+import asyncio
+import json
+import uuid
+
+from aiohttp import web
+
+from ..documents import Document
+from ..kubernetes.api import SECRETS
+from ..kubernetes.cluster import Cluster
+from .rke2 import Rke2Clusters
+from .rke2_boot import Server
+from .uploads import Folder, UploadFailed, Uploads
+
+# The agent's PATH lacks the folder into which the servers unpack RKE2.
+_SAVE = ["/usr/local/bin/rke2 etcd-snapshot save"]
+
+
+class RunCommands:
+    def __init__(self, rke2: Rke2Clusters, uploads: Uploads) -> None:
+        self._rke2, self._uploads = rke2, uploads
+        self._invocations: dict[tuple[str, str], asyncio.Task[str | None]] = {}
+        self._listed: set[tuple[str, str]] = set()
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        match request.headers.get("X-Amz-Target"):
+            case "AmazonSSM.SendCommand":
+                return await self._send(json.loads(await request.read()))
+            case "AmazonSSM.GetCommandInvocation":
+                return self._invocation(json.loads(await request.read()))
+        return await self._rke2.handle(request)
+
+    async def _send(self, body: Document) -> web.Response:
+        if body.get("DocumentName") != "AWS-RunShellScript":
+            return _error("InvalidDocument")
+        command_id = str(uuid.uuid4())
+        for instance_id in body.get("InstanceIds", []):
+            member = self._rke2.member(instance_id)
+            if not member or not await asyncio.to_thread(member[0].has_ssm_agent):
+                return _error("InvalidInstanceId")
+            run = self._run(*member, body.get("Parameters", {}).get("commands"))
+            self._invocations[command_id, instance_id] = asyncio.create_task(run)
+        return web.json_response({"Command": {"CommandId": command_id, "Status": "Pending"}})
+
+    def _invocation(self, body: Document) -> web.Response:
+        key = body["CommandId"], body["InstanceId"]
+        if key not in self._invocations or key not in self._listed:  # the service is only eventually consistent
+            self._listed.add(key)
+            return _error("InvocationDoesNotExist")
+        run = self._invocations[key]
+        complaint = run.result() if run.done() else None
+        status = "InProgress" if not run.done() else "Failed" if complaint else "Success"
+        return web.json_response({"Status": status, "StatusDetails": status, "StandardErrorContent": complaint or ""})
+
+    async def _run(self, server: Server, cluster: Cluster, commands: list[str] | None) -> str | None:
+        """What it wrote to standard error, if it failed."""
+        assert server.plan and server.keys
+        if commands != _SAVE:
+            return "the sandbox's servers know no such command"
+        if not server.plan.config.get("etcd-s3"):
+            return None  # the snapshot stays on the disk
+        name = server.plan.config.get("etcd-s3-config-secret", "")
+        if (secret := cluster.mirror.data(SECRETS, "kube-system", name)) is None:
+            return f'failed to get config from etcd-s3-config-secret "{name}"'
+        folder = Folder(*(secret.get(f"etcd-s3-{key}", "") for key in ("endpoint", "bucket", "folder", "access-key")))
+        try:
+            await self._uploads.etcd_snapshot(folder, server.id, server.keys["token"])
+        except UploadFailed as failure:
+            return f"see server log for details: {failure}"
+        return None
+
+
+def _error(code: str) -> web.Response:
+    return web.json_response({"__type": code, "message": code}, status=400)
