@@ -2,6 +2,7 @@
 
 import re
 import uuid
+from collections.abc import Callable
 
 from ..documents import Document, dig
 from .clusters import LOCAL, ManagedClusters
@@ -20,6 +21,8 @@ class ProvisioningClusters(Collection):
     def __init__(self, clusters: ManagedClusters, credentials: Collection, machines: Collection) -> None:
         super().__init__()
         self._clusters, self._credentials, self._machines = clusters, credentials, machines
+        self.watchers: list[Callable[[Document], None]] = []
+        """Told of each cluster that is made or changed."""
 
     def create(self, body: Document, caller: Caller) -> Document:
         require(body, "metadata", "spec")
@@ -42,17 +45,22 @@ class ProvisioningClusters(Collection):
             raise RancherError(409, "the object has been modified; please apply your changes to the latest version")
         stored["spec"] = self._admit(body["spec"], metadata["namespace"])
         metadata |= {field: body["metadata"].get(field) or {} for field in ("labels", "annotations")}
+        self.changed(stored)
+
+    def changed(self, stored: Document) -> None:
+        metadata = stored["metadata"]
         metadata["generation"] += 1
         metadata["resourceVersion"] = str(metadata["generation"])
         self._pass_on(stored)
 
     def show(self, stored: Document, caller: Caller | None) -> Document:
         managed = self._managed(stored)
+        conditions = {one["type"]: one for one in [*managed["conditions"], *stored["status"].get("conditions", [])]}
         status = {
             **stored["status"],
             "ready": managed["state"] == "active",
             "observedGeneration": stored["metadata"]["generation"],
-            "conditions": [{"type": "Created", "status": "True"}, *managed["conditions"]],
+            "conditions": [{"type": "Created", "status": "True"}, *conditions.values()],
         }
         return {**stored, "status": status}
 
@@ -71,6 +79,8 @@ class ProvisioningClusters(Collection):
             version={"gitVersion": version, "major": major, "minor": minor},
             localClusterAuthEndpoint={"enabled": False, **(stored["spec"].get("localClusterAuthEndpoint") or {})},
         )
+        for watcher in self.watchers:
+            watcher(stored)
 
     def _admit(self, spec: Document, namespace: str) -> Document:
         if not re.fullmatch(_VERSION, spec.get("kubernetesVersion") or ""):

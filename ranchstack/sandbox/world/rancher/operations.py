@@ -1,0 +1,146 @@
+"""What Rancher does about the requests in an RKE2 cluster's spec: snapshots, restores and certificate rotations.
+
+Each is carried out whenever it differs from the one that the control plane's status records. No data is saved or
+restored, but a restore can put back the spec that the cluster had at the time of the snapshot.
+"""
+
+import asyncio
+import copy
+import hashlib
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from ..aws.uploads import Folder, UploadFailed, Uploads
+from ..documents import Document, dig
+from ..scenario import NODES, Scenario
+from .collection import Caller, Collection
+from .provisioning import ProvisioningClusters
+
+_CREATE, _RESTORE = "etcdSnapshotCreate", "etcdSnapshotRestore"
+_RESTORED_CONFIG = (
+    "machineGlobalConfig",
+    "machineSelectorConfig",
+    "chartValues",
+    "registries",
+    "upgradeStrategy",
+    "additionalManifest",
+    "networking",
+)
+_RESTORING = {"type": "Updated", "status": "Unknown", "message": "waiting for etcd restore"}
+
+
+class _WithNotes(Collection):
+    """`notes` are the stand-in's own. Tests may read them back, and the API does not show them."""
+
+    root = "/v1"
+
+    def show(self, stored: Document, caller: Caller | None) -> Document:
+        return {key: value for key, value in stored.items() if key != "notes" or caller is None}
+
+
+class ControlPlanes(_WithNotes):
+    """Their notes list what was carried out."""
+
+    schema = "rke.cattle.io.rkecontrolplane"
+
+
+class EtcdSnapshots(_WithNotes):
+    """Their notes are the cluster's spec at the time."""
+
+    schema = "rke.cattle.io.etcdsnapshot"
+
+    def where(self, **fields: str) -> list[Document]:
+        label, _, value = fields.pop("labelSelector", "").partition("=")
+        return [one for one in super().where(**fields) if not label or one["metadata"]["labels"].get(label) == value]
+
+
+class Operations:
+    def __init__(
+        self,
+        clusters: ProvisioningClusters,
+        credentials: Collection,
+        server_token: Callable[[str], str],
+        scenario: Scenario,
+        uploads: Uploads | None,
+    ) -> None:
+        self._clusters, self._credentials, self._server_token = clusters, credentials, server_token
+        self._scenario, self._uploads = scenario, uploads
+        self.control_planes, self.snapshots = ControlPlanes(), EtcdSnapshots()
+        self._work: set[asyncio.Task[None]] = set()
+        clusters.watchers.append(self._reconcile)
+
+    def _reconcile(self, cluster: Document) -> None:
+        if cluster["metadata"]["generation"] == 1:
+            self.control_planes.objects.pop(cluster["id"], None)  # of an earlier cluster of this name
+            self.control_planes.add(cluster["id"], {"status": {}, "notes": []})
+        plane, config = self.control_planes.get(cluster["id"]), cluster["spec"].get("rkeConfig") or {}
+        if _is_new(plane["status"], _CREATE, config.get(_CREATE)):
+            self._start(self._snapshot(cluster, plane))
+        if _is_new(plane["status"], _RESTORE, config[_RESTORE] if dig(config, _RESTORE, "name") else None):
+            self._start(self._restore(cluster, plane, config[_RESTORE]))
+        # Unlike the other two, this count outlives its request.
+        generation = dig(config, "rotateCertificates", "generation")
+        if generation and generation != plane["status"].get("certificateRotationGeneration"):
+            plane["status"]["certificateRotationGeneration"] = generation
+            plane["notes"].append("rotated certificates")
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        self._work.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._work.discard)
+
+    async def _snapshot(self, cluster: Document, plane: Document) -> None:
+        phase, s3 = "Finished", dig(cluster, "spec", "rkeConfig", "etcd", "s3")
+        if s3 and self._uploads:
+            keys = dig(self._credentials.objects.get(s3.get("cloudCredentialName", "")), "s3credentialConfig") or {}
+            folder = Folder(s3["endpoint"], s3["bucket"], s3.get("folder", ""), keys.get("accessKey", ""))
+            node, token = f"{cluster['metadata']['name']}-1", self._server_token(cluster["status"]["clusterName"])
+            try:
+                self._record(cluster, folder, await self._uploads.etcd_snapshot(folder, node, token))
+            except UploadFailed:
+                phase = "Failed"
+        plane["notes"].append("took a snapshot" if phase == "Finished" else "failed to take a snapshot")
+        if _CREATE in plane["status"]:
+            plane["status"][f"{_CREATE}Phase"] = phase
+
+    def _record(self, cluster: Document, folder: Folder, file_name: str) -> None:
+        namespace, name = cluster["metadata"]["namespace"], cluster["metadata"]["name"]
+        location = f"s3://{folder.bucket}/{folder.name}/{file_name}"
+        own_name = f"{name}-s3-{file_name}-{hashlib.sha256(location.encode()).hexdigest()[:6]}"
+        s3 = {"bucket": folder.bucket, "folder": folder.name}
+        fields = {
+            "metadata": {"namespace": namespace, "name": own_name, "labels": {"rke.cattle.io/cluster-name": name}},
+            "spec": {"clusterName": name},
+            "snapshotFile": {"name": file_name, "location": location, "status": "successful", "s3": s3},
+            "notes": copy.deepcopy(cluster["spec"]),
+        }
+        self.snapshots.add(f"{namespace}/{own_name}", fields)
+
+    async def _restore(self, cluster: Document, plane: Document, request: Document) -> None:
+        """It stays under way while `nodes` are withheld."""
+        snapshot = self.snapshots.objects.get(f"{cluster['metadata']['namespace']}/{request['name']}")
+        cluster["status"]["conditions"] = [_RESTORING]
+        if snapshot and (mode := request.get("restoreRKEConfig")) in ("kubernetesVersion", "all"):
+            cluster["spec"]["kubernetesVersion"] = snapshot["notes"]["kubernetesVersion"]
+            for key in _RESTORED_CONFIG if mode == "all" else ():
+                cluster["spec"]["rkeConfig"][key] = snapshot["notes"]["rkeConfig"].get(key)
+            self._clusters.changed(cluster)
+        while plane["status"].get(_RESTORE) == request and (not snapshot or NODES in self._scenario.withheld):
+            await asyncio.sleep(0.2)
+        if plane["status"].get(_RESTORE) == request:
+            plane["status"][f"{_RESTORE}Phase"] = "Finished"
+            plane["notes"].append(f"restored {request['name']}")
+        else:
+            plane["notes"].append(f"abandoned the restore of {request['name']}")
+        if plane["status"].get(f"{_RESTORE}Phase") != "Started":
+            cluster["status"]["conditions"] = []
+
+
+def _is_new(status: Document, kind: str, request: Document | None) -> bool:
+    """Records the request. One that was removed is forgotten, so it counts as new if it comes back."""
+    if request is None:
+        status.pop(kind, None)
+        status.pop(f"{kind}Phase", None)
+    if request == status.get(kind):
+        return False
+    status |= {kind: request, f"{kind}Phase": "Started"}
+    return True
