@@ -7,12 +7,10 @@ from typing import Any
 
 import pulumi
 import pulumi_random as random
-from lightkube.generic_resource import create_global_resource
 from pulumi import ComponentResource, Input, Output, ResourceOptions
 from pulumi_kubernetes.apiextensions import CustomResource
 
 from ...access import ClusterAccess, SnapshotTarget
-from ...errors import NotReady
 from ...kube import reader, resources
 from ...kube.values import Values
 from ...kube.workloads import require_rollout
@@ -21,12 +19,19 @@ from ...providers import random_options
 from ...readiness import until
 from ..registry import require_password, with_pull_secret
 from ..settings import RegistrySettings
+from .objects import (
+    API_VERSION,
+    ENCRYPTION,
+    ENCRYPTION_FILE,
+    NAMESPACE,
+    REPOSITORY,
+    SCHEDULE,
+    encoded_ca,
+    require_backup,
+)
 from .settings import RancherBackupSettings
 
-NAMESPACE = "cattle-resources-system"
-_REPOSITORY = "https://charts.rancher.io"
-_BACKUP = create_global_resource("resources.cattle.io", "v1", "Backup", "backups")
-_SCHEDULE, _KEYS, _ENCRYPTION = "rancher-scheduled", "rancher-backup-keys", "rancher-backup-encryption"
+_KEYS = "rancher-backup-keys"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,11 +74,9 @@ class RancherBackup(ComponentResource):
         keys = {"accessKey": Output.secret(args.target.access_key), "secretKey": Output.secret(args.target.secret_key)}
         secrets = [
             resources.secret(name, _KEYS, namespace, keys, child),
-            resources.secret(
-                name, _ENCRYPTION, namespace, {"encryption-provider-config.yaml": self.encryption_config}, child
-            ),
+            resources.secret(name, ENCRYPTION, namespace, {ENCRYPTION_FILE: self.encryption_config}, child),
         ]
-        repository = args.settings.repository or _REPOSITORY
+        repository = args.settings.repository or REPOSITORY
         release = partial(resources.release, name, repository=repository, version=args.version, opts=child)
         definitions = release(
             chart="rancher-backup-crd", namespace=namespace, values=args.settings.concealed(args.crd_secret_values)
@@ -92,12 +95,12 @@ class RancherBackup(ComponentResource):
         settings = self._args.settings
         backup = CustomResource(
             f"{self._logical}.schedule",
-            api_version="resources.cattle.io/v1",
+            api_version=API_VERSION,
             kind="Backup",
-            metadata={"name": _SCHEDULE},
+            metadata={"name": SCHEDULE},
             spec={
                 "resourceSetName": settings.resource_set,
-                "encryptionConfigSecretName": _ENCRYPTION,
+                "encryptionConfigSecretName": ENCRYPTION,
                 "schedule": settings.cron,
                 "retentionCount": settings.retention,
             },
@@ -108,7 +111,7 @@ class RancherBackup(ComponentResource):
         check = partial(until, seconds=self._args.ready_timeout_seconds, resource=self)
         async with reader.connect(await resolved(self._args.cluster.kubeconfig, self._release, backup)) as cluster:
             await check("rancher-backup's pod is Ready", lambda: require_rollout(cluster, NAMESPACE, "rancher-backup"))
-            await check("Rancher's data reaches the bucket", lambda: _require_backup(cluster))
+            await check("Rancher's data reaches the bucket", lambda: require_backup(cluster, SCHEDULE))
 
 
 def _encryption_config(key: str) -> str:
@@ -129,21 +132,10 @@ def _values(args: RancherBackupArgs) -> Values:
             "region": target.region,
             "folder": target.folder,
             "endpoint": target.endpoint,
-            "endpointCA": Output.from_input(target.endpoint_ca).apply(
-                lambda ca: base64.b64encode(ca.encode()).decode()
-            ),
+            "endpointCA": Output.from_input(target.endpoint_ca).apply(encoded_ca),
         }
     }
     if args.registry:
         values["global"] = {"cattle": {"systemDefaultRegistry": args.registry.host}}
         values["imagePullSecrets"] = args.registry.pull_secrets
     return values
-
-
-async def _require_backup(cluster: reader.Reader) -> None:
-    backup = await cluster.get_global(_BACKUP, _SCHEDULE)
-    # Ready stays true once any backup has succeeded. This condition is there only while the newest one fails.
-    if failure := reader.condition(backup, "Reconciling").get("message"):
-        raise NotReady(f"Backup {_SCHEDULE} fails: {failure}")
-    if not backup.get("status", {}).get("lastSnapshotTs"):
-        raise NotReady(f"Backup {_SCHEDULE} has not been taken yet")
