@@ -23,6 +23,8 @@ _STATEFUL_TYPES = (
     "rancher2:index/cluster:Cluster",
     "rancher2:index/clusterV2:ClusterV2",
 )
+# Retained, they hold server tokens or the key to them.
+_TOKEN_TYPES = ("aws:kms/key:Key", "aws:ssm/parameter:Parameter", "azure:keyvault/secret:Secret")
 _RANCHER_RELEASE = "rancher.rancher"
 _BUCKET = "backups.bucket"
 
@@ -89,9 +91,8 @@ class Protection:
 
     def kept(self, stack: StackId) -> list[str]:
         retained = (held for held in self._held if held.stack == stack and held.retained)
-        return [
-            f"{held.name}: {held}" for held in retained if held.stateful or held.state["type"].startswith("kubernetes:")
-        ]
+        listed = ("kubernetes:", *_TOKEN_TYPES)
+        return [f"{held.name}: {held}" for held in retained if held.stateful or held.state["type"].startswith(listed)]
 
     @contextmanager
     def lifted(self, *, restore: bool = True) -> Iterator[None]:

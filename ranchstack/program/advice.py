@@ -7,6 +7,7 @@ from ranchstack.components.errors import Problem
 
 from .rules import gitops, versions
 from .settings import EnvironmentSettings
+from .token_store import token_store
 
 
 def warnings(settings: EnvironmentSettings) -> Iterator[Problem]:
@@ -20,6 +21,13 @@ def warnings(settings: EnvironmentSettings) -> Iterator[Problem]:
             "backups.retention",
             f"Rancher {rancher} cannot set how many snapshots S3 keeps, so recent RKE2 may keep only 5 there. "
             f"Rancher 2.14 can.{kept}",
+        )
+    if backups and has_rke2 and not backups.token_store and not token_store(settings):
+        yield Problem(
+            "backups.tokenStore",
+            "is not set, so the clusters' server tokens are kept only in the secret output serverTokens, which destroy "
+            "removes. No snapshot can be restored without its token. Set it to {kind: keyVault, vaultId: ID} or "
+            "{kind: parameterStore, region: REGION}.",
         )
     for name, cluster in settings.downstream.items():
         if cluster.kind == "rke1":

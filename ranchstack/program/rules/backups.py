@@ -13,3 +13,6 @@ def problems(parsed: Parsed) -> Iterator[Problem]:
         yield from needs.secret(parsed, "backupSecretKey", "an existing bucket")
     elif settings.backups and parsed.is_sound("backups.kind"):
         yield from needs.aws_account(parsed)
+    store = settings.backups.token_store if settings.backups and settings.backups.kind == "existing" else None
+    if store and store.kind == "parameterStore":
+        yield from needs.aws_account(parsed)

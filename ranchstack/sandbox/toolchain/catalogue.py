@@ -110,6 +110,7 @@ BRIDGED = (
             "containerservice.KubernetesClusterNodePool": "kubernetes_cluster_node_pool",
             "core.ResourceGroup": "resource_group",
             "core.getClientConfig": "client_config",
+            "keyvault.Secret": "key_vault_secret",
             "network.PublicIp": "public_ip",
             "network.Subnet": "subnet",
             "network.VirtualNetwork": "virtual_network",

@@ -10,25 +10,30 @@ from ..documents import Document
 from ..front_door import host_of
 from ..kubernetes.addresses import STATIC, unused_address
 from ..kubernetes.clusters import Clusters
+from ..scenario import Scenario
 from . import ids, roles
 from .aks import API_DOMAIN, Aks
 from .errors import AzureError
+from .key_vault import VAULT_HOST, KeyVaults
 from .resources import Resources, new_resource
 from .sign_in import authorize
 
-# With the host names that it gives to AKS clusters.
-RESOURCE_MANAGER_HOST = rf"management\.azure\.com|[a-z0-9.-]+{re.escape(API_DOMAIN)}"
+# With the host names that it gives to AKS clusters and key vaults.
+RESOURCE_MANAGER_HOST = rf"management\.azure\.com|[a-z0-9.-]+{re.escape(API_DOMAIN)}|{VAULT_HOST}"
 
 
 class ResourceManager:
-    def __init__(self, clusters: Clusters) -> None:
+    def __init__(self, clusters: Clusters, scenario: Scenario | None = None) -> None:
         self.resources = Resources()
         self._clusters = clusters
         self._aks = Aks(self.resources, clusters)
+        self._vaults = KeyVaults(scenario or Scenario())
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         if host_of(request).endswith(API_DOMAIN):
             return await self._aks.answer_at(host_of(request), request)
+        if re.fullmatch(VAULT_HOST, host_of(request)):
+            return await self._vaults.handle(request)
         path = re.sub("/+", "/", request.path).rstrip("/")
         try:
             if path == "/operations/done":
@@ -64,6 +69,8 @@ class ResourceManager:
 
     def _get(self, path: str, wanted: str) -> Document:
         parent, _, last = path.lower().rpartition("/")
+        if vaults := self._vaults.described(path, wanted):
+            return vaults
         if "/microsoft.authorization/roledefinitions" in path.lower():
             return roles.definitions(path, wanted)
         if last == "deletedworkspaces":

@@ -4,7 +4,7 @@ import base64
 import hashlib
 from collections.abc import Callable
 
-from ..documents import Document, random_name
+from ..documents import Document, random_name, to_base64
 from .collection import Caller, Collection, require
 from .errors import RancherError
 
@@ -31,9 +31,7 @@ class ClusterStates(Collection):
             cluster_id, namespace = cluster["status"]["clusterName"], cluster["metadata"]["namespace"]
             if self._clusters.get(cluster_id)["nodeCount"] and not self.where(clusterId=cluster_id):
                 metadata = {"namespace": namespace, "name": _shortened(f"{cluster['metadata']['name']}-rke-state")}
-                data = {
-                    key: base64.b64encode(random_name(54).encode()).decode() for key in ("serverToken", "agentToken")
-                }
+                data = {key: to_base64(random_name(54)) for key in ("serverToken", "agentToken")}
                 fields = {"_type": "rke.cattle.io/cluster-state", "metadata": metadata, "data": data}
                 self.add(f"{namespace}/{metadata['name']}", {**fields, "clusterId": cluster_id})
 
@@ -43,7 +41,7 @@ class ClusterStates(Collection):
         (secret,) = self.where(clusterId=cluster_id)
         return base64.b64decode(secret["data"]["serverToken"]).decode()
 
-    def admit(self, caller: Caller) -> None:
+    def admit_caller(self, caller: Caller) -> None:
         """Kubernetes judges the caller before it looks for the object."""
         if not self._is_admin(caller.user_id):
             raise RancherError(403, f'secrets is forbidden: User "{caller.user_id}" cannot get resource "secrets"')

@@ -1,0 +1,40 @@
+"""The server token of a cluster that Rancher provisions, from the Secret in which Rancher keeps it."""
+
+import base64
+import hashlib
+import json
+
+from ..errors import NotReady
+from ..rancher import https
+from ..rancher.api import RancherApi
+
+_LONGEST_NAME = 63
+
+
+class TokenWithheld(Exception):
+    """Rancher's user may not read that Secret. A cluster's owner may not; an administrator may."""
+
+
+def state_secret(cluster: str) -> str:
+    """Its namespace and name. Rancher cuts a long name, and ends it with a digest."""
+    name = f"{cluster}-rke-state"
+    if len(name) > _LONGEST_NAME:
+        stem = name[:57].removesuffix("-")
+        name = f"{stem}-{hashlib.sha256(name.encode()).hexdigest()}"[:_LONGEST_NAME]
+    return f"fleet-default/{name}"
+
+
+async def server_token(api: RancherApi, cluster: str) -> str | None:
+    """None until a node of each role has registered."""
+    path = f"/v1/secrets/{state_secret(cluster)}"
+    reply = await https.get(api.host, path, ca=api.ca, headers={"Authorization": f"Bearer {api.token}"})
+    if reply.status == 403:
+        raise TokenWithheld
+    if reply.status == 404:
+        return None
+    if reply.status != 200:
+        raise NotReady(f"Rancher answers {path} with status {reply.status}")
+    try:
+        return base64.b64decode(json.loads(reply.text)["data"]["serverToken"]).decode().strip() or None
+    except (LookupError, TypeError, ValueError):
+        raise NotReady(f"what answers {path} at {api.host} has no serverToken") from None

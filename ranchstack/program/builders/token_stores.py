@@ -1,0 +1,53 @@
+"""The store of server tokens. A layer's clusters share one, and so one provider and at most one KMS key."""
+
+from typing import Protocol
+from weakref import WeakKeyDictionary
+
+from pulumi import Input
+
+from ranchstack.components.backups.settings import KeyVaultSettings, ParameterStoreSettings
+
+from ..layers import Part
+from ..settings import LOCAL
+from ..token_store import token_store
+from ..wiring import Wiring
+from .accounts import in_vault, on_aws
+
+_KEY = "serverTokensKey"
+
+
+class _Store(Protocol):
+    def keep(self, name: str, cluster: str, token: Input[str]) -> None: ...
+
+
+_stores: WeakKeyDictionary[Wiring, dict[str, _Store]] = WeakKeyDictionary()
+
+
+def keep(wiring: Wiring, part: Part, name: str, token: Input[str]) -> None:
+    """Under the logical `name`, if the environment has a store."""
+    if settings := token_store(wiring.environment.settings):
+        stores = _stores.setdefault(wiring, {})
+        if part.layer not in stores:
+            shared = Part(part.layer, "serverTokens")  # no cluster's name has a capital
+            stores[part.layer] = _open(wiring, shared, settings)
+        stores[part.layer].keep(name, part.cluster or LOCAL, token)
+
+
+def _open(wiring: Wiring, part: Part, store: ParameterStoreSettings | KeyVaultSettings) -> _Store:
+    settings, prefix = wiring.environment.settings, wiring.environment.name_prefix
+    if isinstance(store, KeyVaultSettings):
+        from ranchstack.components.server_tokens.key_vault import KeyVaultTokens, KeyVaultTokensArgs
+
+        in_azure = KeyVaultTokensArgs(name_prefix=prefix, vault_id=store.vault_id)
+        return KeyVaultTokens(str(part), in_azure, in_vault(settings, part, store.subscription_id))
+
+    from ranchstack.components.server_tokens.parameter_store import ParameterStoreTokens, ParameterStoreTokensArgs
+
+    # A disposable environment would leave a key to pay for at every destroy. One that has a key goes on using it.
+    own_key = not settings.disposable or (part.layer == "downstream" and _KEY in wiring.previous.values)
+    args = ParameterStoreTokensArgs(name_prefix=prefix, own_key=own_key)
+    # Parameter Store takes about three writes a second, and every cluster's may come at once.
+    parameters = ParameterStoreTokens(str(part), args, on_aws(settings, part, store.region, retry_mode="adaptive"))
+    if parameters.key_arn is not None:
+        wiring.export(_KEY, parameters.key_arn)
+    return parameters
