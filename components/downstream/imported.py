@@ -3,7 +3,7 @@ from dataclasses import dataclass, field
 import pulumi_rancher2 as rancher2
 from pulumi import ResourceOptions
 
-from ..rancher.api import child_options
+from ..rancher.provider import child_options
 from .managed import ManagedCluster, ManagedClusterArgs
 from .settings import ImportedSettings
 

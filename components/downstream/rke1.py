@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from ..errors import Refused
 from ..outputs import after
-from ..rancher.api import rancher_provider
+from ..rancher.provider import rancher_provider
 from . import ec2
 from .managed import ManagedCluster, ProvisionedClusterArgs
 from .nodes import Ec2Nodes

@@ -4,7 +4,7 @@ import pulumi_rancher2 as rancher2
 from pulumi import Input, Output, ResourceOptions
 
 from ..access import SnapshotTarget
-from ..rancher.api import child_options
+from ..rancher.provider import child_options
 from . import ec2, rke2_config
 from .managed import ManagedCluster, ProvisionedClusterArgs
 from .nodes import Ec2Nodes, Placement

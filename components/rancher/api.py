@@ -1,39 +1,18 @@
-"""Rancher's API: providers for it, and the reads that checks make."""
+"""The requests that checks and commands make of Rancher's API."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import pulumi
-import pulumi_rancher2 as rancher2
-from pulumi import ComponentResource, Input, Output, ResourceOptions, RunError
+from pulumi import Output, RunError
 
 from ..access import RancherAccess
 from ..errors import NotReady
 from ..outputs import resolved
 from . import https
-
-
-def rancher_provider(
-    name: str, *, url: Input[str], ca: Input[str], token: Input[str] | None, opts: ResourceOptions | None = None
-) -> rancher2.Provider:
-    """Without a token it can only bootstrap. What is left unset, the provider would take from RANCHER_* variables."""
-    return rancher2.Provider(
-        name, api_url=url, ca_certs=ca, token_key=token, bootstrap=token is None, insecure=False, opts=opts
-    )
-
-
-def child_options(component: ComponentResource, name: str, access: RancherAccess) -> ResourceOptions:
-    """Options for rancher2 children: the provider that `component` was given, or else one for `access`."""
-    provider = component.get_provider("rancher2:index/clusterV2:ClusterV2") or rancher_provider(
-        f"{name}.rancher2",
-        url=access.url,
-        ca=access.ca_certificate,
-        token=access.token,
-        opts=ResourceOptions(parent=component),
-    )
-    return ResourceOptions(parent=component, provider=provider)
 
 
 class TokenRefused(RunError):
@@ -51,9 +30,12 @@ class RancherApi:
     ca: str
 
     @classmethod
+    def at(cls, url: str, token: str, ca: str) -> "RancherApi":
+        return cls(urlsplit(url).netloc, token, ca)
+
+    @classmethod
     async def of(cls, access: RancherAccess) -> "RancherApi":
-        host = urlsplit(await resolved(access.url)).netloc
-        return cls(host, await resolved(access.token), await resolved(access.ca_certificate))
+        return cls.at(await resolved(access.url), await resolved(access.token), await resolved(access.ca_certificate))
 
     @classmethod
     async def if_known(cls, access: RancherAccess) -> "RancherApi | None":
@@ -71,12 +53,18 @@ class RancherApi:
             return None
 
     async def get(self, path: str) -> dict[str, Any]:
-        reply = await https.get(self.host, path, ca=self.ca, headers={"Authorization": f"Bearer {self.token}"})
+        return await self.send("GET", path)
+
+    async def send(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        signed = {"Authorization": f"Bearer {self.token}"}
+        reply = await https.send(method, self.host, path, body, ca=self.ca, headers=signed)
         if reply.status == 401:
             raise TokenRefused(f"Rancher at {self.host} refuses the API token. See docs/operations.md to renew it.")
-        if reply.status != 200:
+        if not 200 <= reply.status < 300:
             failure = _NotShown if reply.status in (403, 404) else NotReady
             raise failure(f"Rancher answers {path} with status {reply.status}")
+        if method != "GET" and not reply.text:
+            return {}
         try:
             return dict(json.loads(reply.text))
         except (TypeError, ValueError):

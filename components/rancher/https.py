@@ -28,15 +28,27 @@ class Reply:
 
 async def get(host: str, path: str, *, ca: str, address: str = "", headers: Mapping[str, str] | None = None) -> Reply:
     """GET `path` from `host`, trusting only `ca` if there is one. With `address`, connect there whatever DNS says."""
-    return await asyncio.to_thread(_request, host, path, ca, address or host, headers or {}, None)
+    return await asyncio.to_thread(_request, "GET", host, path, ca, address or host, headers or {}, None)
 
 
 async def post(host: str, path: str, body: Mapping[str, object], *, ca: str) -> Reply:
-    return await asyncio.to_thread(_request, host, path, ca, host, {}, body)
+    return await send("POST", host, path, body, ca=ca, headers={})
+
+
+async def send(
+    method: str, host: str, path: str, body: Mapping[str, object] | None, *, ca: str, headers: Mapping[str, str]
+) -> Reply:
+    return await asyncio.to_thread(_request, method, host, path, ca, host, headers, body)
 
 
 def _request(
-    host: str, path: str, ca: str, target: str, headers: Mapping[str, str], body: Mapping[str, object] | None
+    method: str,
+    host: str,
+    path: str,
+    ca: str,
+    target: str,
+    headers: Mapping[str, str],
+    body: Mapping[str, object] | None,
 ) -> Reply:
     served: list[bytes] = []
 
@@ -52,7 +64,7 @@ def _request(
     try:
         with _pool(host, context) as pool:
             answer = pool.request(
-                "GET" if body is None else "POST",
+                method,
                 f"https://{target}{path}",
                 headers={"Host": host, **headers},
                 json=body,

@@ -19,10 +19,10 @@ from . import login
 from .acme.access import AcmeArgs
 from .acme.settings import AcmeTls
 from .acme.source import AcmeSource
-from .api import rancher_provider
 from .certificate import ServerCertificate
 from .generated import generated_certificate
 from .host_check import HostCheck
+from .provider import rancher_provider
 from .registry import require_password, with_pull_secret
 from .settings import RancherSettings, SuppliedTls
 from .supplied import SuppliedSource

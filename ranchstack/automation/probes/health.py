@@ -10,6 +10,7 @@ from ranchstack.components.kube import reader
 from ranchstack.components.kube.workloads import require_pods, require_rollout
 from ranchstack.components.rancher import https
 from ranchstack.components.rancher.api import RancherApi
+from ranchstack.components.rancher.values import NAMESPACE
 from ranchstack.program.published import SNAPSHOTS
 
 Outputs = dict[str, Any]
@@ -41,7 +42,7 @@ async def rancher_answers(url: str, ca: str) -> bool:
 
 
 def _api(outputs: Outputs) -> RancherApi:
-    return RancherApi(urlsplit(outputs["rancherUrl"]).netloc, outputs["rancherToken"], outputs["rancherCaCertificate"])
+    return RancherApi.at(outputs["rancherUrl"], outputs["rancherToken"], outputs["rancherCaCertificate"])
 
 
 async def _backups(outputs: Outputs, _: str) -> None:
@@ -64,7 +65,7 @@ async def _cluster(outputs: Outputs, _: str) -> None:
 async def _rancher(outputs: Outputs, _: str) -> None:
     if "adminPassword" in outputs:  # an existing Rancher's pods are not ours to see
         async with reader.connect(outputs["kubeconfig"]) as cluster:
-            await require_rollout(cluster, "cattle-system", "rancher")
+            await require_rollout(cluster, NAMESPACE, "rancher")
     await _api(outputs).get("/v3/settings/server-version")
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from typing import Any
-from urllib.parse import urlsplit
 
 from ranchstack.components.kube import reader
 from ranchstack.components.rancher.api import RancherApi
@@ -31,7 +30,7 @@ async def delete_access_key(user: str, region: str, role: str | None, key: str) 
 
 
 async def rancher_ids(url: str, token: str, ca: str, collection: str, field: str, value: str) -> list[str]:
-    found = await RancherApi(urlsplit(url).netloc, token, ca).find(collection, **{field: value})
+    found = await RancherApi.at(url, token, ca).find(collection, **{field: value})
     return [one["id"] for one in found if one.get(field) == value]
 
 

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ranchstack.components.downstream.support import rke1_refusal
 from ranchstack.components.errors import Problem
 
 from ..layers import Part, StackId
 from ..published import DOWNSTREAM, DOWNSTREAM_KINDS, DOWNSTREAM_RANGES
 from ..settings import EnvironmentSettings
-from ..versions.table import LAST_RANCHER_WITH_RKE1, minor_of
 
 
 def problems(settings: EnvironmentSettings, stack: StackId, deployed: Mapping[str, Any]) -> Iterator[Problem]:
     kinds, rancher = deployed.get(DOWNSTREAM_KINDS, {}), settings.versions.rancher
-    upgrades_past_rke1 = settings.installed_rancher and rancher and minor_of(rancher) > LAST_RANCHER_WITH_RKE1
+    upgrades_past_rke1 = settings.installed_rancher and rancher and rke1_refusal(rancher)
     if (
         upgrades_past_rke1
         and stack.holds(Part("rancher"))

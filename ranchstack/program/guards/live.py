@@ -5,11 +5,11 @@ import re
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urlsplit
 
 from pulumi import RunError
 
 from ranchstack.components.kube.values import lookup
+from ranchstack.components.rancher.values import NAMESPACE
 from ranchstack.components.settings import release_of
 
 from ..environment import Environment
@@ -51,7 +51,7 @@ async def _rancher_image_tag(kubeconfig: str) -> str:
     from ranchstack.components.kube import reader
 
     async with reader.connect(kubeconfig) as cluster:
-        deployment = await cluster.get(reader.DEPLOYMENT, "cattle-system", "rancher")
+        deployment = await cluster.get(reader.DEPLOYMENT, NAMESPACE, "rancher")
     images = {one["name"]: one["image"] for one in deployment["spec"]["template"]["spec"]["containers"]}
     return str(images.get("rancher", "")).rpartition(":v")[2]
 
@@ -60,5 +60,5 @@ async def _cluster_version(outputs: Mapping[str, Any], cluster_id: str) -> str:
     from ranchstack.components.rancher.api import RancherApi
 
     url, token, ca = (outputs[RANCHER.keys[field]] for field in ("url", "token", "ca_certificate"))
-    cluster = await RancherApi(urlsplit(url).netloc, token, ca).get(f"/v3/clusters/{cluster_id}")
+    cluster = await RancherApi.at(url, token, ca).get(f"/v3/clusters/{cluster_id}")
     return str(lookup(cluster, "version.gitVersion", ""))

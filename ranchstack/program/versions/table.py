@@ -55,7 +55,6 @@ PRODUCTS = {
     ),
 }
 NEWEST_KUBERNETES = (1, 36)
-LAST_RANCHER_WITH_RKE1 = (2, 11)
 
 
 def minor_of(version: str) -> Minor:

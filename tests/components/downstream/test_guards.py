@@ -25,13 +25,13 @@ ANSWERS = {
 
 @pytest.fixture(autouse=True)
 def rancher(monkeypatch):
-    async def get(host, path, *, ca, headers):
+    async def send(method, host, path, body, *, ca, headers):
         if host != API.host:
             return https.Reply(200, "<html>Sign in</html>", b"")
         status = 401 if headers["Authorization"] != f"Bearer {API.token}" else 200 if path in ANSWERS else 404
         return https.Reply(status, json.dumps(ANSWERS.get(path, {})), b"")
 
-    monkeypatch.setattr(https, "get", get)
+    monkeypatch.setattr(https, "send", send)
 
 
 def refused(question):
