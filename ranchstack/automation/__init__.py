@@ -13,6 +13,7 @@ from .promotion.promote import Promotion, promote
 from .recovery.findings import Finding
 from .recovery.recover import Recovery
 from .report import LayerReport, Observer, Report, Result
+from .rotation import Rotation
 from .status import LayerStatus
 from .update import Confirm
 
@@ -33,6 +34,7 @@ __all__ = [
     "Refused",
     "Report",
     "Result",
+    "Rotation",
     "RunOptions",
     "check",
     "promote",

@@ -25,6 +25,7 @@ from .promotion.history import History, combined
 from .recovery.findings import Finding
 from .recovery.recover import Recovery, recover
 from .report import Observer, Report
+from .rotation import ConfirmRotation, Rotation, Run, rotate
 from .runner import Runner
 from .selection import select
 from .status import LayerStatus, layer_statuses
@@ -92,6 +93,20 @@ class Deployment:
         """Find what a killed run left half done. If `confirm` agrees, copy the state into `copies` and mend it."""
         with self._alone():
             return recover(self._backend, self._engine, self.name, copies=copies, allow=allow, confirm=confirm)
+
+    def rotate(
+        self,
+        what: str,
+        options: RunOptions = _USUAL,
+        *,
+        clusters: Sequence[str] = (),
+        wait_seconds: float = 1800,
+        confirm: ConfirmRotation | None = None,
+    ) -> Rotation:
+        """Make new credentials, prove them, move their consumers and revoke the old. It goes on where it stopped."""
+        with self._alone():
+            tools = self._backend, self._engine, self._observer
+            return rotate(what, Run(self.project, self.name, *tools, options, clusters, wait_seconds, confirm))
 
     def version_history(self, environment: str | None = None) -> History:
         """The versions that have run here, or in another environment of the project. It needs no key."""

@@ -36,8 +36,17 @@ def _never(stack: StackId, earlier: list[LayerReport]) -> None:
 
 
 class Runner:
-    def __init__(self, backend: Backend, engine: Engine, observer: Observer, options: RunOptions) -> None:
+    def __init__(
+        self,
+        backend: Backend,
+        engine: Engine,
+        observer: Observer,
+        options: RunOptions,
+        variables: Mapping[str, str] | None = None,
+    ) -> None:
+        """`variables` go to the program."""
         self.backend, self.options = backend, options
+        self._variables = {**consent.as_variable(options.allow), **(variables or {})}
         self._engine, self._observer, self._retries = engine, observer, RetryPolicy(options.retry_on)
 
     def deploy(
@@ -103,7 +112,7 @@ class Runner:
             self._observer.stopping()
             self._engine.interrupt()
 
-        stacks = {stack: self.backend.stack(stack, consent.as_variable(self.options.allow)) for stack in before}
+        stacks = {stack: self.backend.stack(stack, self._variables) for stack in before}
         self._observer.planned(operation, list(before))
         return run_in_order(before, work, stop, self.options.parallel)
 

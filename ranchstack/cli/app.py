@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from . import deploy, inspect, operate, overview, sandbox, starter
+from . import deploy, inspect, operate, overview, rotate, sandbox, starter
 
 app = typer.Typer(
     help="Take an environment from nothing to Rancher, its clusters, their backups and Flux.",
@@ -26,6 +26,7 @@ for command in (
     overview.graph,
     operate.promote,
     operate.recover,
+    rotate.rotate,
     inspect.output,
     inspect.kubeconfig,
 ):
