@@ -8,6 +8,7 @@ from ..scenario import Scenario
 from .api import PODS
 from .cluster import Cluster
 from .containers import CannotStart, StartedPod, start_containers
+from .flux_v1 import runs_git
 from .mirror import is_deleted
 
 
@@ -50,7 +51,7 @@ async def _report(cluster: Cluster, pod: Document, obstacle: CannotStart) -> Non
 
 def _started(pod: Document, address: str) -> Document:
     now = timestamp()
-    if pod["spec"].get("restartPolicy", "Always") == "Always":
+    if pod["spec"].get("restartPolicy", "Always") == "Always" or runs_git(pod):  # which Flux's stand-in ends
         status = _status(pod, "Running", {"running": {"startedAt": now}})
     else:
         ended = {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}
