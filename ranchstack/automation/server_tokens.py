@@ -48,8 +48,8 @@ def kept_tokens(engine: Engine, environment: Environment, cluster: str, outputs:
         found += _in_parameters(engine, environment, store.region, names.parameter_folder(prefix, cluster))
     else:
         found += _in_outputs(environment, cluster, outputs)
-    # One token can be kept twice, such as after its cluster was adopted by a new stack.
-    distinct = {token.hash or token.place: token for token in sorted(found, key=lambda token: token.kept_at)}
+    # A token can be kept twice. The first place found counts, so the management cluster's own goes before a copy.
+    distinct = {token.hash or token.place: token for token in reversed(found)}
     return sorted(distinct.values(), key=lambda token: token.kept_at, reverse=True)
 
 
