@@ -24,6 +24,7 @@ SECRET_OUTPUTS = frozenset(
         "kubeconfigs",
         "serviceAccountKubeconfigs",
         "deployTokens",
+        "serverTokens",
         "deployPasswords",
         "rancherBackupEncryption",
     }

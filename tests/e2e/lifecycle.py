@@ -192,7 +192,7 @@ class Lifecycle:
         assert s3.get_object(Bucket=bucket, Key="edge/snapshot")["Body"].read() == b"etcd"
         assert "edge" not in json.dumps(lab.outputs()["backupFolders"])
 
-    def test_destroy_leaves_nothing(self, lab):
+    def test_destroy_leaves_nothing_but_the_server_tokens(self, lab):
         if self.environment != "dev":
             refusal = lab.cli("destroy", self.environment, "--layer", "cluster", "--sandbox", "--yes", status=2)
             assert "still used by staging.rancher" in refusal.stderr
@@ -200,4 +200,7 @@ class Lifecycle:
         assert lab.world.azure_resources() == []
         assert lab.world.clusters() == {}
         assert lab.aws("s3").list_buckets()["Buckets"] == lab.aws("iam").list_users()["Users"] == []
+        kept = [parameter["Name"].split("/")[3:5] for parameter in lab.aws("ssm").describe_parameters()["Parameters"]]
+        assert sorted(kept) == [["server-tokens", "apps"], ["server-tokens", "edge"]]
+        assert lab.aws("kms").list_keys()["Keys"] == []
         assert lab.outputs() == {}

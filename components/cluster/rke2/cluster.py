@@ -49,6 +49,7 @@ class Rke2AwsCluster(ComponentResource):
     ingress: IngressPoint
     keys_parameter: Output[str]
     """The Parameter Store name of the token and the CAs."""
+    server_token: Output[str]
 
     def __init__(self, name: str, args: Rke2AwsClusterArgs, opts: ResourceOptions | None = None) -> None:
         settings, version = args.settings, f"v{args.kubernetes_version.removeprefix('v')}"
@@ -99,6 +100,7 @@ class Rke2AwsCluster(ComponentResource):
         self.name = scope.physical()
         self.node_role = NodeRole(name=servers.role_name)
         self.keys_parameter = keys.store.name
+        self.server_token = keys.token
         self.ingress = IngressPoint(
             class_name=_INGRESS_CLASSES[settings.ingress.controller],
             address=after(ingress.host, *ingress.send_to(servers.instances)),

@@ -27,6 +27,7 @@ class Keys:
     """Tells a rebuilt cluster from the one before, whose keys may still be in the store."""
     folder: Output[str]
     """Of this cluster's parameters."""
+    token: Output[str]
     store: aws.ssm.Parameter
     encryption_key: aws.kms.Key
 
@@ -36,6 +37,7 @@ class Keys:
         self.cluster_id = random.RandomId(scope.logical("id"), byte_length=4, opts=once).hex
         self.folder = Output.concat("/ranchstack/", scope.physical(), "/", self.cluster_id)
         token = random.RandomPassword(scope.logical("token"), length=48, special=False, opts=once)
+        self.token = token.result
         self._server_ca, self._client_ca = self._authority("server-ca"), self._authority("client-ca")
         files = {
             "server-ca.crt": self._server_ca.certificate,

@@ -12,6 +12,7 @@ from ranchstack.components.downstream.subjects import known_users
 from ..layers import Part
 from ..published import DOWNSTREAM, DOWNSTREAM_KINDS, DOWNSTREAM_RANGES, RANCHER, SNAPSHOTS
 from ..wiring import Wiring
+from .server_tokens import keep_server_tokens
 
 
 async def build(wiring: Wiring, part: Part) -> None:
@@ -34,6 +35,7 @@ async def build(wiring: Wiring, part: Part) -> None:
     if cluster.deploy_user:
         wiring.export("deployTokens", cluster.deploy_user.token, name)
         wiring.export("deployPasswords", cluster.deploy_user.password, name)
+    await keep_server_tokens(wiring, part, cluster, rancher)
 
 
 async def _provisioned(

@@ -32,7 +32,7 @@ class Servers:
         self.aws = AwsGateway(layout)
         zones, uploads = HostedZones(self.scenario, self.aws), Uploads(self.scenario, self.aws)
         self.ranchers = Ranchers(self.clusters, self.scenario)
-        self.azure = ResourceManager(self.clusters)
+        self.azure = ResourceManager(self.clusters, self.scenario)
         self.charts = ChartRepository(control_planes.kubernetes_minor, self.scenario)
         sites = IngressSites(self.clusters, self.scenario, self.ranchers.handle)
         self.rke2 = Rke2Clusters(self.aws, self.clusters, self.scenario, sites.find, zones.handle)

@@ -7,6 +7,7 @@ from ...published import INGRESS, MANAGEMENT, NODE_ROLE, SNAPSHOTS
 from ...settings import LOCAL
 from ...wiring import Wiring
 from ..accounts import on_aws
+from ..token_stores import keep
 from .inside import add_service_accounts
 
 
@@ -28,6 +29,8 @@ async def build(wiring: Wiring, part: Part, rke2: Rke2AwsSettings) -> None:
     )
     wiring.export("clusterName", cluster.name)
     wiring.export("keysParameter", cluster.keys_parameter)
+    if settings.disposable:  # destroy removes that parameter, with its KMS key
+        keep(wiring, part, f"{part}.server-token", cluster.server_token)
     access = await cluster.access()
     wiring.export("kubernetesVersion", version)
     wiring.export("serverCount", rke2.servers.count)

@@ -86,6 +86,7 @@ async def _operate(collection: Collection, object_id: str, request: web.BaseRequ
             "actions": {name: f"{url}?action={name}" for name in collection.actions},
         }
 
+    collection.admit_caller(caller)
     method, action = request.method, collection.actions.get(request.query.get("action", ""))
     if action and method == "POST":
         return web.json_response(action(collection.get(object_id), await _body(request), caller))

@@ -48,6 +48,9 @@ class Collection:
     def where(self, **fields: str) -> list[Document]:
         return [found for found in self.objects.values() if fields.items() <= found.items()]
 
+    def admit_caller(self, caller: Caller) -> None:
+        """Before every request. It may refuse."""
+
     def show(self, stored: Document, caller: Caller | None) -> Document:
         """What the API reveals of an object. Without a caller, what a test may read back."""
         return stored

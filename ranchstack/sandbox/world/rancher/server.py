@@ -4,6 +4,7 @@ from ..kubernetes.cluster import Cluster
 from ..kubernetes.clusters import Clusters
 from ..scenario import Scenario
 from .bindings import Bindings, GlobalBindings, GlobalRoles, RoleTemplates
+from .cluster_state import ClusterStates
 from .clusters import ManagedClusters
 from .collection import Collection
 from .credentials import CloudCredentials
@@ -25,6 +26,8 @@ class Rancher:
         roles, global_roles, credentials, machines = RoleTemplates(), GlobalRoles(), CloudCredentials(), Ec2Configs()
         self.global_bindings = GlobalBindings(global_roles, self.users)
         self.clusters.dependents.append(Bindings(self.clusters, roles, self.users))
+        provisioned = ProvisioningClusters(self.clusters, credentials, machines)
+        self.cluster_states = ClusterStates(provisioned, self.clusters, self.is_admin)
         self.collections: list[Collection] = [
             self.settings,
             self.users,
@@ -37,8 +40,13 @@ class Rancher:
             self.global_bindings,
             NodeDrivers(),
             machines,
-            ProvisioningClusters(self.clusters, credentials, machines),
+            provisioned,
+            self.cluster_states,
         ]
+
+    def is_admin(self, user_id: str) -> bool:
+        granted = self.global_bindings.where(userId=user_id, globalRoleId="admin")
+        return self.users.get(user_id).get("username") == "admin" or bool(granted)
 
     def may_use_tokens(self, user_id: str) -> bool:
         """A user who was made through the API can do nothing without a global role."""
