@@ -11,6 +11,7 @@ from ranchstack.program.layers import StackId
 from .backend import Backend, State
 from .report import LayerReport
 
+_RKE2_CLUSTER = "rancher2:index/clusterV2:ClusterV2"
 # Besides whatever is protected: these hold data, or an address that others rely on.
 _STATEFUL_TYPES = (
     "aws:ec2/instance:Instance",
@@ -21,7 +22,7 @@ _STATEFUL_TYPES = (
     "azure:network/publicIp:PublicIp",
     "azure:operationalinsights/analyticsWorkspace:AnalyticsWorkspace",
     "rancher2:index/cluster:Cluster",
-    "rancher2:index/clusterV2:ClusterV2",
+    _RKE2_CLUSTER,
 )
 # Retained, they hold server tokens or the key to them.
 _TOKEN_TYPES = ("aws:kms/key:Key", "aws:ssm/parameter:Parameter", "azure:keyvault/secret:Secret")
@@ -75,11 +76,21 @@ class Protection:
 
     def _require(self, doomed: list[tuple[Held, str]]) -> None:
         if problems := [
-            Problem(held.name, f"this would {fate} {held} in {held.stack}. If you mean it, add `--allow {held.name}`.")
+            Problem(
+                held.name,
+                f"this would {fate} {held} in {held.stack}.{self._token_at_stake(held)} "
+                f"If you mean it, add `--allow {held.name}`.",
+            )
             for held, fate in doomed
             if held.name not in self._allow
         ]:
             raise Refused(problems)
+
+    def _token_at_stake(self, held: Held) -> str:
+        stored = f"{held.name.removesuffix('.cluster')}.server-token."
+        if held.state["type"] != _RKE2_CLUSTER or any(other.name.startswith(stored) for other in self._held):
+            return ""
+        return " No store has its server token, which its snapshots need: see docs/server-tokens.md."
 
     def stays_in_state(self, stack: StackId) -> bool:
         """Destroy keeps a protected bucket in the state too, so that the next `up` finds it."""
