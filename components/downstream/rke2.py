@@ -1,11 +1,12 @@
 from dataclasses import dataclass, field
+from typing import Any
 
 import pulumi_rancher2 as rancher2
 from pulumi import Input, Output, ResourceOptions
 
 from ..access import SnapshotTarget
 from ..rancher.provider import child_options
-from . import ec2, rke2_config
+from . import ec2, operations, rke2_config
 from .managed import ManagedCluster, ProvisionedClusterArgs
 from .nodes import Ec2Nodes, Placement
 from .options import Upgrades
@@ -20,6 +21,8 @@ class Rke2ClusterArgs(ProvisionedClusterArgs):
     """Used unless `settings` has its own."""
     rancher_version: Input[str]
     settings: Rke2Settings = field(default_factory=Rke2Settings)
+    unchanged: bool = False
+    """That the other arguments are those of the last `up`. A restore or rotation in Rancher then shows as no diff."""
 
 
 class Rke2Cluster(ManagedCluster):
@@ -35,11 +38,16 @@ class Rke2Cluster(ManagedCluster):
         credential = None
         if pools and args.node_credentials:
             credential = ec2.cloud_credential(name, args.cluster_name, args.node_credentials, self._child)
+        version = settings.kubernetes_version or args.kubernetes_version
+        standing: Output[dict[str, Any]] = Output.from_input(
+            {} if args.unchanged else operations.standing_requests(args.rancher, args.cluster_name, version, self)
+        )
+        ignored = [f"rkeConfig.{request}" for request in operations.REQUESTS] if args.unchanged else None
         cluster = rancher2.ClusterV2(
             f"{name}.cluster",
             name=args.cluster_name,
             annotations={"field.cattle.io/description": settings.description} if settings.description else None,
-            kubernetes_version=settings.kubernetes_version or args.kubernetes_version,
+            kubernetes_version=version,
             cloud_credential_secret_name=credential,
             local_auth_endpoint=(
                 {"enabled": True, "fqdn": endpoint.fqdn, "ca_certs": endpoint.ca_certificate}
@@ -64,8 +72,10 @@ class Rke2Cluster(ManagedCluster):
                     "snapshot_retention": args.schedule.retention,
                     "s3_config": self._s3(args.snapshots) if args.snapshots else None,
                 },
+                "etcd_snapshot_restore": standing.apply(lambda found: found.get("etcdSnapshotRestore")),
+                "rotate_certificates": standing.apply(lambda found: found.get("rotateCertificates")),
             },
-            opts=self._record_options,
+            opts=self._record_options.merge(ResourceOptions(ignore_changes=ignored)),
         )
         self.cluster_id = cluster.cluster_v1_id
         self.join_command = cluster.cluster_registration_token.apply(lambda token: (token and token.node_command) or "")

@@ -1,0 +1,67 @@
+"""Snapshots, restores and certificate rotations, which people ask of Rancher by writing into an RKE2 cluster's spec.
+
+Rancher acts whenever such a request differs from the last one that it saw, and does nothing when one is removed. The
+provider writes the whole spec, and for an ignored field it writes what its state last saw. An update that ignored
+these fields could therefore bring back an earlier restore. So they are ignored only while no update is expected.
+"""
+
+from typing import Any
+
+import pulumi
+from pulumi import Input, Resource, RunError
+
+from ..access import RancherAccess
+from ..kube.reader import condition
+from ..outputs import resolved
+from ..rancher.api import RancherApi
+from ..readiness import until
+
+REQUESTS = ("etcdSnapshotCreate", "etcdSnapshotRestore", "rotateCertificates")
+NAMESPACE = "fleet-default"
+
+_PATIENCE_SECONDS = 120
+
+
+def cluster_path(name: str) -> str:
+    return f"/v1/provisioning.cattle.io.clusters/{NAMESPACE}/{name}"
+
+
+def is_at_rest(cluster: dict[str, Any]) -> bool:
+    """Whether every node follows the spec. It does not while a request is under way."""
+    return condition(cluster, "Updated").get("status") == "True"
+
+
+async def standing_requests(access: RancherAccess, name: str, version: Input[str], owner: Resource) -> dict[str, Any]:
+    """What an update must write back, as it is in Rancher now."""
+    cluster = await _live(access, name, owner)
+    config = (cluster["spec"].get("rkeConfig") or {}) if cluster else {}
+    kept = {}
+    # Rancher remembers the count. Were it dropped, the next rotation could take a used number and do nothing.
+    if rotation := config.get("rotateCertificates"):
+        kept["rotateCertificates"] = {"generation": rotation.get("generation"), "services": rotation.get("services")}
+    if cluster and (restore := config.get("etcdSnapshotRestore") or {}).get("name"):
+        if not is_at_rest(cluster):  # without its request, a restore would stop half way
+            kept["etcdSnapshotRestore"] = {
+                "name": restore["name"],
+                "generation": restore.get("generation", 0),
+                "restore_rke_config": restore.get("restoreRKEConfig"),
+            }
+        running, wanted = cluster["spec"].get("kubernetesVersion"), await resolved(version)
+        if restore.get("restoreRKEConfig") in ("kubernetesVersion", "all") and wanted and running != wanted:
+            pulumi.log.warn(f"{name} runs {running} since its restore. This update takes it to {wanted}.", owner)
+    return kept
+
+
+async def _live(access: RancherAccess, name: str, owner: Resource) -> dict[str, Any] | None:
+    api = await RancherApi.if_known(access)
+    if api is None:
+        return None
+    if not pulumi.runtime.is_dry_run():
+        step = f"Rancher shows cluster {name}"
+        return await until(
+            step, lambda: api.get_if_shown(cluster_path(name)), seconds=_PATIENCE_SECONDS, resource=owner
+        )
+    try:
+        return await api.get_if_shown(cluster_path(name))
+    except RunError:  # this run may be the one that mends Rancher
+        return None
