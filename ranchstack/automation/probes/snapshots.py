@@ -18,7 +18,7 @@ from ranchstack.program.settings import LOCAL
 
 Outputs = dict[str, Any]
 
-_NAMESPACE = create_global_resource("", "v1", "Namespace", "namespaces")
+NAMESPACE = create_global_resource("", "v1", "Namespace", "namespaces")
 _PATIENCE_SECONDS = 30
 
 
@@ -29,7 +29,7 @@ async def listings(outputs: Outputs, writers: list[str]) -> dict[str, dict[str, 
         found = await stored(outputs, writer)
         return {"snapshots": [as_json(one) for one in found]}
 
-    return await _for_each(writers, listing)
+    return await for_each(writers, listing)
 
 
 async def rights(outputs: Outputs, writers: list[str]) -> dict[str, dict[str, Any]]:
@@ -38,7 +38,7 @@ async def rights(outputs: Outputs, writers: list[str]) -> dict[str, dict[str, An
     async def tried(writer: str) -> dict[str, Any]:
         return {"refusals": await asyncio.to_thread(_key(outputs, writer).refusals, _folder(outputs, writer))}
 
-    return await _for_each(writers, tried)
+    return await for_each(writers, tried)
 
 
 async def metadata(outputs: Outputs, writer: str, name: str) -> dict[str, str]:
@@ -81,13 +81,13 @@ def rancher_api(outputs: Outputs) -> RancherApi:
 async def _birth(outputs: Outputs, name: str) -> str:
     if name == LOCAL:
         async with reader.connect(outputs[MANAGEMENT.keys["kubeconfig"]]) as cluster:
-            return str((await cluster.get_global(_NAMESPACE, "kube-system"))["metadata"]["creationTimestamp"])
+            return str((await cluster.get_global(NAMESPACE, "kube-system"))["metadata"]["creationTimestamp"])
     # Not the cluster's record, which may have waited days for its nodes.
     nodes = await rancher_api(outputs).find("nodes", clusterId=outputs[DOWNSTREAM.keys["identifier"]][name])
     return str(min(node["created"] for node in nodes))
 
 
-async def _for_each(writers: list[str], ask: Callable[[str], Awaitable[dict[str, Any]]]) -> dict[str, dict[str, Any]]:
+async def for_each(writers: list[str], ask: Callable[[str], Awaitable[dict[str, Any]]]) -> dict[str, dict[str, Any]]:
     async def answer(writer: str) -> dict[str, Any]:
         try:
             return await ask(writer)

@@ -61,7 +61,7 @@ class Operations:
         credentials: Collection,
         server_token: Callable[[str], str],
         scenario: Scenario,
-        uploads: Uploads | None,
+        uploads: Uploads,
     ) -> None:
         self._clusters, self._credentials, self._server_token = clusters, credentials, server_token
         self._scenario, self._uploads = scenario, uploads
@@ -90,7 +90,7 @@ class Operations:
 
     async def _snapshot(self, cluster: Document, plane: Document) -> None:
         phase, s3 = "Finished", dig(cluster, "spec", "rkeConfig", "etcd", "s3")
-        if s3 and self._uploads:
+        if s3:
             keys = dig(self._credentials.objects.get(s3.get("cloudCredentialName", "")), "s3credentialConfig") or {}
             folder = Folder(s3["endpoint"], s3["bucket"], s3.get("folder", ""), keys.get("accessKey", ""))
             node, token = f"{cluster['metadata']['name']}-1", self._server_token(cluster["status"]["clusterName"])

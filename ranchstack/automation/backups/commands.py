@@ -1,0 +1,76 @@
+"""The `backup` commands of one environment."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ranchstack.components.errors import Refused
+from ranchstack.program.environment import Environment
+from ranchstack.program.settings import LOCAL, RANCHER_DATA
+
+from ..backend import Backend
+from ..engine import Engine, EngineError
+from .inventory import ClusterBackups, Snapshot, inventory, is_running, writers
+from .restoring import Restore, RestorePlan
+from .taking import USUAL_SECONDS, take
+from .verification import Verification, verified
+
+
+class Backups:
+    """A `cluster` is a downstream one, `local` for the management cluster, or `local-rancher` for Rancher's data."""
+
+    def __init__(
+        self, backend: Backend, engine: Engine, environment: Environment, outputs: Callable[[], dict[str, Any]]
+    ) -> None:
+        self._backend, self._engine, self._environment, self._read_outputs = backend, engine, environment, outputs
+        self._settings = environment.settings
+
+    def snapshots(self, cluster: str | None = None) -> list[ClusterBackups]:
+        return self._inventory(self._outputs(cluster), cluster)
+
+    def verify(self, cluster: str | None = None) -> list[Verification]:
+        """Tries each key with an empty object, which it deletes again."""
+        outputs = self._outputs(cluster)
+        return verified(self._engine, outputs, self._inventory(outputs, cluster))
+
+    def now(self, cluster: str, *, timeout_seconds: float = USUAL_SECONDS) -> Snapshot:
+        """Takes a snapshot and waits until it is in the bucket. Raises `EngineError` if none arrives."""
+        outputs = self._outputs(cluster)
+        if not is_running(outputs, cluster):
+            raise Refused.because(cluster, f"it does not run yet. Run `ranchstack up {self._environment.name}` first.")
+        outcome = take(self._engine, self._settings, outputs, [cluster], timeout_seconds)[cluster]
+        if isinstance(outcome, str):
+            raise EngineError(f"No snapshot of {cluster} reached the bucket: {outcome}.")
+        return outcome
+
+    def restore(self, cluster: str, snapshot: str) -> RestorePlan:
+        """Changes nothing. Raises `Refused` unless the snapshot and its token or key are at hand."""
+        outputs = self._outputs(cluster)
+        [held] = self._inventory(outputs, cluster)
+        if held.error:
+            raise EngineError(f"The snapshots of {cluster} cannot be listed: {held.error}.")
+        chosen = next((one for one in held.snapshots if one.name == snapshot.removeprefix(held.location)), None)
+        if chosen is None:
+            newest = f"The newest is {held.newest.name}." if held.newest else "It is empty."
+            raise Refused.because(snapshot, f"{held.location} holds no such snapshot. {newest}")
+        return Restore(self._backend, self._engine, self._environment, outputs, cluster, chosen).plan()
+
+    def _inventory(self, outputs: dict[str, Any], cluster: str | None) -> list[ClusterBackups]:
+        return inventory(self._engine, self._settings, outputs, [cluster] if cluster else [])
+
+    def _outputs(self, cluster: str | None) -> dict[str, Any]:
+        """Once it is sure that `cluster`, or else anything, writes to the bucket."""
+        name, planned = self._environment.name, self._settings.backup_folders
+        if not self._settings.backups or not planned:
+            raise Refused.because("backups", f"nothing in {name} writes to a bucket. See docs/backups.md.")
+        if cluster is not None and cluster not in planned:
+            reasons = {
+                LOCAL: "only an RKE2 management cluster has snapshots of ours",
+                RANCHER_DATA: "rancher.backup is not set",
+            }
+            reason = reasons.get(cluster, f"{name} keeps no snapshots of such a cluster")
+            raise Refused.because(cluster, f"{reason}. Choose from: {', '.join(planned)}.")
+        outputs = self._read_outputs()
+        able = writers(self._settings, outputs)
+        if not able or (cluster is not None and cluster not in able):
+            raise Refused.because(cluster or "backups", f"it is not deployed. Run `ranchstack up {name}` first.")
+        return outputs

@@ -1,0 +1,53 @@
+"""What the servers hold that a restore's steps must name."""
+
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlencode
+
+from ranchstack.components.downstream import operations
+from ranchstack.components.errors import NotReady
+from ranchstack.components.kube import reader
+from ranchstack.components.rancher.backup import objects
+from ranchstack.components.server_tokens.names import token_hash
+from ranchstack.components.server_tokens.rancher import TokenWithheld, server_token
+from ranchstack.program.published import DOWNSTREAM
+
+from .snapshots import NAMESPACE, Outputs, rancher_api
+
+
+async def of_rke2(outputs: Outputs, cluster: str, snapshot: str) -> dict[str, Any]:
+    """Rancher's `record` of the snapshot, the `generation` of the last restore, and the hash of the `token` in use."""
+    api, record, token = rancher_api(outputs), None, None
+    query = {"labelSelector": f"rke.cattle.io/cluster-name={cluster}"}
+    while record is None:
+        page = await api.get(f"/v1/rke.cattle.io.etcdsnapshots?{urlencode(query)}")
+        record = next((one["metadata"]["name"] for one in page["data"] if _is_record(one, cluster, snapshot)), None)
+        if not page.get("continue"):
+            break
+        query["continue"] = page["continue"]
+    with suppress(TokenWithheld):
+        token = await server_token(api, cluster)
+    last = (await api.get(operations.cluster_path(cluster)))["spec"]["rkeConfig"].get("etcdSnapshotRestore") or {}
+    return {"record": record, "generation": last.get("generation", 0), "token": token and token_hash(token)}
+
+
+async def of_rke1(outputs: Outputs, cluster: str, snapshot: str) -> str | None:
+    """The id of Rancher's record of the snapshot, whose file name is a URL."""
+    records = await rancher_api(outputs).find("etcdbackups", clusterId=outputs[DOWNSTREAM.keys["identifier"]][cluster])
+    return next((one["id"] for one in records if one.get("filename", "").rpartition("/")[2] == snapshot), None)
+
+
+async def operator_home(kubeconfig: str) -> str | None:
+    """What rancher-backup calls the cluster in the names of its files. `None` unless it is installed and answers."""
+    with suppress(NotReady):
+        async with reader.connect(kubeconfig) as cluster:
+            await cluster.get(reader.DEPLOYMENT, objects.NAMESPACE, "rancher-backup")
+            return str((await cluster.get_global(NAMESPACE, "kube-system"))["metadata"]["uid"])
+    return None
+
+
+def _is_record(record: dict[str, Any], cluster: str, snapshot: str) -> bool:
+    """Each snapshot has a second record, for its copy on the node's disk."""
+    file, owner = record.get("snapshotFile") or {}, (record.get("spec") or {}).get("clusterName")
+    is_ours = (record["metadata"]["namespace"], owner) == (operations.NAMESPACE, cluster)
+    return is_ours and file.get("name") == snapshot and bool(file.get("s3"))

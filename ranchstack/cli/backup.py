@@ -1,0 +1,123 @@
+"""backup list, verify, now and restore."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.filesize import decimal
+from rich.table import Table
+from rich.text import Text
+
+from .console import err, out, plain_errors, print_json
+from .options import Environment, InSandbox, Json
+from .target import open_deployment
+
+if TYPE_CHECKING:
+    from ranchstack.automation.backups.inventory import ClusterBackups
+
+app = typer.Typer(help="List, prove, take and restore backups.", no_args_is_help=True)
+
+_CLUSTER = "A downstream cluster, local for an RKE2 management cluster, or local-rancher for Rancher's own data."
+Cluster = Annotated[str, typer.Argument(metavar="CLUSTER", help=_CLUSTER)]
+AnyCluster = Annotated[str | None, typer.Argument(metavar="[CLUSTER]", help=f"{_CLUSTER} By default all.")]
+
+
+@app.command("list")
+def list_(
+    context: typer.Context,
+    environment: Environment,
+    cluster: AnyCluster = None,
+    sandbox: InSandbox = False,
+    as_json: Json = False,
+) -> None:
+    """Show each cluster's snapshots in the bucket, newest first. Status 1 if some cannot be listed."""
+    from ranchstack.automation.backups.inventory import in_words
+
+    with plain_errors(as_json, environment):
+        found = open_deployment(context.obj, environment, in_sandbox=sandbox).backups.snapshots(cluster)
+    ok = not any(one.error for one in found)
+    if as_json:
+        listed = [{**one.to_json(), "snapshots": [each.to_json() for each in one.snapshots]} for one in found]
+        print_json({"environment": environment, "ok": ok, "clusters": listed})
+        raise typer.Exit(0 if ok else 1)
+    for one in found:
+        out.print(Text.assemble((one.cluster, "bold"), f"  {one.location}  ", _freshness(one)))
+        for snapshot in one.snapshots:  # not a table, which would cut the names that `restore` takes
+            out.print(f"  {in_words(snapshot.age):>11} old  {decimal(snapshot.size):>9}  {snapshot.name}")
+        if one.trouble:
+            out.print(f"  {one.trouble}.", style="red")
+    raise typer.Exit(0 if ok else 1)
+
+
+@app.command()
+def verify(
+    context: typer.Context,
+    environment: Environment,
+    cluster: AnyCluster = None,
+    sandbox: InSandbox = False,
+    as_json: Json = False,
+) -> None:
+    """Prove list, put, get and delete with each cluster's own key, and that a snapshot is fresh. Status 3 if not."""
+    from ranchstack.automation.backups.inventory import in_words
+
+    with plain_errors(as_json, environment):
+        found = open_deployment(context.obj, environment, in_sandbox=sandbox).backups.verify(cluster)
+    ok = not any(one.troubles for one in found)
+    if as_json:
+        print_json({"environment": environment, "ok": ok, "clusters": [one.to_json() for one in found]})
+        raise typer.Exit(0 if ok else 3)
+    table = Table("Cluster", "List", "Put", "Get", "Delete", "Snapshots", "Newest", box=None, pad_edge=False)
+    marks = {True: Text("yes", "green"), False: Text("no", "red"), None: Text("untried")}
+    for one in found:
+        age = f"{in_words(one.backups.newest.age)} old" if one.backups.newest else ""
+        table.add_row(one.backups.cluster, *(marks[has] for has in one.rights.values()), _freshness(one.backups), age)
+    out.print(table, soft_wrap=False)
+    for one in found:
+        for trouble in one.troubles:
+            out.print(f"{one.backups.cluster}: {trouble}.", style="red")
+    raise typer.Exit(0 if ok else 3)
+
+
+@app.command()
+def now(
+    context: typer.Context,
+    environment: Environment,
+    cluster: Cluster,
+    timeout: Annotated[int, typer.Option(metavar="SECONDS", min=1, help="How long the snapshot may take.")] = 900,
+    sandbox: InSandbox = False,
+    as_json: Json = False,
+) -> None:
+    """Take a snapshot, wait until it is in the bucket, and print its name."""
+    with plain_errors(as_json, environment):
+        backups = open_deployment(context.obj, environment, in_sandbox=sandbox).backups
+        with err.status(Text(f"Waiting for a snapshot of {cluster}")):
+            snapshot = backups.now(cluster, timeout_seconds=timeout)
+    if as_json:
+        print_json({"environment": environment, "ok": True, "cluster": cluster, "snapshot": snapshot.to_json()})
+    else:
+        print(snapshot.name)
+
+
+@app.command()
+def restore(
+    context: typer.Context,
+    environment: Environment,
+    cluster: Cluster,
+    snapshot: Annotated[str, typer.Argument(metavar="SNAPSHOT", help="Its name, as `backup list` shows it.")],
+    sandbox: InSandbox = False,
+    as_json: Json = False,
+) -> None:
+    """Check that a snapshot and its token are at hand, and print the steps that restore it. It changes nothing."""
+    with plain_errors(as_json, environment):
+        plan = open_deployment(context.obj, environment, in_sandbox=sandbox).backups.restore(cluster, snapshot)
+    if as_json:
+        print_json({"environment": environment, "ok": True, **plan.to_json()})
+        return
+    out.print(f"{plan.snapshot.name} of {plan.snapshot.taken:%Y-%m-%d %H:%M %Z} is in the bucket.", *plan.notes)
+    for number, step in enumerate(plan.steps, 1):
+        out.print(f"\n{number}. {step.text}", style="bold")
+        for command in step.commands:
+            out.print(f"   {command}")
+
+
+def _freshness(backups: "ClusterBackups") -> Text:
+    return Text(backups.freshness, "red" if backups.trouble else "green")
