@@ -45,6 +45,9 @@ async def _route(rancher: Rancher, request: web.BaseRequest) -> web.StreamRespon
         await rancher.tokens.delete(rancher.tokens.get(caller.token_id))
         return web.json_response({})
     path = re.sub(r"^/k8s/clusters/local(?=/v1(/|$))", "", request.path).rstrip("/")
+    if rancher.planner.serves(path):
+        asked = request.method, path, request.query, await _body(request)
+        return web.json_response(rancher.planner.answer(*asked, admin=rancher.is_admin(caller.user_id)))
     if path.startswith("/k8s/") and (proxied := re.fullmatch(r"/k8s/clusters/([^/?]+)(.*)", request.raw_path)):
         return await _proxy(rancher, request, *proxied.groups())
     if path.removesuffix("/schemas") in ("/v1", "/v3"):

@@ -9,6 +9,7 @@ from .clusters import ManagedClusters
 from .collection import Collection
 from .credentials import CloudCredentials
 from .machines import Ec2Configs, NodeDrivers
+from .planner import Planner
 from .provisioning import ProvisioningClusters
 from .settings import Settings
 from .tokens import Tokens
@@ -28,6 +29,7 @@ class Rancher:
         self.clusters.dependents.append(Bindings(self.clusters, roles, self.users))
         provisioned = ProvisioningClusters(self.clusters, credentials, machines)
         self.cluster_states = ClusterStates(provisioned, self.clusters, self.is_admin)
+        self.planner = Planner(provisioned, credentials, self.clusters.nodes, scenario)
         self.collections: list[Collection] = [
             self.settings,
             self.users,
@@ -58,3 +60,4 @@ class Rancher:
         for assumed in self._scenario.at_rancher_host(self.host):
             self.users.assume(assumed)
         self.clusters.admit_nodes()
+        self.planner.catch_up()
