@@ -47,6 +47,18 @@ class Reader:
         with _answered():
             await self._client.delete(kind, name, namespace=namespace)
 
+    async def create_global(self, kind: Kind, body: Object) -> None:
+        with _answered():
+            await self._client.create(kind(body))
+
+    async def delete_global(self, kind: Kind, name: str) -> None:
+        with _answered():
+            await self._client.delete(kind, name)
+
+    async def find_global(self, kind: Kind, **selectors: Any) -> list[Object]:
+        with _answered():
+            return [dict(item) async for item in self._client.list(kind, **selectors)]
+
     async def last_warning(self, subject: Object) -> str:
         """The newest Warning event about `subject`, as a clause to append to a reason."""
         about = {"involvedObject.uid": subject["metadata"]["uid"], "type": "Warning"}

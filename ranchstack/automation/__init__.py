@@ -3,6 +3,10 @@
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.project import Project
 
+from .backups.commands import Backups
+from .backups.inventory import ClusterBackups, Snapshot
+from .backups.restoring import RestorePlan
+from .backups.verification import Verification
 from .check import CheckReport, check
 from .deployment import Deployment
 from .diagram import LayerGraph
@@ -18,7 +22,9 @@ from .status import LayerStatus
 from .update import Confirm
 
 __all__ = [
+    "Backups",
     "CheckReport",
+    "ClusterBackups",
     "Confirm",
     "Deployment",
     "EngineError",
@@ -33,9 +39,12 @@ __all__ = [
     "Recovery",
     "Refused",
     "Report",
+    "RestorePlan",
     "Result",
     "Rotation",
     "RunOptions",
+    "Snapshot",
+    "Verification",
     "check",
     "promote",
     "to_markdown",

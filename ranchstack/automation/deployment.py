@@ -17,6 +17,7 @@ from ranchstack.program.versions.proven import PROVEN
 
 from . import teardown
 from .backend import Backend, merged, root_of
+from .backups.commands import Backups
 from .drift import drifted
 from .engine import Engine
 from .locks import alone_on_this_machine
@@ -53,6 +54,11 @@ class Deployment:
             self._environ["PULUMI_CONFIG_PASSPHRASE"] = passphrase
         self._engine, self._observer = Engine(self._environ), observer or Observer()
         self._backend = Backend(project, environment, self._engine)
+
+    @property
+    def backups(self) -> Backups:
+        environment = self.project.load(self.name)
+        return Backups(self._backend, self._engine, environment, lambda: self.outputs(show_secrets=True))
 
     def create_stacks(self) -> None:
         """Make the stacks that the layout calls for, and their links to the settings, so that plain `pulumi` works."""

@@ -3,7 +3,7 @@
 import json
 import tempfile
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -48,6 +48,18 @@ class Runner:
         self.backend, self.options = backend, options
         self._variables = {**consent.as_variable(options.allow), **(variables or {})}
         self._engine, self._observer, self._retries = engine, observer, RetryPolicy(options.retry_on)
+
+    @property
+    def engine(self) -> Engine:
+        return self._engine
+
+    @property
+    def observer(self) -> Observer:
+        return self._observer
+
+    def also_allow(self, names: Iterable[str]) -> None:
+        self.options = replace(self.options, allow=[*self.options.allow, *names])
+        self._variables |= consent.as_variable(self.options.allow)
 
     def deploy(
         self,

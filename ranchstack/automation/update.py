@@ -15,6 +15,7 @@ from ranchstack.program.versions.proven import PROVEN
 
 from . import plans
 from .backend import Backend, root_of
+from .backups.before_update import BeforeUpdate
 from .check import check_environment
 from .promotion.gate import require_promoted
 from .promotion.history import History
@@ -77,8 +78,10 @@ class Update:
                     return Report(name, "up", [_not_applied(layer) for layer in previewed.layers])
                 if saved:
                     saved.require_covers(previewed.layers)
+                backups = BeforeUpdate(self._runner, self._environment, states, previewed.layers)
                 if confirm and not confirm(previewed):
                     raise Refused.because("", "You declined, and nothing was changed.")
+                backups.run()
             with self._plan_files(wanted=saved is not None) as files:
                 if saved:
                     saved.write(files)

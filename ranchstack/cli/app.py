@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from . import deploy, inspect, operate, overview, rotate, sandbox, starter
+from . import backup, deploy, inspect, operate, overview, rotate, sandbox, starter
 
 app = typer.Typer(
     help="Take an environment from nothing to Rancher, its clusters, their backups and Flux.",
@@ -31,6 +31,7 @@ for command in (
     inspect.kubeconfig,
 ):
     app.command()(command)
+app.add_typer(backup.app, name="backup")
 app.add_typer(sandbox.app, name="sandbox")
 
 

@@ -5,12 +5,16 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ranchstack.components.downstream.support import sets_s3_retention
+
 from .environment import Environment
 from .layers import LAYERS, StackId
 from .published import PUBLICATIONS
 from .versions.proven import used_versions
+from .versions.sets import wanted
 
 DIGESTS = "inputDigests"
+CLUSTER_DIGESTS = "downstreamDigests"
 
 # The settings that a layer reads besides its own, its versions and these.
 _SHARED = {"disposable", "aws", "azure", "adopt"}
@@ -29,6 +33,17 @@ def settings_digest(environment: Environment, stack: StackId) -> str:
         used_versions(settings, stack),
         settings.backup_folders if "backups" in ours else None,
         [certificate and (certificate.chain, certificate.ca), environment.rancher_ca] if "rancher" in ours else None,
+    )
+
+
+def cluster_digest(environment: Environment, name: str) -> str:
+    """Over all that shapes an RKE2 cluster's record in Rancher."""
+    settings, own = environment.settings, environment.settings.downstream[name]
+    return _digest(
+        own.model_dump(mode="json", exclude={"bindings", "ready_timeout_seconds"}, exclude_defaults=True),
+        wanted(settings)[f"downstream.{name}"],
+        sets_s3_retention(str(settings.versions.rancher)),
+        settings.backups and [settings.backups.model_dump(mode="json", exclude_defaults=True), environment.backup_ca],
     )
 
 

@@ -87,7 +87,7 @@ def test_pools_version_and_controller_change_under_a_running_rancher(lab):
             },
         },
     )
-    lab.run("up")
+    lab.run("up", "--allow", "no-backup:kubernetes")
 
     pools, outputs = properties(lab, "agentPools"), lab.outputs()
     assert {name: pool["currentOrchestratorVersion"] for name, pool in pools.items()} == dict.fromkeys(

@@ -69,5 +69,8 @@ def test_an_unhealthy_staging_promotes_nothing_and_shows_in_status(labs):
 
 def test_a_healthy_staging_brings_it_to_prod(labs):
     promote(labs, "staging", "prod")
-    labs["prod"].run("up")
+    assert (
+        "nothing that is deployed can back it up" in labs["prod"].cli("up", "prod", "--sandbox", "-y", status=2).stderr
+    )
+    labs["prod"].run("up", "--allow", "no-backup:rancher")
     assert running(labs["prod"]) == NEW

@@ -108,7 +108,12 @@ def test_an_upgrade_stays_in_place_and_a_new_first_server_rejoins(lab, outputs):
         versions={"kubernetes": "v1.35.6+rke2r1"}, cluster={"servers": {"ami": image, "instanceType": "m6i.2xlarge"}}
     )
     lab.pulumi("state", "unprotect", FIRST_SERVER, "-s", "dev", "--yes")
-    lab.pulumi("up", "-s", "dev", "--replace", FIRST_SERVER, "--yes", "--skip-preview")
+    snapshot = lab.cli("backup", "now", "dev", "local", "--sandbox").stdout.strip()
+    steps = lab.cli("backup", "restore", "dev", "local", snapshot, "--sandbox").stdout
+    assert "which the cluster has now" in steps
+    assert f"On {before[0]}, restore." in steps
+    up = ["pulumi", "--non-interactive", "up", "-s", "dev", "--replace", FIRST_SERVER, "--yes", "--skip-preview"]
+    lab.cli("sandbox", "run", "--", "env", "RANCHSTACK_ALLOW=backed-up:kubernetes", *up)
 
     first, *others = after = servers(lab)
     assert [server["InstanceId"] for server in others] == before[1:]

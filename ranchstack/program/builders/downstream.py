@@ -9,6 +9,7 @@ from ranchstack.components.downstream.rke2 import Rke2Cluster, Rke2ClusterArgs
 from ranchstack.components.downstream.settings import ImportedSettings, Rke1Settings, Rke2Settings
 from ranchstack.components.downstream.subjects import known_users
 
+from ..digests import CLUSTER_DIGESTS, cluster_digest
 from ..layers import Part
 from ..published import DOWNSTREAM, DOWNSTREAM_KINDS, DOWNSTREAM_RANGES, RANCHER, SNAPSHOTS
 from ..wiring import Wiring
@@ -32,6 +33,8 @@ async def build(wiring: Wiring, part: Part) -> None:
     finally:
         if isinstance(own, ImportedSettings) or own.nodes.kind == "custom":
             wiring.export("joinCommands", cluster.join_command, name)
+    if isinstance(own, Rke2Settings):
+        wiring.export(CLUSTER_DIGESTS, cluster_digest(wiring.environment, name), name)
     if cluster.deploy_user:
         wiring.export("deployTokens", cluster.deploy_user.token, name)
         wiring.export("deployPasswords", cluster.deploy_user.password, name)
@@ -58,6 +61,8 @@ async def _provisioned(
     wiring.export(DOWNSTREAM_RANGES, [own.network.cluster_cidr, own.network.service_cidr], name)
     if isinstance(own, Rke1Settings):
         return Rke1Cluster(str(part), Rke1ClusterArgs(settings=own, rancher_version=rancher_version, **common))
+    last = wiring.previous.values.get(CLUSTER_DIGESTS, {}).get(name)
+    common["unchanged"] = last == cluster_digest(wiring.environment, name)
     return Rke2Cluster(
         str(part), Rke2ClusterArgs(settings=own, kubernetes_version=version, rancher_version=rancher_version, **common)
     )

@@ -13,7 +13,7 @@ from ..environment import Environment
 from ..layers import Part, StackId
 from ..references import StackOutputs
 from ..versions.sets import recorded, wanted
-from . import cluster, downstream, gitops, identity, live, versions
+from . import backups, cluster, downstream, gitops, identity, live, versions
 
 # The layer that must be able to live with this one's new version.
 _NEXT_IN_LINE = {"cluster": "rancher", "rancher": "downstream"}
@@ -32,6 +32,8 @@ async def problems(environment: Environment, previous: StackOutputs, upstream: S
         *versions.steps(settings, stack, running, allowed),
         *versions.middles(settings, stack, running, upstream_goes_first=upstream_goes_first),
         *(identity.problems(environment, previous.values, allowed) if stack.holds(Part("rancher")) else []),
+        # `ranchstack up` takes the backup between its preview and its first change.
+        *([] if pulumi.runtime.is_dry_run() else backups.problems(settings, previous.values, allowed)),
         *cluster.problems(settings, previous.values),
         *downstream.problems(settings, stack, outputs),
         *gitops.problems(settings, previous.values),

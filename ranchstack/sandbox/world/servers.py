@@ -31,7 +31,7 @@ class Servers:
         self.existing_clusters = ExistingClusters(self.clusters)
         self.aws = AwsGateway(layout)
         zones, uploads = HostedZones(self.scenario, self.aws), Uploads(self.scenario, self.aws)
-        self.ranchers = Ranchers(self.clusters, self.scenario)
+        self.ranchers = Ranchers(self.clusters, self.scenario, uploads)
         self.azure = ResourceManager(self.clusters, self.scenario)
         self.charts = ChartRepository(control_planes.kubernetes_minor, self.scenario)
         sites = IngressSites(self.clusters, self.scenario, self.ranchers.handle)

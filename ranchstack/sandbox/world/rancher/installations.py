@@ -4,6 +4,7 @@ from functools import partial
 
 from aiohttp import web
 
+from ..aws.uploads import Uploads
 from ..documents import Document, random_name
 from ..errors import WorldError
 from ..kubernetes import ingress
@@ -19,8 +20,8 @@ _CONTAINER = "rancher"
 
 
 class Ranchers:
-    def __init__(self, clusters: Clusters, scenario: Scenario) -> None:
-        self._clusters, self._scenario = clusters, scenario
+    def __init__(self, clusters: Clusters, scenario: Scenario, uploads: Uploads) -> None:
+        self._clusters, self._scenario, self._uploads = clusters, scenario, uploads
         self._installed: dict[Cluster, Rancher] = {}
 
     async def reconcile(self, cluster: Cluster) -> None:
@@ -68,7 +69,7 @@ class Ranchers:
     async def _install(self, cluster: Cluster, namespace: str, container: Container) -> None:
         given = container.env.get("CATTLE_BOOTSTRAP_PASSWORD")
         password = given or random_name(54)
-        self._installed[cluster] = Rancher(cluster, password, self._clusters, self._scenario)
+        self._installed[cluster] = Rancher(cluster, password, self._clusters, self._scenario, self._uploads)
         cluster.on_delete.append(partial(self._uninstall, cluster))
         if not given:
             metadata = {"namespace": namespace, "name": "bootstrap-secret"}

@@ -1,5 +1,6 @@
 """One Rancher's data. It belongs to the management cluster, so it outlives pods, upgrades and even the release."""
 
+from ..aws.uploads import Uploads
 from ..kubernetes.cluster import Cluster
 from ..kubernetes.clusters import Clusters
 from ..scenario import Scenario
@@ -9,6 +10,7 @@ from .clusters import ManagedClusters
 from .collection import Collection
 from .credentials import CloudCredentials
 from .machines import Ec2Configs, NodeDrivers
+from .operations import Operations
 from .planner import Planner
 from .provisioning import ProvisioningClusters
 from .settings import Settings
@@ -17,7 +19,9 @@ from .users import Users
 
 
 class Rancher:
-    def __init__(self, home: Cluster, first_password: str, world: Clusters, scenario: Scenario) -> None:
+    def __init__(
+        self, home: Cluster, first_password: str, world: Clusters, scenario: Scenario, uploads: Uploads
+    ) -> None:
         self.host = ""
         self._scenario = scenario
         self.settings = Settings()
@@ -30,6 +34,7 @@ class Rancher:
         provisioned = ProvisioningClusters(self.clusters, credentials, machines)
         self.cluster_states = ClusterStates(provisioned, self.clusters, self.is_admin)
         self.planner = Planner(provisioned, credentials, self.clusters.nodes, scenario)
+        operations = Operations(provisioned, credentials, self.cluster_states.server_token, scenario, uploads)
         self.collections: list[Collection] = [
             self.settings,
             self.users,
@@ -43,6 +48,8 @@ class Rancher:
             NodeDrivers(),
             machines,
             provisioned,
+            operations.control_planes,
+            operations.snapshots,
             self.cluster_states,
         ]
 
