@@ -8,7 +8,10 @@ from .backups.bucket import EtcdBackupsArgs as EtcdBackupsArgs
 from .backups.existing import existing_target as existing_target
 from .backups.settings import BackupSettings as BackupSettings
 from .backups.settings import ExistingBucketSettings as ExistingBucketSettings
+from .backups.settings import KeyVaultSettings as KeyVaultSettings
 from .backups.settings import ManagedBucketSettings as ManagedBucketSettings
+from .backups.settings import NoTokenStore as NoTokenStore
+from .backups.settings import ParameterStoreSettings as ParameterStoreSettings
 from .backups.settings import SnapshotSchedule as SnapshotSchedule
 from .cluster.aks.cluster import AksCluster as AksCluster
 from .cluster.aks.cluster import AksClusterArgs as AksClusterArgs
@@ -94,3 +97,7 @@ from .rancher.settings import GeneratedTls as GeneratedTls
 from .rancher.settings import RancherSettings as RancherSettings
 from .rancher.settings import RegistrySettings as RegistrySettings
 from .rancher.settings import SuppliedTls as SuppliedTls
+from .server_tokens.key_vault import KeyVaultTokens as KeyVaultTokens
+from .server_tokens.key_vault import KeyVaultTokensArgs as KeyVaultTokensArgs
+from .server_tokens.parameter_store import ParameterStoreTokens as ParameterStoreTokens
+from .server_tokens.parameter_store import ParameterStoreTokensArgs as ParameterStoreTokensArgs
