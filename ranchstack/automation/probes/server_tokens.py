@@ -6,6 +6,8 @@ from typing import Any
 
 from ranchstack.components.server_tokens.names import token_hash
 
+from . import aws
+
 Entry = dict[str, str]
 """`name` and `time`, with either `hash` or `problem`."""
 
@@ -34,17 +36,10 @@ async def in_parameters(region: str, account: str | None, role: str | None, fold
 
 
 def _parameter_store(region: str, account: str | None, role: str | None) -> Any:
-    import boto3
-    from botocore.config import Config
-
-    session = boto3.Session(region_name=region)
-    if role:
-        taken = session.client("sts").assume_role(RoleArn=role, RoleSessionName="ranchstack")["Credentials"]
-        session = boto3.Session(taken["AccessKeyId"], taken["SecretAccessKey"], taken["SessionToken"], region)
     # Another account's store would look like an empty one.
-    if account and (actual := session.client("sts").get_caller_identity()["Account"]) != account:
+    if account and (actual := aws.client("sts", region, role).get_caller_identity()["Account"]) != account:
         raise RuntimeError(f"The AWS credentials are for account {actual}. Use some for aws.accountId, {account}.")
-    return session.client("ssm", config=Config(retries={"mode": "standard", "max_attempts": 5}))
+    return aws.client("ssm", region, role)
 
 
 async def in_vault(vault: str, tags: dict[str, str], tenant: str | None) -> list[Entry]:
