@@ -1,13 +1,18 @@
 """A local Rancher user for pipelines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
+import pulumi
 import pulumi_rancher2 as rancher2
 import pulumi_random as random
 from pulumi import ComponentResource, Output, ResourceOptions
 
-from ..outputs import after
+from ..outputs import after, resolved
 from ..providers import random_options
+from ..rancher import login, tokens
+from ..rancher.api import RancherApi
+from ..rancher.renewal import Issued, Renewal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,11 +21,21 @@ class DeployUser:
     password: Output[str]
     token: Output[str]
     """Good for its cluster only."""
+    renew_from: datetime | None = None
+    """Of the token."""
 
 
-def deploy_user(
-    component: ComponentResource, name: str, username: str, cluster_id: Output[str], child: ResourceOptions
+async def deploy_user(
+    component: ComponentResource,
+    name: str,
+    username: str,
+    cluster_id: Output[str],
+    child: ResourceOptions,
+    *,
+    api: RancherApi | None,
+    last: Issued | None,
 ) -> DeployUser:
+    """`api` is None in a preview that has no Rancher to ask."""
     password = random.RandomPassword(
         f"{name}.deploy-password", length=32, special=False, opts=random_options(component, name)
     ).result
@@ -32,14 +47,48 @@ def deploy_user(
         user_id=user.id,
         opts=child.merge(ResourceOptions(delete_before_replace=True)),
     )
+
+    async def as_recorded(token: str) -> datetime | None:
+        """Asked without a login, which most runs then need not make."""
+        known = api and await cluster_id.is_known()
+        if api and known and not await tokens.is_accepted(replace(api, token=token), await resolved(cluster_id)):
+            return tokens.ENDED
+        # One with no record waits for the next run: until this one, the state says to delete it when it is replaced.
+        return last.renew_from if last else None
+
+    async def as_shown(token: str) -> datetime | None:
+        assert api
+        return await _renewal_time(api, username, await resolved(password), token)
+
+    renewal = Renewal(f"the token of {username}", last, component)
+    await renewal.decide(as_recorded)
     # A plain Token would belong to whoever the provider signs in as.
     token = rancher2.CustomUserToken(
         f"{name}.deploy-token",
         username=after(user.username, may_sign_in),
         password=password,
         cluster_id=cluster_id,
-        description="Deployments",
-        # Rancher sets the life to its own limit, and the provider would replace the token over that difference.
-        opts=child.merge(ResourceOptions(ignore_changes=["ttl"], delete_before_replace=True)),
+        description=f"Deployments, after {tokens.name_of(last.secret)}" if last and renewal.due else "Deployments",
+        opts=child.merge(renewal.options("description")).merge(
+            ResourceOptions(
+                # Rancher sets the life to its own limit, and the provider would replace the token over that difference.
+                ignore_changes=["ttl"],
+                # Pipelines hold the old one until they next read the output. Rancher deletes it with its user.
+                retain_on_delete=True,
+            )
+        ),
     )
-    return DeployUser(user_id=user.id, password=password, token=token.token)
+    secret = await renewal.result(token.token, token, as_shown)
+    return DeployUser(user_id=user.id, password=password, token=secret, renew_from=renewal.renew_from)
+
+
+async def _renewal_time(api: RancherApi, username: str, password: str, token: str) -> datetime | None:
+    """Only its own user is shown a token, and this one's scope keeps it from asking about itself."""
+    session = await login.log_in(api.host, api.ca, username, password)
+    if session is None:
+        pulumi.log.warn(f"The password of {username} was changed by hand, so its token cannot be renewed. Set it back.")
+        return None
+    try:
+        return await tokens.renewal_time(session, tokens.name_of(token))
+    finally:
+        await login.log_out(session)

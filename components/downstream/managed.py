@@ -1,6 +1,7 @@
 """What every kind of downstream cluster does once Rancher has its record: turn active, and take its bindings."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import pulumi
@@ -11,7 +12,9 @@ from ..access import ClusterAccess, RancherAccess, SnapshotTarget
 from ..backups.settings import SnapshotSchedule
 from ..outputs import resolved
 from ..rancher.api import RancherApi
+from ..rancher.renewal import Issued, Renewal
 from ..readiness import until
+from . import kubeconfig
 from .activity import ActivityCheck, Joining, JoinPending
 from .deploy_user import DeployUser, deploy_user
 from .ec2 import NodeCredentials
@@ -44,6 +47,8 @@ class ManagedCluster(ComponentResource):
     join_command: Output[str]
     deploy_user: DeployUser | None = None
     """Set by `activate()`, if a binding has `local_user`."""
+    renewals: dict[str, datetime]
+    """From when `up` renews the `kubeconfig` and the `deploy-token`. Set by `activate()`."""
     _child: ResourceOptions
 
     def __init__(
@@ -85,15 +90,44 @@ class ManagedCluster(ComponentResource):
             command = await until("it has a join command", activity.join_command, seconds=seconds, resource=self)
             self.join_command = Output.secret(command)
 
-    async def activate(self) -> ClusterAccess:
-        """Wait until `ready()`, then bind the roles and get a kubeconfig. Call it once."""
+    async def activate(
+        self, *, last_kubeconfig: Issued | None = None, last_deploy_token: Issued | None = None
+    ) -> ClusterAccess:
+        """Wait until `ready()`, then bind the roles and get a kubeconfig. Call it once.
+
+        What the last run left is renewed when half of its life has gone.
+        """
         user_ids = await known_users(self._common.rancher, self._settings.bindings, resource=self)
         await self.ready()  # first, because the wait inside ClusterSync can be endless
-        active = rancher2.ClusterSync(f"{self._logical}.active", cluster_id=self.cluster_id, opts=self._child)
+        api = await RancherApi.if_known(self._common.rancher)
+
+        async def renewal_time(text: str) -> datetime | None:
+            return await kubeconfig.renewal_time(api, text) if api else None
+
+        renewal = Renewal(f"the kubeconfig of {self._common.cluster_name}", last_kubeconfig, self)
+        await renewal.decide(renewal_time)
+        active = rancher2.ClusterSync(
+            f"{self._logical}.active",
+            cluster_id=self.cluster_id,
+            # The provider stores true whatever is asked, so false is always a change. Only a new one makes a new token.
+            synced=False if renewal.due else None,
+            opts=self._child.merge(ResourceOptions(replace_on_changes=["synced"] if renewal.due else None)),
+        )
         if username := self._settings.local_user:
-            self.deploy_user = deploy_user(self, self._logical, username, active.cluster_id, self._child)
+            self.deploy_user = await deploy_user(
+                self, self._logical, username, active.cluster_id, self._child, api=api, last=last_deploy_token
+            )
+        self._bind(active.cluster_id, user_ids)
+        text = await renewal.result(active.kube_config, active, renewal_time)
+        times = {"kubeconfig": renewal.renew_from, "deploy-token": self.deploy_user and self.deploy_user.renew_from}
+        self.renewals = {name: time for name, time in times.items() if time}
+        return ClusterAccess(kubeconfig=text, identifier=self.cluster_id)
+
+    def _bind(self, cluster_id: Output[str], user_ids: dict[str, str]) -> None:
         for name, binding in self._settings.bindings.items():
             user_id: Input[Any] = binding.user_id
+            # A preview that Rancher does not answer must not take an id that it lacks for a change.
+            unasked = bool(binding.username) and name not in user_ids
             if binding.username:
                 user_id = user_ids.get(name) or Output.from_input(pulumi.UNKNOWN)
             elif binding.local_user and self.deploy_user:
@@ -101,10 +135,11 @@ class ManagedCluster(ComponentResource):
             rancher2.ClusterRoleTemplateBinding(
                 f"{self._logical}.binding.{name}",
                 name=name,
-                cluster_id=active.cluster_id,
+                cluster_id=cluster_id,
                 role_template_id=binding.role,
                 user_id=user_id,
                 group_principal_id=binding.group,
-                opts=self._child.merge(ResourceOptions(delete_before_replace=True)),
+                opts=self._child.merge(
+                    ResourceOptions(delete_before_replace=True, ignore_changes=["userId"] if unasked else None)
+                ),
             )
-        return ClusterAccess(kubeconfig=active.kube_config, identifier=self.cluster_id)

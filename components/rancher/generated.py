@@ -1,15 +1,21 @@
 """A CA and a certificate for Rancher, kept in the stack's state."""
 
-import pulumi_tls as tls
-from pulumi import ComponentResource
+from datetime import datetime
 
+import pulumi_tls as tls
+from pulumi import ComponentResource, Output
+
+from ..expiry import early_renewal
 from ..providers import tls_options
 from .certificate import ServerCertificate
 
 _DAY = 24
 
 
-def generated_certificate(name: str, hostname: str, parent: ComponentResource) -> ServerCertificate:
+def generated_certificate(
+    name: str, hostname: str, parent: ComponentResource
+) -> tuple[ServerCertificate, Output[datetime]]:
+    """With the time from which `up` renews the leaf."""
     child = tls_options(parent, name)
     ca_key = tls.PrivateKey(f"{name}.ca-key", algorithm="ECDSA", ecdsa_curve="P256", opts=child)
     # Nothing here follows a setting: a new CA disconnects every downstream cluster.
@@ -41,4 +47,4 @@ def generated_certificate(name: str, hostname: str, parent: ComponentResource) -
         early_renewal_hours=60 * _DAY,
         opts=child,
     )
-    return ServerCertificate(chain=leaf.cert_pem, key=key.private_key_pem, ca=ca.cert_pem)
+    return ServerCertificate(chain=leaf.cert_pem, key=key.private_key_pem, ca=ca.cert_pem), early_renewal(leaf)

@@ -1,19 +1,22 @@
-"""Which password opens a Rancher. The provider only tries the first one, for minutes, and then gives no cure."""
+"""Logging in to a Rancher with a password. The provider only tries the first, for minutes, and then gives no cure."""
 
 import base64
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 
-from pulumi import Resource
+from pulumi import Resource, RunError
 
 from ..errors import NotReady
 from ..kube.reader import SECRET, Reader
 from ..readiness import until
 from . import https
+from .api import RancherApi
 from .values import NAMESPACE
 
+ADMIN = "admin"
 # Rancher 2.13 added the second, and later versions can turn off the first.
 _LOGINS = ("/v3-public/localProviders/local?action=login", "/v1-public/login")
-_SESSION_MILLISECONDS = 60_000
 
 
 async def held_first_password(cluster: Reader) -> str:
@@ -32,7 +35,8 @@ async def wait_for_password(
         nonlocal refused
         refused = False
         for password in dict.fromkeys(filter(None, candidates)):
-            if await _opens(hostname, ca, password):
+            if session := await log_in(hostname, ca, ADMIN, password):
+                await log_out(session)
                 return password
         refused = True
         raise NotReady("Rancher refuses every password that is known")
@@ -45,18 +49,23 @@ async def wait_for_password(
         raise
 
 
-async def _opens(hostname: str, ca: str, password: str) -> bool:
-    login = {
-        "type": "localProvider",
-        "username": "admin",
-        "password": password,
-        "ttl": _SESSION_MILLISECONDS,
-        "description": "ranchstack password check",
-    }
+async def log_in(hostname: str, ca: str, username: str, password: str) -> RancherApi | None:
+    """A session, or None if the password is refused. Rancher lets it last for hours, whatever is asked: log out."""
+    login = {"type": "localProvider", "username": username, "password": password, "description": "ranchstack"}
     for path in _LOGINS:
         reply = await https.post(hostname, path, login, ca=ca)
         if reply.status != 404:
             break
     if reply.status not in (200, 201, 401, 403):
         raise NotReady(f"Rancher answers a login with status {reply.status}")
-    return reply.status < 300
+    if reply.status >= 300:
+        return None
+    try:
+        return RancherApi(hostname, json.loads(reply.text)["token"], ca)
+    except (ValueError, KeyError, TypeError):
+        raise NotReady(f"what answers a login at {hostname} is not Rancher's API") from None
+
+
+async def log_out(session: RancherApi) -> None:
+    with suppress(RunError):  # it then runs out by itself
+        await session.send("POST", "/v3/tokens?action=logout")

@@ -1,5 +1,7 @@
+import zlib
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -15,15 +17,17 @@ from ..kube.workloads import require_pods, require_rollout
 from ..outputs import after, resolved
 from ..providers import random_options
 from ..readiness import until
-from . import login
+from . import login, tokens
 from .acme.access import AcmeArgs
 from .acme.settings import AcmeTls
 from .acme.source import AcmeSource
+from .api import RancherApi
 from .certificate import ServerCertificate
 from .generated import generated_certificate
 from .host_check import HostCheck
 from .provider import rancher_provider
 from .registry import require_password, with_pull_secret
+from .renewal import Issued, Renewal
 from .settings import RancherSettings, SuppliedTls
 from .supplied import SuppliedSource
 from .values import NAMESPACE, chart_values, digest, extended, value_problems
@@ -32,6 +36,7 @@ T = TypeVar("T")
 
 # How long a new Rancher may answer before it has made its admin.
 _ADMIN_SECONDS = 120
+_TEN_YEARS_IN_SECONDS = 3650 * 86_400
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,13 +62,15 @@ class Rancher(ComponentResource):
     url: Output[str]
     ca_certificate: Output[str]
     admin_password: Output[str]
+    renewals: dict[str, Input[datetime]]
+    """From when `up` renews a generated `certificate` and, once `bootstrap()` has returned, the `api-token`."""
 
     def __init__(self, name: str, args: RancherArgs, opts: ResourceOptions | None = None) -> None:
         require_password(args.settings.registry, args.registry_password)
         if problems := _problems(args):
             raise Refused(problems)
         super().__init__("ranchstack:index:Rancher", name, None, opts)
-        self._logical, self._args = name, args
+        self._logical, self._args, self.renewals = name, args, {}
         self.url = Output.from_input(f"https://{args.settings.hostname}")
         self._first_password, self.admin_password = self._passwords()
 
@@ -114,7 +121,8 @@ class Rancher(ComponentResource):
                 namespace=namespace,
                 child=child,
             )
-        certificate = args.certificate or generated_certificate(name, settings.hostname, self)
+        if (certificate := args.certificate) is None:
+            certificate, self.renewals["certificate"] = generated_certificate(name, settings.hostname, self)
         return SuppliedSource(name, certificate, namespace, child)
 
     def _ca_secrets(self, namespace: Output[str], child: ResourceOptions) -> list[Resource]:
@@ -189,13 +197,21 @@ class Rancher(ComponentResource):
         await self._until(f"{hostname} answers with our certificate", host_answers)
         await self._until("Rancher hands out our CA", lambda _: host.require_ca())
 
-    async def bootstrap(self, *, record: Resource | None = None, last_password: str | None = None) -> RancherAccess:
+    async def bootstrap(
+        self, *, record: Resource | None = None, last_password: str | None = None, last_token: Issued | None = None
+    ) -> RancherAccess:
         """Wait until `ready()`, then set the admin password and make an API token. Call it once.
 
         `last_password` is the admin's after the last run that got this far, and empty if it is known that none did.
+        Given that run's `last_token`, it makes a new one when half of its life has gone.
         """
         await self.ready(record=record)
         way_in, is_new = await self._way_in(last_password)
+        renewal = Renewal("the API token", None if is_new else last_token, self)
+        await renewal.decide(self._renewal_time)
+        if way_in is None:
+            self._do_without_password(renewal, last_password)
+            way_in = self.admin_password
         provider = rancher_provider(
             f"{self._logical}.first-login",
             url=self.url,
@@ -209,18 +225,26 @@ class Rancher(ComponentResource):
             initial_password=after(Output.all(way_in, self._first_password)[0], self._release),
             password=self.admin_password,
             ui_default_landing="vue",
-            opts=ResourceOptions(
-                parent=self,
-                provider=provider,
-                # Only a new Rancher is bootstrapped again. For any other, this input counts only if the state lacks it.
-                replace_on_changes=["initialPassword"] if is_new else None,
-                ignore_changes=None if is_new else ["initialPassword"],
+            # A replacement, because an update would delete the old token before any consumer had the new one.
+            token_ttl=_life_after(renewal.last.secret) if renewal.last and renewal.due else None,
+            opts=ResourceOptions(parent=self, provider=provider).merge(
+                # A new Rancher is bootstrapped again. For any other, the password counts only when a token is made.
+                ResourceOptions(replace_on_changes=["initialPassword"])
+                if is_new
+                else renewal.options("initialPassword", "tokenTtl")
             ),
         )
-        return RancherAccess(url=self.url, token=made.token, ca_certificate=self.ca_certificate)
+        token = await renewal.result(made.token, made, self._renewal_time)
+        if renewal.renew_from:
+            self.renewals["api-token"] = renewal.renew_from
+        return RancherAccess(url=self.url, token=token, ca_certificate=self.ca_certificate)
 
-    async def _way_in(self, last_password: str | None) -> tuple[Input[str], bool]:
-        """The password that works now, and whether it is still the first one."""
+    async def _renewal_time(self, token: str) -> datetime | None:
+        api = await RancherApi.if_known(RancherAccess(url=self.url, token=token, ca_certificate=self.ca_certificate))
+        return await tokens.own_renewal_time(api) if api else None
+
+    async def _way_in(self, last_password: str | None) -> tuple[Input[str] | None, bool]:
+        """The password that works now, if any does, and whether it is still the first one."""
         if pulumi.runtime.is_dry_run():
             return self._first_password, last_password == ""
         settings, ca = self._args.settings, await resolved(self.ca_certificate)
@@ -233,17 +257,28 @@ class Rancher(ComponentResource):
             seconds=min(settings.ready_timeout_seconds, _ADMIN_SECONDS),
             resource=self,
         )
-        if working:
-            return working, working not in ours
+        return working, bool(working) and working not in ours
+
+    def _do_without_password(self, renewal: Renewal, last_password: str | None) -> None:
+        """A token that still works can stay."""
+        hostname = self._args.settings.hostname
         cure = "Set the secret adminPassword to the password that admin has now"
         if last_password == "":
             raise Waiting(
                 "adminPassword",
-                f"The Rancher at {settings.hostname} has been logged in to before, so its first password is spent. "
+                f"The Rancher at {hostname} has been logged in to before, so its first password is spent. "
                 f"{cure}, then run `up` again.",
             )
-        pulumi.log.warn(f"Rancher's admin password was changed by hand, so its token cannot be renewed. {cure}.", self)
-        return self.admin_password, False
+        changed = f"Rancher's admin password was changed by hand, so its token cannot be renewed. {cure}"
+        if renewal.ended or (renewal.last and renewal.last.renew == "now"):
+            raise Waiting("adminPassword", f"{changed}, then run this again.")
+        pulumi.log.warn(f"{changed}.", self)
+        renewal.due = False
+
+
+def _life_after(token: str) -> int:
+    """Longer than Rancher allows, so it gives its limit. It differs for each `token`, which forces the replacement."""
+    return _TEN_YEARS_IN_SECONDS + zlib.crc32(tokens.name_of(token).encode()) % _TEN_YEARS_IN_SECONDS
 
 
 def _problems(args: RancherArgs) -> list[Problem]:

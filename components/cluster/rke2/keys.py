@@ -3,12 +3,14 @@
 import base64
 import json
 from dataclasses import dataclass
+from datetime import datetime
 
 import pulumi_aws as aws
 import pulumi_random as random
 import pulumi_tls as tls
 from pulumi import Input, Output, ResourceOptions
 
+from ...expiry import early_renewal
 from ...providers import random_options, tls_options
 from .plan import API_PORT
 from .scope import Scope
@@ -30,6 +32,8 @@ class Keys:
     token: Output[str]
     store: aws.ssm.Parameter
     encryption_key: aws.kms.Key
+    renew_from: Output[datetime]
+    """Of the administrator's certificate. Set by `kubeconfig()`."""
 
     def __init__(self, scope: Scope) -> None:
         self._scope, self._tls = scope, tls_options(scope.parent, scope.name)
@@ -99,6 +103,7 @@ class Keys:
             early_renewal_hours=120 * _DAY,
             opts=self._tls,
         )
+        self.renew_from = early_renewal(certificate)
         parts = self._scope.physical(), api_host, self._server_ca.certificate, certificate.cert_pem, key.private_key_pem
         return Output.secret(Output.all(*parts).apply(lambda values: _kubeconfig(*values)))
 

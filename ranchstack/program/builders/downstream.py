@@ -9,11 +9,14 @@ from ranchstack.components.downstream.rke2 import Rke2Cluster, Rke2ClusterArgs
 from ranchstack.components.downstream.settings import ImportedSettings, Rke1Settings, Rke2Settings
 from ranchstack.components.downstream.subjects import known_users
 
+from .. import renewals
 from ..digests import CLUSTER_DIGESTS, cluster_digest
 from ..layers import Part
 from ..published import DOWNSTREAM, DOWNSTREAM_KINDS, DOWNSTREAM_RANGES, RANCHER, SNAPSHOTS
 from ..wiring import Wiring
 from .server_tokens import keep_server_tokens
+
+_DEPLOY_TOKENS = "deployTokens"
 
 
 async def build(wiring: Wiring, part: Part) -> None:
@@ -28,15 +31,18 @@ async def build(wiring: Wiring, part: Part) -> None:
         cluster = await _provisioned(wiring, part, own, rancher)
     wiring.export(DOWNSTREAM.keys["identifier"], cluster.cluster_id, name)
     wiring.export(DOWNSTREAM_KINDS, own.kind, name)
+    kubeconfig = renewals.issued(wiring, f"{part}.kubeconfig", DOWNSTREAM.keys["kubeconfig"], name)
+    token = renewals.issued(wiring, f"{part}.deploy-token", _DEPLOY_TOKENS, name)
     try:
-        wiring.publish(DOWNSTREAM, await cluster.activate(), name)
+        wiring.publish(DOWNSTREAM, await cluster.activate(last_kubeconfig=kubeconfig, last_deploy_token=token), name)
     finally:
         if isinstance(own, ImportedSettings) or own.nodes.kind == "custom":
             wiring.export("joinCommands", cluster.join_command, name)
     if isinstance(own, Rke2Settings):
         wiring.export(CLUSTER_DIGESTS, cluster_digest(wiring.environment, name), name)
+    renewals.record(wiring, part, cluster.renewals)
     if cluster.deploy_user:
-        wiring.export("deployTokens", cluster.deploy_user.token, name)
+        wiring.export(_DEPLOY_TOKENS, cluster.deploy_user.token, name)
         wiring.export("deployPasswords", cluster.deploy_user.password, name)
     await keep_server_tokens(wiring, part, cluster, rancher)
 

@@ -1,18 +1,23 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from pulumi import Output
+import pulumi
+from pulumi import Output, RunError
 
 from ranchstack.components import Rancher, RancherArgs
-from ranchstack.components.access import ClusterAccess, NodeRole, SnapshotTarget
+from ranchstack.components.access import ClusterAccess, NodeRole, RancherAccess, SnapshotTarget
 from ranchstack.components.errors import Waiting
+from ranchstack.components.rancher import tokens
 from ranchstack.components.rancher.acme.access import AcmeArgs, AwsKeys
 from ranchstack.components.rancher.acme.settings import AcmeTls
+from ranchstack.components.rancher.api import RancherApi
 from ranchstack.components.rancher.backup.operator import RancherBackup, RancherBackupArgs
 from ranchstack.components.rancher.existing import ExistingRancherSettings
 from ranchstack.components.rancher.host_check import DnsPending
+from ranchstack.components.rancher.renewal import Issued
 from ranchstack.components.rancher.settings import RancherSettings
 
+from .. import renewals
 from ..environment import Environment
 from ..layers import Part
 from ..published import INGRESS, MANAGEMENT, NODE_ROLE, RANCHER, SNAPSHOTS
@@ -65,6 +70,7 @@ async def build(wiring: Wiring, part: Part) -> None:
     if target:
         steps.append(_back_up(wiring, part, rancher, cluster, target))
     stops = [stop for stop in await asyncio.gather(*steps, return_exceptions=True) if stop]
+    renewals.record(wiring, part, rancher.renewals)
     if stops:
         raise min(stops, key=lambda stop: isinstance(stop, Waiting))
 
@@ -110,8 +116,11 @@ async def _log_in(wiring: Wiring, rancher: Rancher, zone: "RancherZone | None") 
         address = await rancher.address(last=previous.get(_RECORD_TARGET))
         wiring.export(_RECORD_TARGET, address)
         record = zone.record(address)
+    last = renewals.issued(wiring, renewals.API_TOKEN, RANCHER.keys["token"])
     try:
-        access = await rancher.bootstrap(record=record, last_password=previous.get(_ADMIN_PASSWORD) or "")
+        access = await rancher.bootstrap(
+            record=record, last_password=previous.get(_ADMIN_PASSWORD) or "", last_token=last
+        )
     except DnsPending as pending:
         # An existing cluster's address is learnt only here.
         wiring.export(INGRESS.keys["address"], pending.address)
@@ -119,6 +128,22 @@ async def _log_in(wiring: Wiring, rancher: Rancher, zone: "RancherZone | None") 
     # Tied to the token, so that a password that Rancher refused is never published.
     wiring.export(_ADMIN_PASSWORD, Output.all(rancher.admin_password, access.token).apply(lambda both: both[0]))
     wiring.publish(RANCHER, access)
+    if former := await _former_tokens(access, last, previous.get(renewals.FORMER_TOKENS, [])):
+        wiring.export(renewals.FORMER_TOKENS, former)
+
+
+async def _former_tokens(access: RancherAccess, last: Issued | None, before: list[str]) -> list[str]:
+    """The names of those that have been renewed and may still work."""
+    if pulumi.runtime.is_dry_run() or last is None:
+        return before
+    api = await RancherApi.of(access)
+    names = [
+        name for name in dict.fromkeys([*before, tokens.name_of(last.secret)]) if name != tokens.name_of(api.token)
+    ]
+    try:
+        return [name for name in names if await tokens.renewal_time(api, name) != tokens.ENDED]
+    except RunError:  # the next run asks again
+        return names
 
 
 async def _back_up(

@@ -1,14 +1,28 @@
 import asyncio
+import json
 
 import pytest
 
 from ranchstack.components import NotReady
 from ranchstack.components.rancher import https, login
+from ranchstack.components.rancher.api import RancherApi
+
+
+@pytest.fixture(autouse=True)
+def logged_out(monkeypatch):
+    sessions = []
+
+    async def send(api, method, path):
+        assert (method, path) == ("POST", "/v3/tokens?action=logout")
+        sessions.append(api.token)
+
+    monkeypatch.setattr(RancherApi, "send", send)
+    return sessions
 
 
 def found(monkeypatch, status_for):
     async def post(host, path, body, *, ca):
-        return https.Reply(status_for(path, body["password"]), "", b"")
+        return https.Reply(status_for(path, body["password"]), json.dumps({"token": "token-a:session"}), b"")
 
     monkeypatch.setattr(https, "post", post)
     return asyncio.run(
@@ -21,6 +35,11 @@ def test_the_password_that_works_is_found_behind_either_login(monkeypatch):
         return 404 if path.startswith("/v3") else 200 if password == "old" else 401
 
     assert found(monkeypatch, only_the_newer_login) == "old"
+
+
+def test_the_session_of_a_password_check_is_ended(monkeypatch, logged_out):
+    found(monkeypatch, lambda path, password: 201)
+    assert logged_out == ["token-a:session"]
 
 
 def test_refusals_mean_that_none_works(monkeypatch):

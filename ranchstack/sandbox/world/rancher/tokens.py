@@ -1,5 +1,6 @@
 """API tokens, which have secrets and run out."""
 
+import math
 import time
 from dataclasses import dataclass
 
@@ -28,11 +29,15 @@ class Tokens(Collection):
     def issue(self, user_id: str, ttl_ms: int, description: str, prefix: str = "token-") -> Document:
         """The answer holds the secret, which is never shown again. A life of 0 asks for the longest allowed."""
         longest = int(self._settings.value("auth-token-max-ttl-minutes")) * 60_000
-        limits = [limit for limit in (ttl_ms, longest) if limit > 0] or [100 * 365 * 86_400_000]
-        ttl_ms = int(min(*limits, self._scenario.longest_token_seconds() * 1000))
-        name, grant = prefix + random_name(), _Grant(random_name(54), time.time() + ttl_ms / 1000)
+        life = min(ttl_ms or math.inf, longest or math.inf, self._scenario.longest_token_seconds() * 1000)
+        name, grant = prefix + random_name(), _Grant(random_name(54), time.time() + life / 1000)
         fields = {"name": name, "userId": user_id, "description": description, "enabled": True, "expired": False}
-        stored = self.add(name, {**fields, "ttl": ttl_ms, "expiresAt": timestamp(grant.expires)})
+        end = (
+            {"ttl": 0, "expiresAt": ""}
+            if math.isinf(life)
+            else {"ttl": int(life), "expiresAt": timestamp(grant.expires)}
+        )
+        stored = self.add(name, fields | end)
         self._grants[name] = grant
         return {**stored, "token": f"{name}:{grant.secret}"}
 
@@ -45,6 +50,10 @@ class Tokens(Collection):
     def show(self, stored: Document, caller: Caller | None) -> Document:
         current = caller is not None and caller.token_id == stored["id"]
         return {**stored, "expired": self._has_expired(stored["id"]), "current": current}
+
+    def is_shown_to(self, stored: Document, caller: Caller) -> bool:
+        """Not even an administrator sees another user's."""
+        return bool(stored["userId"] == caller.user_id)
 
     def create(self, body: Document, caller: Caller) -> Document:
         issued = self.issue(caller.user_id, body.get("ttl") or 0, body.get("description") or "")

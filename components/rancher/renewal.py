@@ -1,0 +1,84 @@
+"""Renewing a token by replacing the resource that made it. The old token is left to run out, so consumers have time."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Literal
+
+import pulumi
+from pulumi import Output, Resource, ResourceOptions
+
+from ..errors import NotReady, Refused
+from ..outputs import after, resolved
+from ..readiness import until
+from .api import TokenRefused
+from .tokens import ENDED
+
+# From a token, or a kubeconfig, to the time from which it is renewed.
+Ask = Callable[[str], Awaitable[datetime | None]]
+
+_PATIENCE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Issued:
+    """A token or a kubeconfig as the last `up` left it. Without one, nothing is renewed."""
+
+    secret: str = field(repr=False)
+    renew_from: datetime | None = None
+    renew: Literal["when-due", "now", "later"] = "when-due"
+    """`later` is for a run that keeps to a saved plan, which cannot foresee a new token."""
+
+
+class Renewal:
+    """One token's, in one run: `decide()`, make the resource with `options()`, and hand on what `result()` gives."""
+
+    due = False
+    renew_from: datetime | None = None
+    """Of the token that this run leaves. None if it never ends."""
+
+    def __init__(self, what: str, last: Issued | None, resource: Resource) -> None:
+        self._what, self._resource, self.last = what, resource, last
+        self.renew_from = last.renew_from if last else None
+
+    @property
+    def ended(self) -> bool:
+        return self.renew_from == ENDED
+
+    async def decide(self, ask: Ask) -> None:
+        if self.last is None:
+            return
+        self.renew_from = await self._asked(ask, self.last.secret)
+        self.due = self.last.renew == "now" or bool(self.renew_from and self.renew_from <= datetime.now(UTC))
+        if self.due and self.last.renew == "later":
+            cure = "A saved plan cannot hold a new token: run `up` once without one."
+            if self.ended:
+                raise Refused.because("--plan", f"{self._what} has run out or was deleted. {cure}")
+            pulumi.log.warn(f"It is time to renew {self._what}. {cure}", self._resource)
+            self.due = False
+        elif self.ended:
+            pulumi.log.warn(f"Rancher no longer takes {self._what}. `up` makes a new one.", self._resource)
+
+    def options(self, *triggers: str) -> ResourceOptions:
+        """The inputs in `triggers` change for a renewal, and then keep their values until the next."""
+        if self.due:
+            return ResourceOptions(replace_on_changes=list(triggers))
+        return ResourceOptions(ignore_changes=list(triggers))
+
+    async def result(self, secret: Output[str], maker: Resource, ask: Ask) -> Output[str]:
+        if pulumi.runtime.is_dry_run():
+            # With an unknown credential a provider compares nothing, and the preview would hide every real change.
+            return Output.secret(after(self.last.secret, maker)) if self.last and self.due else secret
+        now = await resolved(secret)
+        if not (self.last and self.last.secret == now and self.renew_from):
+            self.renew_from = await self._asked(ask, now)
+        return secret
+
+    async def _asked(self, ask: Ask, secret: str) -> datetime | None:
+        if not pulumi.runtime.is_dry_run():
+            step = f"Rancher shows {self._what}"
+            return await until(step, lambda: ask(secret), seconds=_PATIENCE_SECONDS, resource=self._resource)
+        try:
+            return await ask(secret)
+        except (NotReady, TokenRefused):  # this run may be the one that mends Rancher, or the API token
+            return self.renew_from

@@ -1,0 +1,103 @@
+"""When a token is due, by what Rancher says of it."""
+
+import asyncio
+import json
+from datetime import UTC, datetime, timedelta
+
+import pulumi
+import pytest
+
+from ranchstack.components import NotReady, Refused
+from ranchstack.components.downstream import kubeconfig
+from ranchstack.components.rancher import https, tokens
+from ranchstack.components.rancher.api import RancherApi, TokenRefused
+from ranchstack.components.rancher.renewal import Issued, Renewal
+
+API = RancherApi("rancher.example.com", "token-a:good", "")
+CREATED = datetime(2026, 1, 1, tzinfo=UTC)
+PAST, FUTURE = CREATED, datetime(2200, 1, 1, tzinfo=UTC)
+DAY_MS = 86_400_000
+
+
+@pytest.fixture
+def answer(monkeypatch):
+    def with_(status=200, **fields):
+        async def get(host, path, *, ca, headers):
+            assert path == "/v3/tokens/token-a"
+            return https.Reply(status, json.dumps({"created": "2026-01-01T00:00:00Z", **fields}), b"")
+
+        monkeypatch.setattr(https, "get", get)
+
+    return with_
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ({"ttl": 90 * DAY_MS}, CREATED + timedelta(days=45)),
+        ({"ttl": 20_000}, CREATED + timedelta(seconds=10)),
+        ({"ttl": 0}, None),
+        ({"ttl": DAY_MS, "expired": True}, tokens.ENDED),
+        ({"ttl": DAY_MS, "enabled": False}, tokens.ENDED),
+        ({"status": 404}, tokens.ENDED),
+        ({"status": 401}, tokens.ENDED),
+    ],
+    ids=["days", "seconds", "endless", "expired", "disabled", "deleted", "refused"],
+)
+def test_a_token_is_renewed_from_half_of_the_life_that_rancher_gave(answer, reply, expected):
+    answer(**reply)
+    assert asyncio.run(tokens.own_renewal_time(API)) == expected
+
+
+def test_a_rancher_in_trouble_has_not_ended_the_token(answer):
+    answer(503)
+    with pytest.raises(NotReady):
+        asyncio.run(tokens.own_renewal_time(API))
+
+
+def test_an_emptied_kubeconfig_is_due_and_one_without_a_token_never_is():
+    signs_in = {
+        "current-context": "a",
+        "contexts": [{"name": "a", "context": {"user": "a"}}],
+        "users": [{"name": "a", "user": {"exec": {"command": "rancher"}}}],
+    }
+    assert asyncio.run(kubeconfig.renewal_time(API, "")) == tokens.ENDED
+    assert asyncio.run(kubeconfig.renewal_time(API, json.dumps(signs_in))) is None
+
+
+@pytest.fixture
+def warnings(monkeypatch):
+    said = []
+    monkeypatch.setattr(pulumi.log, "warn", lambda text, resource=None: said.append(text))
+    return said
+
+
+def is_due(last, shown):
+    async def ask(secret):
+        if isinstance(shown, Exception):
+            raise shown
+        return shown
+
+    renewal = Renewal("the token", last, None)
+    asyncio.run(renewal.decide(ask))
+    return renewal.due
+
+
+def test_ranchers_word_counts_over_the_record():
+    assert is_due(Issued("a:b", FUTURE), PAST)
+    assert not is_due(Issued("a:b", PAST), FUTURE)
+    assert not is_due(Issued("a:b"), None)
+    assert is_due(Issued("a:b", renew="now"), None)
+
+
+@pytest.mark.parametrize("failure", [NotReady("down"), TokenRefused("dead")], ids=["down", "refused"])
+def test_a_preview_that_rancher_does_not_answer_goes_by_the_record(monkeypatch, failure):
+    monkeypatch.setattr(pulumi.runtime, "is_dry_run", lambda: True)
+    assert [is_due(Issued("a:b", recorded), failure) for recorded in (PAST, FUTURE, None)] == [True, False, False]
+
+
+def test_a_saved_plan_puts_a_renewal_off_and_says_so(warnings):
+    assert not is_due(Issued("a:b", renew="later"), PAST)
+    assert "time to renew the token" in warnings[0]
+    with pytest.raises(Refused, match="run `up` once without one"):
+        is_due(Issued("a:b", renew="later"), tokens.ENDED)
