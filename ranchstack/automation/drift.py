@@ -7,6 +7,13 @@ from ranchstack.program.layers import StackId
 from .report import LayerReport, Result, Step
 from .runner import Runner
 
+# `up` replaces these to renew a token, and a refresh finds the same end in its own way.
+_TOKEN_MAKERS = (
+    "rancher2:index/bootstrap:Bootstrap",
+    "rancher2:index/clusterSync:ClusterSync",
+    "rancher2:index/customUserToken:CustomUserToken",
+)
+
 
 def drifted(runner: Runner, stacks: list[StackId]) -> list[LayerReport]:
     """The steps that `up --refresh` would take, less those that unapplied settings explain.
@@ -21,8 +28,12 @@ def drifted(runner: Runner, stacks: list[StackId]) -> list[LayerReport]:
 
 def _without(layer: LayerReport, unapplied: list[Step]) -> LayerReport:
     expected = {(step.urn, step.operation): step.fields for step in unapplied}
+    renewed = {step.urn for step in unapplied if step.type in _TOKEN_MAKERS and step.operation == "replace"}
     steps = []
     for step in layer.steps:
+        # No refresh changes a provider. One differs here only if it was lent a token.
+        if step.urn in renewed or step.type.startswith("pulumi:providers:"):
+            continue
         if (step.urn, step.operation) not in expected:
             steps.append(step)
         elif fields := tuple(field for field in step.fields if field not in expected[step.urn, step.operation]):
