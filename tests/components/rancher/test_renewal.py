@@ -22,11 +22,11 @@ DAY_MS = 86_400_000
 @pytest.fixture
 def answer(monkeypatch):
     def with_(status=200, **fields):
-        async def get(host, path, *, ca, headers):
-            assert path == "/v3/tokens/token-a"
+        async def send(method, host, path, body, *, ca, headers):
+            assert (method, path) == ("GET", "/v3/tokens/token-a")
             return https.Reply(status, json.dumps({"created": "2026-01-01T00:00:00Z", **fields}), b"")
 
-        monkeypatch.setattr(https, "get", get)
+        monkeypatch.setattr(https, "send", send)
 
     return with_
 
