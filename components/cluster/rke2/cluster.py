@@ -101,6 +101,7 @@ class Rke2AwsCluster(ComponentResource):
         self.node_role = NodeRole(name=servers.role_name)
         self.keys_parameter = keys.store.name
         self.server_token = keys.token
+        self.renewals = {"admin-certificate": keys.renew_from}
         self.ingress = IngressPoint(
             class_name=_INGRESS_CLASSES[settings.ingress.controller],
             address=after(ingress.host, *ingress.send_to(servers.instances)),

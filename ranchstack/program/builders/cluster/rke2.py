@@ -2,6 +2,7 @@ from ranchstack.components.backups.settings import SnapshotSchedule
 from ranchstack.components.cluster.rke2.cluster import Rke2AwsCluster, Rke2AwsClusterArgs
 from ranchstack.components.cluster.rke2.settings import Rke2AwsSettings
 
+from ... import renewals
 from ...layers import Part
 from ...published import INGRESS, MANAGEMENT, NODE_ROLE, SNAPSHOTS
 from ...settings import LOCAL
@@ -35,6 +36,7 @@ async def build(wiring: Wiring, part: Part, rke2: Rke2AwsSettings) -> None:
     wiring.export("kubernetesVersion", version)
     wiring.export("serverCount", rke2.servers.count)
     wiring.publish(MANAGEMENT, access)
+    renewals.record(wiring, part, cluster.renewals)
     wiring.publish(INGRESS, cluster.ingress)
     wiring.publish(NODE_ROLE, cluster.node_role)
     add_service_accounts(wiring, part, rke2, access)
