@@ -60,7 +60,7 @@ async def _route(rancher: Rancher, request: web.BaseRequest) -> web.StreamRespon
 
 def _log_in(rancher: Rancher, body: Document) -> Document:
     user = rancher.users.check_password(body.get("username", ""), body.get("password", ""))
-    return rancher.tokens.issue(user, body.get("ttl") or _SESSION_MS, body.get("description") or "")
+    return rancher.tokens.issue(user, _SESSION_MS, body.get("description") or "")
 
 
 def _discovery(rancher: Rancher, path: str, caller: Caller) -> web.Response:
@@ -99,11 +99,12 @@ async def _operate(collection: Collection, object_id: str, request: web.BaseRequ
         return web.json_response(linked(collection.create(await _body(request), caller)), status=201)
     if not object_id:
         found = collection.where(**{field: value for field, value in request.query.items() if field not in _PAGING})
-        return web.json_response(
-            {"type": "collection", "data": [linked(collection.show(each, caller)) for each in found]}
-        )
+        shown = [linked(collection.show(each, caller)) for each in found if collection.is_shown_to(each, caller)]
+        return web.json_response({"type": "collection", "data": shown})
 
     stored = collection.get(object_id)
+    if not collection.is_shown_to(stored, caller):
+        raise RancherError(404, f"{object_id} not found")
     if method == "DELETE":
         await collection.delete(stored)
         return web.Response(status=204)

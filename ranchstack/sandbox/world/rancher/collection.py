@@ -55,6 +55,9 @@ class Collection:
         """What the API reveals of an object. Without a caller, what a test may read back."""
         return stored
 
+    def is_shown_to(self, stored: Document, caller: Caller) -> bool:
+        return True
+
     def create(self, body: Document, caller: Caller) -> Document:
         """Returns what the API reveals this once."""
         raise RancherError(405, f"{self.schema} cannot be created")

@@ -25,8 +25,8 @@ class Rancher:
         self.host = ""
         self._scenario = scenario
         self.settings = Settings()
-        self.users = Users(self.settings, first_password)
         self.tokens = Tokens(self.settings, scenario)
+        self.users = Users(self.settings, self.tokens, first_password)
         self.clusters = ManagedClusters(home, world, self.settings, self.tokens, scenario)
         roles, global_roles, credentials, machines = RoleTemplates(), GlobalRoles(), CloudCredentials(), Ec2Configs()
         self.global_bindings = GlobalBindings(global_roles, self.users)

@@ -5,15 +5,16 @@ from ..documents import Document, random_name
 from .collection import Caller, Collection, require
 from .errors import RancherError
 from .settings import Settings
+from .tokens import Tokens
 
 
 class Users(Collection):
     schema = "user"
     writes = ("POST", "PUT", "DELETE")
 
-    def __init__(self, settings: Settings, first_password: str) -> None:
+    def __init__(self, settings: Settings, tokens: Tokens, first_password: str) -> None:
         super().__init__()
-        self._settings = settings
+        self._settings, self._tokens = settings, tokens
         self._passwords = {self._add_user(f"user-{random_name()}", "admin")["id"]: first_password}
         self.actions["setpassword"] = self._set_password
 
@@ -34,6 +35,11 @@ class Users(Collection):
         self._passwords[user["id"]] = body["password"]
         user |= {"name": body.get("name") or "", "creatorId": caller.user_id}
         return user
+
+    async def delete(self, stored: Document) -> None:
+        await super().delete(stored)
+        for token in self._tokens.where(userId=stored["id"]):
+            await self._tokens.delete(token)
 
     def check_password(self, username: str, password: str) -> str:
         """Returns the user's id."""
