@@ -13,7 +13,7 @@ from ranchstack.components.errors import NotReady
 from ranchstack.components.kube import reader
 from ranchstack.components.rancher.api import RancherApi
 
-from .leftovers import _iam
+from . import aws
 
 _AT_ONCE = 8
 _PLANS = "/k8s/clusters/local/api/v1/namespaces/fleet-default/secrets"
@@ -24,7 +24,7 @@ Asked = dict[str, dict[str, Any]]
 
 
 async def listed(users: list[str], region: str, role: str | None) -> dict[str, list[str]]:
-    iam = _iam(region, role)  # a user has two keys at most, so there is one page
+    iam = aws.client("iam", region, role)  # a user has two keys at most, so there is one page
     return {
         user: [key["AccessKeyId"] for key in iam.list_access_keys(UserName=user)["AccessKeyMetadata"]] for user in users
     }
