@@ -85,9 +85,8 @@ class DeployKeys(Steps):
 
     def _trial(self, turn: Turn) -> dict[str, Any]:
         key, flux = turn.key, self._flux(turn.key.cluster)
-        secret = self.run.resources(key.stack)[key.holders[0]]
         return {
-            "kubeconfig": self.run.provider_inputs(key.stack, secret)["kubeconfig"],
+            "kubeconfig": self.run.resources(key.stack)[f"{key.name}.kubernetes"]["inputs"]["kubeconfig"],
             "namespace": flux.namespace,
             "generation": flux.generation,
             "identity": self.new_key(turn)["outputs"]["privateKeyOpenssh"],

@@ -115,7 +115,7 @@ class Run:
             raise Refused.because("", "You declined, and nothing was changed.")
 
     def up(self, stacks: Iterable[StackId], variables: Mapping[str, str]) -> bool:
-        """In dependency order, with `variables` for the program. Returns whether all of them finished."""
+        """In dependency order, with `variables` for the program. Returns whether the rotation may go on."""
         ordered = self._in_order(stacks)
         if self.project.settings_file(self.name).read_bytes() == self._settings:
             reports = self._deploy(ordered, variables, planning=False)
@@ -124,7 +124,7 @@ class Run:
             reports = [LayerReport(stack, Result.WAITING, error=error) for stack in ordered]
         self._states = {stack: state for stack, state in self._states.items() if stack not in ordered}
         self.layers += reports
-        return all(report.done for report in reports)
+        return all(report.done for report in reports) and not self.engine.interrupted.is_set()
 
     def until_none(
         self, objections: Callable[[list[str]], dict[str, str]], stacks: Mapping[str, StackId], seconds: float
