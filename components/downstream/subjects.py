@@ -8,7 +8,7 @@ from pulumi import Resource
 
 from ..access import RancherAccess
 from ..errors import NotReady, Problem, Refused
-from ..rancher.api import RancherApi
+from ..rancher.api import RancherApi, TokenRefused
 from ..readiness import until
 from .settings import Binding
 
@@ -36,7 +36,7 @@ async def known_users(
         return await until(step, lambda: look_up(api, bindings, setting), seconds=_PATIENCE_SECONDS, resource=watcher)
     try:
         return await look_up(api, bindings, setting)
-    except NotReady:
+    except (NotReady, TokenRefused):  # `up` renews the token first
         return {}
 
 

@@ -140,17 +140,30 @@ class Backend:
         before = json.dumps(exported)
         yield exported["deployment"]
         if json.dumps(exported) != before:
-            with tempfile.NamedTemporaryFile("w", prefix="ranchstack-", suffix=".json") as edited:
-                json.dump(exported, edited)
-                edited.flush()
-                self._run("stack", "import", "--stack", str(stack), "--file", edited.name)
+            self._import(stack, exported, {})
+
+    def copy(self, stack: StackId, exported: dict[str, Any], key: str, elsewhere: Mapping[str, str]) -> None:
+        """Into the backend that the variables of `elsewhere` name."""
+        self._run("stack", "init", str(stack), "--no-select", "--secrets-provider", key, environ=elsewhere)
+        self._import(stack, exported, elsewhere)
+
+    def secrets(self, stack: StackId) -> dict[str, str]:
+        """Those in the settings file, decrypted."""
+        config = self._json("config", "--json", "--show-secrets", "--stack", str(stack))
+        return {key.partition(":")[2]: entry["value"] for key, entry in config.items() if entry["secret"]}
+
+    def _import(self, stack: StackId, exported: dict[str, Any], environ: Mapping[str, str]) -> None:
+        with tempfile.NamedTemporaryFile("w", prefix="ranchstack-", suffix=".json") as edited:
+            json.dump(exported, edited)
+            edited.flush()
+            self._run("stack", "import", "--stack", str(stack), "--file", edited.name, environ=environ)
 
     def _json(self, *args: str) -> Any:
         return json.loads(self._run(*args))
 
-    def _run(self, *args: str) -> str:
+    def _run(self, *args: str, environ: Mapping[str, str] | None = None) -> str:
         try:
-            return self._engine.run(list(args), str(self._project.folder), {}).stdout
+            return self._engine.run(list(args), str(self._project.folder), environ or {}).stdout
         except automation.CommandError as error:
             raise EngineError(f"`pulumi {' '.join(args[:2])}` failed: {complaint(error)}") from None
 

@@ -49,6 +49,9 @@ class EventLog:
         self._attempts += 1
         self.errors.clear()
 
+    def forget_warnings(self) -> None:
+        self._warnings.clear()
+
     def _tell(self, news: str) -> None:
         self.last_news = news
         self.observer.progressed(self.stack, news)

@@ -12,12 +12,13 @@ from pulumi import automation
 
 from ranchstack import policies
 from ranchstack.policies.config import pack_config
-from ranchstack.program import consent
+from ranchstack.program import consent, renewals
 from ranchstack.program.layers import StackId
 from ranchstack.program.settings import EnvironmentSettings
 
+from . import dead_tokens
 from .backend import Backend
-from .engine import Engine, complaint
+from .engine import Engine, EngineError, complaint
 from .events import EventLog
 from .options import RunOptions
 from .report import LayerReport, Observer, Result
@@ -87,7 +88,8 @@ class Runner:
                     on_event=log.record,
                 )
 
-            return self._run("preview" if planning else "up", before, operate, hold)
+            postponed = {renewals.VARIABLE: renewals.LATER} if plans else {}
+            return self._run("preview" if planning else "up", before, operate, hold, postponed)
 
     def compare(self, stacks: list[StackId], *, refresh: bool) -> list[LayerReport]:
         """Previews that only look for differences. A refresh inside a preview writes nothing."""
@@ -104,7 +106,16 @@ class Runner:
         before = {stack: consumers(stack, stacks) for stack in reversed(stacks)}
         return self._run("preview" if planning else "destroy", before, operate)
 
-    def _run(self, operation: str, before: Order, operate: Operate, hold: Hold = _never) -> list[LayerReport]:
+    def _run(
+        self,
+        operation: str,
+        before: Order,
+        operate: Operate,
+        hold: Hold = _never,
+        more: Mapping[str, str] | None = None,
+    ) -> list[LayerReport]:
+        planning, variables = operation == "preview", {**self._variables, **(more or {})}
+
         def outcome(stack: StackId, earlier: list[LayerReport]) -> LayerReport:
             if self._engine.interrupted.is_set():
                 return LayerReport(stack, Result.SKIPPED, error="The run was interrupted.")
@@ -113,7 +124,13 @@ class Runner:
             if reason := hold(stack, earlier):
                 return LayerReport(stack, Result.WAITING, error=reason)
             self._observer.started(stack)
-            return self._attempts(stacks[stack], EventLog(stack, self._observer, operation == "preview"), operate)
+            log = EventLog(stack, self._observer, planning)
+            report = self._attempts(stacks[stack], log, operate)
+            return (
+                self._with_lent_token(report, log, operate, variables)
+                if dead_tokens.may_be_the_cause(report)
+                else report
+            )
 
         def work(stack: StackId, earlier: list[LayerReport]) -> LayerReport:
             report = outcome(stack, earlier)
@@ -124,9 +141,22 @@ class Runner:
             self._observer.stopping()
             self._engine.interrupt()
 
-        stacks = {stack: self.backend.stack(stack, self._variables) for stack in before}
+        stacks = {stack: self.backend.stack(stack, variables) for stack in before}
         self._observer.planned(operation, list(before))
         return run_in_order(before, work, stop, self.options.parallel)
+
+    def _with_lent_token(
+        self, refused: LayerReport, log: EventLog, operate: Operate, variables: Mapping[str, str]
+    ) -> LayerReport:
+        try:
+            with dead_tokens.lent_token(self.backend, self._engine, log.stack, in_copy=log.planning) as place:
+                if place is None:
+                    return refused
+                self._observer.progressed(log.stack, "Rancher refuses a token in the state: trying again with another")
+                log.forget_warnings()
+                return self._attempts(self.backend.stack(log.stack, {**variables, **place}), log, operate)
+        except EngineError as error:
+            return replace(refused, error=f"{refused.error}\n{error}")
 
     def _attempts(self, stack: automation.Stack, log: EventLog, operate: Operate) -> LayerReport:
         """Nothing is destroyed in between: each attempt goes on from the state that the last one left."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ranchstack.components.errors import Refused
 
+from .api_token import ApiToken
 from .backup_keys import BackupKeys
 from .deploy_keys import DeployKeys
 from .report import Outcome, Rotation
@@ -13,6 +14,7 @@ __all__ = ["KINDS", "ConfirmRotation", "Outcome", "Rotation", "Run", "rotate"]
 
 # Each raises `Refused` before its first change, or not at all.
 KINDS: dict[str, Callable[[Run], list[Outcome]]] = {
+    "api-token": lambda run: ApiToken(run).rotate(),
     "backup-keys": lambda run: BackupKeys(run).rotate(),
     "deploy-key": lambda run: DeployKeys(run).rotate(),
 }
