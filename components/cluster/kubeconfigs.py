@@ -7,6 +7,10 @@ from typing import Any
 from ruamel.yaml import YAML
 
 
+def current_cluster(kubeconfig: str) -> dict[str, Any]:
+    return dict(_current(kubeconfig, "cluster")["cluster"])
+
+
 def current_user(kubeconfig: str) -> dict[str, Any]:
     return dict(_current(kubeconfig, "user")["user"])
 

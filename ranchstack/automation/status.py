@@ -1,16 +1,19 @@
 """What is deployed, how its last run went, whether it works now, and whether it is up to date."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
 from ranchstack.program import layers
 from ranchstack.program.digests import DIGESTS, settings_digest, upstream_digest
 from ranchstack.program.environment import Environment
-from ranchstack.program.layers import StackId
+from ranchstack.program.layers import Part, StackId
 from ranchstack.program.published import WAITING_FOR
 from ranchstack.program.versions.proven import PROVEN
 
 from .backend import Backend, merged
+from .backups.inventory import ClusterBackups, inventory
+from .credentials import Credential, credentials
 from .engine import Engine
 
 NOT_DEPLOYED = "not deployed"
@@ -27,6 +30,8 @@ class LayerStatus:
     troubles: list[str] = field(default_factory=list)
     settings_changed: bool = False
     upstream_changed: bool = False
+    backups: list[ClusterBackups] = field(default_factory=list)
+    credentials: list[Credential] = field(default_factory=list)
 
     @property
     def versions(self) -> dict[str, str]:
@@ -37,8 +42,14 @@ class LayerStatus:
         return None if self.last_result == NOT_DEPLOYED else not self.troubles
 
     @property
+    def reminders(self) -> list[str]:
+        """Late backups, and credentials near their end. The layer may be healthy all the same."""
+        late = [f"backups.{one.cluster}: {one.trouble}" for one in self.backups if one.trouble]
+        return late + [f"{one.name}: {one.trouble}" for one in self.credentials if one.trouble]
+
+    @property
     def needs_attention(self) -> bool:
-        return self.last_result not in ("succeeded", NOT_DEPLOYED) or bool(self.troubles)
+        return self.last_result not in ("succeeded", NOT_DEPLOYED) or bool(self.troubles or self.reminders)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -51,6 +62,8 @@ class LayerStatus:
             "troubles": self.troubles,
             "settingsChanged": self.settings_changed,
             "upstreamChanged": self.upstream_changed,
+            "backups": [one.to_json() for one in self.backups],
+            "credentials": [one.to_json() for one in self.credentials],
         }
 
 
@@ -61,8 +74,7 @@ def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -
     # What destroy kept has no outputs, and is not a deployment.
     deployed = [stack for stack in deployed if outputs[stack] or runs[stack].get("kind") != "destroy"]
     parts = [part for part in layers.parts(settings) if any(stack.holds(part) for stack in deployed)]
-    asked = {"outputs": merged(outputs.values()), "parts": [(one.layer, one.cluster) for one in parts]}
-    troubles = dict(zip(parts, engine.probe("health", "troubles", **asked) if parts else [], strict=True))
+    troubles, backups, held = _live(engine, environment, merged(outputs.values()), parts) if parts else ({}, [], [])
 
     def status(stack: StackId) -> LayerStatus:
         if stack not in deployed:
@@ -77,6 +89,21 @@ def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -
             troubles=[f"{part}: {trouble}" for part, trouble in troubles.items() if trouble and stack.holds(part)],
             settings_changed=digests.get("settings") != settings_digest(environment, stack),
             upstream_changed=bool(digests) and digests["upstream"] != upstream_digest(stack, upstream),
+            backups=backups if stack.holds(Part("backups")) else [],
+            credentials=[one for one in held if stack.holds(one.part)],
         )
 
     return list(map(status, dict.fromkeys([*layers.stacks(environment.name, settings), *deployed])))
+
+
+def _live(
+    engine: Engine, environment: Environment, outputs: dict[str, Any], parts: list[Part]
+) -> tuple[dict[Part, str | None], list[ClusterBackups], list[Credential]]:
+    """Side by side, because each may wait for a server that is down."""
+    with ThreadPoolExecutor() as pool:
+        backups = pool.submit(inventory, engine, environment.settings, outputs)
+        held = pool.submit(credentials, engine, environment, outputs)
+        troubles = engine.probe(
+            "health", "troubles", outputs=outputs, parts=[(one.layer, one.cluster) for one in parts]
+        )
+    return dict(zip(parts, troubles, strict=True)), backups.result(), held.result()

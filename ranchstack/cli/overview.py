@@ -20,7 +20,7 @@ def status(
     sandbox: InSandbox = False,
     as_json: Json = False,
 ) -> None:
-    """Show each layer's versions, last result and health, and what changed since. Status 3 if one needs attention."""
+    """Show each layer's versions and health, backup age and credentials' days left. Status 3 if any needs care."""
     from ranchstack.automation import EngineError, Project, Refused
 
     found: dict[str, list[LayerStatus]] = {}
@@ -58,9 +58,29 @@ def _print_table(layers: list["LayerStatus"]) -> None:
         versions = "\n".join(f"{name} {version}" for name, version in layer.versions.items())
         table.add_row(str(layer.stack), versions, layer.last_result, health, ", ".join(changed))
     out.print(table, soft_wrap=False)
+    _print_ages(layers)
     for layer in layers:
-        for trouble in layer.troubles:
+        for trouble in [*layer.troubles, *layer.reminders]:
             out.print(f"{layer.stack.environment} {trouble}", style="red")
+
+
+def _print_ages(layers: list["LayerStatus"]) -> None:
+    from ranchstack.automation.backups.inventory import in_words
+
+    backups = Table("Environment", "Backups of", "Newest", "Schedule", box=None, pad_edge=False)
+    credentials = Table("Environment", "Certificate, token or key", "Days left", box=None, pad_edge=False)
+    for layer in layers:
+        name = layer.stack.environment
+        for kept in layer.backups:
+            age = f"{in_words(kept.newest.age)} ago" if kept.newest else "none"
+            backups.add_row(name, kept.cluster, age, kept.freshness.value, style="red" if kept.trouble else None)
+        for one in layer.credentials:
+            left = "unknown" if one.error else "no end" if one.ends is None else str(one.days_left)
+            credentials.add_row(name, one.name, left, style="red" if one.trouble else None)
+    for table in (backups, credentials):
+        if table.rows:
+            out.line()
+            out.print(table, soft_wrap=False)
 
 
 def graph(context: typer.Context, environment: Environment, as_json: Json = False) -> None:

@@ -118,6 +118,9 @@ class EnvironmentSettings(Settings):
     adopt: dict[str, str] = Field(
         default_factory=dict, description="Ids of resources to take over, by the name that `check --json` gives them."
     )
+    key_life_days: int = Field(
+        default=365, ge=1, le=36500, description="Age by which `status` wants backup keys and deploy keys rotated."
+    )
     policy_exemptions: list[PolicyExemption] = Field(default_factory=list, description="Rules that do not apply.")
 
     @field_validator("downstream", "gitops", mode="before")
