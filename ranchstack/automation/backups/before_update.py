@@ -121,5 +121,7 @@ class BeforeUpdate:
 
 def _why_none(upgrade: Upgrade, settings: EnvironmentSettings) -> str:
     has_own_etcd = part_of(upgrade.key).cluster or (settings.cluster and settings.cluster.kind == "rke2")
+    if not has_own_etcd and not settings.installed_rancher:
+        return "ranchstack has no way to back it up. Keep the version"
     needed = "backups" if has_own_etcd else "rancher.backup" if settings.backups else "backups and rancher.backup"
     return f"nothing that is deployed can back it up. Set {needed}, and run `up` with this still at {upgrade.before}"

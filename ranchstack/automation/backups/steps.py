@@ -80,7 +80,12 @@ class Steps:
         first, others = servers[0], servers[1:]
         sessions = [shlex.join(["aws", "ssm", "start-session", "--region", region, "--target", one]) for one in servers]
         stop = ["systemctl stop ranchstack-server.timer ranchstack-server.service rke2-server"]
-        start = ["systemctl start rke2-server", "systemctl start ranchstack-server.timer"]
+        # A server notes its plan on its Node only once, and the restore may take that note back.
+        start = [
+            "rm -f /var/lib/ranchstack/reported",
+            "systemctl start rke2-server",
+            "systemctl start ranchstack-server.timer",
+        ]
         steps = [
             RestoreStep(
                 "Open a shell on each server, each in a terminal of its own, and run `sudo -i` in it.", sessions

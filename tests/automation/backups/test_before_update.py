@@ -1,0 +1,115 @@
+from types import SimpleNamespace
+
+import pytest
+
+from ranchstack.automation import LayerReport, Observer, Project, Refused, Result, RunOptions
+from ranchstack.automation.backups.before_update import BeforeUpdate
+from ranchstack.automation.report import Step
+from ranchstack.program.digests import cluster_digest
+from ranchstack.program.layers import StackId
+from ranchstack.program.versions.upgrades import is_later
+from tests.support.settings import example, sample, write_project
+
+STACK, VERSION = StackId("dev"), "v1.34.9+rke2r1"
+RECORD = Step("update", "ClusterV2", "downstream.apps.cluster", "urn::downstream.apps.cluster")
+ON_RKE2 = example("rke2", versions={"downstream": VERSION}, downstream={"apps": {}})
+WITH_OPERATOR = {"rancher": {"backup": {}}, "versions": {"rancherBackup": "109.0.1+up10.0.1"}}
+ON_AKS = {"disposable": False, "aws": {"accountId": "123456789012"}, "azure": sample("prod")["azure"]}
+
+
+class World:
+    """A runner, with its backend and engine."""
+
+    def __init__(self, folder, config, *, allow=(), steps=(), running=VERSION, requests=None, **outputs):
+        self.environment = Project(write_project(folder, dev=config)).load("dev")
+        settings = self.environment.settings
+        self.published = {
+            "kubeconfig": "…",
+            "rancherToken": "…",
+            "kubeconfigs": {"apps": "…"},
+            "backupFolders": dict.fromkeys(settings.backup_folders),
+            "downstreamDigests": {"apps": cluster_digest(self.environment, "apps")},
+            **outputs,
+        }
+        self.options, self.observer, self.backend, self.engine = RunOptions(allow=allow), Observer(), self, self
+        self.running, self.did = running, SimpleNamespace(took=[], refreshed=[], allowed=[])
+        record = {"type": RECORD.type, "urn": RECORD.urn, "outputs": {"rkeConfig": requests}}
+        states = {STACK: [{"type": "pulumi:pulumi:Stack", "urn": "root", "outputs": self.published}, record]}
+        BeforeUpdate(self, self.environment, states, [LayerReport(STACK, Result.SUCCEEDED, list(steps))]).run()
+
+    def deployed(self):
+        return [STACK]
+
+    def for_each(self, stacks, read):
+        return {STACK: self.published}
+
+    def refresh(self, stack, urns):
+        self.did.refreshed += urns
+
+    def also_allow(self, names):
+        self.did.allowed += names
+
+    def probe(self, module, function, writers=(), clusters=(), **_):
+        self.did.took += writers
+        snapshot = {"name": "new", "size": 1, "taken": "2026-01-01T00:00:00Z"}
+        return {name: {"snapshot": snapshot, "version": self.running} for name in [*writers, *clusters]}
+
+
+@pytest.mark.parametrize(
+    ("version", "other", "later"),
+    [
+        ("2.14.10", "2.14.9", True),
+        ("v1.34.9+rke2r2", "v1.34.9+rke2r1", True),
+        ("2.14.0", "2.14.0-rc1", True),
+        ("1.34", "1.33.5", True),
+        ("1.34", "1.34.9", False),
+        ("v1.30.1-rancher1-1", "v1.30.1", False),
+        ("2.13.9", "2.14.0", False),
+    ],
+)
+def test_what_counts_as_an_upgrade(version, other, later):
+    assert is_later(version, other) == later
+
+
+@pytest.mark.parametrize(
+    ("config", "outputs", "writers"),
+    [
+        (ON_RKE2, {"rancherVersion": "2.14.3", "kubernetesVersion": VERSION}, []),
+        (ON_RKE2, {"rancherVersion": "2.14.9"}, []),
+        (ON_RKE2, {"rancherVersion": "2.14.1", "kubernetesVersion": "v1.33.1+rke2r1"}, ["local"]),
+        (ON_RKE2, {"rancherVersion": "2.14.3", "provenVersions": {"rancher": ["2.14.1"]}}, ["local"]),
+        (ON_RKE2, {"downstreamVersions": {"apps": "v1.33.1+rke2r1"}}, ["apps"]),
+        (ON_RKE2, {"downstreamVersions": {"apps": "v1.33.1+rke2r1"}, "kubeconfigs": {}}, []),
+        (ON_RKE2 | {"disposable": True}, {"rancherVersion": "2.14.1"}, []),
+        (
+            sample(**ON_AKS, **WITH_OPERATOR),
+            {"kubernetesVersion": "1.33", "rancherBackupVersion": "…"},
+            ["local-rancher"],
+        ),
+    ],
+    ids=["same", "rollback", "both at once", "failed before", "downstream", "never ran", "disposable", "aks"],
+)
+def test_what_is_upgraded_is_backed_up_once(tmp_path, config, outputs, writers):
+    did = World(tmp_path, config, **outputs).did
+    assert did.took == writers
+    assert bool(did.allowed) == bool(writers)
+
+
+@pytest.mark.parametrize("changes", [{}, WITH_OPERATOR], ids=["not set", "not deployed yet"])
+def test_with_nothing_to_take_the_backup_only_consent_by_name_goes_ahead(tmp_path, changes):
+    config = sample(**ON_AKS, **changes)
+    with pytest.raises(Refused, match=r"Set rancher.backup, .* still at 2.14.1; .*--allow no-backup:rancher"):
+        World(tmp_path, config, rancherVersion="2.14.1", allow=["no-backup:kubernetes"])
+    assert World(tmp_path, config, rancherVersion="2.14.1", allow=["no-backup:rancher"]).did.took == []
+
+
+def test_any_update_of_a_cluster_that_a_restore_took_back_is_an_upgrade(tmp_path):
+    assert World(tmp_path, ON_RKE2, steps=[RECORD]).did.took == []
+    assert World(tmp_path, ON_RKE2, steps=[RECORD], running="v1.33.1+rke2r1").did.took == ["apps"]
+
+
+def test_a_restore_in_the_state_is_read_again_before_an_update_that_would_write_it_back(tmp_path):
+    held = {"etcdSnapshotRestore": {"name": "earlier", "generation": 1}}
+    assert World(tmp_path, ON_RKE2, steps=[RECORD], requests=held).did.refreshed == [RECORD.urn]
+    assert World(tmp_path, ON_RKE2, requests=held).did.refreshed == []
+    assert World(tmp_path, ON_RKE2, steps=[RECORD], requests={"etcdSnapshotRestore": None}).did.refreshed == []

@@ -1,0 +1,120 @@
+import json
+import shlex
+import subprocess
+from datetime import UTC, datetime
+
+import pytest
+
+from ranchstack.automation import Project, Refused, Snapshot
+from ranchstack.automation.backups import restoring
+from ranchstack.automation.server_tokens import KeptToken
+from ranchstack.program.layers import StackId
+from ranchstack.program.published import SNAPSHOTS
+from tests.support.settings import example, write_project
+
+TAKEN = datetime(2026, 3, 1, tzinfo=UTC)
+AWKWARD = 'it\'s $(a) `name`; "really"'
+WRITERS = ("apps", "old", "local", "local-rancher")
+OUTPUTS = {
+    **{
+        key: dict.fromkeys(WRITERS, f"SECRET-{field}" if "key" in field else field)
+        for field, key in SNAPSHOTS.keys.items()
+    },
+    "kubeconfig": "SECRET",
+    "rancherToken": "SECRET",
+    "rancherBackupEncryption": "SECRET",
+    "rancherUrl": "https://rancher.example.com",
+    "rancherCaCertificate": "PEM",
+    "keysParameter": "/now/keys",
+    "clusterIds": {"apps": "c-m-1", "old": "c-2"},
+    "downstreamKinds": {"apps": "rke2", "old": "rke1"},
+}
+KEPT = [
+    KeptToken(hash="now", kept_at=TAKEN, place="the parameter /now/keys", command="fetch now"),
+    KeptToken(hash="earlier", kept_at=TAKEN, place="the parameter /earlier", command="fetch earlier"),
+    KeptToken(hash=None, kept_at=TAKEN, place="the parameter /shut", command="fetch shut", problem="AccessDenied"),
+]
+STATE = [
+    *({"urn": f"urn::cluster.server-{number}", "id": f"i-{number}"} for number in (2, 0, 1)),
+    {"urn": "urn::cluster.server-firewall", "id": "sg-1"},
+    {"urn": "urn::rancher.backup.key", "created": "2026-02-01T00:00:00.123456789Z"},
+]
+
+
+class Servers:
+    def __init__(self, **answers):
+        found = {"record": "apps-s3-x", "generation": 4, "token": "now"}
+        self._answers = {"of_rke2": found, "of_rke1": "c-2:c-2-ms-x", "operator_home": "home", **answers}
+
+    def probe(self, module, function, **_):
+        return self._answers[function]
+
+    def deployed(self):
+        return [StackId("dev")]
+
+    def states(self, stacks):
+        return {StackId("dev"): STATE}
+
+
+@pytest.fixture
+def plan(tmp_path, monkeypatch):
+    monkeypatch.setattr(restoring, "kept_tokens", lambda *_: KEPT)
+    config = example("rke2", rancher={"backup": {}}, versions={"rancherBackup": "109.0.1+up10.0.1"})
+    environment = Project(write_project(tmp_path, dev=config)).load("dev")
+
+    def planned(cluster, name="snapshot", *, needs=None, taken=TAKEN, **answers):
+        servers = Servers(metadata={"rke2-token-hash": needs}, **answers)
+        made = restoring.Restore(servers, servers, environment, OUTPUTS, cluster, Snapshot(name, 1, taken)).plan()
+        script = "\n".join(command for step in made.steps for command in step.commands)
+        subprocess.run(["bash", "-n"], input=script, text=True, check=True)
+        assert "SECRET-" not in (text := json.dumps(made.to_json())) and '"SECRET' not in text
+        return made, script
+
+    return planned
+
+
+def words(script, holding):
+    [line] = [line for line in script.splitlines() if holding in line]
+    return shlex.split(line)
+
+
+@pytest.mark.parametrize("cluster", ["apps", "local"])
+def test_the_snapshots_hash_chooses_the_token(plan, cluster):
+    assert "fetch" not in plan(cluster, needs="now")[1]
+    assert "fetch earlier" in plan(cluster, needs="earlier")[1]
+    with pytest.raises(Refused, match=r"hash lost, and no such token is kept.*/shut cannot be read: AccessDenied"):
+        plan(cluster, needs="lost")
+    assert "`fetch earlier`" in plan(cluster)[0].notes[0]
+
+
+def test_a_downstream_restore_takes_the_next_generation_of_ranchers_own_record(plan):
+    request = json.loads(words(plan("apps", needs="now")[1], "--patch")[-1])["spec"]["rkeConfig"]
+    assert request == {"etcdSnapshotRestore": {"name": "apps-s3-x", "generation": 5, "restoreRKEConfig": "none"}}
+    assert '{"etcdBackupId": "c-2:c-2-ms-x"}' in words(plan("old")[1], "curl")
+    with pytest.raises(Refused, match="Rancher has no record"):
+        plan("apps", needs="now", of_rke2={"record": None, "generation": 0, "token": "now"})
+
+
+def test_server_0_is_reset_and_only_the_others_lose_their_data(plan):
+    made, script = plan("local", AWKWARD, needs="now")
+    assert f"--cluster-reset-restore-path={AWKWARD}" in words(script, "--cluster-reset")
+    [reset], [wipe] = ([one.text for one in made.steps if word in str(one.commands)] for word in ("-reset", "rm -rf"))
+    assert reset.startswith("On i-0,")
+    assert wipe.startswith("On i-1, then i-2,")
+    assert script.count("rm -f /var/lib/ranchstack/reported") == 2  # or the next `up` would wait for them in vain
+
+
+@pytest.mark.parametrize(
+    ("home", "prune", "installs"), [("home", True, False), ("other", False, False), (None, False, True)]
+)
+def test_ranchers_data_is_pruned_only_in_the_cluster_that_it_came_from(plan, home, prune, installs):
+    name = f"{AWKWARD}-home-2026.tar.gz.enc"
+    script = plan("local-rancher", name, operator_home=home)[1]
+    spec = json.loads(words(script, "backupFilename")[2])["spec"]
+    assert (spec["backupFilename"], spec["prune"]) == (name, prune)
+    assert ("storageLocation" in spec, " install rancher-backup " in script) == (installs, installs)
+
+
+def test_a_backup_from_before_the_encryption_key_is_refused(plan):
+    with pytest.raises(Refused, match="older than this environment's encryption key"):
+        plan("local-rancher", "a.tar.gz.enc", taken=datetime(2026, 1, 1, tzinfo=UTC))
