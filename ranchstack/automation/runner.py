@@ -62,6 +62,10 @@ class Runner:
         self.options = replace(self.options, allow=[*self.options.allow, *names])
         self._variables |= consent.as_variable(self.options.allow)
 
+    def postpone_renewals(self) -> None:
+        """A saved plan cannot foresee a new token."""
+        self._variables[renewals.VARIABLE] = renewals.LATER
+
     def deploy(
         self,
         before: Order,
@@ -88,8 +92,7 @@ class Runner:
                     on_event=log.record,
                 )
 
-            postponed = {renewals.VARIABLE: renewals.LATER} if plans else {}
-            return self._run("preview" if planning else "up", before, operate, hold, postponed)
+            return self._run("preview" if planning else "up", before, operate, hold)
 
     def compare(self, stacks: list[StackId], *, refresh: bool) -> list[LayerReport]:
         """Previews that only look for differences. A refresh inside a preview writes nothing."""
@@ -106,16 +109,7 @@ class Runner:
         before = {stack: consumers(stack, stacks) for stack in reversed(stacks)}
         return self._run("preview" if planning else "destroy", before, operate)
 
-    def _run(
-        self,
-        operation: str,
-        before: Order,
-        operate: Operate,
-        hold: Hold = _never,
-        more: Mapping[str, str] | None = None,
-    ) -> list[LayerReport]:
-        planning, variables = operation == "preview", {**self._variables, **(more or {})}
-
+    def _run(self, operation: str, before: Order, operate: Operate, hold: Hold = _never) -> list[LayerReport]:
         def outcome(stack: StackId, earlier: list[LayerReport]) -> LayerReport:
             if self._engine.interrupted.is_set():
                 return LayerReport(stack, Result.SKIPPED, error="The run was interrupted.")
@@ -124,13 +118,9 @@ class Runner:
             if reason := hold(stack, earlier):
                 return LayerReport(stack, Result.WAITING, error=reason)
             self._observer.started(stack)
-            log = EventLog(stack, self._observer, planning)
+            log = EventLog(stack, self._observer, operation == "preview")
             report = self._attempts(stacks[stack], log, operate)
-            return (
-                self._with_lent_token(report, log, operate, variables)
-                if dead_tokens.may_be_the_cause(report)
-                else report
-            )
+            return self._with_lent_token(report, log, operate) if dead_tokens.may_be_the_cause(report) else report
 
         def work(stack: StackId, earlier: list[LayerReport]) -> LayerReport:
             report = outcome(stack, earlier)
@@ -141,20 +131,18 @@ class Runner:
             self._observer.stopping()
             self._engine.interrupt()
 
-        stacks = {stack: self.backend.stack(stack, variables) for stack in before}
+        stacks = {stack: self.backend.stack(stack, self._variables) for stack in before}
         self._observer.planned(operation, list(before))
         return run_in_order(before, work, stop, self.options.parallel)
 
-    def _with_lent_token(
-        self, refused: LayerReport, log: EventLog, operate: Operate, variables: Mapping[str, str]
-    ) -> LayerReport:
+    def _with_lent_token(self, refused: LayerReport, log: EventLog, operate: Operate) -> LayerReport:
         try:
             with dead_tokens.lent_token(self.backend, self._engine, log.stack, in_copy=log.planning) as place:
                 if place is None:
                     return refused
                 self._observer.progressed(log.stack, "Rancher refuses a token in the state: trying again with another")
                 log.forget_warnings()
-                return self._attempts(self.backend.stack(log.stack, {**variables, **place}), log, operate)
+                return self._attempts(self.backend.stack(log.stack, self._variables | place), log, operate)
         except EngineError as error:
             return replace(refused, error=f"{refused.error}\n{error}")
 

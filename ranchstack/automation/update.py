@@ -51,6 +51,8 @@ class Update:
         self._late = [stack for stack in going if stack not in self._early]
 
     def preview(self, save_plan: Path | None = None) -> Report:
+        if save_plan:
+            self._runner.postpone_renewals()
         with self._plan_files(wanted=save_plan is not None) as files:
             report = Report(self._environment.name, "preview", self._run(planning=True))
             if save_plan and report.ok:
@@ -89,6 +91,7 @@ class Update:
 
     def _keep_to(self, saved: plans.SavedPlan) -> list[LayerReport]:
         """Leave out the stacks that the plan lacks, and report them."""
+        self._runner.postpone_renewals()
         unreviewed = [stack for stack in [*self._early, *self._live, *self._late] if stack not in saved.stacks]
         for stacks in (self._early, self._live, self._late):
             stacks[:] = [stack for stack in stacks if stack in saved.stacks]
