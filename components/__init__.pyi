@@ -65,6 +65,7 @@ from .downstream.subjects import known_users as known_users
 from .errors import NotReady as NotReady
 from .errors import Refused as Refused
 from .errors import Waiting as Waiting
+from .generations import KeyGenerations as KeyGenerations
 from .gitops.flux import Flux as Flux
 from .gitops.flux import FluxArgs as FluxArgs
 from .gitops.harness.delegate import HarnessDelegate as HarnessDelegate
