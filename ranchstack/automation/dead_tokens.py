@@ -40,7 +40,8 @@ class HeldToken:
 
 
 def may_be_the_cause(report: LayerReport) -> bool:
-    return report.result is Result.FAILED and bool(_REFUSAL.search(report.error or ""))
+    """In a refresh the Kubernetes provider gives its reason only as a warning."""
+    return report.result is Result.FAILED and any(map(_REFUSAL.search, [report.error or "", *report.warnings]))
 
 
 def held_tokens(resources: list[Resource], url: str) -> Iterator[HeldToken]:
