@@ -66,7 +66,7 @@ def lent_token(backend: Backend, engine: Engine, stack: StackId, *, in_copy: boo
     resources = LeftState.of(backend.export(stack, show_secrets=True)).resources
     home = StackId(stack.environment, stack.layer and RANCHER.layer)
     outputs = root_of(resources).get("outputs", {}) if home == stack else backend.outputs(home, show_secrets=True)
-    url = outputs.get(RANCHER.keys["url"])
+    url = outputs.get(RANCHER.keys["url"], "")
     held = list(held_tokens(resources, url)) if url else []
     if not held:
         yield None

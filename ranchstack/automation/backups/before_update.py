@@ -85,8 +85,8 @@ class BeforeUpdate:
             str(writer): next(stack for stack in self._states if stack.holds(part_of(upgrade.key)))
             for upgrade, writer in self._writers.items()
         }
-        for writer, stack in stacks.items():
-            runner.observer.progressed(stack, f"backing up {writer} before the upgrade")
+        for name, stack in stacks.items():
+            runner.observer.progressed(stack, f"backing up {name} before the upgrade")
         seconds = min(USUAL_SECONDS, runner.options.timeout_seconds)
         outcomes = take(runner.engine, self._settings, self._outputs, list(stacks), seconds)
         failures = []

@@ -5,6 +5,7 @@ a preview do without Rancher, and a saved plan name a token that does not exist 
 """
 
 from datetime import UTC, datetime
+from typing import Any
 
 import pulumi
 from pulumi import Input, Output
@@ -36,7 +37,7 @@ async def keep_server_tokens(wiring: Wiring, part: Part, cluster: ManagedCluster
     if wiring.environment.settings.downstream[name].kind != "rke2":
         return
     before: Record | None = previous.get(name)
-    unknown = Output.from_input(pulumi.UNKNOWN)
+    unknown: Output[Any] = Output.from_input(pulumi.UNKNOWN)
     if pulumi.runtime.is_dry_run():
         record, expected = await _foreseen(name, cluster, rancher, before)
         # A saved plan binds the outputs too, and only `up` knows the time of a new entry.
