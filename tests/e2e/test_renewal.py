@@ -1,0 +1,166 @@
+"""Tokens that live for seconds: renewed in time, left to run out, rotated, and deleted."""
+
+import json
+import sys
+import time
+from datetime import UTC, datetime
+
+import pytest
+
+from ranchstack.components.downstream.kubeconfig import token_in
+from ranchstack.components.rancher.tokens import name_of
+from ranchstack.sandbox.world import FailingRequests, ShortTokens
+from tests.support.settings import on_existing_cluster, sample
+
+HOST = "rancher.dev.example.com"
+# Long enough for one `up` on a busy machine.
+LIFE_SECONDS = 100
+DAY = 86_400
+TOKEN_MAKERS = {"rancher.bootstrap", "downstream.apps.active", "downstream.apps.deploy-token"}
+_DELETE = """
+import asyncio, json, sys
+from ranchstack.automation.probes.tokens import revoke
+asyncio.run(revoke(**json.load(sys.stdin)))
+"""
+
+
+def settings(layout):
+    bindings = {"deploy": None, "pipeline": {"localUser": "pipeline", "role": "cluster-owner"}}
+    config = on_existing_cluster(layout=layout, backups=None, downstream={"apps": {"bindings": bindings}})
+    return config | {"gitops": sample()["gitops"]}
+
+
+@pytest.fixture(scope="module")
+def lab(open_lab):
+    lab = open_lab("dev", settings("single"))
+    lab.world.faults(ShortTokens(LIFE_SECONDS))
+    lab.run("up")
+    return lab
+
+
+def held(outputs):
+    """The names of the tokens that the outputs hold, by their names in `renewals`."""
+    return {
+        "rancher.api-token": name_of(outputs["rancherToken"]),
+        "downstream.apps.kubeconfig": name_of(token_in(outputs["kubeconfigs"]["apps"])),
+        "downstream.apps.deploy-token": name_of(outputs["deployTokens"]["apps"]),
+    }
+
+
+def in_rancher(lab):
+    return {token["id"]: token for token in lab.rancher("token")}
+
+
+def seconds(text):
+    return datetime.fromisoformat(text).timestamp()
+
+
+def steps(layers, *operations):
+    return {step["name"] for layer in layers.values() for step in layer["steps"] if step["operation"] in operations}
+
+
+def delete_tokens(lab):
+    outputs = lab.outputs()
+    names = [held(outputs)[name] for name in ("downstream.apps.kubeconfig", "rancher.api-token")]
+    rancher = {"url": outputs["rancherUrl"], "ca": outputs["rancherCaCertificate"], "token": outputs["rancherToken"]}
+    lab.tool(sys.executable, "-c", _DELETE, input=json.dumps(rancher | {"names": names}))
+    assert not set(names) & in_rancher(lab).keys()
+
+
+def stored(lab):
+    return {path: path.read_bytes() for path in lab.sandbox.folder.glob("**/.pulumi/stacks/**/*.json")}
+
+
+def age_the_leaf(lab):
+    stack, file = "dev", lab.folder / "state.json"
+    state = json.loads(lab.pulumi("stack", "export", "-s", stack).stdout)
+    [leaf] = [one for one in state["deployment"]["resources"] if one["urn"].endswith("::rancher.certificate")]
+    leaf["outputs"]["validityEndTime"] = datetime.fromtimestamp(time.time() + 59 * DAY, UTC).isoformat()
+    file.write_text(json.dumps(state))
+    lab.pulumi("stack", "import", "-s", stack, "--file", str(file))
+
+
+def test_up_renews_at_half_of_the_life_that_rancher_gave_and_replaces_nothing_else(lab):
+    before, tokens = lab.outputs(), in_rancher(lab)
+    due = {name: seconds(text) for name, text in before["renewals"].items()}
+    assert due.pop("rancher.certificate") == pytest.approx(time.time() + 305 * DAY, abs=DAY)
+    assert due == {name: seconds(tokens[token]["created"]) + LIFE_SECONDS / 2 for name, token in held(before).items()}
+    served = lab.get("dev", "cattle-system", "secret", "tls-rancher-ingress")
+    age_the_leaf(lab)
+    time.sleep(max(0, max(due.values()) - time.time()))
+
+    layers = lab.run("up")
+
+    after, renewed = lab.outputs(), lab.get("dev", "cattle-system", "secret", "tls-rancher-ingress")
+    assert steps(layers, "replace", "create", "delete") == {*TOKEN_MAKERS, "rancher.certificate"}
+    assert steps(layers, "update") == {
+        "rancher.tls-rancher-ingress",
+        "downstream.apps.rancher2",
+        "gitops.apps.kubernetes",
+    }
+    assert not set(held(before).values()) & set(held(after).values())
+    assert set(held(before).values()) <= in_rancher(lab).keys(), "the old ones are left to run out"
+    assert renewed["metadata"]["uid"] == served["metadata"]["uid"]
+    assert renewed["data"]["tls.crt"] != served["data"]["tls.crt"]
+    assert after["rancherCaCertificate"] == before["rancherCaCertificate"]
+
+
+def test_past_every_tokens_end_preview_and_drift_work_and_write_nothing(lab):
+    time.sleep(max(0, max(seconds(token["expiresAt"]) for token in lab.rancher("token")) + 1 - time.time()))
+    lab.world.faults()
+    state = stored(lab)
+    cluster = next(name for name in lab.world.clusters() if name.endswith("apps"))
+    lab.kubectl(cluster, "delete", "secret", "flux-ssh", "--namespace", "flux-system")
+
+    assert steps(lab.run("preview"), "replace", "create", "update", "delete") >= TOKEN_MAKERS
+    drift = lab.run("drift", status=3)
+
+    assert steps(drift, "replace", "create", "update", "delete") == {"gitops.apps.flux-ssh"}
+    assert state and stored(lab) == state
+
+
+def test_past_every_tokens_end_up_makes_new_ones_with_their_whole_lives(lab):
+    layers = lab.run("up", "--refresh")
+
+    assert steps(layers, "replace", "create", "delete") == {*TOKEN_MAKERS, "gitops.apps.flux-ssh"}
+    tokens = in_rancher(lab)
+    assert [tokens[name]["ttl"] / 1000 / DAY for name in held(lab.outputs()).values()] == [90, 30, 90]
+
+
+def test_a_rotation_revokes_nothing_until_it_is_whole_and_a_second_run_finishes_it(lab):
+    before = lab.outputs()
+    old, rotate = name_of(before["rancherToken"]), ("rotate", "dev", "api-token", "--sandbox", "--json", "--yes")
+    lab.world.faults(FailingRequests(HOST, f"/v3/tokens/{old}", "DELETE", times=None))
+    lab.cli(*rotate, status=1)
+    between = name_of(lab.outputs()["rancherToken"])
+    assert {old, between} <= in_rancher(lab).keys() and between != old
+
+    lab.world.faults()
+    [outcome] = json.loads(lab.cli(*rotate).stdout)["credentials"]
+
+    after = lab.outputs()
+    assert (outcome["phase"], outcome["new"]) == ("rotated", name_of(after["rancherToken"]))
+    assert {old, between, outcome["new"]} & in_rancher(lab).keys() == {outcome["new"]}
+    del before["renewals"]["rancher.api-token"], after["renewals"]["rancher.api-token"]
+    assert (after["renewals"], after["kubeconfigs"]) == (before["renewals"], before["kubeconfigs"])
+
+
+def test_destroy_works_when_the_tokens_were_deleted_and_applies_nothing(lab):
+    delete_tokens(lab)
+    lab.change(downstream={"unapplied": {"kind": "imported"}})
+
+    layers = lab.run("destroy")
+
+    assert steps(layers, "create", "update", "replace") == set()
+    assert {"gitops.apps.flux2", "downstream.apps.cluster", "rancher.rancher"} <= steps(layers, "delete")
+    assert not [name for name in lab.world.clusters() if name.endswith("apps")]
+
+
+def test_a_split_environment_whose_tokens_were_deleted_is_compared_and_destroyed(open_lab, lab):
+    lab.sandbox.down()
+    split = open_lab("dev", settings("split"))
+    split.run("up")
+    delete_tokens(split)
+
+    assert split.run("drift", "--layer", "gitops")["dev.gitops.apps"]["result"] == "unchanged"
+    assert {"gitops.apps.flux2", "downstream.apps.cluster", "rancher.rancher"} <= steps(split.run("destroy"), "delete")
