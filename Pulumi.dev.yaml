@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=ranchstack.schema.json
 # Every layer in one stack, named dev. It uses the accounts that the shell points at.
 config:
   ranchstack:layout: single

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=ranchstack.schema.json
 # A stack for each layer: prod.backups, prod.cluster and so on. Its clusters and its bucket are protected.
 config:
   ranchstack:layout: split

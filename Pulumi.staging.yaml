@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=ranchstack.schema.json
 # A stack for each layer: staging.backups, staging.cluster and so on. It can be destroyed and rebuilt at will.
 config:
   ranchstack:layout: split

@@ -50,7 +50,7 @@ class AuditLog(Settings):
     format: Literal["json", "legacy"] = Field(default="json", description="The form of each line.")
     policy: dict[str, Any] = Field(default=DEFAULT_POLICY, description="A Kubernetes audit Policy, as a map or text.")
 
-    @field_validator("policy", mode="before")
+    @field_validator("policy", mode="before", json_schema_input_type=dict[str, Any] | str)
     @classmethod
     def _is_a_policy(cls, policy: Any) -> Any:
         """An API server that cannot load its policy does not start."""

@@ -21,13 +21,15 @@ def _address(value: str) -> str:
 
 
 Address = Annotated[str, AfterValidator(_address)]
-Text = Annotated[str, BeforeValidator(_as_text)]
+Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
 Flag = Annotated[
     str, shaped(r"[a-z0-9][a-z0-9_-]*", "a flag's name, such as max-pods", lambda name: name.removeprefix("--"))
 ]
 Flags = dict[Flag, Text]
 Share = Annotated[
-    str, shaped(r"[1-9]\d*|([1-9]\d?|100)%", "a count from 1 or a share such as 10%"), BeforeValidator(_as_text)
+    str,
+    shaped(r"[1-9]\d*|([1-9]\d?|100)%", "a count from 1 or a share such as 10%"),
+    BeforeValidator(_as_text, json_schema_input_type=str | int),
 ]
 HostAndPort = Annotated[
     str,

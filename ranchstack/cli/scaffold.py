@@ -1,11 +1,13 @@
 """A new project, from the settings files that ranchstack ships."""
 
+import json
 import re
 from pathlib import Path
 
 from ranchstack.automation import Problem, Project, Refused
 from ranchstack.automation.workflows import github_files
 from ranchstack.components.naming import physical_name
+from ranchstack.program import schema
 
 _SAMPLE = Path(__file__).with_name("sample")
 _PROGRAM = "from ranchstack.program import run\n\nrun()\n"
@@ -16,7 +18,7 @@ def project_files(name: str) -> dict[str, str]:
     files = {path.name: path.read_text() for path in sorted(_SAMPLE.glob("*.yaml"))}
     # Quoted, because a folder may be called 2024 or true.
     files["Pulumi.yaml"] = re.sub(r"(?m)^name: .*", f'name: "{name}"', files["Pulumi.yaml"])
-    return {**files, "__main__.py": _PROGRAM}
+    return {**files, "__main__.py": _PROGRAM, schema.FILE: json.dumps(schema.file_schema(), indent=2) + "\n"}
 
 
 def write_project(folder: Path) -> list[str]:

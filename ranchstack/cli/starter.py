@@ -1,4 +1,4 @@
-"""demo and init."""
+"""demo, init and schema."""
 
 import shlex
 import shutil
@@ -32,6 +32,13 @@ def init(
     out.print(f"Wrote {', '.join(written)} in {folder}. Edit Pulumi.dev.yaml, then:")
     for command in ("check dev", "up dev --sandbox"):
         out.print(f"  {_command_in(folder)} {command}")
+
+
+def schema() -> None:
+    """Print a JSON Schema of the settings files, for editors. `init` writes it as ranchstack.schema.json."""
+    from ranchstack.program.schema import file_schema
+
+    print_json(file_schema())
 
 
 def demo(as_json: Json = False) -> None:

@@ -46,17 +46,27 @@ def _as_text(value: object) -> object:
     return str(value).lower() if isinstance(value, bool | int) else value
 
 
+def _or_true(section: type[Settings]) -> BeforeValidator:
+    """`true` turns a section on with its defaults."""
+    return BeforeValidator(
+        lambda value: ({} if value else None) if isinstance(value, bool) else value,
+        json_schema_input_type=section | bool | None,
+    )
+
+
 AzureLocation = Annotated[
     str, shaped(r"[a-z][a-z0-9]+", "an Azure location such as eastus2", lambda name: name.lower().replace(" ", ""))
 ]
+_Zone = Literal["1", "2", "3"]
 Zones = Annotated[
-    list[Annotated[Literal["1", "2", "3"], BeforeValidator(_as_text)]], AfterValidator(lambda zones: sorted(set(zones)))
+    list[Annotated[_Zone, BeforeValidator(_as_text, json_schema_input_type=_Zone | Literal[1, 2, 3])]],
+    AfterValidator(lambda zones: sorted(set(zones))),
 ]
 PoolName = Annotated[str, shaped(r"[a-z][a-z0-9]{0,11}", "a pool name: a letter, then at most 11 letters and digits")]
 Taint = Annotated[
     str, shaped(r"[\w./-]+=[\w.-]*:(NoSchedule|PreferNoSchedule|NoExecute)", "a taint such as team=data:NoSchedule")
 ]
-Text = Annotated[str, BeforeValidator(_as_text)]
+Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | int | bool)]
 
 
 class AksPool(Settings):
@@ -206,28 +216,26 @@ class AksSettings(CommonClusterSettings):
     system_pool: AksPool = Field(default_factory=AksPool, description="The pool that runs Rancher.")
     user_pools: dict[PoolName, AksUserPool] = Field(default_factory=dict, description="More pools, by name.")
     network: AksNetwork = Field(default_factory=AksNetwork, description="The subnet and the address ranges.")
-    private_api: AksPrivateApi | None = Field(default=None, description="Give the API server no public address.")
+    private_api: Annotated[AksPrivateApi | None, _or_true(AksPrivateApi)] = Field(
+        default=None, description="Give the API server no public address."
+    )
     authorized_ip_ranges: list[Annotated[Cidr, AfterValidator(_public_range)]] | None = Field(
         default=None, min_length=1, max_length=200, description="Who may reach a public API. By default anyone."
     )
-    internal_load_balancer: AksInternalLoadBalancer | None = Field(
+    internal_load_balancer: Annotated[AksInternalLoadBalancer | None, _or_true(AksInternalLoadBalancer)] = Field(
         default=None, description="Give the ingress no public address."
     )
-    entra: AksEntra | None = Field(default=None, description="Sign-in with Entra ID.")
+    entra: Annotated[AksEntra | None, _or_true(AksEntra)] = Field(default=None, description="Sign-in with Entra ID.")
     workload_identity: bool = Field(default=False, description="Let pods sign in to Azure as their service account.")
     ssh: AksSsh | None = Field(default=None, description="The nodes' admin user and its key.")
-    log_analytics: AksLogAnalytics | None = Field(default=None, description="Send logs to Log Analytics.")
+    log_analytics: Annotated[AksLogAnalytics | None, _or_true(AksLogAnalytics)] = Field(
+        default=None, description="Send logs to Log Analytics."
+    )
     container_registry_ids: list[Annotated[str, _resource_id("Microsoft.ContainerRegistry/registries/NAME")]] = Field(
         default_factory=list, description="Registries from which the nodes may pull."
     )
     api_timeout_seconds: Seconds = Field(default=600, description="How long the API may take to let the runner in.")
     ingress: IngressSettings = Field(default_factory=IngressSettings, description="The ingress controller.")
-
-    @field_validator("private_api", "internal_load_balancer", "entra", "log_analytics", mode="before")
-    @classmethod
-    def _switch(cls, value: object) -> object:
-        """`true` turns a section on with its defaults."""
-        return ({} if value else None) if isinstance(value, bool) else value
 
     @field_validator("user_pools")
     @classmethod
