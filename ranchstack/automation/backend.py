@@ -15,6 +15,7 @@ from pulumi.automation._stack import StackInitMode
 from ranchstack.components.errors import Refused
 from ranchstack.program.layers import LAYERS, StackId
 from ranchstack.program.project import Project, read_yaml
+from ranchstack.program.settings import NAMESPACE, SECRETS
 
 from .engine import Engine, EngineError, complaint
 from .locks import Lock
@@ -105,9 +106,15 @@ class Backend:
 
     def last_run(self, stack: StackId) -> dict[str, Any]:
         """The last `up` or `destroy` that ended."""
+        return next((run for run in self._history(stack, 20) if run["kind"] in ("update", "destroy")), {})
+
+    def newest_run(self, stack: StackId) -> dict[str, Any]:
+        """Of any kind."""
+        return next(iter(self._history(stack, 1)), {})
+
+    def _history(self, stack: StackId, length: int) -> list[dict[str, Any]]:
         self.link_settings(stack)
-        runs = self._json("stack", "history", "--json", "--page-size", "20", "--stack", str(stack))
-        return next((run for run in runs if run["kind"] in ("update", "destroy")), {})
+        return list(self._json("stack", "history", "--json", "--page-size", str(length), "--stack", str(stack)))
 
     def link_settings(self, stack: StackId) -> None:
         if stack.layer is None:
@@ -150,7 +157,8 @@ class Backend:
     def secrets(self, stack: StackId) -> dict[str, str]:
         """Those in the settings file, decrypted."""
         config = self._json("config", "--json", "--show-secrets", "--stack", str(stack))
-        return {key.partition(":")[2]: entry["value"] for key, entry in config.items() if entry["secret"]}
+        ours = {name: config.get(f"{NAMESPACE}:{name}") for name in SECRETS}
+        return {name: entry["value"] for name, entry in ours.items() if entry}
 
     def _import(self, stack: StackId, exported: dict[str, Any], environ: Mapping[str, str]) -> None:
         with tempfile.NamedTemporaryFile("w", prefix="ranchstack-", suffix=".json") as edited:

@@ -79,7 +79,7 @@ def credentials(engine: Engine, environment: Environment, outputs: Mapping[str, 
 
     def cure(name: str) -> str:
         by_up = name in outputs.get(RENEWALS, {}) or name not in _CURES
-        return ("`ranchstack up {name}` renews it" if by_up else _CURES[name]).format(name=environment.name)
+        return ("`ranchstack up {name} --force` renews it" if by_up else _CURES[name]).format(name=environment.name)
 
     ending = [
         Credential(

@@ -21,3 +21,5 @@ class RunOptions:
     """Regular expressions for errors to retry, besides those known to pass."""
     parallel: int = 4
     """Stacks at once. Each is an engine, a Python program and its providers: about 1 GB."""
+    force: bool = False
+    """For `preview` and `up`: also run the stacks whose inputs are those of their last successful run."""

@@ -27,8 +27,8 @@ from .schedule import run_in_order
 from .selection import consumers
 
 Order = Mapping[StackId, list[StackId]]
-# Says why a stack must wait without being run, given the reports of those before it.
-Hold = Callable[[StackId, list[LayerReport]], str | None]
+# The report of a stack that is not to be run, given the reports of those before it.
+Hold = Callable[[StackId, list[LayerReport]], LayerReport | None]
 Operate = Callable[[automation.Stack, EventLog], object]
 
 
@@ -115,8 +115,8 @@ class Runner:
                 return LayerReport(stack, Result.SKIPPED, error="The run was interrupted.")
             if broken := [str(one.stack) for one in earlier if one.result in (Result.FAILED, Result.SKIPPED)]:
                 return LayerReport(stack, Result.SKIPPED, error=f"{', '.join(broken)} did not finish.")
-            if reason := hold(stack, earlier):
-                return LayerReport(stack, Result.WAITING, error=reason)
+            if held := hold(stack, earlier):
+                return held
             self._observer.started(stack)
             log = EventLog(stack, self._observer, operation == "preview")
             report = self._attempts(stacks[stack], log, operate)

@@ -1,10 +1,11 @@
 """`preview` and `up` of one environment: which stacks run, in what order, and what stops them beforehand."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program import layers as table
@@ -20,9 +21,11 @@ from .check import check_environment
 from .promotion.gate import require_promoted
 from .promotion.history import History
 from .protection import Protection, fates
+from .recovery.state import revealed
 from .report import LayerReport, Report, Result
 from .runner import Runner
 from .selection import require_unused, select
+from .settled import Settled
 
 Confirm = Callable[[Report], bool]
 
@@ -38,6 +41,7 @@ class Update:
     def __init__(self, runner: Runner, environment: Environment, deployed: list[StackId], *, refresh: bool) -> None:
         self._runner, self._environment, self._deployed, self._refresh = runner, environment, deployed, refresh
         self._plans: dict[StackId, Path] = {}
+        self._settled = Settled(runner.backend, environment, {})
         wanted = table.stacks(environment.name, environment.settings)
         unwanted = [stack for stack in deployed if stack not in wanted]
         chosen = select([*wanted, *unwanted], runner.options, lambda stack: table.upstream(stack, environment.settings))
@@ -53,6 +57,11 @@ class Update:
     def preview(self, save_plan: Path | None = None) -> Report:
         if save_plan:
             self._runner.postpone_renewals()
+        elif self._may_spare:
+            self._spare_settled(self._deployments(self._live))
+        return self._preview(save_plan)
+
+    def _preview(self, save_plan: Path | None = None) -> Report:
         with self._plan_files(wanted=save_plan is not None) as files:
             report = Report(self._environment.name, "preview", self._run(planning=True))
             if save_plan and report.ok:
@@ -64,17 +73,21 @@ class Update:
         name, settings, allow = self._environment.name, self._environment.settings, self._runner.options.allow
         saved = plans.SavedPlan.load(plan, self._environment) if plan else None
         unreviewed = self._keep_to(saved) if saved else []
-        chosen = [*self._early, *self._live, *self._late]
-        require_unlocked(self._runner.backend, chosen)
-        states = self._runner.backend.states([stack for stack in chosen if stack in self._deployed])
+        deployments = self._deployments([*self._early, *self._live, *self._late])
+        if self._may_spare and not saved:
+            self._spare_settled(deployments)
+        running = [*self._early, *self._settled.may_run(self._live), *self._late]
+        require_unlocked(self._runner.backend, running)
+        states = {stack: deployment.get("resources") or [] for stack, deployment in deployments.items()}
         histories = [(stack, root_of(state).get("outputs", {}).get(PROVEN, {})) for stack, state in states.items()]
         require_promoted(settings, histories, history_of, allow)
         protection = Protection(self._runner.backend, states, allow)
-        protection.require_consent_to_update(self._checked_removals(protection), disposable=settings.disposable)
+        if running:
+            protection.require_consent_to_update(self._checked_removals(protection), disposable=settings.disposable)
         with protection.lifted(restore=not settings.disposable):
             # Where nothing exists and policies only advise, a preview could find nothing to refuse.
             if self._deployed or not settings.disposable or confirm:
-                previewed = self.preview()
+                previewed = self._preview()
                 protection.require_consent_to_update(fates(previewed.layers), disposable=settings.disposable)
                 if not previewed.ok:
                     return Report(name, "up", [_not_applied(layer) for layer in previewed.layers])
@@ -88,6 +101,21 @@ class Update:
                 if saved:
                     saved.write(files)
                 return Report(name, "up", self._run(planning=False) + unreviewed)
+
+    @property
+    def _may_spare(self) -> bool:
+        return not (self._runner.options.force or self._refresh)
+
+    def _deployments(self, stacks: list[StackId]) -> dict[StackId, dict[str, Any]]:
+        backend, deployed = self._runner.backend, [stack for stack in stacks if stack in self._deployed]
+        return backend.for_each(
+            deployed, lambda stack: revealed(backend.export(stack, show_secrets=True)["deployment"])
+        )
+
+    def _spare_settled(self, deployments: Mapping[StackId, dict[str, Any]]) -> None:
+        live = {stack: deployment for stack, deployment in deployments.items() if stack in self._live}
+        self._settled = Settled(self._runner.backend, self._environment, live)
+        self._settled.run_those_with_dead_tokens(self._runner.engine, self._settled.may_run(self._live))
 
     def _keep_to(self, saved: plans.SavedPlan) -> list[LayerReport]:
         """Leave out the stacks that the plan lacks, and report them."""
@@ -132,13 +160,18 @@ class Update:
     def _deploy(self, stacks: list[StackId], *, planning: bool) -> list[LayerReport]:
         settings = self._environment.settings
 
-        def hold(stack: StackId, earlier: list[LayerReport]) -> str | None:
+        def hold(stack: StackId, earlier: list[LayerReport]) -> LayerReport | None:
             ran = [report.stack for report in earlier if report.attempts and not planning]
             # A layer that waits on one cluster has still published the others.
             paused = [one.stack for one in earlier if not one.done and not LAYERS[one.layer].per_cluster]
             absent = [needed for needed in table.upstream(stack, settings) if needed not in [*self._deployed, *ran]]
-            pending = ", ".join(dict.fromkeys(map(str, [*paused, *absent])))
-            return f"It needs {pending} to be deployed first." if pending else None
+            if pending := ", ".join(dict.fromkeys(map(str, [*paused, *absent]))):
+                return LayerReport(stack, Result.WAITING, error=f"It needs {pending} to be deployed first.")
+            if self._settled.spares(stack, ran):
+                return LayerReport(
+                    stack, Result.UNCHANGED, warnings=list(map(str, self._environment.warnings_of(stack)))
+                )
+            return None
 
         before = {stack: table.upstream(stack, settings) for stack in stacks}
         return self._runner.deploy(before, hold, settings, planning=planning, refresh=self._refresh, plans=self._plans)

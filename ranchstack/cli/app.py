@@ -1,3 +1,4 @@
+import gc
 import signal
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +18,7 @@ app = typer.Typer(
 for command in (
     starter.demo,
     starter.init,
+    starter.schema,
     inspect.check,
     deploy.preview,
     deploy.up,
@@ -46,6 +48,8 @@ def _options(
 
 
 def main() -> None:
+    # As in the program: loading the SDKs makes objects that live to the end, and collecting them took half of `check`.
+    gc.set_threshold(200_000)
     # CI cancels a job with SIGTERM. Take it as Ctrl-C, which stops the engine cleanly.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     app(prog_name="ranchstack")

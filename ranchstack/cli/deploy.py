@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import Refresh, Yes
+from .options import Force, Refresh, Yes
 from .run_command import Run, run_command
 
 
@@ -16,9 +16,12 @@ def preview(
         Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Save what it shows, for `up --plan`.")
     ] = None,
     refresh: Refresh = False,
+    force: Force = False,
 ) -> None:
     """Show what `up` would change, and run the policies."""
-    run.perform(lambda deployment, options, _: deployment.preview(options, save_plan=save_plan, refresh=refresh))
+    run.perform(
+        lambda deployment, options, _: deployment.preview(options, save_plan=save_plan, refresh=refresh), force=force
+    )
 
 
 @run_command
@@ -29,11 +32,13 @@ def up(
         Path | None, typer.Option(metavar="FILE", help="Apply only what this saved preview showed.")
     ] = None,
     refresh: Refresh = False,
+    force: Force = False,
 ) -> None:
     """Preview, then deploy in dependency order. When a person must act it says how, and the next `up` goes on."""
     run.perform(
         lambda deployment, options, confirm: deployment.up(options, plan=plan, refresh=refresh, confirm=confirm),
         ask=not yes,
+        force=force,
     )
 
 

@@ -26,6 +26,7 @@ Parallel = Annotated[int, typer.Option(metavar="N", min=1, help="Most stacks to 
 Markdown = Annotated[
     Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Append the report to this file, as Markdown.")
 ]
+Force = Annotated[bool, typer.Option("--force", help="Also run the layers whose inputs have not changed.")]
 Refresh = Annotated[bool, typer.Option("--refresh", help="Read the servers first, so that drift is mended too.")]
 
 

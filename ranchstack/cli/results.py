@@ -33,6 +33,11 @@ def print_report(report: Report, console: Console) -> None:
         result = Text(layer.result, style=STYLES[layer.result])
         table.add_row(str(layer.stack), result, layer.summary, f"{layer.seconds:.0f} s")
     console.print(table, soft_wrap=False)
+    if spared := sum(layer.result is Result.UNCHANGED and not layer.attempts for layer in report.layers):
+        console.print(
+            f"{spared} of them had the same inputs as last time, and did not run. `ranchstack status` checks their "
+            "health, `ranchstack drift` finds changes by hand, and --force runs them."
+        )
     for layer in report.layers:
         for warning in layer.warnings:
             console.print(f"Warning from {layer.stack}: {warning}", style="yellow")

@@ -39,6 +39,10 @@ class Adoption:
         importing = ResourceOptions(import_=self._wanted[args.name], ignore_changes=_inputs_of(args))
         return ResourceTransformationResult(args.props, ResourceOptions.merge(args.opts, importing))
 
+    @property
+    def imports_now(self) -> bool:
+        return bool(self._resources.keys() - self._done.keys())
+
     def exports(self) -> dict[str, Any]:
         """By the resources' own ids, so that a failed import is never recorded as done."""
         return {ADOPTED: {name: resource.id for name, resource in self._resources.items()}} if self._resources else {}

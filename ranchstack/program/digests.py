@@ -11,7 +11,6 @@ from .environment import Environment
 from .layers import LAYERS, StackId
 from .published import PUBLICATIONS
 from .versions.proven import used_versions
-from .versions.sets import wanted
 
 DIGESTS = "inputDigests"
 CLUSTER_DIGESTS = "downstreamDigests"
@@ -28,7 +27,7 @@ def settings_digest(environment: Environment, stack: StackId) -> str:
     if stack.cluster:
         sections[str(stack.layer)] = {stack.cluster}
     certificate = environment.certificate
-    return _digest(
+    return digest(
         settings.model_dump(mode="json", include=sections, exclude_defaults=True),
         used_versions(settings, stack),
         settings.backup_folders if "backups" in ours else None,
@@ -39,9 +38,9 @@ def settings_digest(environment: Environment, stack: StackId) -> str:
 def cluster_digest(environment: Environment, name: str) -> str:
     """Over all that shapes an RKE2 cluster's record in Rancher."""
     settings, own = environment.settings, environment.settings.downstream[name]
-    return _digest(
+    return digest(
         own.model_dump(mode="json", exclude={"bindings", "ready_timeout_seconds"}, exclude_defaults=True),
-        wanted(settings)[f"downstream.{name}"],
+        getattr(own, "kubernetes_version", None) or settings.versions.downstream,
         sets_s3_retention(str(settings.versions.rancher)),
         settings.backups and [settings.backups.model_dump(mode="json", exclude_defaults=True), environment.backup_ca],
     )
@@ -53,7 +52,7 @@ def upstream_digest(stack: StackId, upstream: Iterable[Mapping[str, Any]]) -> st
     read = {
         key: outputs.get(key) for publication in PUBLICATIONS for key in publication.keys.values() if key in outputs
     }
-    return _digest(
+    return digest(
         {
             key: value.get(stack.cluster) if stack.cluster and isinstance(value, dict) else value
             for key, value in read.items()
@@ -61,5 +60,5 @@ def upstream_digest(stack: StackId, upstream: Iterable[Mapping[str, Any]]) -> st
     )
 
 
-def _digest(*data: Any) -> str:
+def digest(*data: Any) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]

@@ -15,6 +15,7 @@ from ranchstack.components.rancher.values import value_problems
 
 from . import advice, rules
 from .inputs import SEALED, Inputs, admin_password, chart_secrets
+from .layers import StackId, parts
 from .parsing import parse
 from .settings import LOCAL, EnvironmentSettings
 
@@ -35,6 +36,7 @@ class Environment:
     backup_ca: str
     """Of an existing bucket's endpoint."""
     chart_secrets: Mapping[str, Values] = field(repr=False)
+    files: Mapping[str, str | None] = field(default_factory=dict, repr=False)
 
     def secret_values(self, chart: str, cluster: str = LOCAL) -> Values:
         return merge(self.chart_secrets.get(chart, {}), self.chart_secrets.get(f"{cluster}/{chart}", {}))
@@ -42,6 +44,16 @@ class Environment:
     @property
     def warnings(self) -> list[Problem]:
         return list(advice.warnings(self.settings))
+
+    def warnings_of(self, stack: StackId) -> list[Problem]:
+        """Each belongs to one layer, so that a split environment says it once."""
+        present = [part.layer for part in parts(self.settings)]
+
+        def layer(warning: Problem) -> str:
+            section = warning.setting.partition(".")[0]
+            return section if section in present else present[0]
+
+        return [warning for warning in self.warnings if stack.layer in (None, layer(warning))]
 
     @property
     def name_prefix(self) -> str:
@@ -92,4 +104,5 @@ def checked_environment(
         acme_ca=acme_ca,
         backup_ca=backup_ca,
         chart_secrets=secret_values,
+        files=inputs.files,
     )

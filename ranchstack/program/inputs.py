@@ -55,6 +55,8 @@ class Inputs:
     folder: Path
     secrets: Mapping[str, str]
     problems: list[Problem] = field(default_factory=list)
+    files: dict[str, str | None] = field(default_factory=dict)
+    """The text of each file that was read, by its setting."""
 
     def parsed_secret(self, name: str, parse: Callable[[str], T], *, sealed: T | None = None) -> T | None:
         if name not in self.secrets:
@@ -98,7 +100,9 @@ class Inputs:
         return checked if key else ServerCertificate(chain=checked.chain, key=SEALED, ca=checked.ca)
 
     def _file(self, setting: str, path: str | None) -> str | None:
-        return None if path is None else self._attempt(setting, lambda: read_text(self.folder / path))
+        if path is not None:
+            self.files[setting] = self._attempt(setting, lambda: read_text(self.folder / path))
+        return self.files.get(setting)
 
     def _attempt(self, setting: str, action: Callable[[], T]) -> T | None:
         try:

@@ -11,14 +11,15 @@ from pulumi.runtime import config as engine_config
 
 from ranchstack.components.errors import WAITING, Refused, Waiting
 
-from . import ambient, guards, layers
+from . import ambient, guards, layers, renewals
 from .adoption import Adoption
 from .builders import build
 from .digests import DIGESTS, settings_digest, upstream_digest
 from .environment import Environment, checked_environment
+from .fingerprint import FINGERPRINTS, Registrations, fingerprint, resources_digest
 from .layers import StackId
 from .project import nested_secret
-from .published import SECRET_OUTPUTS, WAITING_FOR
+from .published import RETIRING_CLUSTERS, SECRET_OUTPUTS, WAITING_FOR
 from .references import StackOutputs, UpstreamPending
 from .settings import NAMESPACE, SECRETS
 from .versions.proven import PROVEN, extended, used_versions
@@ -33,12 +34,16 @@ async def main() -> None:
     try:
         wiring = await _guarded_wiring(stack, previous)
         adoption = Adoption(wiring.environment.settings.adopt, previous.values)
+        registrations = Registrations()
         stops = await wiring.build(list(filter(stack.holds, layers.parts(wiring.environment.settings))), build)
         wiring.exports |= adoption.exports()
         if stops:
             outputs |= {key: _over(outputs.get(key), value) for key, value in wiring.exports.items()}
             raise _reason_to_stop(stops)
         outputs = wiring.exports | _record_of_success(wiring)
+        # Either leaves work for the next run, though its inputs are the same.
+        if not adoption.imports_now and RETIRING_CLUSTERS not in outputs:
+            outputs[FINGERPRINTS] = _fingerprints(wiring, registrations)
     finally:
         for key, value in outputs.items():
             pulumi.export(key, pulumi.Output.secret(value) if key in SECRET_OUTPUTS else value)
@@ -46,9 +51,8 @@ async def main() -> None:
 
 async def _guarded_wiring(stack: StackId, previous: StackOutputs) -> Wiring:
     environment = _configured_environment(stack)
-    for warning in environment.warnings:
-        if stack.layer in (None, _layer_that_warns(environment, warning.setting)):
-            pulumi.log.warn(str(warning))
+    for warning in environment.warnings_of(stack):
+        pulumi.log.warn(str(warning))
     upstream = await asyncio.gather(*map(StackOutputs.read, layers.upstream(stack, environment.settings)))
     for outputs in upstream:
         outputs.require_readable()
@@ -60,18 +64,22 @@ async def _guarded_wiring(stack: StackId, previous: StackOutputs) -> Wiring:
 def _record_of_success(wiring: Wiring) -> dict[str, Any]:
     """For `status` and `promote`."""
     environment, stack = wiring.environment, wiring.stack
-    digests = {
-        "settings": settings_digest(environment, stack),
-        "upstream": upstream_digest(stack, (outputs.values for outputs in wiring.upstream.values())),
-    }
+    digests = {"settings": settings_digest(environment, stack), "upstream": _upstream_digest(wiring)}
     history = extended(wiring.previous.values.get(PROVEN, {}), used_versions(environment.settings, stack))
     return {DIGESTS: {str(stack): digests}, PROVEN: history}
 
 
-def _layer_that_warns(environment: Environment, setting: str) -> str:
-    """One layer, so that a split environment says each warning once."""
-    present, section = [part.layer for part in layers.parts(environment.settings)], setting.partition(".")[0]
-    return section if section in present else present[0]
+def _fingerprints(wiring: Wiring, registrations: Registrations) -> Any:
+    # A saved plan binds the outputs too, and may be applied on a machine with other packages.
+    if pulumi.runtime.is_dry_run() and renewals.keeps_to_a_plan():
+        return pulumi.UNKNOWN
+    own = fingerprint(wiring.environment, wiring.stack, wiring.environment.secrets)
+    seen = {"upstream": _upstream_digest(wiring), "resources": resources_digest(registrations.seen)}
+    return {str(wiring.stack): own | seen}
+
+
+def _upstream_digest(wiring: Wiring) -> str:
+    return upstream_digest(wiring.stack, (outputs.values for outputs in wiring.upstream.values()))
 
 
 def _over(before: Any, now: Any) -> Any:

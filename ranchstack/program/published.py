@@ -25,6 +25,7 @@ SECRET_OUTPUTS = frozenset(
         "serviceAccountKubeconfigs",
         "deployTokens",
         "serverTokens",
+        "runFingerprints",
         "deployPasswords",
         "rancherBackupEncryption",
     }

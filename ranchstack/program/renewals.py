@@ -22,6 +22,10 @@ VARIABLE = "RANCHSTACK_RENEW"
 LATER = "later"
 
 
+def keeps_to_a_plan() -> bool:
+    return os.environ.get(VARIABLE) == LATER
+
+
 def issued(wiring: Wiring, name: str, key: str, cluster: str | None = None) -> Issued | None:
     """What the last run left in the output `key`."""
     outputs: Mapping[str, Any] = wiring.previous.values

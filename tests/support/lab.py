@@ -36,8 +36,9 @@ class Lab:
 
     def run(self, operation, *args, status=0):
         """`preview`, `up`, `destroy` or `drift`. Returns the report's layers by stack name."""
-        consent = [] if operation in ("preview", "drift") else ["--yes"]
-        done = self.cli(operation, self.environment, "--sandbox", "--json", *consent, *args, status=status)
+        # A preview that was spared would show no change, whatever the providers think.
+        flags = {"preview": ["--force"], "drift": []}.get(operation, ["--yes"])
+        done = self.cli(operation, self.environment, "--sandbox", "--json", *flags, *args, status=status)
         return {layer["stack"]: layer for layer in json.loads(done.stdout)["layers"]}
 
     def outputs(self, *args):

@@ -182,7 +182,7 @@ class Steps:
         return RestoreStep(
             "Bring it in line with the settings. To stay on a version from before an upgrade, first write it into "
             f"the settings, and add `--allow rollback:{version}`.",
-            [self._ranchstack("up"), self._ranchstack("up", "--refresh")],
+            [self._ranchstack("up", "--force"), self._ranchstack("up", "--refresh")],
         )
 
     def _bucket_key(self) -> list[str]:

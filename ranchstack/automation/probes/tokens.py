@@ -7,10 +7,15 @@ from ranchstack.components.rancher import login, tokens
 from ranchstack.components.rancher.api import RancherApi
 
 
-async def stand_in(url: str, ca: str, held: list[list[Any]], spares: list[str], passwords: list[str]) -> dict[str, Any]:
-    """Which of the `held` tokens, each with its cluster's id, are refused, and a token to use in their place."""
+async def refused(url: str, ca: str, held: list[list[Any]]) -> list[str]:
+    """Of the `held` tokens, each with its cluster's id."""
     accepted = await asyncio.gather(*(tokens.is_accepted(RancherApi.at(url, token, ca), id_) for token, id_ in held))
-    dead = [token for (token, _), works in zip(held, accepted, strict=True) if not works]
+    return [token for (token, _), works in zip(held, accepted, strict=True) if not works]
+
+
+async def stand_in(url: str, ca: str, held: list[list[Any]], spares: list[str], passwords: list[str]) -> dict[str, Any]:
+    """Which of the `held` tokens are refused, and a token to use in their place."""
+    dead = await refused(url, ca, held)
     if not dead:
         return {"dead": []}
     for spare in spares:

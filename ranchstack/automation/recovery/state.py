@@ -25,7 +25,7 @@ class LeftState:
 
     @classmethod
     def of(cls, exported: dict[str, Any]) -> "LeftState":
-        deployment = _revealed(exported["deployment"])
+        deployment = revealed(exported["deployment"])
         pending = [Pending(one["type"], one["resource"]) for one in deployment.get("pending_operations") or []]
         return cls(deployment.get("resources") or [], pending)
 
@@ -41,9 +41,9 @@ def name_of(resource: Resource) -> str:
     return str(resource["urn"]).rpartition("::")[2]
 
 
-def _revealed(value: Any) -> Any:
+def revealed(value: Any) -> Any:
     if rpc.is_rpc_secret(value):
-        return _revealed(json.loads(value["plaintext"]))
+        return revealed(json.loads(value["plaintext"]))
     if isinstance(value, dict):
-        return {key: _revealed(item) for key, item in value.items()}
-    return list(map(_revealed, value)) if isinstance(value, list) else value
+        return {key: revealed(item) for key, item in value.items()}
+    return list(map(revealed, value)) if isinstance(value, list) else value

@@ -152,9 +152,9 @@ class Run:
         return [stack for stack in table.stacks(self.name, self.environment.settings) if stack in wanted]
 
     def _deploy(self, stacks: list[StackId], variables: Mapping[str, str], *, planning: bool) -> list[LayerReport]:
-        def hold(stack: StackId, earlier: list[LayerReport]) -> str | None:
+        def hold(stack: StackId, earlier: list[LayerReport]) -> LayerReport | None:
             paused = ", ".join(str(report.stack) for report in earlier if not report.done)
-            return f"It needs {paused} to finish first." if paused else None
+            return LayerReport(stack, Result.WAITING, error=f"It needs {paused} to finish first.") if paused else None
 
         settings = self.environment.settings
         runner = Runner(self.backend, self.engine, self.observer, self.options, variables)

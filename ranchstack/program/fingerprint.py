@@ -1,0 +1,80 @@
+"""All that decides what a run of a stack does. A run that succeeds records it, so that one like it can be spared.
+
+The record is a secret output, because a digest of a short secret gives the secret away.
+"""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
+from pathlib import Path
+
+import pulumi
+
+from .digests import digest, settings_digest
+from .environment import Environment
+from .layers import StackId
+from .token_store import token_store
+
+FINGERPRINTS = "runFingerprints"
+
+_THE_ENGINES_OWN = ("pulumi:pulumi:", "pulumi:providers:pulumi")
+_OUR_CODE = ("program", "components", "policies")
+# Those that shape a resource's inputs, or choose the version of a provider.
+_PACKAGES = (
+    *(f"pulumi{suffix}" for suffix in ("", "-aws", "-azure", "-kubernetes", "-policy", "-rancher2", "-random", "-tls")),
+    "cryptography",
+    "pydantic",
+    "ruamel.yaml",
+)
+
+
+def fingerprint(environment: Environment, stack: StackId, secrets: Mapping[str, str]) -> dict[str, str]:
+    """Of the stack's own inputs. `secrets` are decrypted."""
+    settings, store = environment.settings, token_store(environment.settings)
+    # What a layer reads of the settings besides those that `status` compares.
+    besides = [
+        settings.exempt_resources,
+        settings.versions.rancher if stack.layer == "downstream" else None,
+        store.model_dump(mode="json") if store and stack.layer in ("cluster", "downstream") else None,
+    ]
+    return {
+        "code": _code_digest(environment.folder),
+        "packages": _packages_digest(),
+        "settings": digest(settings_digest(environment, stack), besides),
+        "files": digest(environment.files),
+        "secrets": digest(secrets),
+    }
+
+
+class Registrations:
+    """Notes the resources that the program registers from now on."""
+
+    def __init__(self) -> None:
+        self.seen: list[tuple[str, str, bool]] = []
+        pulumi.runtime.register_stack_transformation(
+            lambda args: self.seen.append((args.type_, args.name, bool(args.opts.protect)))
+        )
+
+
+def resources_digest(resources: Iterable[tuple[str, str, bool]]) -> str:
+    """Over each one's type, name and `protect`, all of which `pulumi state` can change with no trace in the history."""
+    return digest(sorted(one for one in resources if not one[0].startswith(_THE_ENGINES_OWN)))
+
+
+def _packages_digest() -> str:
+    return digest({name: version(name) for name in _PACKAGES})
+
+
+def _code_digest(project: Path) -> str:
+    """Ours, and the project's own: its manifest, its modules and its packages."""
+    ours = Path(__file__).parents[1]
+    theirs = [project / "Pulumi.yaml", *project.glob("*.py")]
+    theirs += (module for marker in project.glob("*/__init__.py") for module in marker.parent.rglob("*.py"))
+    shipped = (path for part in _OUR_CODE for path in (ours / part).rglob("*") if path.suffix in (".py", ".pyi", ".sh"))
+    return digest(_contents(ours, shipped), _contents(project, theirs))
+
+
+def _contents(root: Path, paths: Iterable[Path]) -> dict[str, str]:
+    return {
+        str(path.relative_to(root)): hashlib.sha256(path.read_bytes()).hexdigest() for path in paths if path.is_file()
+    }

@@ -1,0 +1,291 @@
+"""Each input of a run must defeat the skip, and only for the stacks that read it."""
+
+from contextvars import ContextVar
+from copy import deepcopy
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from ranchstack.automation import Project, graph
+from ranchstack.automation.engine import EngineError
+from ranchstack.automation.settled import Settled
+from ranchstack.program import fingerprint as fingerprints
+from ranchstack.program import layers
+from ranchstack.program.builders import token_stores
+from ranchstack.program.digests import upstream_digest
+from ranchstack.program.fingerprint import FINGERPRINTS, fingerprint, resources_digest
+from ranchstack.program.layers import StackId
+from ranchstack.program.settings import EnvironmentSettings, Versions
+from tests.support.certificates import issue
+from tests.support.settings import ROOT, SECRET, changed, sample, write_project
+
+ALL = {"backups", "cluster", "rancher", "downstream", "gitops"}
+NOW = datetime.now(UTC).replace(microsecond=0)
+KUBECONFIG = """
+users: [{name: a, user: {token: "kubeconfig-a:secret"}}]
+contexts: [{name: a, context: {user: a}}]
+current-context: a
+"""
+PUBLISHED = {
+    "backups": {"backupAccessKeys": {"apps": "AKIA1"}},
+    "cluster": {"kubeconfig": "one"},
+    "rancher": {"rancherUrl": "https://r", "rancherToken": "token-a:secret", "rancherCaCertificate": ""},
+    "downstream": {"kubeconfigs": {"apps": KUBECONFIG}, "clusterIds": {"apps": "c-1"}},
+    "gitops": {},
+}
+
+
+def staging(layer):
+    return StackId("staging", layer, "apps" if layer == "gitops" else None)
+
+
+class Deployed:
+    """The backend and the engine, as a successful `up` of the settings left them."""
+
+    def __init__(self, folder):
+        self.folder, self.plain_secrets, self.dead = folder, {"adminPassword": "the first password"}, []
+        self.root = issue("root")
+        self.write_certificate()
+        tls = {"source": "supplied", "certificateFile": "leaf.crt", "keyFile": "leaf.key", "caFile": "ca.crt"}
+        self.config = sample("staging", adminPassword=SECRET, rancher={"tls": tls})
+        self.change()
+        self.published, self.runs, self.states = deepcopy(PUBLISHED), {}, {}
+        for layer in ALL:
+            self._record(layer)
+
+    def write_certificate(self):
+        leaf = issue("leaf", self.root, hosts=["rancher.staging.example.com"])
+        for name, text in {"ca.crt": self.root.pem, "leaf.crt": leaf.pem, "leaf.key": leaf.key_pem()}.items():
+            (self.folder / name).write_text(text)
+
+    def change(self, **changes):
+        self.config = changed(self.config, **changes)
+        write_project(self.folder, staging=self.config)
+
+    def _record(self, layer):
+        environment, stack = Project(self.folder).load("staging"), staging(layer)
+        upstream = (self.published[one.layer] for one in layers.upstream(stack, environment.settings))
+        record = fingerprint(environment, stack, self.plain_secrets) | {
+            "upstream": upstream_digest(stack, upstream),
+            "resources": resources_digest([("a:b:Thing", "thing", True)]),
+        }
+        self.published[layer][FINGERPRINTS] = {str(stack): record}
+        self.states[layer] = {
+            "manifest": {"time": (NOW + timedelta(seconds=0.9)).isoformat()},
+            "resources": [
+                {"type": "pulumi:pulumi:Stack", "urn": "urn::stack", "outputs": self.published[layer]},
+                {"type": "a:b:Thing", "urn": "urn::thing", "protect": True},
+            ],
+        }
+        self.runs[layer] = {
+            "kind": "update",
+            "result": "succeeded",
+            "startTime": (NOW - timedelta(seconds=9)).isoformat(),
+            "endTime": NOW.isoformat(),
+            "environment": {"pulumi.flag.policy-pack": "set"},
+        }
+
+    def for_each(self, stacks, read):
+        return {stack: read(stack) for stack in stacks}
+
+    def secrets(self, stack):
+        return self.plain_secrets
+
+    def newest_run(self, stack):
+        return self.runs[stack.layer]
+
+    def outputs(self, stack, show_secrets):
+        return self.published[stack.layer]
+
+    def probe(self, module, function, held, **_):
+        if self.dead is None:
+            raise EngineError("it does not answer")
+        return [token for token, _ in held if token in self.dead]
+
+    def settled(self):
+        states = {staging(layer): deepcopy(state) for layer, state in self.states.items()}
+        settled = Settled(self, Project(self.folder).load("staging"), states)
+        settled.run_those_with_dead_tokens(self, settled.may_run(list(map(staging, layers.LAYERS))))
+        return settled
+
+    def running(self):
+        settled = self.settled()
+        return {layer for layer in ALL if not settled.spares(staging(layer))}
+
+
+@pytest.fixture
+def deployed(tmp_path):
+    deployed = Deployed(tmp_path)
+    assert deployed.running() == set()
+    return deployed
+
+
+SETTINGS = {
+    "flux": ({"gitops": {"apps": {"flux": {"branch": "next"}}}}, {"gitops"}),
+    "flux-version": ({"versions": {"flux": "2.18.4"}}, {"gitops"}),
+    "rancher-version": ({"versions": {"rancher": "2.14.4"}}, {"rancher", "downstream"}),
+    "schedule": ({"backups": {"retention": 5}}, {"backups", "cluster", "downstream"}),
+    "new-cluster": ({"downstream": {"edge": {}}}, {"backups", "downstream"}),
+    "protection": ({"disposable": False}, ALL),
+    "exemption": ({"policyExemptions": [{"rule": "no-open-api-server", "reason": "it is a test"}]}, ALL),
+    "read-by-no-layer": ({"keyLifeDays": 90}, set()),
+}
+
+
+@pytest.mark.parametrize(("change", "running"), SETTINGS.values(), ids=SETTINGS)
+def test_a_setting_runs_the_layers_that_read_it(deployed, change, running):
+    deployed.change(**change)
+    assert deployed.running() == running
+
+
+def test_a_file_that_the_settings_name(deployed):
+    deployed.write_certificate()
+    assert deployed.running() == ALL
+
+
+def test_a_secret(deployed):
+    deployed.plain_secrets = {"adminPassword": "another password"}
+    assert deployed.running() == ALL
+
+
+@pytest.mark.parametrize("name", ["__main__.py", "Pulumi.yaml", "extras/__init__.py"])
+def test_the_projects_code(deployed, name):
+    (deployed.folder / "extras").mkdir()
+    with (deployed.folder / name).open("a") as file:
+        file.write("# changed\n")
+    assert deployed.running() == ALL
+
+
+def test_our_own_code(deployed, monkeypatch):
+    read = type(ROOT).read_bytes
+    monkeypatch.setattr(type(ROOT), "read_bytes", lambda path: read(path) + b"#" * (path.name == "server.sh"))
+    assert deployed.running() == ALL
+
+
+def test_a_packages_version(deployed, monkeypatch):
+    installed = fingerprints.version
+    monkeypatch.setattr(fingerprints, "version", lambda name: "0.1" if name == "pulumi-aws" else installed(name))
+    assert deployed.running() == ALL
+
+
+def test_an_upstream_output(deployed):
+    deployed.published["rancher"]["rancherToken"] = "token-b:secret"
+    assert deployed.running() == {"downstream"}
+
+
+def test_an_upstream_output_that_this_run_has_changed(deployed):
+    settled, ran = deployed.settled(), [staging("downstream")]
+    deployed.published["downstream"]["kubeconfigs"]["apps"] = "renewed"
+    assert settled.spares(staging("gitops")) and not settled.spares(staging("gitops"), ran)
+
+
+def test_but_not_another_clusters(deployed):
+    deployed.published["downstream"]["kubeconfigs"]["edge"] = "new"
+    assert deployed.running() == set()
+
+
+@pytest.mark.parametrize(("days", "running"), [(1, set()), (-1, {"rancher"})])
+def test_a_renewal_that_is_due(deployed, days, running):
+    deployed.published["rancher"]["renewals"] = {"rancher.api-token": (NOW + timedelta(days=days)).isoformat()}
+    assert deployed.running() == running
+
+
+RUNS = {
+    "failed": {"result": "failed"},
+    "refresh": {"kind": "refresh"},
+    "no-policies": {"environment": {}},
+    "targeted": {"environment": {"pulumi.flag.policy-pack": "set", "pulumi.flag.target": "set"}},
+    "killed-since": {"endTime": (NOW - timedelta(seconds=2)).isoformat()},
+    "older-state-imported": {"startTime": (NOW + timedelta(seconds=1)).isoformat()},
+}
+
+
+@pytest.mark.parametrize("run", RUNS.values(), ids=RUNS)
+def test_only_a_whole_and_successful_update_is_trusted(deployed, run):
+    deployed.runs["cluster"] |= run
+    assert deployed.running() == {"cluster"}
+
+
+EDITS = {
+    "deleted": lambda state: state["resources"].pop(),
+    "unprotected": lambda state: state["resources"][1].pop("protect"),
+    "tainted": lambda state: state["resources"][1].update(taint=True),
+    "pending": lambda state: state.update(pending_operations=[{}]),
+    "no-record": lambda state: state["resources"][0]["outputs"].pop(FINGERPRINTS),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS.values(), ids=EDITS)
+def test_an_edit_of_the_state(deployed, edit):
+    edit(deployed.states["cluster"])
+    assert deployed.running() == {"cluster"}
+
+
+@pytest.mark.parametrize("dead", [["token-a:secret"], ["kubeconfig-a:secret"], None], ids=["api", "kubeconfig", "down"])
+def test_a_deleted_token_is_renewed_for_a_layer_that_needs_it(deployed, dead):
+    deployed.dead = dead
+    assert deployed.running() == set()
+    deployed.change(gitops={"apps": {"flux": {"branch": "next"}}})
+    assert deployed.running() == {"rancher", "downstream", "gitops"}
+
+
+# What `fingerprint` covers. A builder that reads more must have it added there, and then here.
+EVERY_LAYERS = {"disposable", "aws", "azure", "versions"}
+COVERED = {
+    "backups": {"backups", "backup_folders"},
+    "cluster": {
+        "cluster",
+        "backups",
+        "token_store",
+        "versions.kubernetes",
+        "versions.traefik",
+        "versions.ingress_nginx",
+    },
+    "rancher": {"rancher", "versions.rancher", "versions.cert_manager", "versions.rancher_backup"},
+    "downstream": {"downstream", "backups", "token_store", "versions.downstream", "versions.rancher"},
+    "gitops": {"gitops", "versions.flux", "versions.flux_sync", "versions.helm_operator"},
+}
+
+
+def test_no_layer_reads_a_setting_that_its_fingerprint_leaves_out(monkeypatch):
+    reader, read, build = ContextVar("reader", default=None), {layer: set() for layer in ALL}, graph.build
+
+    def noting(name, derive):
+        """What is derived counts as one setting, whatever it reads."""
+
+        def derived(settings):
+            read.get(reader.get(), set()).add(name)
+            token = reader.set(None)
+            try:
+                return derive(settings)
+            finally:
+                reader.reset(token)
+
+        return derived
+
+    def watch(model, prefix):
+        def attribute(self, name):
+            if name in model.model_fields and reader.get():
+                read[reader.get()].add(prefix + name)
+            return object.__getattribute__(self, name)
+
+        monkeypatch.setattr(model, "__getattribute__", attribute, raising=False)
+
+    async def watched(wiring, part):
+        reader.set(part.layer)
+        await build(wiring, part)
+
+    watch(EnvironmentSettings, "")
+    watch(Versions, "versions.")
+    folders = property(noting("backup_folders", EnvironmentSettings.backup_folders.fget))
+    monkeypatch.setattr(EnvironmentSettings, "backup_folders", folders)
+    monkeypatch.setattr(token_stores, "token_store", noting("token_store", token_stores.token_store))
+    monkeypatch.setattr(graph, "build", watched)
+    examples = Project(ROOT / "examples" / "settings")
+    for environment in [*map(examples.load, examples.environments()), Project(ROOT).load("prod")]:
+        graph.planned_resources(environment)
+
+    assert {layer: names - EVERY_LAYERS - COVERED[layer] for layer, names in read.items()} == {
+        layer: set() for layer in ALL
+    }
+    assert all(layer in names for layer, names in read.items())
