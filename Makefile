@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: help demo test e2e lint toolchain
+.PHONY: help demo test e2e lint bench docs toolchain
 .NOTPARALLEL:
 
 help:
@@ -10,6 +10,8 @@ help:
 	@echo "make test   run the quick tests"
 	@echo "make e2e    run the tests that deploy in the sandbox"
 	@echo "make lint   check the Python and the Go"
+	@echo "make bench  time ranchstack beside Terragrunt, and with many clusters"
+	@echo "make docs   write docs/settings.md and the JSON Schema from the settings models"
 
 demo: $(VENV)/.sandbox
 	@$(BIN)/ranchstack demo
@@ -26,6 +28,14 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python .ci/lint_go.py
+
+bench: $(VENV)/.sandbox
+	$(BIN)/python -m benchmarks.compare
+	$(BIN)/python -m benchmarks.scale
+
+docs: $(VENV)/.sandbox
+	$(BIN)/python docs/make_settings.py > docs/settings.md
+	$(BIN)/ranchstack schema > ranchstack.schema.json
 
 toolchain: $(VENV)/.dev
 	@$(BIN)/python -u -c "from ranchstack.sandbox import toolchain; toolchain.install(print)"

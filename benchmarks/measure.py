@@ -1,0 +1,55 @@
+"""Timing one command, with the peak memory of all its processes."""
+
+import os
+import pty
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+_SAMPLE_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Measure:
+    seconds: float
+    peak_mib: float
+    output: str
+
+
+def measure(command: Sequence[str], folder: Path, environ: Mapping[str, str]) -> Measure:
+    """A question is answered with yes. Any failure ends the benchmark: a run that stops early would look fast."""
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"y\n")
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as progress:
+        start, peak = time.monotonic(), 0
+        process = subprocess.Popen(command, cwd=folder, env=environ, stdin=terminal, stdout=output, stderr=progress)
+        while process.poll() is None:
+            peak = max(peak, _resident(process.pid))
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_SAMPLE_SECONDS)
+        seconds = time.monotonic() - start
+        os.close(keyboard)
+        os.close(terminal)
+        output.seek(0)
+        progress.seek(0)
+        if process.returncode:
+            said = f"{progress.read()[-6000:]}\n{output.read()[-3000:]}"
+            raise SystemExit(f"`{' '.join(command)}` ended with status {process.returncode}.\n{said}")
+        return Measure(seconds, peak / 2**20, output.read())
+
+
+def _resident(pid: int) -> int:
+    """Pages that processes share count once for each, so this errs on the high side."""
+    total = 0
+    with suppress(psutil.Error):
+        root = psutil.Process(pid)
+        for process in [root, *root.children(recursive=True)]:
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+    return total
