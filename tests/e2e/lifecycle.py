@@ -143,6 +143,16 @@ class Lifecycle:
     def test_a_second_preview_shows_no_change(self, lab):
         lab.assert_settled()
 
+    def test_up_spares_every_layer_until_the_state_is_touched_behind_its_back(self, lab):
+        def attempts():
+            return {stack: (one["result"], one["attempts"]) for stack, one in lab.run("up").items()}
+
+        spared = dict.fromkeys(map(self.stack, LAYERS), ("unchanged", 0))
+        assert attempts() == spared
+        stack = self.stack("gitops.apps")
+        lab.pulumi("up", "--yes", "--skip-preview", "-s", stack)  # which runs no policy
+        assert attempts() == spared | {stack: ("unchanged", 1)}
+
     def test_a_refresh_shows_no_change(self, lab):
         # The first refresh only completes outputs, such as a bucket's view of its own policy.
         for stack in dict.fromkeys(map(self.stack, LAYERS)):

@@ -82,6 +82,10 @@ def test_no_secret_is_in_the_state_a_plan_or_a_report(lab, tmp_path):
     assert [secret for secret in secrets if any(form in text for form in forms_of(secret) for text in texts)] == []
 
 
+def test_secrets_and_files_are_read_alike_by_the_program_and_the_command(lab):
+    assert {layer["attempts"] for layer in lab.run("up").values()} == {0}
+
+
 def test_a_skipped_minor_and_a_new_name_are_refused_before_an_earlier_layer_changes(lab, trying):
     trying(backups={"oldVersionDays": 10}, versions={"rancher": "2.15.0"}, rancher={"hostname": "new.example.com"})
     words = refused(lab, "up")
