@@ -68,6 +68,11 @@ def test_one_checkout_deploys_a_layer_and_leaves_the_key_alone(lab, job):
     assert ".pulumi/stacks/ranchstack/staging.cluster.json" in keys
 
 
+def test_a_fresh_checkout_spares_that_layer_unless_forced(job):
+    assert finish(job("up", "--yes", "--layer", "cluster"))["layers"][0]["attempts"] == 0
+    assert finish(job("preview", "--force", "--layer", "cluster"))["layers"][0]["attempts"] == 1
+
+
 def test_a_lasting_fault_is_not_retried(lab, job):
     lab.world.faults(FailingRequests(CHARTS, status=403, times=None))
     layer = rancher_layer(job, status=1)

@@ -56,7 +56,8 @@ def test_servers_are_protected_and_the_keys_outlive_them(tmp_path):
     assert all(made[f"cluster.{part}"]["protect"] for part in ("server-0", "server-2", "token", "server-ca", "keys"))
     assert all(made[f"cluster.{part}"]["retainOnDelete"] for part in ("keys", "keys-encryption"))
     disposable = resources(tmp_path, example("rke2", disposable=True)).values()
-    assert not any(one["protect"] or one["retainOnDelete"] for one in disposable if one["layer"] == "cluster")
+    kept = [one for one in disposable if one["layer"] == "cluster" and (one["protect"] or one["retainOnDelete"])]
+    assert [(one["name"], one["protect"]) for one in kept] == [("cluster.server-token", False)]
 
 
 def test_a_private_cluster_in_given_subnets_faces_nothing_outside(tmp_path):
