@@ -5,6 +5,7 @@ import pty
 import subprocess
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -45,11 +46,13 @@ def measure(command: Sequence[str], folder: Path, environ: Mapping[str, str]) ->
 
 
 def _resident(pid: int) -> int:
-    """Pages that processes share count once for each, so this errs on the high side."""
-    total = 0
+    """The pages of a program's files count once, however many processes run it."""
+    private, shared = 0, defaultdict[str, int](int)
     with suppress(psutil.Error):
         root = psutil.Process(pid)
         for process in [root, *root.children(recursive=True)]:
             with suppress(psutil.Error):
-                total += process.memory_info().rss
-    return total
+                memory, program = process.memory_info(), process.exe()
+                private += memory.rss - memory.shared
+                shared[program] = max(shared[program], memory.shared)
+    return private + sum(shared.values())
