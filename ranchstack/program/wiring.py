@@ -24,6 +24,7 @@ class Wiring:
         self.exports: dict[str, Any] = {}
         self.upstream = upstream
         self._builds: dict[Part, asyncio.Future[None]] = {}
+        self._shared: dict[str, Any] = {}
         self._published: dict[tuple[Publication[Any], str | None], Any] = {}
 
     async def build(
@@ -33,6 +34,13 @@ class Wiring:
         self._builds = {part: asyncio.ensure_future(builder(self, part)) for part in parts}
         outcomes = await asyncio.gather(*self._builds.values(), return_exceptions=True)
         return list(dict.fromkeys(outcome for outcome in outcomes if outcome is not None))
+
+    def shared(self, name: str, make: Callable[[str], T]) -> T:
+        """The one resource of that logical name, made for the first part that asks."""
+        if name not in self._shared:
+            self._shared[name] = make(name)
+        made: T = self._shared[name]
+        return made
 
     def export(self, key: str, value: Input[Any], cluster: str | None = None) -> None:
         if cluster is None:

@@ -95,7 +95,7 @@ def test_up_renews_at_half_of_the_life_that_rancher_gave_and_replaces_nothing_el
     assert steps(layers, "replace", "create", "delete") == {*TOKEN_MAKERS, "rancher.certificate"}
     assert steps(layers, "update") == {
         "rancher.tls-rancher-ingress",
-        "downstream.apps.rancher2",
+        "downstream.rancher2",
         "gitops.apps.kubernetes",
     }
     assert not set(held(before).values()) & set(held(after).values())

@@ -25,4 +25,5 @@ def test_a_stored_state_previews_with_no_replacement(open_lab, release):
 
     steps = lab.run("preview")["dev"]["steps"]
     assert [step for step in steps if step["operation"] in ("replace", "delete") and step["name"] != LEAF] == []
+    assert "downstream.rancher2" not in [step["name"] for step in steps], "its cluster keeps its own provider"
     assert "cluster.aks" not in [step["name"] for step in steps if step["operation"] == "create"]

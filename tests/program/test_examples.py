@@ -12,7 +12,7 @@ from ranchstack.components import SshKey
 from ranchstack.program.inputs import CHARTS
 from ranchstack.program.settings import SECRETS
 from tests.support.canaries import forms_of
-from tests.support.settings import ROOT
+from tests.support.settings import ROOT, sample, write_project
 
 PROJECTS = {
     name: project
@@ -65,3 +65,12 @@ def test_the_examples_set_every_secret():
 def test_no_urn_changes(name, snapshot):
     """A new line is harmless. A changed or lost one deletes users' resources, unless an alias keeps the old name."""
     assert [resource.urn.split("::", 2)[2] for resource in checked(name).resources] == snapshot
+
+
+def test_clusters_share_their_providers(tmp_path):
+    """Each is a process of its own, and a hundred would not fit in memory."""
+    clusters = {name: {"bindings": {"ci": {"localUser": name, "role": "cluster-owner"}}} for name in ("one", "two")}
+    write_project(tmp_path, dev=sample(downstream={**clusters, "three": {"kind": "imported"}}))
+    planned = check_environment(Project(tmp_path).load("dev")).resources
+    providers = [one.name for one in planned if one.layer == "downstream" and one.type.startswith("pulumi:providers:")]
+    assert providers == ["downstream.rancher2", "downstream.random", "downstream.serverTokens.aws"]

@@ -20,7 +20,7 @@ class ApiToken:
         self._run, self._home = run, run.stack_of(Part(RANCHER.layer))
         parts = [Part(DOWNSTREAM.layer, name) for name in run.environment.settings.downstream]
         self._consumers = list(dict.fromkeys(map(run.stack_of, parts)))
-        self._providers = [f"{part}.rancher2" for part in parts]
+        self._providers = [f"{part}.rancher2" for part in [Part(DOWNSTREAM.layer), *parts]]
 
     def rotate(self) -> list[Outcome]:
         """Every run makes a token of its own, and revokes all that came before: so it finishes one that stopped."""

@@ -1,4 +1,5 @@
-from pulumi import Output
+import pulumi_random as random
+from pulumi import Output, ProviderResource, ResourceOptions
 
 from ranchstack.components import RancherAccess, SnapshotSchedule
 from ranchstack.components.downstream.ec2 import NodeCredentials
@@ -8,6 +9,7 @@ from ranchstack.components.downstream.rke1 import Rke1Cluster, Rke1ClusterArgs
 from ranchstack.components.downstream.rke2 import Rke2Cluster, Rke2ClusterArgs
 from ranchstack.components.downstream.settings import ImportedSettings, Rke1Settings, Rke2Settings
 from ranchstack.components.downstream.subjects import known_users
+from ranchstack.components.rancher.provider import rancher_provider
 
 from .. import renewals
 from ..digests import CLUSTER_DIGESTS, cluster_digest
@@ -17,6 +19,7 @@ from ..wiring import Wiring
 from .server_tokens import keep_server_tokens
 
 _DEPLOY_TOKENS = "deployTokens"
+_SHARES_PROVIDERS = "downstreamSharesProviders"
 
 
 async def build(wiring: Wiring, part: Part) -> None:
@@ -26,7 +29,7 @@ async def build(wiring: Wiring, part: Part) -> None:
     cluster: ManagedCluster
     if isinstance(own, ImportedSettings):
         args = ImportedClusterArgs(cluster_name=name, settings=own, rancher=rancher, disposable=settings.disposable)
-        cluster = ImportedCluster(str(part), args)
+        cluster = ImportedCluster(str(part), args, _shared_providers(wiring, part, rancher))
     else:
         cluster = await _provisioned(wiring, part, own, rancher)
     wiring.export(DOWNSTREAM.keys["identifier"], cluster.cluster_id, name)
@@ -69,9 +72,25 @@ async def _provisioned(
         return Rke1Cluster(str(part), Rke1ClusterArgs(settings=own, rancher_version=rancher_version, **common))
     last = wiring.previous.values.get(CLUSTER_DIGESTS, {}).get(name)
     common["unchanged"] = last == cluster_digest(wiring.environment, name)
-    return Rke2Cluster(
-        str(part), Rke2ClusterArgs(settings=own, kubernetes_version=version, rancher_version=rancher_version, **common)
-    )
+    args = Rke2ClusterArgs(settings=own, kubernetes_version=version, rancher_version=rancher_version, **common)
+    return Rke2Cluster(str(part), args, _shared_providers(wiring, part, rancher))
+
+
+def _shared_providers(wiring: Wiring, part: Part, rancher: RancherAccess) -> ResourceOptions | None:
+    """Each provider is a process. A cluster that was deployed with its own keeps them, and its state stays."""
+    name, before = str(part.cluster), wiring.previous.values
+    if name in before.get(DOWNSTREAM.keys["identifier"], {}) and name not in before.get(_SHARES_PROVIDERS, {}):
+        return None
+    wiring.export(_SHARES_PROVIDERS, True, name)
+    providers: list[ProviderResource] = [
+        wiring.shared(
+            f"{part.layer}.rancher2",
+            lambda logical: rancher_provider(logical, url=rancher.url, ca=rancher.ca_certificate, token=rancher.token),
+        )
+    ]
+    if wiring.environment.settings.downstream[name].local_user:
+        providers.append(wiring.shared(f"{part.layer}.random", random.Provider))
+    return ResourceOptions(providers=providers)
 
 
 def _node_credentials(wiring: Wiring) -> NodeCredentials:

@@ -1,7 +1,6 @@
 """The store of server tokens. A layer's clusters share one, and so one provider and at most one KMS key."""
 
 from typing import Protocol
-from weakref import WeakKeyDictionary
 
 from pulumi import Input
 
@@ -20,17 +19,11 @@ class _Store(Protocol):
     def keep(self, name: str, cluster: str, token: Input[str]) -> None: ...
 
 
-_stores: WeakKeyDictionary[Wiring, dict[str, _Store]] = WeakKeyDictionary()
-
-
 def keep(wiring: Wiring, part: Part, name: str, token: Input[str]) -> None:
     """Under the logical `name`, if the environment has a store."""
     if settings := token_store(wiring.environment.settings):
-        stores = _stores.setdefault(wiring, {})
-        if part.layer not in stores:
-            shared = Part(part.layer, "serverTokens")  # no cluster's name has a capital
-            stores[part.layer] = _open(wiring, shared, settings)
-        stores[part.layer].keep(name, part.cluster or LOCAL, token)
+        shared = Part(part.layer, "serverTokens")  # no cluster's name has a capital
+        wiring.shared(str(shared), lambda _: _open(wiring, shared, settings)).keep(name, part.cluster or LOCAL, token)
 
 
 def _open(wiring: Wiring, part: Part, store: ParameterStoreSettings | KeyVaultSettings) -> _Store:
