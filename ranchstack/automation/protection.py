@@ -9,6 +9,7 @@ from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.layers import StackId
 
 from .backend import Backend, State
+from .recovery.state import name_of
 from .report import LayerReport
 
 _RKE2_CLUSTER = "rancher2:index/clusterV2:ClusterV2"
@@ -39,7 +40,7 @@ class Held:
 
     @property
     def name(self) -> str:
-        return str(self.state["urn"]).rpartition("::")[2]
+        return name_of(self.state)
 
     @property
     def protected(self) -> bool:

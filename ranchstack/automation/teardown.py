@@ -2,14 +2,12 @@
 
 from dataclasses import replace
 
-from ranchstack.components.errors import Refused
-
 from .backend import root_of
 from .protection import Protection
 from .report import Report
 from .runner import Runner
 from .selection import require_unused, select
-from .update import Confirm, require_unlocked
+from .update import Confirm, declined, require_unlocked
 
 
 def destroy(runner: Runner, environment: str, confirm: Confirm | None) -> Report:
@@ -27,7 +25,7 @@ def destroy(runner: Runner, environment: str, confirm: Confirm | None) -> Report
             if not plan.ok:
                 return plan
             if not confirm(plan):
-                raise Refused.because("", "You declined, and nothing was changed.")
+                raise declined()
         reports = runner.destroy(doomed, planning=False, sparing=partly)
     for stack in (report.stack for report in reports if report.done and report.stack in partly):
         # Its outputs describe what is gone, and would be read as if it still ran.

@@ -30,6 +30,10 @@ from .settled import Settled
 Confirm = Callable[[Report], bool]
 
 
+def declined() -> Refused:
+    return Refused.because("", "You declined, and nothing was changed.")
+
+
 def require_unlocked(backend: Backend, stacks: list[StackId]) -> None:
     """The engine would find a lock too, but only on reaching that stack, after it had changed the others."""
     cure = "Wait for that run. If it was killed, run `ranchstack recover`."
@@ -95,7 +99,7 @@ class Update:
                     saved.require_covers(previewed.layers)
                 backups = BeforeUpdate(self._runner, self._environment, states, previewed.layers)
                 if confirm and not confirm(previewed):
-                    raise Refused.because("", "You declined, and nothing was changed.")
+                    raise declined()
                 backups.run()
             with self._plan_files(wanted=saved is not None) as files:
                 if saved:

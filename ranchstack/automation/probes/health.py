@@ -1,19 +1,15 @@
 """Whether each layer works now. Every check is made once: this reports, and waits for nothing."""
 
 import asyncio
-from typing import Any
 from urllib.parse import urlsplit
 
-from ranchstack.components.backups.key_check import KeyCheck
 from ranchstack.components.errors import NotReady, Refused
 from ranchstack.components.kube import reader
 from ranchstack.components.kube.workloads import require_pods, require_rollout
 from ranchstack.components.rancher import https
-from ranchstack.components.rancher.api import RancherApi
 from ranchstack.components.rancher.values import NAMESPACE
-from ranchstack.program.published import SNAPSHOTS
 
-Outputs = dict[str, Any]
+from .snapshots import Outputs, key_of, rancher_api
 
 _PATIENCE_SECONDS = 30
 
@@ -41,18 +37,14 @@ async def rancher_answers(url: str, ca: str) -> bool:
         return False
 
 
-def _api(outputs: Outputs) -> RancherApi:
-    return RancherApi.at(outputs["rancherUrl"], outputs["rancherToken"], outputs["rancherCaCertificate"])
-
-
 async def _backups(outputs: Outputs, _: str) -> None:
     """With each writer's own key."""
     for writer in outputs.get("backupFolders", {}):
-        target = {field: outputs[key][writer] for field, key in SNAPSHOTS.keys.items() if field != "folder"}
+        key = key_of(outputs, writer)
         try:
-            await asyncio.to_thread(KeyCheck(ca=target.pop("endpoint_ca"), **target).require_listing)
+            await asyncio.to_thread(key.require_listing)
         except Refused:
-            raise NotReady(f"the key of {writer} cannot list {target['bucket']}") from None
+            raise NotReady(f"the key of {writer} cannot list {key.bucket}") from None
 
 
 async def _cluster(outputs: Outputs, _: str) -> None:
@@ -66,11 +58,11 @@ async def _rancher(outputs: Outputs, _: str) -> None:
     if "adminPassword" in outputs:  # an existing Rancher's pods are not ours to see
         async with reader.connect(outputs["kubeconfig"]) as cluster:
             await require_rollout(cluster, NAMESPACE, "rancher")
-    await _api(outputs).get("/v3/settings/server-version")
+    await rancher_api(outputs).get("/v3/settings/server-version")
 
 
 async def _downstream(outputs: Outputs, name: str) -> None:
-    cluster = await _api(outputs).get(f"/v3/clusters/{outputs['clusterIds'][name]}")
+    cluster = await rancher_api(outputs).get(f"/v3/clusters/{outputs['clusterIds'][name]}")
     if cluster.get("state") != "active":
         raise NotReady(f"cluster {name} is {cluster.get('state')}: {cluster.get('transitioningMessage')}")
 

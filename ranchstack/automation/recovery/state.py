@@ -1,6 +1,7 @@
 """A stack's state as a killed run left it, with its secrets readable."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,7 +38,7 @@ class LeftState:
         return {resource["id"] for resource in self.resources if "id" in resource}
 
 
-def name_of(resource: Resource) -> str:
+def name_of(resource: Mapping[str, Any]) -> str:
     return str(resource["urn"]).rpartition("::")[2]
 
 

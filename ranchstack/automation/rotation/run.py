@@ -17,7 +17,7 @@ from ..options import RunOptions
 from ..recovery.state import LeftState, Resource, name_of
 from ..report import LayerReport, Observer, Result
 from ..runner import Runner
-from ..update import require_unlocked
+from ..update import declined, require_unlocked
 
 # Sees a line for each thing that would happen, and may decline.
 ConfirmRotation = Callable[[list[str]], bool]
@@ -112,7 +112,7 @@ class Run:
 
     def ask(self, plan: list[str]) -> None:
         if self.confirm and not self.confirm(plan):
-            raise Refused.because("", "You declined, and nothing was changed.")
+            raise declined()
 
     def up(self, stacks: Iterable[StackId], variables: Mapping[str, str]) -> bool:
         """In dependency order, with `variables` for the program. Returns whether the rotation may go on."""
