@@ -15,8 +15,8 @@ _INTRODUCTION = f"""\
 Every key of `Pulumi.ENV.yaml`. `make docs` writes this page from the settings models, so edit those.
 
 Top-level keys stand under `config:` with the prefix `{NAMESPACE}:`. `NAME` is a name that you choose.
-A section that has kinds shows each under a heading. The first is the default, except that `cluster` and
-`backups.tokenStore` must name theirs. A subsection that several kinds share is shown once.
+A section that has kinds shows each under a heading. The first is the default, except that Flux's is generation 2,
+and `cluster` and `backups.tokenStore` must name theirs. A subsection that several kinds share is shown once.
 
 For completion in an editor, `init` writes `{FILE}` and names it in each file's first line.
 After upgrading ranchstack, run `ranchstack schema > {FILE}`.

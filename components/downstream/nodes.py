@@ -37,7 +37,7 @@ class Subnet(Settings):
 
 
 class Pool(Settings):
-    """Like machines."""
+    """A pool of identical machines."""
 
     roles: list[Role] = Field(min_length=1, description="Any of etcd, controlPlane and worker.")
     count: int = Field(default=3, ge=0, description="How many, dealt over the subnets in their order.")

@@ -71,7 +71,7 @@ def _second_unless_said(data: Any) -> Any:
 
 
 AnyFlux = Annotated[
-    FluxSettings | FluxV1Settings, Field(discriminator="generation"), BeforeValidator(_second_unless_said)
+    FluxV1Settings | FluxSettings, Field(discriminator="generation"), BeforeValidator(_second_unless_said)
 ]
 
 

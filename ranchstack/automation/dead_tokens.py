@@ -126,7 +126,7 @@ def _key_of(deployment: Mapping[str, Any]) -> str:
     if key["type"] not in ("passphrase", "cloud"):
         raise EngineError(
             "A Rancher token in the state has run out or was deleted, and Pulumi Cloud's key opens no copy of the "
-            "state to compare. Run `up` without --refresh first."
+            "state to compare. Run `up --force`, without --refresh, first."
         )
     return str(key["state"].get("url", "passphrase"))
 

@@ -18,7 +18,7 @@ def preview(
     refresh: Refresh = False,
     force: Force = False,
 ) -> None:
-    """Show what `up` would change, and run the policies."""
+    """Show what `up` would change, and run the policies. Layers whose inputs have not changed do not run."""
     run.perform(
         lambda deployment, options, _: deployment.preview(options, save_plan=save_plan, refresh=refresh), force=force
     )
@@ -34,7 +34,10 @@ def up(
     refresh: Refresh = False,
     force: Force = False,
 ) -> None:
-    """Preview, then deploy in dependency order. When a person must act it says how, and the next `up` goes on."""
+    """Preview, then deploy in dependency order. When a person must act it says how, and the next `up` goes on.
+
+    Layers whose inputs have not changed do not run.
+    """
     run.perform(
         lambda deployment, options, confirm: deployment.up(options, plan=plan, refresh=refresh, confirm=confirm),
         ask=not yes,

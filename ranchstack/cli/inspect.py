@@ -37,7 +37,9 @@ def check(
 def output(
     context: typer.Context,
     environment: Environment,
-    key: Annotated[str | None, typer.Argument(help="One output, such as rancherUrl or joinCommands.apps.")] = None,
+    key: Annotated[
+        str | None, typer.Argument(metavar="[KEY]", help="One output, such as rancherUrl or joinCommands.apps.")
+    ] = None,
     layer: Layers = None,
     show_secrets: ShowSecrets = False,
     sandbox: InSandbox = False,
@@ -73,9 +75,12 @@ def _at(value: Any, path: str) -> Any:
 def kubeconfig(
     context: typer.Context,
     environment: Environment,
-    cluster: Annotated[str, typer.Argument(help="A downstream cluster, or local for the management cluster.")],
+    cluster: Annotated[
+        str, typer.Argument(metavar="CLUSTER", help="A downstream cluster, or local for the management cluster.")
+    ],
     file: Annotated[
-        Path | None, typer.Option("--file", "-o", help="Where to write it. By default ENV-CLUSTER.kubeconfig.")
+        Path | None,
+        typer.Option("--file", "-o", metavar="PATH", help="By default ENV-CLUSTER.kubeconfig, or .sandbox.kubeconfig."),
     ] = None,
     sandbox: InSandbox = False,
     as_json: Json = False,

@@ -11,8 +11,8 @@ InSandbox = Annotated[bool, typer.Option("--sandbox", help="Work in the local sa
 Layers = Annotated[
     list[str] | None, typer.Option("--layer", metavar="NAME", help="Only this layer, such as rancher. Repeatable.")
 ]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first. This is no consent to harm.")]
-ShowSecrets = Annotated[bool, typer.Option("--show-secrets", help="Print secrets in place of [secret].")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first. Harmful changes still need --allow.")]
+ShowSecrets = Annotated[bool, typer.Option("--show-secrets", help="Print secrets instead of hiding them.")]
 Allow = Annotated[
     list[str] | None,
     typer.Option("--allow", metavar="NAME", help="Consent to one harmful change, as a refusal names it. Repeatable."),
@@ -27,7 +27,7 @@ Markdown = Annotated[
     Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Append the report to this file, as Markdown.")
 ]
 Force = Annotated[bool, typer.Option("--force", help="Also run the layers whose inputs have not changed.")]
-Refresh = Annotated[bool, typer.Option("--refresh", help="Read the servers first, so that drift is mended too.")]
+Refresh = Annotated[bool, typer.Option("--refresh", help="Read the servers first, to include drift. Runs every layer.")]
 
 
 def names(given: list[str] | None) -> list[str]:

@@ -45,7 +45,7 @@ def run(
         str | None, typer.Option("--env", metavar="ENV", help="Whose accounts to play. By default, that of -s STACK.")
     ] = None,
 ) -> None:
-    """Run any command (pulumi, kubectl, helm, aws) in the sandbox's environment and copy of the project."""
+    """Run any command (pulumi, kubectl, helm) in the sandbox's environment and copy of the project."""
     from ranchstack.automation import Deployment, Project, Refused
 
     with plain_errors():

@@ -118,7 +118,8 @@ class Rke2Ingress(Settings):
     controller: IngressController = Field(default="traefik", description="Which of the two RKE2 runs.")
     internal: bool = Field(default=False, description="Whether its load balancer is internal.")
     allowed_cidrs: AllowList = Field(
-        default_factory=lambda: [ANYWHERE], description="Ranges that may reach it: users, the runner, downstream nodes."
+        default_factory=lambda: [ANYWHERE],
+        description="Ranges that may reach it: users, the runner, downstream nodes. By default any.",
     )
     ready_timeout_seconds: Seconds = Field(default=600, description="How long its pods may take.")
 

@@ -96,7 +96,7 @@ class Run:
         previews = self._deploy(ordered, {}, planning=True)
         if broken := [layer for layer in previews if layer.result is Result.FAILED and not layer.refused]:
             raise EngineError("\n".join(f"The preview of {layer.stack} failed: {layer.error}" for layer in broken))
-        cure = f"Run `ranchstack up {self.name}` first: a rotation changes nothing else."
+        cure = f"Run `ranchstack up {self.name} --force` first: a rotation changes nothing else."
         problems = []
         for layer in previews:
             # One resource can hold both a key and a setting.

@@ -61,7 +61,8 @@ async def _current(name: str, cluster: ManagedCluster, rancher: RancherAccess, b
     # A team that has no administrator's token can still deploy.
     pulumi.log.warn(
         f"downstream.{name}: its server token is not kept, because Rancher does not show the Secret "
-        f"{state_secret(name)}. Let the user of rancherToken get that Secret in the local cluster.",
+        f"{state_secret(name)}. Let the user of rancherToken get that Secret in the local cluster, then run "
+        "`up --force`.",
         cluster,
     )
     return before
