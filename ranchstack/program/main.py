@@ -21,6 +21,7 @@ from .layers import StackId
 from .project import nested_secret
 from .published import RETIRING_CLUSTERS, SECRET_OUTPUTS, WAITING_FOR
 from .references import StackOutputs, UpstreamPending
+from .rotation import KEYS_CREATED
 from .settings import NAMESPACE, SECRETS
 from .versions.proven import PROVEN, extended, used_versions
 from .wiring import Wiring
@@ -44,6 +45,8 @@ async def main() -> None:
         # Either leaves work for the next run, though its inputs are the same.
         if not adoption.imports_now and RETIRING_CLUSTERS not in outputs:
             outputs[FINGERPRINTS] = _fingerprints(wiring, registrations)
+        if renewals.keeps_to_a_plan():
+            outputs |= _unforeseeable(outputs)
     finally:
         for key, value in outputs.items():
             pulumi.export(key, pulumi.Output.secret(value) if key in SECRET_OUTPUTS else value)
@@ -69,13 +72,18 @@ def _record_of_success(wiring: Wiring) -> dict[str, Any]:
     return {DIGESTS: {str(stack): digests}, PROVEN: history}
 
 
-def _fingerprints(wiring: Wiring, registrations: Registrations) -> Any:
-    # A saved plan binds the outputs too, and may be applied on a machine with other packages.
-    if pulumi.runtime.is_dry_run() and renewals.keeps_to_a_plan():
-        return pulumi.UNKNOWN
+def _fingerprints(wiring: Wiring, registrations: Registrations) -> dict[str, dict[str, str]]:
     own = fingerprint(wiring.environment, wiring.stack, wiring.environment.secrets)
     seen = {"upstream": _upstream_digest(wiring), "resources": resources_digest(registrations.seen)}
     return {str(wiring.stack): own | seen}
+
+
+def _unforeseeable(outputs: dict[str, Any]) -> dict[str, Any]:
+    """A saved plan binds the outputs too. These hold what only `up` learns, so a plan has each as unknown."""
+    empty: dict[str, Any] = {renewals.RENEWALS: {}, renewals.FORMER_TOKENS: [], KEYS_CREATED: {}}
+    # The plan may be applied on a machine with other packages.
+    keys, unknown = [*empty, *outputs.keys() & {FINGERPRINTS}], pulumi.Output.from_input(pulumi.UNKNOWN)
+    return {key: unknown if pulumi.runtime.is_dry_run() else outputs.get(key, empty.get(key)) for key in keys}
 
 
 def _upstream_digest(wiring: Wiring) -> str:
