@@ -1,57 +1,56 @@
-"""`python -m benchmarks.scale [clusters COUNT... | flux COUNT PARALLEL...]`: time and memory with many clusters."""
+"""`python -m benchmarks.scale [CLUSTERS_WITH_FLUX]`: time and memory with many downstream clusters."""
 
 import sys
+from copy import deepcopy
+from typing import Any
 
 from .measure import Measure
-from .ours import in_a_sandbox
+from .ours import Ours, in_a_sandbox
 
-_BELOW = {"backups", "cluster", "rancher"}
-
-
-def _row(*cells: object, timings: list[Measure]) -> None:
-    times = (f"{timing.seconds:.0f} s" for timing in timings)
-    peak = f"{max(timing.peak_mib for timing in timings):.0f} MiB"
-    print(f"| {' | '.join([*map(str, cells), *times, peak])} |", flush=True)
+_COUNTS = (10, 100)
+_DOWNSTREAM, _GITOPS = "ranchstack:downstream", "ranchstack:gitops"
 
 
-def clusters(*counts: int) -> None:
-    """Each with its IAM user and key, snapshots, binding and server token. The layers below are there already."""
-    print("| Clusters | `check` | `up` that adds them | `up`, nothing changed | `up`, one changed | `drift` | Peak |")
-    print("|---|---|---|---|---|---|---|")
-    for count in counts:
-        with in_a_sandbox() as ours:
-            cluster = ours.config.pop("ranchstack:downstream")["apps"]
-            del ours.config["ranchstack:gitops"]
-            ours.up(changing=_BELOW)
-            many = ours.config["ranchstack:downstream"] = {f"c{number}": dict(cluster) for number in range(count)}
-            timings = [ours.run("check"), ours.up(changing={"backups", "downstream"}), ours.up(changing=set())]
-            many["c0"]["description"] = "Changed"
-            _row(count, timings=[*timings, ours.up(changing={"downstream"}), ours.run("drift")])
+def _row(count: int, work: str, timing: Measure) -> None:
+    print(f"| {count} | {work} | {timing.seconds:.0f} s | {timing.peak_mib:.0f} MiB |", flush=True)
 
 
-def flux(count: int, *parallels: int) -> None:
+def _copies(settings: dict[str, Any], count: int) -> dict[str, Any]:
+    return {f"c{number}": deepcopy(settings) for number in range(count)}
+
+
+def clusters(ours: Ours, cluster: dict[str, Any], count: int) -> None:
+    """From none, each with its IAM user and key, snapshots, binding and server token."""
+    if ours.config.pop(_DOWNSTREAM, None):
+        ours.up(changing={"backups", "downstream"})
+    ours.config[_DOWNSTREAM] = _copies(cluster, count)
+    _row(count, "`check`", ours.run("check"))
+    _row(count, "`up` that adds them all", ours.up(changing={"backups", "downstream"}))
+    _row(count, "`up`, nothing changed", ours.up(changing=set()))
+    ours.config[_DOWNSTREAM]["c0"]["description"] = "Changed"
+    _row(count, "`up`, one changed", ours.up(changing={"downstream"}))
+    _row(count, "`drift`", ours.run("drift"))
+
+
+def flux(ours: Ours, gitops: dict[str, Any], count: int) -> None:
     """A stack for each cluster, and in the sandbox an API server too."""
-    print("| Clusters with Flux | Work | `--parallel` | Time | Peak |\n|---|---|---|---|---|")
+    ours.config[_GITOPS] = _copies(gitops, count)
+    _row(count, "`up` that adds Flux to them, `--parallel 4`", ours.up("--parallel=4", changing={"gitops"}))
+    _row(count, "`up`, nothing changed", ours.up(changing=set()))
+    for parallel in (1, 4):
+        timing = ours.run("preview", "--force", "--layer=gitops", f"--parallel={parallel}")
+        _row(count, f"`preview --force` of Flux, `--parallel {parallel}`", timing)
+
+
+def main(with_flux: int = 20) -> None:
     with in_a_sandbox() as ours:
-        cluster, gitops = ours.config["ranchstack:downstream"]["apps"], ours.config.pop("ranchstack:gitops")["apps"]
-        names = [f"c{number}" for number in range(count)]
-        ours.config["ranchstack:downstream"] = dict.fromkeys(names, cluster)
-        ours.up(changing={*_BELOW, "downstream"})
-        ours.config["ranchstack:gitops"] = dict.fromkeys(names, gitops)
-        _row(count, "Install it on all", 4, timings=[ours.up(changing={"gitops"})])
-        _row(count, "`up`, nothing changed", 4, timings=[ours.up(changing=set())])
-        for parallel in parallels:
-            _row(
-                count, "`preview --force`", parallel, timings=[ours.run("preview", "--force", f"--parallel={parallel}")]
-            )
-        ours.config["ranchstack:gitops"]["c0"] = {"flux": gitops["flux"] | {"interval": "2m"}}
-        _row(count, "`up`, one changed", 4, timings=[ours.up(changing={"gitops"})])
+        cluster, gitops = ours.config.pop(_DOWNSTREAM)["apps"], ours.config.pop(_GITOPS)["apps"]
+        ours.up(changing={"backups", "cluster", "rancher"})
+        print("| Clusters | Work | Time | Peak |\n|---|---|---|---|")
+        for count in _COUNTS:
+            clusters(ours, cluster, count)
+        flux(ours, gitops, with_flux)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        {"clusters": clusters, "flux": flux}[sys.argv[1]](*map(int, sys.argv[2:]))  # type: ignore[operator]
-    else:
-        clusters(10, 100)
-        print()
-        flux(20, 1, 4)
+    main(*map(int, sys.argv[1:]))
