@@ -1,9 +1,10 @@
-import gc
 import signal
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from ranchstack.program.collector import collect_seldom
 
 from . import backup, deploy, inspect, operate, overview, rotate, sandbox, starter
 
@@ -48,8 +49,7 @@ def _options(
 
 
 def main() -> None:
-    # As in the program: loading the SDKs makes objects that live to the end, and collecting them took half of `check`.
-    gc.set_threshold(200_000)
+    collect_seldom()
     # CI cancels a job with SIGTERM. Take it as Ctrl-C, which stops the engine cleanly.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     app(prog_name="ranchstack")

@@ -53,7 +53,9 @@ def test_help_does_not_import_pulumi():
 
 
 def test_check_leaves_no_event_loop_open(tmp_path):
-    command = [sys.executable, "-W", "always::ResourceWarning", "-m", "ranchstack", "check", "dev"]
+    # Not through `main`, which leaves garbage uncollected and so would hide the warning.
+    script = "from ranchstack.cli.app import app; app(['check', 'dev'])"
+    command = [sys.executable, "-W", "always::ResourceWarning", "-c", script]
     done = subprocess.run(
         command, cwd=write_project(tmp_path, dev=sample()), capture_output=True, text=True, check=True
     )

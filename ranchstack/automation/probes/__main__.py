@@ -5,6 +5,9 @@ import json
 import sys
 from importlib import import_module
 
+from ranchstack.program.collector import collect_seldom
+
+collect_seldom()
 module, function = sys.argv[1:]
 try:
     probe = getattr(import_module(f"{__package__}.{module}"), function)
