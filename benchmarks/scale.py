@@ -42,7 +42,7 @@ def flux(ours: Ours, gitops: dict[str, Any], count: int) -> None:
         _row(count, f"`preview --force` of Flux, `--parallel {parallel}`", timing)
 
 
-def main(with_flux: int = 20) -> None:
+def main(with_flux: int = 12) -> None:
     with in_a_sandbox() as ours:
         cluster, gitops = ours.config.pop(_DOWNSTREAM)["apps"], ours.config.pop(_GITOPS)["apps"]
         ours.up(changing={"backups", "cluster", "rancher"})
