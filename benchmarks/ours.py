@@ -36,11 +36,11 @@ class Ours:
         return self.sandbox.rehearsal(ENVIRONMENT).environ
 
     def run(self, *args: str) -> Measure:
-        """As outside the sandbox: no --sandbox to prepare, and the engine's `pip list` is not spared."""
+        """As outside the sandbox: there is no --sandbox to prepare."""
         YAML().dump({"config": json.loads(json.dumps(self.config))}, self.project / _FILE)  # with no aliases
         rehearsal = self.sandbox.rehearsal(ENVIRONMENT)
         command = [sys.executable, "-m", "ranchstack", args[0], ENVIRONMENT, "--json", *args[1:]]
-        return measure(command, rehearsal.folder, rehearsal.environ | {"PULUMI_PYTHON_CMD": sys.executable})
+        return measure(command, rehearsal.folder, rehearsal.environ)
 
     def up(self, *args: str, changing: set[str]) -> Measure:
         """Without --yes, so that it previews first. `changing` are the layers that must have work to do."""

@@ -19,11 +19,13 @@ from ranchstack.program.settings import NAMESPACE, SECRETS
 
 from .engine import Engine, EngineError, complaint
 from .locks import Lock
+from .state import State, ciphertexts, outputs_of, revealed, salt_of
 
 T = TypeVar("T")
-State = list[dict[str, Any]]
+Deployments = dict[StackId, dict[str, Any]]
 
 _READS_AT_ONCE = 6
+_HIDDEN = json.dumps("[secret]")
 
 
 class _Workspace(automation.LocalWorkspace):
@@ -137,6 +139,40 @@ class Backend:
         exported = self._json("stack", "export", "--stack", str(stack), *["--show-secrets"] * show_secrets)
         return {**exported, "deployment": exported["deployment"] or {}}  # null until its first run
 
+    def deployment(self, stack: StackId) -> dict[str, Any]:
+        """With each secret as its plain value."""
+        return dict(revealed(self.export(stack, show_secrets=True)["deployment"]))
+
+    def deployments(self, stacks: Sequence[StackId]) -> Deployments:
+        return self.opened(self.sealed(stacks))
+
+    def sealed(self, stacks: Sequence[StackId]) -> Deployments:
+        """For `opened`. A command takes long to make a passphrase's key, so one will decrypt for all stacks."""
+        at_once = len(stacks) < 2 or not self._engine.has_passphrase
+        return self.for_each(stacks, lambda stack: self.export(stack, show_secrets=at_once)["deployment"])
+
+    def opened(self, sealed: Deployments) -> Deployments:
+        locked = {stack: salt_of(deployment) for stack, deployment in sealed.items() if any(ciphertexts(deployment))}
+        plain: dict[str, str] = {}
+        for salt in filter(None, set(locked.values())):
+            alike = [stack for stack in locked if locked[stack] == salt]
+            plain |= self._decrypted(alike[0], salt, set(ciphertexts([sealed[stack] for stack in alike])))
+        under_kms = self.for_each([stack for stack, salt in locked.items() if not salt], self.deployment)
+        return {stack: under_kms.get(stack) or revealed(one, plain.__getitem__) for stack, one in sealed.items()}
+
+    def all_outputs(self, stacks: Sequence[StackId], *, show_secrets: bool) -> dict[StackId, dict[str, Any]]:
+        if show_secrets:
+            return {stack: outputs_of(one.get("resources") or []) for stack, one in self.deployments(stacks).items()}
+        return {stack: revealed(outputs_of(state), lambda _: _HIDDEN) for stack, state in self.states(stacks).items()}
+
+    def _decrypted(self, stack: StackId, salt: str, texts: Iterable[str]) -> dict[str, str]:
+        """No command takes a ciphertext, but a settings file holds them in the same form as a state does."""
+        named = {f"sealed:{number}": text for number, text in enumerate(texts)}
+        settings = {"encryptionsalt": salt, "config": {name: {"secure": text} for name, text in named.items()}}
+        with json_file(settings) as path:
+            config = self._json("config", "--json", "--show-secrets", "--stack", str(stack), "--config-file", path)
+        return {text: config[name]["value"] for name, text in named.items()}
+
     def states(self, stacks: Sequence[StackId]) -> dict[StackId, State]:
         return self.for_each(stacks, lambda stack: self.export(stack)["deployment"].get("resources") or [])
 
@@ -161,10 +197,8 @@ class Backend:
         return {name: entry["value"] for name, entry in ours.items() if entry}
 
     def _import(self, stack: StackId, exported: dict[str, Any], environ: Mapping[str, str]) -> None:
-        with tempfile.NamedTemporaryFile("w", prefix="ranchstack-", suffix=".json") as edited:
-            json.dump(exported, edited)
-            edited.flush()
-            self._run("stack", "import", "--stack", str(stack), "--file", edited.name, environ=environ)
+        with json_file(exported) as path:
+            self._run("stack", "import", "--stack", str(stack), "--file", path, environ=environ)
 
     def _json(self, *args: str) -> Any:
         return json.loads(self._run(*args))
@@ -176,9 +210,13 @@ class Backend:
             raise EngineError(f"`pulumi {' '.join(args[:2])}` failed: {complaint(error)}") from None
 
 
-def root_of(state: State) -> dict[str, Any]:
-    """The resource that holds a stack's outputs."""
-    return next((resource for resource in state if resource["type"] == "pulumi:pulumi:Stack"), {})
+@contextmanager
+def json_file(content: Any) -> Iterator[str]:
+    """The path of a file that only this user can read, for as long as a command needs it."""
+    with tempfile.NamedTemporaryFile("w", prefix="ranchstack-", suffix=".json") as file:
+        json.dump(content, file)
+        file.flush()
+        yield file.name
 
 
 def merged(outputs: Iterable[Mapping[str, Any]]) -> dict[str, Any]:

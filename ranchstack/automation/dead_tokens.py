@@ -19,10 +19,10 @@ from ranchstack.components.downstream.kubeconfig import token_in
 from ranchstack.program.layers import StackId
 from ranchstack.program.published import RANCHER
 
-from .backend import Backend, root_of
+from .backend import Backend
 from .engine import Engine, EngineError
-from .recovery.state import LeftState, Resource
 from .report import LayerReport, Result
+from .state import LeftState, Resource, outputs_of
 
 # The words of the rancher2 provider, and of Kubernetes' client.
 _REFUSAL = re.compile(r"statusCode \[401\]|asked for the client to provide credentials|must authenticate")
@@ -63,9 +63,9 @@ def lent_token(backend: Backend, engine: Engine, stack: StackId, *, in_copy: boo
 
     With `in_copy` that run sees a copy of the state, and the real one is not written. Raises `EngineError`.
     """
-    resources = LeftState.of(backend.export(stack, show_secrets=True)).resources
+    resources = LeftState.of(backend.deployment(stack)).resources
     home = StackId(stack.environment, stack.layer and RANCHER.layer)
-    outputs = root_of(resources).get("outputs", {}) if home == stack else backend.outputs(home, show_secrets=True)
+    outputs = outputs_of(resources) if home == stack else backend.outputs(home, show_secrets=True)
     url = outputs.get(RANCHER.keys["url"], "")
     held = list(held_tokens(resources, url)) if url else []
     if not held:

@@ -16,7 +16,7 @@ from ranchstack.program.settings import LOCAL
 from ranchstack.program.versions.proven import PROVEN
 
 from . import teardown
-from .backend import Backend, merged, root_of
+from .backend import Backend, merged
 from .backups.commands import Backups
 from .drift import drifted
 from .engine import Engine
@@ -29,6 +29,7 @@ from .report import Observer, Report
 from .rotation import ConfirmRotation, Rotation, Run, rotate
 from .runner import Runner
 from .selection import select
+from .state import outputs_of
 from .status import LayerStatus, layer_statuses
 from .update import Confirm, Update
 
@@ -118,13 +119,11 @@ class Deployment:
         """The versions that have run here, or in another environment of the project. It needs no key."""
         backend = Backend(self.project, environment or self.name, self._engine)
         states = backend.states(backend.deployed()).values()
-        return combined(root_of(state).get("outputs", {}).get(PROVEN, {}) for state in states)
+        return combined(outputs_of(state).get(PROVEN, {}) for state in states)
 
     def outputs(self, layers: Sequence[str] = (), *, show_secrets: bool = False) -> dict[str, Any]:
         stacks = select(self._backend.deployed(), RunOptions(layers=layers))
-        return merged(
-            self._backend.for_each(stacks, lambda one: self._backend.outputs(one, show_secrets=show_secrets)).values()
-        )
+        return merged(self._backend.all_outputs(stacks, show_secrets=show_secrets).values())
 
     def kubeconfig(self, cluster: str) -> str:
         """Of a downstream cluster, or of `local`, the management cluster."""
@@ -167,7 +166,7 @@ class Deployment:
     def _require_rancher_up(self, stacks: list[StackId]) -> None:
         """A refresh that cannot reach Rancher drops its first login from the state, with no error."""
         for state in self._backend.states([stack for stack in stacks if stack.holds(Part(RANCHER.layer))]).values():
-            outputs = root_of(state).get("outputs", {})
+            outputs = outputs_of(state)
             url, ca = outputs.get(RANCHER.keys["url"]), outputs.get(RANCHER.keys["ca_certificate"])
             if RANCHER.keys["token"] in outputs and not self._engine.probe("health", "rancher_answers", url=url, ca=ca):
                 raise Refused.because(

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from pulumi.automation import CommandResult, PulumiCommand
@@ -16,10 +17,13 @@ from pulumi.automation.errors import create_command_error
 from semver import VersionInfo
 
 from ranchstack.components.errors import Refused
+from ranchstack.program import interpreter
 from ranchstack.program.ambient import RANCHER_VARIABLES
 
 OLDEST_ENGINE = VersionInfo(3, 125)
 _GRACE_SECONDS = 600
+# An older engine can do no harm with these, so they need not wait for `pulumi version`.
+_READS = {("config", "--json"), *(("stack", verb) for verb in ("export", "history", "ls", "output"))}
 _INSTALL = "Install it from https://www.pulumi.com/docs/install/ and run `pulumi login`, or rehearse with --sandbox."
 
 
@@ -32,8 +36,7 @@ class Engine(PulumiCommand):
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         kept = {name: value for name, value in environ.items() if name not in RANCHER_VARIABLES}
-        # The program and the policy pack must run where ranchstack is installed.
-        self._environ = {"PULUMI_PYTHON_CMD": sys.executable, "PULUMI_SKIP_UPDATE_CHECK": "true", **kept}
+        self._environ = {**interpreter.for_the_engine(), "PULUMI_SKIP_UPDATE_CHECK": "true", **kept}
         self._running: dict[str, subprocess.Popen[str]] = {}
         self._lock = threading.Lock()
         self.interrupted = threading.Event()
@@ -41,7 +44,16 @@ class Engine(PulumiCommand):
         if command is None:
             raise Refused.because("pulumi", f"the Pulumi CLI is not on PATH. {_INSTALL}")
         self.command = command
-        self.version = VersionInfo.parse(self.run(["version"], ".", {}).stdout.strip().removeprefix("v"))
+
+    @cached_property
+    def version(self) -> VersionInfo:  # type: ignore[override]
+        return VersionInfo.parse(self.run(["version"], ".", {}).stdout.strip().removeprefix("v"))
+
+    @property
+    def has_passphrase(self) -> bool:
+        return any(name.startswith("PULUMI_CONFIG_PASSPHRASE") for name in self._environ)
+
+    def _require_supported(self) -> None:
         if self.version < OLDEST_ENGINE:
             raise Refused.because("pulumi", f"version {self.version} is older than {OLDEST_ENGINE}. {_INSTALL}")
 
@@ -54,6 +66,8 @@ class Engine(PulumiCommand):
         on_error: Callable[[str], Any] | None = None,
     ) -> CommandResult:
         """Output is not streamed to the callbacks: progress comes from the engine's events."""
+        if args[0] != "version" and tuple(args[:2]) not in _READS:
+            self._require_supported()
         # Short commands still run after an interruption: they put the state back in order.
         interruptible = args[0] in ("preview", "up", "refresh", "destroy")
         stack = args[args.index("--stack") + 1] if interruptible else ""
@@ -113,7 +127,7 @@ class Engine(PulumiCommand):
 
     def probe(self, module: str, function: str, **arguments: Any) -> Any:
         """Call a function of `probes` in this engine's environment."""
-        command = [sys.executable, "-m", f"{__package__}.probes", module, function]
+        command = [sys.executable, "-m", "ranchstack.probes", module, function]
         done = subprocess.run(command, input=json.dumps(arguments), env=self._environ, capture_output=True, text=True)
         if done.returncode:
             raise EngineError(done.stderr.strip())

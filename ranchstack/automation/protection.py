@@ -8,9 +8,9 @@ from typing import Any
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.layers import StackId
 
-from .backend import Backend, State
-from .recovery.state import name_of
+from .backend import Backend
 from .report import LayerReport
+from .state import State, name_of
 
 _RKE2_CLUSTER = "rancher2:index/clusterV2:ClusterV2"
 # Besides whatever is protected: these hold data, or an address that others rely on.

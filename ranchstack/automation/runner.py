@@ -1,7 +1,5 @@
 """One operation on a set of stacks: in order, each within its deadline, and again after an error that passes."""
 
-import json
-import tempfile
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
@@ -17,7 +15,7 @@ from ranchstack.program.layers import StackId
 from ranchstack.program.settings import EnvironmentSettings
 
 from . import dead_tokens
-from .backend import Backend
+from .backend import Backend, json_file
 from .engine import Engine, EngineError, complaint
 from .events import EventLog
 from .options import RunOptions
@@ -77,16 +75,14 @@ class Runner:
         plans: Mapping[StackId, Path] | None = None,
     ) -> list[LayerReport]:
         """With the policy pack. A preview writes the files of `plans`, and `up` keeps to them."""
-        with tempfile.NamedTemporaryFile("w", prefix="ranchstack-", suffix=".json") as config:
-            json.dump(pack_config(settings.exempt_resources, advisory=settings.disposable), config)
-            config.flush()
+        with json_file(pack_config(settings.exempt_resources, advisory=settings.disposable)) as config:
 
             def operate(stack: automation.Stack, log: EventLog) -> object:
                 plan = (plans or {}).get(log.stack)
                 run: Callable[..., Any] = stack.preview if planning else stack.up
                 return run(
                     policy_packs=[str(Path(policies.__file__).parent)],
-                    policy_pack_configs=[config.name],
+                    policy_pack_configs=[config],
                     refresh=refresh,
                     plan=plan and str(plan),
                     on_event=log.record,

@@ -9,14 +9,14 @@ from ranchstack.components.downstream.kubeconfig import token_in
 from ranchstack.program import layers
 from ranchstack.program.digests import upstream_digest
 from ranchstack.program.environment import Environment
-from ranchstack.program.fingerprint import FINGERPRINTS, fingerprint, resources_digest
+from ranchstack.program.fingerprint import FINGERPRINTS, fingerprints, resources_digest
 from ranchstack.program.layers import StackId
 from ranchstack.program.published import DOWNSTREAM, RANCHER
 from ranchstack.program.renewals import RENEWALS
 
-from .backend import Backend, root_of
+from .backend import Backend
 from .engine import Engine, EngineError
-from .recovery.state import name_of
+from .state import name_of, outputs_of
 
 Document = Mapping[str, Any]
 
@@ -27,21 +27,23 @@ _FLAG = "pulumi.flag."
 
 
 class Settled:
-    """`deployments` are those of the stacks that may be spared, with their secrets."""
+    """`deployments` are those of the stacks that may be spared, with their secrets, and `runs` their newest."""
 
-    def __init__(self, backend: Backend, environment: Environment, deployments: Mapping[StackId, Document]) -> None:
+    def __init__(
+        self,
+        backend: Backend,
+        environment: Environment,
+        deployments: Mapping[StackId, Document],
+        runs: Mapping[StackId, Document],
+    ) -> None:
         self._backend, self._environment = backend, environment
         self._before = {stack: _outputs(deployment) for stack, deployment in deployments.items()}
         self._after: dict[StackId, Document] = {}
         self._reading = threading.Lock()
         recorded = [stack for stack in deployments if self._record(stack)]
         secrets = backend.secrets(recorded[0]) if recorded and environment.secrets else {}
-        alike = [
-            stack
-            for stack in recorded
-            if is_as_recorded(deployments[stack], self._record(stack), fingerprint(environment, stack, secrets))
-        ]
-        runs = backend.for_each(alike, backend.newest_run)
+        now = fingerprints(environment, recorded, secrets) if recorded else {}
+        alike = [stack for stack in recorded if is_as_recorded(deployments[stack], self._record(stack), now[stack])]
         self._spared = {stack for stack in alike if was_left_by(runs[stack], deployments[stack])}
 
     def spares(self, stack: StackId, ran: Collection[StackId] = ()) -> bool:
@@ -113,4 +115,4 @@ def was_left_by(run: Document, deployment: Document) -> bool:
 
 
 def _outputs(deployment: Document) -> Document:
-    return dict(root_of(deployment.get("resources") or []).get("outputs", {}))
+    return outputs_of(deployment.get("resources") or [])

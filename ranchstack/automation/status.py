@@ -69,7 +69,7 @@ class LayerStatus:
 
 def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -> list[LayerStatus]:
     settings, deployed = environment.settings, backend.deployed()
-    outputs = backend.for_each(deployed, lambda stack: backend.outputs(stack, show_secrets=True))
+    outputs = backend.all_outputs(deployed, show_secrets=True)
     runs = backend.for_each(deployed, backend.last_run)
     # What destroy kept has no outputs, and is not a deployment.
     deployed = [stack for stack in deployed if outputs[stack] or runs[stack].get("kind") != "destroy"]

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from .backend import root_of
 from .protection import Protection
 from .report import Report
 from .runner import Runner
 from .selection import require_unused, select
+from .state import root_of
 from .update import Confirm, declined, require_unlocked
 
 

@@ -1,11 +1,11 @@
 """`preview` and `up` of one environment: which stacks run, in what order, and what stops them beforehand."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program import layers as table
@@ -15,17 +15,17 @@ from ranchstack.program.published import DOWNSTREAM, RETIRING_CLUSTERS, SNAPSHOT
 from ranchstack.program.versions.proven import PROVEN
 
 from . import plans
-from .backend import Backend, root_of
+from .backend import Backend, Deployments
 from .backups.before_update import BeforeUpdate
 from .check import check_environment
 from .promotion.gate import require_promoted
 from .promotion.history import History
 from .protection import Protection, fates
-from .recovery.state import revealed
 from .report import LayerReport, Report, Result
 from .runner import Runner
 from .selection import require_unused, select
 from .settled import Settled
+from .state import outputs_of
 
 Confirm = Callable[[Report], bool]
 
@@ -45,7 +45,7 @@ class Update:
     def __init__(self, runner: Runner, environment: Environment, deployed: list[StackId], *, refresh: bool) -> None:
         self._runner, self._environment, self._deployed, self._refresh = runner, environment, deployed, refresh
         self._plans: dict[StackId, Path] = {}
-        self._settled = Settled(runner.backend, environment, {})
+        self._settled = Settled(runner.backend, environment, {}, {})
         wanted = table.stacks(environment.name, environment.settings)
         unwanted = [stack for stack in deployed if stack not in wanted]
         chosen = select([*wanted, *unwanted], runner.options, lambda stack: table.upstream(stack, environment.settings))
@@ -62,7 +62,7 @@ class Update:
         if save_plan:
             self._runner.postpone_renewals()
         elif self._may_spare:
-            self._spare_settled(self._deployments(self._live))
+            self._read(self._live, sparing=True)
         return self._preview(save_plan)
 
     def _preview(self, save_plan: Path | None = None) -> Report:
@@ -77,13 +77,11 @@ class Update:
         name, settings, allow = self._environment.name, self._environment.settings, self._runner.options.allow
         saved = plans.SavedPlan.load(plan, self._environment) if plan else None
         unreviewed = self._keep_to(saved) if saved else []
-        deployments = self._deployments([*self._early, *self._live, *self._late])
-        if self._may_spare and not saved:
-            self._spare_settled(deployments)
+        deployments = self._read([*self._early, *self._live, *self._late], sparing=self._may_spare and not saved)
         running = [*self._early, *self._settled.may_run(self._live), *self._late]
         require_unlocked(self._runner.backend, running)
         states = {stack: deployment.get("resources") or [] for stack, deployment in deployments.items()}
-        histories = [(stack, root_of(state).get("outputs", {}).get(PROVEN, {})) for stack, state in states.items()]
+        histories = [(stack, outputs_of(state).get(PROVEN, {})) for stack, state in states.items()]
         require_promoted(settings, histories, history_of, allow)
         protection = Protection(self._runner.backend, states, allow)
         if running:
@@ -110,16 +108,18 @@ class Update:
     def _may_spare(self) -> bool:
         return not (self._runner.options.force or self._refresh)
 
-    def _deployments(self, stacks: list[StackId]) -> dict[StackId, dict[str, Any]]:
-        backend, deployed = self._runner.backend, [stack for stack in stacks if stack in self._deployed]
-        return backend.for_each(
-            deployed, lambda stack: revealed(backend.export(stack, show_secrets=True)["deployment"])
-        )
-
-    def _spare_settled(self, deployments: Mapping[StackId, dict[str, Any]]) -> None:
-        live = {stack: deployment for stack, deployment in deployments.items() if stack in self._live}
-        self._settled = Settled(self._runner.backend, self._environment, live)
-        self._settled.run_those_with_dead_tokens(self._runner.engine, self._settled.may_run(self._live))
+    def _read(self, stacks: list[StackId], *, sparing: bool) -> Deployments:
+        """Those that are deployed. With `sparing`, it also finds which need not run."""
+        backend = self._runner.backend
+        sealed = backend.sealed([stack for stack in stacks if stack in self._deployed])
+        live = [stack for stack in sealed if sparing and stack in self._live]
+        with ThreadPoolExecutor() as pool:  # decrypting keeps only one core busy
+            runs = pool.submit(backend.for_each, live, backend.newest_run)
+            deployments = backend.opened(sealed)
+        if sparing:
+            self._settled = Settled(backend, self._environment, {one: deployments[one] for one in live}, runs.result())
+            self._settled.run_those_with_dead_tokens(self._runner.engine, self._settled.may_run(self._live))
+        return deployments
 
     def _keep_to(self, saved: plans.SavedPlan) -> list[LayerReport]:
         """Leave out the stacks that the plan lacks, and report them."""

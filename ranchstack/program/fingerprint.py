@@ -28,8 +28,20 @@ _PACKAGES = (
 )
 
 
-def fingerprint(environment: Environment, stack: StackId, secrets: Mapping[str, str]) -> dict[str, str]:
-    """Of the stack's own inputs. `secrets` are decrypted."""
+def fingerprints(
+    environment: Environment, stacks: Iterable[StackId], secrets: Mapping[str, str]
+) -> dict[StackId, dict[str, str]]:
+    """Of each stack's own inputs. `secrets` are decrypted."""
+    shared = {
+        "code": _code_digest(environment.folder),
+        "packages": _packages_digest(),
+        "files": digest(environment.files),
+        "secrets": digest(secrets),
+    }
+    return {stack: {**shared, "settings": _settings_digest(environment, stack)} for stack in stacks}
+
+
+def _settings_digest(environment: Environment, stack: StackId) -> str:
     settings, store = environment.settings, token_store(environment.settings)
     # What a layer reads of the settings besides those that `status` compares.
     besides = [
@@ -37,13 +49,7 @@ def fingerprint(environment: Environment, stack: StackId, secrets: Mapping[str, 
         settings.versions.rancher if stack.layer == "downstream" else None,
         store.model_dump(mode="json") if store and stack.layer in ("cluster", "downstream") else None,
     ]
-    return {
-        "code": _code_digest(environment.folder),
-        "packages": _packages_digest(),
-        "settings": digest(settings_digest(environment, stack), besides),
-        "files": digest(environment.files),
-        "secrets": digest(secrets),
-    }
+    return digest(settings_digest(environment, stack), besides)
 
 
 class Registrations:

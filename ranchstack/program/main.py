@@ -16,7 +16,7 @@ from .adoption import Adoption
 from .builders import build
 from .digests import DIGESTS, settings_digest, upstream_digest
 from .environment import Environment, checked_environment
-from .fingerprint import FINGERPRINTS, Registrations, fingerprint, resources_digest
+from .fingerprint import FINGERPRINTS, Registrations, fingerprints, resources_digest
 from .layers import StackId
 from .project import nested_secret
 from .published import RETIRING_CLUSTERS, SECRET_OUTPUTS, WAITING_FOR
@@ -73,7 +73,7 @@ def _record_of_success(wiring: Wiring) -> dict[str, Any]:
 
 
 def _fingerprints(wiring: Wiring, registrations: Registrations) -> dict[str, dict[str, str]]:
-    own = fingerprint(wiring.environment, wiring.stack, wiring.environment.secrets)
+    own = fingerprints(wiring.environment, [wiring.stack], wiring.environment.secrets)[wiring.stack]
     seen = {"upstream": _upstream_digest(wiring), "resources": resources_digest(registrations.seen)}
     return {str(wiring.stack): own | seen}
 

@@ -1,12 +1,11 @@
 """The environment of a rehearsal's processes, built from nothing so that no real credential can reach them."""
 
 import os
-import shlex
 import site
 import sys
 from pathlib import Path
 
-from . import files
+from ranchstack.program import interpreter
 
 # These say how to display things, who is running and where Python's packages are; none grants access to anything.
 _KEPT = ("TERM", "COLORTERM", "NO_COLOR", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "PYTHONPATH")
@@ -28,7 +27,7 @@ def isolated_environ(
         "PULUMI_HOME": str(pulumi_home),
         "PULUMI_BACKEND_URL": backend.as_uri(),
         "PULUMI_CONFIG_PASSPHRASE": passphrase,
-        "PULUMI_PYTHON_CMD": str(_python_for_the_engine(home)),
+        **interpreter.for_the_engine(),
         "PULUMI_SKIP_UPDATE_CHECK": "true",
         "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
         "PULUMI_IGNORE_AMBIENT_PLUGINS": "true",
@@ -45,12 +44,3 @@ def isolated_environ(
         "ARM_USE_CLI": "false",
         "ARM_USE_OIDC": "false",
     }
-
-
-def _python_for_the_engine(home: Path) -> Path:
-    """Before every run the engine has pip list the packages, to learn of plugins that it may not download anyway."""
-    script = f'#!/bin/sh\n[ "$1 $2 $3" = "-m pip list" ] && exec echo "[]"\nexec {shlex.quote(sys.executable)} "$@"\n'
-    path = home / "python"
-    files.write(path, script)
-    path.chmod(0o700)
-    return path

@@ -9,7 +9,7 @@ import pytest
 
 from ranchstack.automation import LayerStatus
 from ranchstack.automation.credentials import Credential
-from ranchstack.automation.probes.lifetimes import lifetimes
+from ranchstack.probes.lifetimes import lifetimes
 from ranchstack.program.layers import Part, StackId
 
 

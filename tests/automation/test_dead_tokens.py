@@ -10,9 +10,9 @@ import pytest
 
 from ranchstack.automation.dead_tokens import lent_token
 from ranchstack.automation.engine import EngineError
-from ranchstack.automation.probes import tokens as probe
 from ranchstack.components.rancher import login, tokens
 from ranchstack.components.rancher.api import RancherApi
+from ranchstack.probes import tokens as probe
 from ranchstack.program.layers import StackId
 
 URL = "https://rancher.example.com"
@@ -41,8 +41,8 @@ class Stored:
     resources: list
     config: dict = field(default_factory=dict)
 
-    def export(self, stack, show_secrets):
-        return {"deployment": {"resources": copy.deepcopy(self.resources)}}
+    def deployment(self, stack):
+        return {"resources": copy.deepcopy(self.resources)}
 
     def secrets(self, stack):
         return self.config

@@ -10,11 +10,11 @@ import pytest
 from moto import mock_aws
 
 from ranchstack.automation import Project
-from ranchstack.automation.probes import server_tokens as probes
 from ranchstack.automation.protection import Protection
 from ranchstack.automation.server_tokens import kept_tokens
 from ranchstack.components import Refused
 from ranchstack.components.server_tokens.names import token_hash
+from ranchstack.probes import server_tokens as probes
 from ranchstack.program.layers import StackId
 from tests.support.settings import example, write_project
 

@@ -9,11 +9,10 @@ import pytest
 from ranchstack.automation import Project, graph
 from ranchstack.automation.engine import EngineError
 from ranchstack.automation.settled import Settled
-from ranchstack.program import fingerprint as fingerprints
-from ranchstack.program import layers
+from ranchstack.program import fingerprint, layers
 from ranchstack.program.builders import token_stores
 from ranchstack.program.digests import upstream_digest
-from ranchstack.program.fingerprint import FINGERPRINTS, fingerprint, resources_digest
+from ranchstack.program.fingerprint import FINGERPRINTS, fingerprints, resources_digest
 from ranchstack.program.layers import StackId
 from ranchstack.program.settings import EnvironmentSettings, Versions
 from tests.support.certificates import issue
@@ -65,7 +64,7 @@ class Deployed:
     def _record(self, layer):
         environment, stack = Project(self.folder).load("staging"), staging(layer)
         upstream = (self.published[one.layer] for one in layers.upstream(stack, environment.settings))
-        record = fingerprint(environment, stack, self.plain_secrets) | {
+        record = fingerprints(environment, [stack], self.plain_secrets)[stack] | {
             "upstream": upstream_digest(stack, upstream),
             "resources": resources_digest([("a:b:Thing", "thing", True)]),
         }
@@ -85,14 +84,8 @@ class Deployed:
             "environment": {"pulumi.flag.policy-pack": "set"},
         }
 
-    def for_each(self, stacks, read):
-        return {stack: read(stack) for stack in stacks}
-
     def secrets(self, stack):
         return self.plain_secrets
-
-    def newest_run(self, stack):
-        return self.runs[stack.layer]
 
     def outputs(self, stack, show_secrets):
         return self.published[stack.layer]
@@ -104,7 +97,8 @@ class Deployed:
 
     def settled(self):
         states = {staging(layer): deepcopy(state) for layer, state in self.states.items()}
-        settled = Settled(self, Project(self.folder).load("staging"), states)
+        runs = {staging(layer): run for layer, run in self.runs.items()}
+        settled = Settled(self, Project(self.folder).load("staging"), states, runs)
         settled.run_those_with_dead_tokens(self, settled.may_run(list(map(staging, layers.LAYERS))))
         return settled
 
@@ -163,8 +157,8 @@ def test_our_own_code(deployed, monkeypatch):
 
 
 def test_a_packages_version(deployed, monkeypatch):
-    installed = fingerprints.version
-    monkeypatch.setattr(fingerprints, "version", lambda name: "0.1" if name == "pulumi-aws" else installed(name))
+    installed = fingerprint.version
+    monkeypatch.setattr(fingerprint, "version", lambda name: "0.1" if name == "pulumi-aws" else installed(name))
     assert deployed.running() == ALL
 
 

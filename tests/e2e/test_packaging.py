@@ -83,6 +83,7 @@ def test_it_installs_one_name_with_every_file(installed, repository):
     assert package.is_relative_to(installed.folder)
     assert [path.name for path in package.parent.iterdir() if path.is_dir() and not path.suffix] == ["ranchstack"]
     assert contents(package) == contents(repository / "ranchstack")
+    assert os.access(package / "program" / "python.sh", os.X_OK)
 
 
 def contents(package):

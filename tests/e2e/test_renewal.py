@@ -19,7 +19,7 @@ DAY = 86_400
 TOKEN_MAKERS = {"rancher.bootstrap", "downstream.apps.active", "downstream.apps.deploy-token"}
 _DELETE = """
 import asyncio, json, sys
-from ranchstack.automation.probes.tokens import revoke
+from ranchstack.probes.tokens import revoke
 asyncio.run(revoke(**json.load(sys.stdin)))
 """
 

@@ -9,7 +9,7 @@ import httpx
 import pytest
 from botocore.config import Config
 
-from ranchstack.automation.backend import root_of
+from ranchstack.automation.state import outputs_of
 from ranchstack.components.gitops.keys import SshKey
 from ranchstack.sandbox.world.faults import FailingRequests, StuckPod
 from tests.support.settings import example, on_existing_cluster
@@ -160,7 +160,7 @@ def stack_of(flux):
     state = json.loads(flux.tool("pulumi", "-C", str(folder), "stack", "export", "-s", flux.environment))
     resources = state["deployment"]["resources"]
     keys = [one["urn"].rpartition("::")[2] for one in resources if one["type"].endswith(":PrivateKey")]
-    return root_of(resources)["outputs"], sorted(keys)
+    return outputs_of(resources), sorted(keys)
 
 
 def waits_for_the_git_host(flux):

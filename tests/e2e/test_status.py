@@ -11,7 +11,7 @@ from tests.support.settings import example
 HOST = "rancher.example.com"
 _DELETE = """
 import asyncio, json, sys
-from ranchstack.automation.probes.tokens import revoke
+from ranchstack.probes.tokens import revoke
 asyncio.run(revoke(**json.load(sys.stdin)))
 """
 

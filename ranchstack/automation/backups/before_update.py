@@ -13,9 +13,10 @@ from ranchstack.program.settings import LOCAL, RANCHER_DATA, EnvironmentSettings
 from ranchstack.program.versions.sets import part_of, setting_of, wanted
 from ranchstack.program.versions.upgrades import Upgrade, is_later, upgrades
 
-from ..backend import State, merged, root_of
+from ..backend import merged
 from ..report import LayerReport
 from ..runner import Runner
+from ..state import State, outputs_of
 from .inventory import is_running, writers
 from .taking import USUAL_SECONDS, take
 
@@ -50,7 +51,7 @@ class BeforeUpdate:
         settings, runner = self._settings, self._runner
         if settings.disposable:
             return []
-        recorded = merged(root_of(state).get("outputs", {}) for state in self._states.values())
+        recorded = merged(outputs_of(state) for state in self._states.values())
         found = {upgrade.key: upgrade for upgrade in upgrades(settings, recorded)}
         # A restore or a failed run can leave a cluster behind its outputs, and then any update upgrades it.
         goal = wanted(settings)
@@ -58,9 +59,7 @@ class BeforeUpdate:
         if not found and not suspects:
             return []
         backend = runner.backend
-        self._outputs = merged(
-            backend.for_each(backend.deployed(), lambda stack: backend.outputs(stack, show_secrets=True)).values()
-        )
+        self._outputs = merged(backend.all_outputs(backend.deployed(), show_secrets=True).values())
         asked = {"outputs": self._outputs, "clusters": suspects}
         for name, answer in (runner.engine.probe("on_demand", "running_versions", **asked) if suspects else {}).items():
             key, running = f"downstream.{name}", answer.get("version")
@@ -107,7 +106,7 @@ class BeforeUpdate:
     def _catch_up_on_requests(self) -> None:
         """An update that no setting explains writes back the last restore that the state saw, however old."""
         for stack, state in self._states.items():
-            digests = root_of(state).get("outputs", {}).get(CLUSTER_DIGESTS, {})
+            digests = outputs_of(state).get(CLUSTER_DIGESTS, {})
             doubtful = [
                 resource["urn"]
                 for resource in state

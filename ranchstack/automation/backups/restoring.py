@@ -13,9 +13,10 @@ from ranchstack.program.layers import Part
 from ranchstack.program.published import DOWNSTREAM, DOWNSTREAM_KINDS, MANAGEMENT
 from ranchstack.program.settings import LOCAL, RANCHER_DATA
 
-from ..backend import Backend, State
+from ..backend import Backend
 from ..engine import Engine, EngineError
 from ..server_tokens import KeptToken, kept_tokens
+from ..state import State
 from .inventory import Snapshot
 from .steps import RestoreStep, Steps
 

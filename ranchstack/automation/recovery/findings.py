@@ -9,7 +9,7 @@ from typing import Any
 from ranchstack.program.layers import StackId
 
 from ..engine import Engine, EngineError
-from .state import LeftState, Pending, Resource, name_of
+from ..state import LeftState, Pending, Resource, name_of
 
 BOOTSTRAP = "rancher2:index/bootstrap:Bootstrap"
 _RELEASE = "kubernetes:helm.sh/v3:Release"

@@ -11,8 +11,8 @@ from ranchstack.program.layers import StackId
 from ..backend import Backend
 from ..engine import Engine
 from ..locks import Lock
+from ..state import LeftState
 from .findings import Examination, Finding
-from .state import LeftState
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def recover(
         Problem(str(lock.stack), f"{lock}, and that run is alive. Wait for it.") for lock in locks if lock.alive
     ]:
         raise Refused(live)
-    states = backend.for_each(stacks, lambda stack: LeftState.of(backend.export(stack, show_secrets=True)))
+    states = {stack: LeftState.of(deployment) for stack, deployment in backend.deployments(stacks).items()}
     examined = backend.for_each(stacks, lambda stack: list(Examination(stack, states[stack], engine).findings()))
     findings = [*map(_about, locks), *(finding for found in examined.values() for finding in found)]
     if not findings or not confirm(findings):

@@ -9,7 +9,7 @@ from ranchstack.program.layers import Part
 from ranchstack.program.published import DOWNSTREAM, SNAPSHOTS
 from ranchstack.program.settings import LOCAL, RANCHER_DATA
 
-from ..recovery.state import Resource
+from ..state import Resource
 from .steps import Key, Steps, Turn
 
 # IAM takes seconds, and now and then a minute, to tell S3 of a new key.

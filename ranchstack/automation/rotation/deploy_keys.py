@@ -8,7 +8,7 @@ from ranchstack.components.gitops.settings import FluxSettings
 from ranchstack.components.gitops.v1.settings import FluxV1Settings
 from ranchstack.program.layers import Part
 
-from ..recovery.state import Resource
+from ..state import Resource
 from .steps import Key, Steps, Turn
 
 _LAYER = "gitops"

@@ -11,12 +11,12 @@ from ranchstack.program.digests import DIGESTS, settings_digest
 from ranchstack.program.layers import Part, StackId
 from ranchstack.program.project import Project
 
-from ..backend import Backend, root_of
+from ..backend import Backend
 from ..engine import Engine, EngineError
 from ..options import RunOptions
-from ..recovery.state import LeftState, Resource, name_of
 from ..report import LayerReport, Observer, Result
 from ..runner import Runner
+from ..state import LeftState, Resource, name_of, outputs_of
 from ..update import declined, require_unlocked
 
 # Sees a line for each thing that would happen, and may decline.
@@ -63,14 +63,12 @@ class Run:
     def read(self, stacks: Iterable[StackId]) -> None:
         """Side by side, for `outputs` and `resources`, which would read them one by one."""
         unread = [stack for stack in dict.fromkeys(stacks) if stack not in self._states]
-        self._states |= self.backend.for_each(
-            unread, lambda stack: LeftState.of(self.backend.export(stack, show_secrets=True))
-        )
+        self._states |= {stack: LeftState.of(one) for stack, one in self.backend.deployments(unread).items()}
 
     def outputs(self, stack: StackId) -> Resource:
         """With their secrets, as the last `up` left them."""
         self.read([stack])
-        return dict(root_of(self._states[stack].resources).get("outputs", {}))
+        return outputs_of(self._states[stack].resources)
 
     def resources(self, stack: StackId) -> dict[str, Resource]:
         """By logical name, with their secrets."""

@@ -40,7 +40,7 @@ class World:
     def deployed(self):
         return [STACK]
 
-    def for_each(self, stacks, read):
+    def all_outputs(self, stacks, show_secrets):
         return {STACK: self.published}
 
     def refresh(self, stack, urns):

@@ -10,7 +10,7 @@ import trustme
 
 from ranchstack.automation.backups.inventory import ClusterBackups, Snapshot
 from ranchstack.automation.backups.verification import Verification
-from ranchstack.automation.probes import snapshots
+from ranchstack.probes import snapshots
 from ranchstack.program.published import SNAPSHOTS
 
 PAGES = {

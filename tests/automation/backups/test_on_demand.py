@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ranchstack.automation.probes import on_demand
 from ranchstack.components import NotReady
 from ranchstack.components.backups.client import StoredObject
+from ranchstack.probes import on_demand
 
 OUTPUTS = {"downstreamKinds": {"apps": "rke2", "old": "rke1"}, "clusterIds": {"old": "c-1"}}
 

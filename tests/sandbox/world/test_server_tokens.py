@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from ranchstack.automation.probes.server_tokens import in_vault
 from ranchstack.components.server_tokens.names import token_hash
 from ranchstack.components.server_tokens.rancher import state_secret
+from ranchstack.probes.server_tokens import in_vault
 from ranchstack.sandbox.world.assumptions import Assumptions
 from tests.sandbox.world.fakes import SmallWorld
 from tests.sandbox.world.test_rancher import administrator, declare

@@ -1,4 +1,4 @@
-"""`python -m ranchstack.automation.probes MODULE FUNCTION`, with arguments and the result as JSON."""
+"""`python -m ranchstack.probes MODULE FUNCTION`, with arguments and the result as JSON."""
 
 import asyncio
 import json

@@ -1,0 +1,76 @@
+"""Reading a stack's exported state."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pulumi.runtime import rpc
+
+Resource = dict[str, Any]
+State = list[Resource]
+
+
+@dataclass(frozen=True)
+class Pending:
+    """An operation that began and whose end was never recorded."""
+
+    kind: str
+    """creating, updating, deleting, reading or importing."""
+    resource: Resource
+
+
+@dataclass(frozen=True)
+class LeftState:
+    """As the last run left it, killed or not, with its secrets readable."""
+
+    resources: State
+    pending: list[Pending]
+
+    @classmethod
+    def of(cls, deployment: Mapping[str, Any]) -> "LeftState":
+        pending = [Pending(one["type"], one["resource"]) for one in deployment.get("pending_operations") or []]
+        return cls(deployment.get("resources") or [], pending)
+
+    def provider_inputs(self, resource: Resource) -> dict[str, Any]:
+        urn = resource["provider"].rpartition("::")[0]
+        return dict(next(one for one in self.resources if one["urn"] == urn).get("inputs", {}))
+
+    def ids(self) -> set[str]:
+        return {resource["id"] for resource in self.resources if "id" in resource}
+
+
+def root_of(state: State) -> Resource:
+    """The resource that holds a stack's outputs."""
+    return next((resource for resource in state if resource["type"] == "pulumi:pulumi:Stack"), {})
+
+
+def outputs_of(state: State) -> dict[str, Any]:
+    return dict(root_of(state).get("outputs", {}))
+
+
+def name_of(resource: Mapping[str, Any]) -> str:
+    return str(resource["urn"]).rpartition("::")[2]
+
+
+def salt_of(deployment: Mapping[str, Any]) -> str | None:
+    """Of the passphrase that its secrets are under, if they are under one."""
+    key = deployment.get("secrets_providers") or {}
+    return str(key["state"]["salt"]) if key.get("type") == "passphrase" else None
+
+
+def ciphertexts(value: Any) -> Iterator[str]:
+    if rpc.is_rpc_secret(value):
+        yield from filter(None, [value.get("ciphertext")])
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from ciphertexts(item)
+
+
+def revealed(value: Any, decrypt: Callable[[str], str] = str) -> Any:
+    """With each secret as its plain value. One within another is not encrypted again, though it is marked so."""
+    if rpc.is_rpc_secret(value):
+        return revealed(json.loads(value["plaintext"] if "plaintext" in value else decrypt(value["ciphertext"])))
+    if isinstance(value, dict):
+        return {key: revealed(item, decrypt) for key, item in value.items()}
+    return [revealed(item, decrypt) for item in value] if isinstance(value, list) else value
