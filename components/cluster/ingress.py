@@ -8,6 +8,7 @@ from pulumi import Alias, ComponentResource, Input, Output, ResourceOptions
 from ..access import ClusterAccess, IngressPoint
 from ..errors import NotReady
 from ..kube import reader, resources
+from ..kube.status import published_address
 from ..kube.workloads import require_rollout
 from ..outputs import after, resolved
 from ..readiness import until
@@ -81,7 +82,7 @@ class Ingress(ComponentResource):
             async def check() -> None:
                 await require_rollout(cluster, namespace, workload)
                 service = await cluster.get(reader.SERVICE, namespace, workload)
-                if reader.published_address(service) != address:
+                if published_address(service) != address:
                     raise NotReady(f"its Service does not hold {address}{await cluster.last_warning(service)}")
 
             await until("the ingress is ready", check, seconds=self._args.settings.ready_timeout_seconds, resource=self)

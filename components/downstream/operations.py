@@ -11,7 +11,7 @@ import pulumi
 from pulumi import Input, Resource, RunError
 
 from ..access import RancherAccess
-from ..kube.reader import condition
+from ..kube.status import condition
 from ..outputs import resolved
 from ..rancher.api import RancherApi
 from ..readiness import until

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from lightkube.generic_resource import create_namespaced_resource
 
 from ..errors import NotReady, Waiting
-from ..kube.reader import Reader, condition
+from ..kube.reader import Reader
+from ..kube.status import condition
 
 GIT_REPOSITORY = create_namespaced_resource("source.toolkit.fluxcd.io", "v1", "GitRepository", "gitrepositories")
 # The sync chart names its GitRepository and its Kustomization after the release.

@@ -82,14 +82,3 @@ def _answered() -> Iterator[None]:
         yield
     except Exception as error:  # statuses, transports and credential plugins share no base class
         raise NotReady(f"the Kubernetes API gave no answer that can be used: {error or type(error).__name__}") from None
-
-
-def condition(subject: Object, kind: str) -> Object:
-    conditions = subject.get("status", {}).get("conditions") or []
-    return next((found for found in conditions if found["type"] == kind), {})
-
-
-def published_address(subject: Object) -> str:
-    """The address in the status of a Service or an Ingress, if it has one yet."""
-    entries = subject.get("status", {}).get("loadBalancer", {}).get("ingress") or [{}]
-    return str(entries[0].get("ip") or entries[0].get("hostname") or "")

@@ -1,7 +1,8 @@
 """Whether pods are Ready and, if not, which one and why."""
 
 from ..errors import NotReady
-from .reader import DEPLOYMENT, POD, Object, Reader, condition
+from .reader import DEPLOYMENT, POD, Object, Reader
+from .status import condition
 
 
 async def require_pods(cluster: Reader, namespace: str, labels: dict[str, str]) -> None:

@@ -13,11 +13,12 @@ from pulumi import ComponentResource, Input, Output, Resource, ResourceOptions
 from ..access import ClusterAccess, IngressPoint, RancherAccess
 from ..errors import NotReady, Problem, Refused, Waiting
 from ..kube import reader, resources
+from ..kube.status import published_address
 from ..kube.workloads import require_pods, require_rollout
 from ..outputs import after, resolved
 from ..providers import random_options
 from ..readiness import until
-from . import login, tokens
+from . import passwords, tokens
 from .acme.access import AcmeArgs
 from .acme.settings import AcmeTls
 from .acme.source import AcmeSource
@@ -249,8 +250,8 @@ class Rancher(ComponentResource):
             return self._first_password, last_password == ""
         settings, ca = self._args.settings, await resolved(self.ca_certificate)
         ours = [await resolved(self.admin_password), last_password]
-        first = await self._until("the first password can be read", login.held_first_password)
-        working = await login.wait_for_password(
+        first = await self._until("the first password can be read", passwords.held_first_password)
+        working = await passwords.wait_for_password(
             settings.hostname,
             ca,
             [*ours, first],
@@ -297,4 +298,4 @@ def _problems(args: RancherArgs) -> list[Problem]:
 
 
 async def _ingress_address(cluster: reader.Reader) -> str:
-    return reader.published_address(await cluster.get(reader.INGRESS, NAMESPACE, "rancher"))
+    return published_address(await cluster.get(reader.INGRESS, NAMESPACE, "rancher"))

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from ranchstack.components.errors import NotReady, Refused
 from ranchstack.components.kube import reader
+from ranchstack.components.kube.status import condition
 from ranchstack.components.kube.workloads import require_pods, require_rollout
 from ranchstack.components.rancher import https
 from ranchstack.components.rancher.values import NAMESPACE
@@ -77,7 +78,7 @@ async def _gitops(outputs: Outputs, name: str) -> None:
             if deployment["spec"]["replicas"]:
                 await require_rollout(cluster, namespace, deployment["metadata"]["name"])
         if outputs["fluxGenerations"][name] == 2:
-            ready = reader.condition(await cluster.get(GIT_REPOSITORY, namespace, "flux-system"), "Ready")
+            ready = condition(await cluster.get(GIT_REPOSITORY, namespace, "flux-system"), "Ready")
             if ready.get("status") != "True":
                 raise NotReady(f"Flux cannot fetch its repository: {ready.get('message')}")
 

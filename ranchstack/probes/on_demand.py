@@ -14,8 +14,9 @@ from ranchstack.components.cluster.rke2.plan import NUMBER_LABEL
 from ranchstack.components.downstream import operations
 from ranchstack.components.errors import NotReady
 from ranchstack.components.kube import reader
+from ranchstack.components.kube.status import condition
 from ranchstack.components.rancher.api import RancherApi
-from ranchstack.components.rancher.backup import objects
+from ranchstack.components.rancher.backup import names, objects
 from ranchstack.program.published import DOWNSTREAM, DOWNSTREAM_KINDS, MANAGEMENT
 from ranchstack.program.settings import LOCAL, RANCHER_DATA
 
@@ -133,7 +134,7 @@ async def _of_rke1(api: RancherApi, cluster_id: str) -> AsyncIterator[Progress]:
 
     async def progress() -> None:
         backup = await api.get(f"/v3/etcdbackups/{cluster_id}:{made['metadata']['name']}")
-        completed = reader.condition(backup, "Completed")
+        completed = condition(backup, "Completed")
         if completed.get("status") == "False":
             raise RunError(f"Rancher reports that the snapshot failed: {completed.get('message')}")
         if completed.get("status") != "True":
@@ -146,7 +147,7 @@ async def _of_rke1(api: RancherApi, cluster_id: str) -> AsyncIterator[Progress]:
 async def _by_the_operator(kubeconfig: str) -> AsyncIterator[Progress]:
     name = f"rancher-on-demand-{secrets.token_hex(3)}"
     async with reader.connect(kubeconfig) as cluster:
-        scheduled = (await cluster.get_global(objects.BACKUP, objects.SCHEDULE))["spec"]
+        scheduled = (await cluster.get_global(objects.BACKUP, names.SCHEDULE))["spec"]
         spec = {key: value for key, value in scheduled.items() if key not in ("schedule", "retentionCount")}
         await cluster.create_global(objects.BACKUP, {"metadata": {"name": name}, "spec": spec})
         try:
@@ -163,7 +164,7 @@ async def _on_a_server(kubeconfig: str, region: str, role: str | None) -> AsyncI
 
     async with reader.connect(kubeconfig) as cluster:
         nodes = await cluster.find_global(_NODE, labels={NUMBER_LABEL: None})
-    ready = [node["metadata"]["name"] for node in nodes if reader.condition(node, "Ready").get("status") == "True"]
+    ready = [node["metadata"]["name"] for node in nodes if condition(node, "Ready").get("status") == "True"]
     if not ready:
         raise RunError("no server is Ready")
     server, command = ready[0], {"DocumentName": "AWS-RunShellScript", "Parameters": {"commands": [_SAVE]}}

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from ranchstack.components.downstream import operations
 from ranchstack.components.errors import NotReady
 from ranchstack.components.kube import reader
-from ranchstack.components.rancher.backup import objects
+from ranchstack.components.rancher.backup import names
 from ranchstack.components.server_tokens.names import token_hash
 from ranchstack.components.server_tokens.rancher import TokenWithheld, server_token
 from ranchstack.program.published import DOWNSTREAM
@@ -41,7 +41,7 @@ async def operator_home(kubeconfig: str) -> str | None:
     """What rancher-backup calls the cluster in the names of its files. `None` unless it is installed and answers."""
     with suppress(NotReady):
         async with reader.connect(kubeconfig) as cluster:
-            await cluster.get(reader.DEPLOYMENT, objects.NAMESPACE, "rancher-backup")
+            await cluster.get(reader.DEPLOYMENT, names.NAMESPACE, "rancher-backup")
             return str((await cluster.get_global(NAMESPACE, "kube-system"))["metadata"]["uid"])
     return None
 

@@ -8,7 +8,8 @@ from lightkube.config import client_adapter
 
 from ...errors import NotReady
 from ...kube.config import current_context
-from ...kube.reader import Object, condition
+from ...kube.reader import Object
+from ...kube.status import condition
 from .plan import NUMBER_LABEL, PLAN_ANNOTATION
 
 _NODES = "/api/v1/nodes"

@@ -5,7 +5,8 @@ import base64
 from lightkube.generic_resource import create_namespaced_resource
 
 from ...errors import NotReady
-from ...kube.reader import SECRET, Object, Reader, condition
+from ...kube.reader import SECRET, Object, Reader
+from ...kube.status import condition
 
 _ISSUER = create_namespaced_resource("cert-manager.io", "v1", "Issuer", "issuers")
 _CERTIFICATE = create_namespaced_resource("cert-manager.io", "v1", "Certificate", "certificates")

@@ -19,16 +19,8 @@ from ...providers import random_options
 from ...readiness import until
 from ..registry import require_password, with_pull_secret
 from ..settings import RegistrySettings
-from .objects import (
-    API_VERSION,
-    ENCRYPTION,
-    ENCRYPTION_FILE,
-    NAMESPACE,
-    REPOSITORY,
-    SCHEDULE,
-    encoded_ca,
-    require_backup,
-)
+from .names import API_VERSION, ENCRYPTION, ENCRYPTION_FILE, NAMESPACE, REPOSITORY, SCHEDULE, encoded_ca
+from .objects import require_backup
 from .settings import RancherBackupSettings
 
 _KEYS = "rancher-backup-keys"

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from ranchstack.components.errors import Refused
-from ranchstack.components.rancher.backup.objects import REPOSITORY
+from ranchstack.components.rancher.backup.names import REPOSITORY
 from ranchstack.program.environment import Environment
 from ranchstack.program.layers import Part
 from ranchstack.program.published import DOWNSTREAM, DOWNSTREAM_KINDS, MANAGEMENT

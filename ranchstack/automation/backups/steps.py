@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ranchstack.components.downstream.operations import NAMESPACE
-from ranchstack.components.rancher.backup import objects
+from ranchstack.components.rancher.backup import names
 from ranchstack.components.server_tokens.rancher import state_secret
 from ranchstack.program.published import MANAGEMENT, SNAPSHOTS
 from ranchstack.program.settings import LOCAL
@@ -126,14 +126,14 @@ class Steps:
 
     def of_rancher_data(self, *, same_cluster: bool, operator: tuple[str, str] | None) -> list[RestoreStep]:
         """`operator` is its charts' repository and version, if the cluster lacks it."""
-        namespace, charts = objects.NAMESPACE, ["rancher-backup-crd", "rancher-backup"]
+        namespace, charts = names.NAMESPACE, ["rancher-backup-crd", "rancher-backup"]
         helm = ["helm", "--kubeconfig", self._kubeconfig, "--namespace", namespace]
         # Pruning deletes what the backup lacks, which on another cluster includes that cluster's own objects.
         spec: dict[str, Any] = {"backupFilename": self._snapshot, "prune": same_cluster}
         steps, secrets = [self._local_access()], {}
         if self._snapshot.endswith(".enc"):
             spec["encryptionConfigSecretName"] = _RESTORE_ENCRYPTION
-            secrets[_RESTORE_ENCRYPTION] = {objects.ENCRYPTION_FILE: self._secret("rancherBackupEncryption")}
+            secrets[_RESTORE_ENCRYPTION] = {names.ENCRYPTION_FILE: self._secret("rancherBackupEncryption")}
         if operator:
             source = ["--repo", operator[0], "--version", operator[1], "--create-namespace", "--wait"]
             installs = [shlex.join([*helm, "install", chart, chart, *source]) for chart in charts]
@@ -145,7 +145,7 @@ class Steps:
             steps.append(
                 RestoreStep("Hand the operator its keys.", [self._put_secret(*one) for one in secrets.items()])
             )
-        restore = {"apiVersion": objects.API_VERSION, "kind": "Restore", "metadata": {"name": "restore"}, "spec": spec}
+        restore = {"apiVersion": names.API_VERSION, "kind": "Restore", "metadata": {"name": "restore"}, "spec": spec}
         made = "restores.resources.cattle.io/restore"
         steps.append(
             RestoreStep(
@@ -162,13 +162,13 @@ class Steps:
         return [*steps, RestoreStep("Remove what these steps added.", tidy), self._settle("rancher")]
 
     def _storage_location(self) -> dict[str, str]:
-        place = {"bucketName": self._target("bucket"), "endpointCA": objects.encoded_ca(self._target("endpoint_ca"))}
+        place = {"bucketName": self._target("bucket"), "endpointCA": names.encoded_ca(self._target("endpoint_ca"))}
         place |= {part: self._target(part) for part in ("endpoint", "region", "folder")}
-        return {**place, "credentialSecretName": _RESTORE_KEYS, "credentialSecretNamespace": objects.NAMESPACE}
+        return {**place, "credentialSecretName": _RESTORE_KEYS, "credentialSecretNamespace": names.NAMESPACE}
 
     def _put_secret(self, name: str, commands: Mapping[str, str]) -> str:
         files = (f"--from-file={key}=<({command})" for key, command in commands.items())
-        return " ".join([self._kubectl("-n", objects.NAMESPACE, "create", "secret", "generic", name), *files])
+        return " ".join([self._kubectl("-n", names.NAMESPACE, "create", "secret", "generic", name), *files])
 
     def _local_access(self) -> RestoreStep:
         if MANAGEMENT.keys["kubeconfig"] not in self._outputs:

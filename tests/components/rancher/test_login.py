@@ -4,7 +4,7 @@ import json
 import pytest
 
 from ranchstack.components import NotReady
-from ranchstack.components.rancher import https, login
+from ranchstack.components.rancher import https, passwords
 from ranchstack.components.rancher.api import RancherApi
 
 
@@ -26,7 +26,7 @@ def found(monkeypatch, status_for):
 
     monkeypatch.setattr(https, "post", post)
     return asyncio.run(
-        login.wait_for_password("rancher.example.com", "", ["new", None, "old"], seconds=0, resource=None)
+        passwords.wait_for_password("rancher.example.com", "", ["new", None, "old"], seconds=0, resource=None)
     )
 
 

@@ -1,0 +1,15 @@
+"""What an object says of itself. This needs no client, which is slow to load."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def condition(subject: Mapping[str, Any], kind: str) -> dict[str, Any]:
+    conditions = subject.get("status", {}).get("conditions") or []
+    return next((found for found in conditions if found["type"] == kind), {})
+
+
+def published_address(subject: Mapping[str, Any]) -> str:
+    """The address in the status of a Service or an Ingress, if it has one yet."""
+    entries = subject.get("status", {}).get("loadBalancer", {}).get("ingress") or [{}]
+    return str(entries[0].get("ip") or entries[0].get("hostname") or "")
