@@ -48,6 +48,8 @@ class Ours:
         layers = json.loads(done.output[done.output.index("{") :])["layers"]
         if (changed := {layer["layer"] for layer in layers if layer["changes"]}) != changing:
             raise SystemExit(f"`up` changed {sorted(changed)}, and not {sorted(changing)}.")
+        if not changing and (ran := [layer["stack"] for layer in layers if layer["attempts"]]):
+            raise SystemExit(f"`up` ran {ran}, though nothing had changed.")
         return done
 
 

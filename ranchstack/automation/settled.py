@@ -20,8 +20,9 @@ from .state import name_of, outputs_of
 
 Document = Mapping[str, Any]
 
-# The history keeps whole seconds.
-_ROUNDING = timedelta(seconds=1)
+# The history keeps whole seconds, and the engine saves the state once more after it has noted a run's end.
+# Another run takes longer than this to reach its first change.
+_LAST_SAVE = timedelta(seconds=3)
 _HALF_DONE = ("delete", "pendingReplacement", "initErrors", "taint")
 _FLAG = "pulumi.flag."
 
@@ -111,7 +112,7 @@ def was_left_by(run: Document, deployment: Document) -> bool:
     if (run.get("kind"), run.get("result"), whole) != ("update", "succeeded", True):
         return False
     began, ended = (datetime.fromisoformat(run[field]) for field in ("startTime", "endTime"))
-    return began <= datetime.fromisoformat(deployment["manifest"]["time"]) <= ended + _ROUNDING
+    return began <= datetime.fromisoformat(deployment["manifest"]["time"]) <= ended + _LAST_SAVE
 
 
 def _outputs(deployment: Document) -> Document:

@@ -189,7 +189,7 @@ RUNS = {
     "refresh": {"kind": "refresh"},
     "no-policies": {"environment": {}},
     "targeted": {"environment": {"pulumi.flag.policy-pack": "set", "pulumi.flag.target": "set"}},
-    "killed-since": {"endTime": (NOW - timedelta(seconds=2)).isoformat()},
+    "killed-since": {"endTime": (NOW - timedelta(seconds=3)).isoformat()},
     "older-state-imported": {"startTime": (NOW + timedelta(seconds=1)).isoformat()},
 }
 
@@ -198,6 +198,11 @@ RUNS = {
 def test_only_a_whole_and_successful_update_is_trusted(deployed, run):
     deployed.runs["cluster"] |= run
     assert deployed.running() == {"cluster"}
+
+
+def test_the_engines_last_save_may_fall_in_a_later_second_than_the_end_that_it_notes(deployed):
+    deployed.runs["cluster"]["endTime"] = (NOW - timedelta(seconds=1)).isoformat()
+    assert deployed.running() == set()
 
 
 EDITS = {
