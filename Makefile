@@ -32,6 +32,7 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.sandbox
 	$(BIN)/python -m benchmarks.compare
 	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.flux
 
 docs: $(VENV)/.sandbox
 	$(BIN)/python docs/make_settings.py > docs/settings.md

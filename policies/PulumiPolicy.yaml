@@ -1,3 +1,3 @@
 runtime: python
-version: 0.1.0
+version: 0.2.0
 description: Rules for what ranchstack deploys

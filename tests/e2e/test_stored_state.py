@@ -25,5 +25,6 @@ def test_a_stored_state_previews_with_no_replacement(open_lab, release):
 
     steps = lab.run("preview")["dev"]["steps"]
     assert [step for step in steps if step["operation"] in ("replace", "delete") and step["name"] != LEAF] == []
-    assert "downstream.rancher2" not in [step["name"] for step in steps], "its cluster keeps its own provider"
-    assert "cluster.aks" not in [step["name"] for step in steps if step["operation"] == "create"]
+    created = [step["name"] for step in steps if step["operation"] == "create"]
+    assert [name for name in created if name.endswith(".rancher2")] == [], "its cluster keeps the provider that it has"
+    assert "cluster.aks" not in created
