@@ -38,12 +38,14 @@ class Engine(PulumiCommand):
         kept = {name: value for name, value in environ.items() if name not in RANCHER_VARIABLES}
         self._environ = {**interpreter.for_the_engine(), "PULUMI_SKIP_UPDATE_CHECK": "true", **kept}
         self._running: dict[str, subprocess.Popen[str]] = {}
+        self._overdue: set[str] = set()
         self._lock = threading.Lock()
         self.interrupted = threading.Event()
         command = shutil.which("pulumi", path=environ.get("PATH", ""))
         if command is None:
             raise Refused.because("pulumi", f"the Pulumi CLI is not on PATH. {_INSTALL}")
         self.command = command
+        _let_children_hear_sigint()
 
     @cached_property
     def version(self) -> VersionInfo:  # type: ignore[override]
@@ -72,7 +74,7 @@ class Engine(PulumiCommand):
         interruptible = args[0] in ("preview", "up", "refresh", "destroy")
         stack = args[args.index("--stack") + 1] if interruptible else ""
         with self._lock:
-            if self.interrupted.is_set() and interruptible:
+            if interruptible and (self.interrupted.is_set() or stack in self._overdue):
                 raise create_command_error(CommandResult("", "error: interrupted", 130))
             process = subprocess.Popen(
                 [self.command, "--non-interactive", *args],
@@ -108,12 +110,18 @@ class Engine(PulumiCommand):
 
     @contextmanager
     def stopped_at(self, deadline: float, stack: str) -> Iterator[None]:
-        timer = threading.Timer(deadline - time.monotonic(), self._stop, [stack])
+        def expire() -> None:
+            self._overdue.add(stack)  # its process may not have started yet
+            self._stop(stack)
+
+        timer = threading.Timer(deadline - time.monotonic(), expire)
         timer.start()
         try:
             yield
         finally:
             timer.cancel()
+            timer.join()
+            self._overdue.discard(stack)
 
     def _stop(self, stack: str) -> None:
         """One SIGINT lets the engine finish what is under way, save its state and free its lock."""
@@ -132,6 +140,15 @@ class Engine(PulumiCommand):
         if done.returncode:
             raise EngineError(done.stderr.strip())
         return json.loads(done.stdout)
+
+
+def _let_children_hear_sigint() -> None:
+    """A shell's `&` has a job ignore SIGINT, and an engine that inherits this misses one that comes as it starts.
+
+    A handler that does nothing is the same to this process, and is not inherited.
+    """
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, lambda *_: None)
 
 
 def complaint(error: Exception) -> str:

@@ -1,7 +1,11 @@
+import signal
 import subprocess
 import sys
+import threading
+import time
 
 import pytest
+from pulumi.automation import CommandError
 
 from ranchstack.automation import Refused
 from ranchstack.automation.engine import Engine
@@ -27,6 +31,28 @@ def test_the_version_is_asked_once_and_not_for_a_read(tmp_path):
     for command in ("stack ls", "stack init a", "stack init b"):
         engine.run(command.split(), ".", {})
     assert (tmp_path / "notes").read_text().splitlines() == ["stack ls", "version", "stack init a", "stack init b"]
+
+
+def test_a_deadline_that_passes_before_the_engine_starts_keeps_it_from_starting(tmp_path):
+    engine, before = engine_of("3.125.0", tmp_path), set(threading.enumerate())
+    with engine.stopped_at(time.monotonic(), "a"):
+        for timer in set(threading.enumerate()) - before:
+            timer.join()
+        with pytest.raises(CommandError):
+            engine.run(["up", "--stack", "a"], ".", {})
+    engine.run(["destroy", "--stack", "a"], ".", {})
+    assert (tmp_path / "notes").read_text().splitlines() == ["version", "destroy --stack a"]
+
+
+def test_the_engine_of_a_background_job_still_hears_sigint(tmp_path):
+    usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        engine = engine_of("3.125.0", tmp_path)
+        (tmp_path / "pulumi").write_text("#!/bin/sh\nkill -INT $$\n")
+        with pytest.raises(CommandError, match="code: -2"):
+            engine.run(["stack", "ls"], ".", {})
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 @pytest.mark.parametrize(
