@@ -2,16 +2,17 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: help demo test e2e lint bench docs toolchain
+.PHONY: help demo test e2e e2e-long lint bench docs toolchain
 .NOTPARALLEL:
 
 help:
-	@echo "make demo   deploy a sample environment in the local sandbox"
-	@echo "make test   run the quick tests"
-	@echo "make e2e    run the tests that deploy in the sandbox"
-	@echo "make lint   check the Python and the Go"
-	@echo "make bench  time ranchstack beside Terragrunt, and with many clusters"
-	@echo "make docs   write docs/settings.md and the JSON Schema from the settings models"
+	@echo "make demo      deploy a sample environment in the local sandbox"
+	@echo "make test      run the quick tests"
+	@echo "make e2e       run the tests that deploy in the sandbox"
+	@echo "make e2e-long  run the longest of those, which CI leaves out"
+	@echo "make lint      check the Python and the Go"
+	@echo "make bench     time ranchstack beside Terragrunt, and with many clusters"
+	@echo "make docs      write docs/settings.md and the JSON Schema from the settings models"
 
 demo: $(VENV)/.sandbox
 	@$(BIN)/ranchstack demo
@@ -20,7 +21,10 @@ test: $(VENV)/.dev
 	$(BIN)/pytest -m "not e2e" --numprocesses 2 --dist loadfile
 
 e2e: toolchain
-	$(BIN)/pytest -m e2e --numprocesses 4 --dist loadfile
+	$(BIN)/pytest -m "e2e and not long" --numprocesses 4 --dist loadfile
+
+e2e-long: toolchain
+	$(BIN)/pytest -m long --numprocesses 3 --dist loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

@@ -6,11 +6,16 @@ import pytest
 
 from tests.support.lab import Lab
 
+# A third of the time of all. CI has the same life cycle in the split layout, and quick tests of the other two.
+LONG = ("test_single_layout.py", "test_rotation.py", "test_renewal.py")
+
 
 def pytest_collection_modifyitems(items):
     for item in items:
         if Path(__file__).parent in item.path.parents:
             item.add_marker(pytest.mark.e2e)
+            if item.path.name in LONG:
+                item.add_marker(pytest.mark.long)
 
 
 @pytest.fixture(scope="module")
