@@ -48,7 +48,7 @@ class Terragrunt:
 
     def forget_what_we_keep(self) -> None:
         """Our destroy leaves namespaces, TLS secrets and server tokens, so theirs must not have to remove them."""
-        for path in self._units.glob("*/terraform.tfstate"):
+        for path in self._units.with_name("state").glob("*.tfstate"):
             state = json.loads(path.read_text())
             state["resources"] = [resource for resource in state["resources"] if resource["name"] != "kept"]
             path.write_text(json.dumps(state))
