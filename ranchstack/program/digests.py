@@ -27,10 +27,12 @@ def settings_digest(environment: Environment, stack: StackId) -> str:
     if stack.cluster:
         sections[str(stack.layer)] = {stack.cluster}
     certificate = environment.certificate
+    # The engine hands the program each map with its keys sorted, and our commands read them in the file's order.
+    folders = sorted(settings.backup_folders, key=lambda name: (name in settings.downstream, name))
     return digest(
         settings.model_dump(mode="json", include=sections, exclude_defaults=True),
         used_versions(settings, stack),
-        settings.backup_folders if "backups" in ours else None,
+        folders if "backups" in ours else None,
         [certificate and (certificate.chain, certificate.ca), environment.rancher_ca] if "rancher" in ours else None,
     )
 

@@ -132,6 +132,23 @@ def test_a_setting_runs_the_layers_that_read_it(deployed, change, running):
     assert deployed.running() == running
 
 
+def _in_order(data, reverse):
+    if isinstance(data, dict):
+        return {key: _in_order(data[key], reverse) for key in sorted(data, reverse=reverse)}
+    return data
+
+
+def test_the_order_of_keys_in_the_file_is_no_input(tmp_path):
+    flux = sample("staging")["gitops"]["apps"]
+    config = sample("staging", downstream={"c2": {}, "c10": {}}, gitops={"c2": flux, "c10": flux})
+
+    def prints(reverse):
+        environment = Project(write_project(tmp_path, staging=_in_order(config, reverse))).load("staging")
+        return fingerprints(environment, layers.stacks("staging", environment.settings), {})
+
+    assert prints(reverse=True) == prints(reverse=False)
+
+
 def test_a_file_that_the_settings_name(deployed):
     deployed.write_certificate()
     assert deployed.running() == ALL
