@@ -1,12 +1,18 @@
 """What Rancher says of a token. Its settings cap every life, so only it knows when one ends."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
+from typing import Any
 from urllib.parse import quote
 
 from .api import RancherApi, TokenRefused
 
+# When something began and when it ends, or None for what never ends.
+Span = tuple[datetime, datetime] | None
+
 # The renewal time of a token that has run out, or was deleted or disabled.
 ENDED = datetime.fromtimestamp(0, UTC)
+OVER = ENDED, ENDED
 # Half, so that a monthly `up` keeps the API token alive, and a fortnightly one the kubeconfigs.
 _RENEWED_AFTER = 0.5
 
@@ -20,15 +26,24 @@ def path_of(name: str) -> str:
     return f"/v3/tokens/{quote(name, safe='')}"
 
 
-async def renewal_time(api: RancherApi, name: str) -> datetime | None:
-    """None for a token that never ends. Rancher shows a token to its own user only, even among administrators."""
-    token = await api.get_if_shown(path_of(name))
-    if token is None or token.get("expired") or token.get("enabled") is False:
-        return ENDED
-    if not token.get("ttl"):
+def life_of(shown: Mapping[str, Any] | None) -> Span:
+    """Of a token as Rancher shows it, or does not."""
+    if shown is None or shown.get("enabled") is False:
+        return OVER
+    if not shown.get("ttl"):
         return None
     # Not `expiresAt`, which a controller fills in a moment later.
-    return datetime.fromisoformat(token["created"]) + timedelta(seconds=int(token["ttl"] / 1000 * _RENEWED_AFTER))
+    began = datetime.fromisoformat(shown["created"])
+    return began, began + timedelta(milliseconds=shown["ttl"])
+
+
+async def renewal_time(api: RancherApi, name: str) -> datetime | None:
+    """None for a token that never ends. Rancher shows a token to its own user only, even among administrators."""
+    shown = await api.get_if_shown(path_of(name))
+    if not (life := OVER if shown and shown.get("expired") else life_of(shown)):
+        return None
+    began, ends = life
+    return began + timedelta(seconds=int((ends - began).total_seconds() * _RENEWED_AFTER))
 
 
 async def own_renewal_time(api: RancherApi) -> datetime | None:

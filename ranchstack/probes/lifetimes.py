@@ -5,7 +5,7 @@ import base64
 import json
 from collections.abc import Awaitable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,17 +15,15 @@ from ranchstack.components.cluster.kubeconfigs import current_cluster, current_u
 from ranchstack.components.errors import NotReady
 from ranchstack.components.rancher import https, login, pem, tokens
 from ranchstack.components.rancher.api import RancherApi, TokenRefused
+from ranchstack.components.rancher.tokens import OVER, Span
 
 from .snapshots import rancher_api
 
 Outputs = dict[str, Any]
-# None for what never ends.
-Span = tuple[datetime, datetime] | None
 Questions = Iterator[tuple[str, Awaitable[Span]]]
 
 _PATIENCE_SECONDS = 60
 _AT_ONCE = 8
-_OVER = tokens.ENDED, tokens.ENDED
 
 
 async def lifetimes(outputs: Outputs, deploy_users: dict[str, str]) -> dict[str, dict[str, str | None]]:
@@ -102,23 +100,19 @@ async def _claimed(token: str) -> Span:
 
 
 async def _token(api: RancherApi, token: str) -> Span:
-    shown = await api.get_if_shown(tokens.path_of(tokens.name_of(token)))
-    if shown is None or shown.get("enabled") is False:
-        return _OVER
-    began = datetime.fromisoformat(shown["created"])
-    return (began, began + timedelta(milliseconds=shown["ttl"])) if shown.get("ttl") else None
+    return tokens.life_of(await api.get_if_shown(tokens.path_of(tokens.name_of(token))))
 
 
 async def _own_token(api: RancherApi) -> Span:
     try:
         return await _token(api, api.token)
     except TokenRefused:
-        return _OVER
+        return OVER
 
 
 async def _kubeconfig_token(outputs: Outputs, kubeconfig: str) -> Span:
     if not kubeconfig:  # a refresh empties one whose token has run out
-        return _OVER
+        return OVER
     token = current_user(kubeconfig).get("token")
     return await _token(rancher_api(outputs), token) if token else None
 
