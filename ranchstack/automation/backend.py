@@ -137,7 +137,8 @@ class Backend:
         """Without `show_secrets` it needs no key."""
         self.link_settings(stack)
         exported = self._json("stack", "export", "--stack", str(stack), *["--show-secrets"] * show_secrets)
-        return {**exported, "deployment": exported["deployment"] or {}}  # null until its first run
+        deployment = exported["deployment"] or {}  # null until its first run
+        return {**exported, "deployment": {**deployment, "resources": deployment.get("resources") or []}}
 
     def deployment(self, stack: StackId) -> dict[str, Any]:
         """With each secret as its plain value."""
@@ -162,7 +163,7 @@ class Backend:
 
     def all_outputs(self, stacks: Sequence[StackId], *, show_secrets: bool) -> dict[StackId, dict[str, Any]]:
         if show_secrets:
-            return {stack: outputs_of(one.get("resources") or []) for stack, one in self.deployments(stacks).items()}
+            return {stack: outputs_of(one["resources"]) for stack, one in self.deployments(stacks).items()}
         return {stack: revealed(outputs_of(state), lambda _: _HIDDEN) for stack, state in self.states(stacks).items()}
 
     def _decrypted(self, stack: StackId, salt: str, texts: Iterable[str]) -> dict[str, str]:
@@ -174,7 +175,7 @@ class Backend:
         return {text: config[name]["value"] for name, text in named.items()}
 
     def states(self, stacks: Sequence[StackId]) -> dict[StackId, State]:
-        return self.for_each(stacks, lambda stack: self.export(stack)["deployment"].get("resources") or [])
+        return self.for_each(stacks, lambda stack: self.export(stack)["deployment"]["resources"])
 
     @contextmanager
     def editing(self, stack: StackId) -> Iterator[dict[str, Any]]:

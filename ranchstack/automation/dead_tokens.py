@@ -22,7 +22,7 @@ from ranchstack.program.published import RANCHER
 from .backend import Backend
 from .engine import Engine, EngineError
 from .report import LayerReport, Result
-from .state import LeftState, Resource, outputs_of
+from .state import Resource, outputs_of
 
 # The words of the rancher2 provider, and of Kubernetes' client.
 _REFUSAL = re.compile(r"statusCode \[401\]|asked for the client to provide credentials|must authenticate")
@@ -63,7 +63,7 @@ def lent_token(backend: Backend, engine: Engine, stack: StackId, *, in_copy: boo
 
     With `in_copy` that run sees a copy of the state, and the real one is not written. Raises `EngineError`.
     """
-    resources = LeftState.of(backend.deployment(stack)).resources
+    resources = backend.deployment(stack)["resources"]
     home = StackId(stack.environment, stack.layer and RANCHER.layer)
     outputs = outputs_of(resources) if home == stack else backend.outputs(home, show_secrets=True)
     url = outputs.get(RANCHER.keys["url"], "")

@@ -120,7 +120,7 @@ class Protection:
         for stack in dict.fromkeys(held.stack for held in resources):
             urns = {held.state["urn"] for held in resources if held.stack == stack}
             with self._backend.editing(stack) as deployment:
-                for state in deployment.get("resources") or []:
+                for state in deployment["resources"]:
                     if state["urn"] in urns and not state.get("delete"):
                         state["protect"] = protect
 

@@ -28,7 +28,7 @@ _FLAG = "pulumi.flag."
 
 
 class Settled:
-    """`deployments` are those of the stacks that may be spared, with their secrets, and `runs` their newest."""
+    """`deployments` are those of the stacks that may be spared, and `runs` their newest. Secrets are decrypted."""
 
     def __init__(
         self,
@@ -36,13 +36,15 @@ class Settled:
         environment: Environment,
         deployments: Mapping[StackId, Document],
         runs: Mapping[StackId, Document],
+        secrets: Mapping[str, str],
     ) -> None:
         self._backend, self._environment = backend, environment
-        self._before = {stack: _outputs(deployment) for stack, deployment in deployments.items()}
+        self._before: dict[StackId, Document] = {
+            stack: outputs_of(deployment["resources"]) for stack, deployment in deployments.items()
+        }
         self._after: dict[StackId, Document] = {}
         self._reading = threading.Lock()
         recorded = [stack for stack in deployments if self._record(stack)]
-        secrets = backend.secrets(recorded[0]) if recorded and environment.secrets else {}
         now = fingerprints(environment, recorded, secrets) if recorded else {}
         alike = [stack for stack in recorded if is_as_recorded(deployments[stack], self._record(stack), now[stack])]
         self._spared = {stack for stack in alike if was_left_by(runs[stack], deployments[stack])}
@@ -100,7 +102,7 @@ def is_as_recorded(deployment: Document, record: Document, inputs: Mapping[str, 
     resources = deployment["resources"]
     held = resources_digest((one["type"], name_of(one), bool(one.get("protect"))) for one in resources)
     half_done = deployment.get("pending_operations") or any(one.get(mark) for one in resources for mark in _HALF_DONE)
-    renewals = map(datetime.fromisoformat, _outputs(deployment).get(RENEWALS, {}).values())
+    renewals = map(datetime.fromisoformat, outputs_of(resources).get(RENEWALS, {}).values())
     due = any(time <= datetime.now(UTC) for time in renewals)
     return {**inputs, "resources": held}.items() <= record.items() and not half_done and not due
 
@@ -113,7 +115,3 @@ def was_left_by(run: Document, deployment: Document) -> bool:
         return False
     began, ended = (datetime.fromisoformat(run[field]) for field in ("startTime", "endTime"))
     return began <= datetime.fromisoformat(deployment["manifest"]["time"]) <= ended + _LAST_SAVE
-
-
-def _outputs(deployment: Document) -> Document:
-    return outputs_of(deployment.get("resources") or [])

@@ -30,7 +30,7 @@ class LeftState:
     @classmethod
     def of(cls, deployment: Mapping[str, Any]) -> "LeftState":
         pending = [Pending(one["type"], one["resource"]) for one in deployment.get("pending_operations") or []]
-        return cls(deployment.get("resources") or [], pending)
+        return cls(deployment["resources"], pending)
 
     def provider_inputs(self, resource: Resource) -> dict[str, Any]:
         urn = resource["provider"].rpartition("::")[0]

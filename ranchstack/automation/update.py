@@ -45,7 +45,7 @@ class Update:
     def __init__(self, runner: Runner, environment: Environment, deployed: list[StackId], *, refresh: bool) -> None:
         self._runner, self._environment, self._deployed, self._refresh = runner, environment, deployed, refresh
         self._plans: dict[StackId, Path] = {}
-        self._settled = Settled(runner.backend, environment, {}, {})
+        self._settled = Settled(runner.backend, environment, {}, {}, {})
         wanted = table.stacks(environment.name, environment.settings)
         unwanted = [stack for stack in deployed if stack not in wanted]
         chosen = select([*wanted, *unwanted], runner.options, lambda stack: table.upstream(stack, environment.settings))
@@ -80,7 +80,7 @@ class Update:
         deployments = self._read([*self._early, *self._live, *self._late], sparing=self._may_spare and not saved)
         running = [*self._early, *self._settled.may_run(self._live), *self._late]
         require_unlocked(self._runner.backend, running)
-        states = {stack: deployment.get("resources") or [] for stack, deployment in deployments.items()}
+        states = {stack: deployment["resources"] for stack, deployment in deployments.items()}
         histories = [(stack, outputs_of(state).get(PROVEN, {})) for stack, state in states.items()]
         require_promoted(settings, histories, history_of, allow)
         protection = Protection(self._runner.backend, states, allow)
@@ -115,9 +115,11 @@ class Update:
         live = [stack for stack in sealed if sparing and stack in self._live]
         with ThreadPoolExecutor() as pool:  # decrypting keeps only one core busy
             runs = pool.submit(backend.for_each, live, backend.newest_run)
+            secrets = pool.submit(lambda: backend.secrets(live[0]) if live and self._environment.secrets else {})
             deployments = backend.opened(sealed)
         if sparing:
-            self._settled = Settled(backend, self._environment, {one: deployments[one] for one in live}, runs.result())
+            candidates = {stack: deployments[stack] for stack in live}
+            self._settled = Settled(backend, self._environment, candidates, runs.result(), secrets.result())
             self._settled.run_those_with_dead_tokens(self._runner.engine, self._settled.may_run(self._live))
         return deployments
 

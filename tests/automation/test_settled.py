@@ -84,9 +84,6 @@ class Deployed:
             "environment": {"pulumi.flag.policy-pack": "set"},
         }
 
-    def secrets(self, stack):
-        return self.plain_secrets
-
     def outputs(self, stack, show_secrets):
         return self.published[stack.layer]
 
@@ -98,7 +95,7 @@ class Deployed:
     def settled(self):
         states = {staging(layer): deepcopy(state) for layer, state in self.states.items()}
         runs = {staging(layer): run for layer, run in self.runs.items()}
-        settled = Settled(self, Project(self.folder).load("staging"), states, runs)
+        settled = Settled(self, Project(self.folder).load("staging"), states, runs, self.plain_secrets)
         settled.run_those_with_dead_tokens(self, settled.may_run(list(map(staging, layers.LAYERS))))
         return settled
 

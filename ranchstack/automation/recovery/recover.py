@@ -93,7 +93,7 @@ def _mend(backend: Backend, stack: StackId, findings: list[Finding]) -> None:
             finding.repair()
     ids = {finding.record["urn"]: finding.record["id"] for finding in findings if finding.record}
     with backend.editing(stack) as deployment:
-        resources = deployment.get("resources") or []
+        resources = deployment["resources"]
         for pending in deployment.pop("pending_operations", None) or []:
             resource = pending["resource"]
             if resource["urn"] in ids and all(one["urn"] != resource["urn"] for one in resources):
