@@ -1,4 +1,4 @@
-"""A bucket, a cluster and a Rancher release that another tool made are taken over, and none is made again."""
+"""A bucket, clusters, a binding and a Rancher release that another tool made are taken over, and none is made again."""
 
 from tests.support.certificates import issue
 from tests.support.settings import SECRET, sample
@@ -6,9 +6,7 @@ from tests.support.settings import SECRET, sample
 
 def test_what_exists_is_adopted_and_then_follows_the_settings(open_lab):
     tls = {"source": "supplied", "certificateFile": "tls.pem", "keyFile": "tls.pem"}
-    config = sample(
-        backups=None, downstream=None, gitops=None, kubeconfig=SECRET, adminPassword=SECRET, rancher={"tls": tls}
-    )
+    config = sample(backups=None, gitops=None, kubeconfig=SECRET, adminPassword=SECRET, rancher={"tls": tls})
     lab = open_lab("dev", config | {"cluster": {"kind": "existing"}})
     ca = issue("root")
     leaf = issue("leaf", ca, hosts=[config["rancher"]["hostname"]])
@@ -20,18 +18,26 @@ def test_what_exists_is_adopted_and_then_follows_the_settings(open_lab):
     s3.create_bucket(Bucket="old-snapshots")
     s3.put_object(Bucket="old-snapshots", Key="apps/snapshot", Body=b"etcd")
 
-    def rancher_uid():
-        return lab.get("dev", "cattle-system", "deployment", "rancher")["metadata"]["uid"]
+    def identities():
+        [cluster], [binding] = lab.rancher("provisioning.cattle.io.cluster"), lab.rancher("clusterRoleTemplateBinding")
+        rancher = lab.get("dev", "cattle-system", "deployment", "rancher")
+        return rancher["metadata"]["uid"], cluster["status"]["clusterName"], binding["id"], binding["created"]
 
-    before = rancher_uid()
-    adopt = {"backups.bucket": "old-snapshots"}
+    before = identities()
+    adopt = {
+        "backups.bucket": "old-snapshots",
+        "downstream.apps.cluster": "fleet-default/apps",
+        "downstream.apps.binding.deploy": before[2],
+    }
     lab.change(adopt=adopt, backups={"region": "us-east-1", "bucket": "old-snapshots"}, rancher={"replicas": 2})
     lab.kubectl("dev", "-n", "cattle-system", "delete", "secrets", "--selector", "owner=helm,name=rancher")
     first = lab.run("up")["dev"]
     assert {step["name"] for step in first["steps"] if step["operation"] == "import"} == adopt.keys()
     assert lab.run("up")["dev"]["changes"].keys() == {"update"}
 
-    assert rancher_uid() == before
+    assert identities() == before
+    [cluster] = lab.rancher("provisioning.cattle.io.cluster")
+    assert cluster["spec"]["rkeConfig"]["etcd"]["s3"]["bucket"] == "old-snapshots"
     assert s3.get_object(Bucket="old-snapshots", Key="apps/snapshot")["Body"].read() == b"etcd"
     assert s3.get_bucket_versioning(Bucket="old-snapshots")["Status"] == "Enabled"
     assert lab.releases("dev", "cattle-system")["rancher"]["config"]["replicas"] == 2

@@ -54,6 +54,7 @@ func serveBridge(ctx context.Context, t table) error {
 func resourceInfo(m member, schema shim.SchemaMap) *info.Resource {
 	resource := &info.Resource{Tok: tokens.Type(m.Token), Fields: fieldInfos(m.Fields)}
 	unwrapSingleOutputs(resource, schema)
+	dropUnsetTimeouts(resource)
 	if name, ok := schema.GetOk("name"); ok && (name.Required() || name.Optional()) {
 		// The official plugins do this when a program sets the name, since the old and the new one would clash.
 		resource.DeleteBeforeReplace = true

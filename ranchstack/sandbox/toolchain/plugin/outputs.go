@@ -27,6 +27,32 @@ func unwrapSingleOutputs(r *info.Resource, schema shim.SchemaMap) {
 	r.TransformFromState = changing(keys, listOf)
 }
 
+// dropUnsetTimeouts removes the block of nulls that a provider's import leaves, which the bridge cannot store.
+//
+// The official plugins have no such output.
+func dropUnsetTimeouts(r *info.Resource) {
+	next := r.TransformOutputs
+	r.TransformOutputs = func(ctx context.Context, outputs resource.PropertyMap) (resource.PropertyMap, error) {
+		if timeouts := outputs["timeouts"]; timeouts.IsObject() && allNull(timeouts.ObjectValue()) {
+			outputs = outputs.Copy()
+			delete(outputs, "timeouts")
+		}
+		if next == nil {
+			return outputs, nil
+		}
+		return next(ctx, outputs)
+	}
+}
+
+func allNull(properties resource.PropertyMap) bool {
+	for _, value := range properties {
+		if !value.IsNull() {
+			return false
+		}
+	}
+	return true
+}
+
 func changing(keys []resource.PropertyKey, change func(resource.PropertyValue) resource.PropertyValue) info.PropertyTransform {
 	return func(_ context.Context, properties resource.PropertyMap) (resource.PropertyMap, error) {
 		changed := properties.Copy()
