@@ -15,8 +15,9 @@ class Lifecycle:
     environment: str
 
     @pytest.fixture(scope="class")
-    def lab(self, open_lab):
-        lab = open_lab(self.environment, sample(self.environment))
+    @classmethod
+    def lab(cls, open_lab):
+        lab = open_lab(cls.environment, sample(cls.environment))
         yield lab
         lab.sandbox.down()
 
