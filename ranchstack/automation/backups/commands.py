@@ -10,9 +10,17 @@ from ranchstack.program.settings import LOCAL, RANCHER_DATA
 from ..backend import Backend
 from ..engine import Engine, EngineError
 from .inventory import ClusterBackups, Snapshot, inventory, is_running, writers
+from .restore_downstream import DownstreamRestore
+from .restore_management import ManagementRestore
+from .restore_rancher import RancherRestore
 from .restoring import Restore, RestorePlan
 from .taking import USUAL_SECONDS, take
 from .verification import Verification, verified
+
+
+def restore_of(cluster: str) -> type[Restore]:
+    own: dict[str, type[Restore]] = {LOCAL: ManagementRestore, RANCHER_DATA: RancherRestore}
+    return own.get(cluster, DownstreamRestore)
 
 
 class Backups:
@@ -52,7 +60,7 @@ class Backups:
         if chosen is None:
             newest = f"The newest is {held.newest.name}." if held.newest else "It is empty."
             raise Refused.because(snapshot, f"{held.location} holds no such snapshot. {newest}")
-        return Restore(self._backend, self._engine, self._environment, outputs, cluster, chosen).plan()
+        return restore_of(cluster)(self._backend, self._engine, self._environment, outputs, cluster, chosen).plan()
 
     def _inventory(self, outputs: dict[str, Any], cluster: str | None) -> list[ClusterBackups]:
         return inventory(self._engine, self._settings, outputs, [cluster] if cluster else [])

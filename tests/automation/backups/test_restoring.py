@@ -7,6 +7,7 @@ import pytest
 
 from ranchstack.automation import Project, Refused, Snapshot
 from ranchstack.automation.backups import restoring
+from ranchstack.automation.backups.commands import restore_of
 from ranchstack.automation.server_tokens import KeptToken
 from ranchstack.program.layers import StackId
 from ranchstack.program.published import SNAPSHOTS
@@ -64,7 +65,7 @@ def plan(tmp_path, monkeypatch):
 
     def planned(cluster, name="snapshot", *, needs=None, taken=TAKEN, **answers):
         servers = Servers(metadata={"rke2-token-hash": needs}, **answers)
-        made = restoring.Restore(servers, servers, environment, OUTPUTS, cluster, Snapshot(name, 1, taken)).plan()
+        made = restore_of(cluster)(servers, servers, environment, OUTPUTS, cluster, Snapshot(name, 1, taken)).plan()
         script = "\n".join(command for step in made.steps for command in step.commands)
         subprocess.run(["bash", "-n"], input=script, text=True, check=True)
         assert "SECRET-" not in (text := json.dumps(made.to_json())) and '"SECRET' not in text
