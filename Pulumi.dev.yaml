@@ -4,7 +4,7 @@ config:
   ranchstack:layout: single
   ranchstack:disposable: true
   ranchstack:versions:
-    kubernetes: "1.34.9"
+    kubernetes: "1.35"
     traefik: "39.0.9"
     rancher: "2.14.3"
     downstream: "v1.34.9+rke2r1"

@@ -9,7 +9,7 @@ config:
     subscriptionId: 66666666-7777-8888-9999-000000000000
     tenantId: aaaaaaaa-bbbb-cccc-dddd-eeeeeeeeeeee
   ranchstack:versions:
-    kubernetes: "1.34.9"
+    kubernetes: "1.35"
     traefik: "39.0.9"
     rancher: "2.14.3"
     downstream: "v1.34.9+rke2r1"

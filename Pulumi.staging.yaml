@@ -10,7 +10,7 @@ config:
     subscriptionId: 11111111-2222-3333-4444-555555555555
     tenantId: aaaaaaaa-bbbb-cccc-dddd-eeeeeeeeeeee
   ranchstack:versions:
-    kubernetes: "1.34.9"
+    kubernetes: "1.35"
     traefik: "39.0.9"
     rancher: "2.14.3"
     downstream: "v1.34.9+rke2r1"

@@ -25,7 +25,7 @@ from ranchstack.components import (
 
 # The sandbox has these charts without being told. For others, name them under ranchstack:versions in the stack's file.
 TRAEFIK, RANCHER = "39.0.9", "2.14.3"
-KUBERNETES, RKE2 = "1.34.9", "v1.34.9+rke2r1"
+KUBERNETES, RKE2 = "1.35", "v1.34.9+rke2r1"
 
 
 async def main() -> None:

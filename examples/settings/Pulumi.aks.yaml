@@ -5,7 +5,7 @@ config:
     subscriptionId: 66666666-7777-8888-9999-000000000000
     tenantId: aaaaaaaa-bbbb-cccc-dddd-eeeeeeeeeeee
   ranchstack:versions:
-    kubernetes: "1.33"
+    kubernetes: "1.35"
     traefik: "39.0.9"
     rancher: "2.14.3"
   ranchstack:cluster:

@@ -36,7 +36,7 @@ def test_secret_inputs_are_masked_and_the_rest_is_shown(tmp_path):
 @pytest.mark.parametrize(("rancher", "objects"), [("2.14.3", 50), ("2.13.3", None)])
 def test_s3_keeps_rounds_times_etcd_nodes_where_rancher_can_say_so(tmp_path, rancher, objects):
     config = sample(
-        versions={"rancher": rancher},
+        versions={"rancher": rancher, "kubernetes": "1.34"},
         backups={"intervalHours": 12, "retention": 10},
         downstream={"apps": {"nodes": {"etcd": 5}}},
     )

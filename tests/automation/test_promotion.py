@@ -12,6 +12,7 @@ PROD = StackId("prod")
 
 
 def prod(folder, **versions):
+    versions = {"kubernetes": "1.34.9"} | versions
     return Project(write_project(folder, prod=sample("prod", versions=versions))).load("prod").settings
 
 

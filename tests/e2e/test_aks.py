@@ -13,7 +13,7 @@ CLUSTER = "ranchstack-dev"
 
 @pytest.fixture(scope="module")
 def lab(open_lab):
-    lab = open_lab("dev", example("aks"))
+    lab = open_lab("dev", example("aks", versions={"kubernetes": "1.34"}))
     lab.run("up")
     return lab
 
@@ -76,7 +76,7 @@ def test_pools_version_and_controller_change_under_a_running_rancher(lab):
     autoscale(lab, "batch", 7)
     lab.change(
         policyExemptions=[{"rule": "no-end-of-life", "reason": "This is the test of ingress-nginx."}],
-        versions={"kubernetes": "1.34", "traefik": None, "ingressNginx": "4.15.1"},
+        versions={"kubernetes": "1.35", "traefik": None, "ingressNginx": "4.15.1"},
         cluster={
             "systemPool": {"vmSize": "Standard_D8s_v5"},
             "ingress": {
@@ -91,7 +91,7 @@ def test_pools_version_and_controller_change_under_a_running_rancher(lab):
 
     pools, outputs = properties(lab, "agentPools"), lab.outputs()
     assert {name: pool["currentOrchestratorVersion"] for name, pool in pools.items()} == dict.fromkeys(
-        ["system", "batch"], "1.34.3"
+        ["system", "batch"], "1.35.3"
     )
     assert (pools["system"]["vmSize"], pools["batch"]["count"]) == ("Standard_D8s_v5", 7)
     for kept in ("clusterIdentifier", "ingressAddress", "rancherToken"):

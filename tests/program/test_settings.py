@@ -65,7 +65,7 @@ def test_one_mistake_is_one_problem(tmp_path, changes, setting, words):
 
 def test_settings_as_people_type_them_give_the_same_resources(tmp_path):
     typed = sample(
-        versions={"kubernetes": "v1.34.9", "rancher": "v2.14.3", "downstream": "1.34.9+rke2r1"},
+        versions={"kubernetes": "v1.35", "rancher": "v2.14.3", "downstream": "1.34.9+rke2r1"},
         cluster={"location": "East US 2"},
         rancher={"hostname": "Rancher.DEV.example.com."},
         gitops={"apps": {"flux": {"url": "git@git.example.com:platform/fleet"}}},

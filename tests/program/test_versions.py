@@ -11,6 +11,7 @@ DEV = StackId("dev")
 
 
 def settings_with(folder, **versions):
+    versions = {"kubernetes": "1.34.9"} | versions
     return Project(write_project(folder, dev=sample(versions=versions))).load("dev").settings
 
 
@@ -24,7 +25,11 @@ def settings_with(folder, **versions):
         ),
         ({"kubernetes": "1.32"}, "versions.kubernetes", "1.33 to 1.35, not 1.32"),
         ({"downstream": "v1.36.1+rke2r1"}, "versions.downstream", "Change this or versions.rancher"),
-        ({"rancher": "2.13.3", "downstream": "v1.32.9+rke2r1"}, "versions.downstream", "Flux 2 chart 2.18.3"),
+        (
+            {"rancher": "2.13.3", "kubernetes": "1.34", "downstream": "v1.32.9+rke2r1"},
+            "versions.downstream",
+            "Flux 2 chart 2.18.3",
+        ),
         ({"rancher": "2.7.9"}, "versions.rancher", "Use 2.8 or later"),
     ],
 )

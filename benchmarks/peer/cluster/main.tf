@@ -83,7 +83,7 @@ resource "azurerm_kubernetes_cluster" "aks" {
   resource_group_name = azurerm_resource_group.cluster.name
   node_resource_group = "${local.name}-nodes"
   dns_prefix          = local.name
-  kubernetes_version  = "1.34.9"
+  kubernetes_version  = "1.35"
   oidc_issuer_enabled = true
   identity {
     type         = "UserAssigned"
@@ -95,7 +95,7 @@ resource "azurerm_kubernetes_cluster" "aks" {
     auto_scaling_enabled        = true
     min_count                   = 3
     max_count                   = 6
-    orchestrator_version        = "1.34.9"
+    orchestrator_version        = "1.35"
     temporary_name_for_rotation = "systemtmp"
     vnet_subnet_id              = azurerm_subnet.nodes.id
     upgrade_settings { max_surge = "10%" }

@@ -12,7 +12,7 @@ def problems(parsed: Parsed) -> Iterator[Problem]:
     settings = parsed.settings
     if settings.cluster is None or settings.cluster.kind != "aks":
         return
-    yield from needs.version(parsed, "kubernetes", "1.34.9")
+    yield from needs.version(parsed, "kubernetes", "1.35")
     if parsed.is_sound("cluster.ingress.controller"):
         yield from needs.version(parsed, *_INGRESS_VERSIONS[settings.cluster.ingress.controller])
     yield from needs.account(parsed, "azure.subscriptionId", settings.azure.subscription_id)
