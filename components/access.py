@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pulumi import Input
+from pulumi import Input, Output
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +18,11 @@ class SnapshotTarget:
     secret_key: Input[str]
     endpoint_ca: Input[str] = ""
     """PEM. Empty when the endpoint's certificate is publicly trusted."""
+
+    @property
+    def prefix(self) -> Output[str]:
+        """The folder as RKE2 must get it. RKE2 lists by prefix, so `apps` would take in the snapshots of `apps-eu`."""
+        return Output.from_input(self.folder).apply(lambda folder: f"{folder.rstrip('/')}/" if folder else "")
 
 
 @dataclass(frozen=True, kw_only=True)
