@@ -23,6 +23,8 @@ class Ranchers:
     def __init__(self, clusters: Clusters, scenario: Scenario, uploads: Uploads) -> None:
         self._clusters, self._scenario, self._uploads = clusters, scenario, uploads
         self._installed: dict[Cluster, Rancher] = {}
+        self.lost: list[Rancher] = []
+        """Those whose cluster is gone, oldest first. Their downstream clusters run on."""
 
     async def reconcile(self, cluster: Cluster) -> None:
         newest = _newest_rancher(cluster, cluster.mirror.ready_pods())
@@ -53,6 +55,15 @@ class Ranchers:
             for cluster in rancher.clusters.where(state="active"):
                 rancher.clusters.api_server(cluster["id"], rancher.host)
 
+    def of(self, cluster: Cluster) -> Rancher | None:
+        return self._installed.get(cluster)
+
+    def move(self, rancher: Rancher, cluster: Cluster) -> None:
+        """Gives a lost Rancher's data to `cluster`, as a restore does. It answers once Rancher's pods run there."""
+        self.lost.remove(rancher)
+        rancher.clusters.move_home(cluster)
+        self._settle_in(rancher, cluster)
+
     def at(self, host: str) -> Rancher | None:
         return next((rancher for rancher in self._installed.values() if rancher.host == host), None)
 
@@ -69,15 +80,18 @@ class Ranchers:
     async def _install(self, cluster: Cluster, namespace: str, container: Container) -> None:
         given = container.env.get("CATTLE_BOOTSTRAP_PASSWORD")
         password = given or random_name(54)
-        self._installed[cluster] = Rancher(cluster, password, self._clusters, self._scenario, self._uploads)
-        cluster.on_delete.append(partial(self._uninstall, cluster))
+        self._settle_in(Rancher(cluster, password, self._clusters, self._scenario, self._uploads), cluster)
         if not given:
             metadata = {"namespace": namespace, "name": "bootstrap-secret"}
             await cluster.api.create(SECRETS, {"metadata": metadata, "stringData": {"bootstrapPassword": password}})
 
-    async def _uninstall(self, cluster: Cluster) -> None:
-        """Real downstream clusters would run on, but here nothing could reach or delete them any more."""
-        await self._installed.pop(cluster).clusters.delete_downstream()
+    def _settle_in(self, rancher: Rancher, cluster: Cluster) -> None:
+        if cluster not in self._installed:
+            cluster.on_delete.append(partial(self._lose, cluster))
+        self._installed[cluster] = rancher
+
+    async def _lose(self, cluster: Cluster) -> None:
+        self.lost.append(self._installed.pop(cluster))
 
 
 def _newest_rancher(cluster: Cluster, pods: list[Document]) -> tuple[str, Container] | None:
