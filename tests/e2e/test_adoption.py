@@ -19,7 +19,8 @@ def test_what_exists_is_adopted_and_then_follows_the_settings(open_lab):
     s3.put_object(Bucket="old-snapshots", Key="apps/snapshot", Body=b"etcd")
 
     def identities():
-        [cluster], [binding] = lab.rancher("provisioning.cattle.io.cluster"), lab.rancher("clusterRoleTemplateBinding")
+        [cluster] = lab.rancher("provisioning.cattle.io.cluster")
+        [binding] = [one for one in lab.rancher("clusterRoleTemplateBinding") if one["name"] == "deploy"]
         rancher = lab.get("dev", "cattle-system", "deployment", "rancher")
         return rancher["metadata"]["uid"], cluster["status"]["clusterName"], binding["id"], binding["created"]
 

@@ -107,6 +107,7 @@ def test_each_subject_is_bound_and_the_deploy_user_has_its_own_token(lab, output
     apps, users = outputs["clusterIds"]["apps"], {one["username"]: one["id"] for one in lab.rancher("user")}
     bindings = [one for one in lab.rancher("clusterRoleTemplateBinding") if one["clusterId"] == apps]
     assert {one["name"]: one.get("userId") or one["groupPrincipalId"] for one in bindings} == {
+        "creator-cluster-owner": users["admin"],
         "owner": "u-abc12",
         "support": users["support"],
         "platform": "okta_group://platform",

@@ -122,7 +122,7 @@ def test_nothing_is_duplicated_or_lost_and_nothing_looks_like_drift(lab):
         lab.rancher("cloudCredential"),
     )
     assert credential["s3credentialConfig"]["accessKey"] == key["AccessKeyId"]
-    assert len(lab.rancher("clusterRoleTemplateBinding")) == 1
+    assert [one["name"] for one in lab.rancher("clusterRoleTemplateBinding")] == ["creator-cluster-owner", "deploy"]
     lab.assert_settled()
     assert {layer["result"] for layer in lab.run("drift").values()} == {"unchanged"}
     statuses = json.loads(lab.cli("status", "staging", "--sandbox", "--json").stdout)["environments"][0]["layers"]

@@ -2,6 +2,17 @@
 
 from .client import World
 from .errors import WorldError
-from .faults import FailingRequests, Fault, LateApi, ShortTokens, SilentApi, StuckPod
+from .faults import BusyRancher, FailingRequests, Fault, LateApi, ShortJoinTokens, ShortTokens, SilentApi, StuckPod
 
-__all__ = ["FailingRequests", "Fault", "LateApi", "ShortTokens", "SilentApi", "StuckPod", "World", "WorldError"]
+__all__ = [
+    "BusyRancher",
+    "FailingRequests",
+    "Fault",
+    "LateApi",
+    "ShortJoinTokens",
+    "ShortTokens",
+    "SilentApi",
+    "StuckPod",
+    "World",
+    "WorldError",
+]

@@ -64,7 +64,7 @@ class World:
         return dict(self._call("existing_rancher", environment=environment))
 
     def withhold(self, *things: str) -> None:
-        """Replace what people have not done yet: any of "dns", "nodes" (imports too) and "deploy-keys"."""
+        """Replace what has not happened yet: any of "dns", "nodes" (imports too), "agents" and "deploy-keys"."""
         self._call("withhold", things=things)
 
     def faults(self, *faults: Fault) -> None:

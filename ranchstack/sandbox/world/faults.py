@@ -41,6 +41,20 @@ class ShortTokens:
 
 
 @dataclass(frozen=True)
+class ShortJoinTokens:
+    """Rancher 2.15 and later replace each registration token, old or new, once it is `seconds` old."""
+
+    seconds: float
+
+
+@dataclass(frozen=True)
+class BusyRancher:
+    """Rancher's controllers begin to act on a new or changed RKE2 cluster only after `seconds`."""
+
+    seconds: float
+
+
+@dataclass(frozen=True)
 class SilentApi:
     """No connection to an API server behind a matching load balancer opens until `seconds` after the first try.
 
@@ -51,7 +65,7 @@ class SilentApi:
     seconds: float | None = None
 
 
-Fault = StuckPod | FailingRequests | LateApi | ShortTokens | SilentApi
+Fault = StuckPod | FailingRequests | LateApi | ShortTokens | ShortJoinTokens | BusyRancher | SilentApi
 _KINDS: dict[str, type[Fault]] = {kind.__name__: kind for kind in get_args(Fault)}
 
 

@@ -8,9 +8,9 @@ from fnmatch import fnmatchcase
 
 from .assumptions import Assumptions
 from .errors import WorldError
-from .faults import FailingRequests, Fault, LateApi, ShortTokens, SilentApi, StuckPod
+from .faults import BusyRancher, FailingRequests, Fault, LateApi, ShortJoinTokens, ShortTokens, SilentApi, StuckPod
 
-DNS, NODES, DEPLOY_KEYS = WITHHOLDABLE = ("dns", "nodes", "deploy-keys")
+DNS, NODES, AGENTS, DEPLOY_KEYS = WITHHOLDABLE = ("dns", "nodes", "agents", "deploy-keys")
 
 
 class Scenario:
@@ -43,6 +43,12 @@ class Scenario:
 
     def longest_token_seconds(self) -> float:
         return min((fault.seconds for fault in self._faults if isinstance(fault, ShortTokens)), default=math.inf)
+
+    def longest_join_token_seconds(self) -> float:
+        return min((fault.seconds for fault in self._faults if isinstance(fault, ShortJoinTokens)), default=math.inf)
+
+    def controller_delay_seconds(self) -> float:
+        return max((fault.seconds for fault in self._faults if isinstance(fault, BusyRancher)), default=0)
 
     def api_answers(self, host: str) -> bool:
         """Asking counts as a try."""

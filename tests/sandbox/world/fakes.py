@@ -154,12 +154,14 @@ def install_traefik(api: MemoryApi, annotations: dict[str, str] | None = None) -
     api.put(INGRESS_CLASSES, "traefik", default, spec={"controller": "traefik.io/ingress-controller"})
 
 
-def start_rancher_pod(api: MemoryApi, private_ca: bool = True, agent_tls_mode: str = "") -> None:
+def start_rancher_pod(
+    api: MemoryApi, private_ca: bool = True, agent_tls_mode: str = "", version: str = "v2.14.3"
+) -> None:
     """Replaces the one that runs."""
     password = {"secretKeyRef": {"name": "bootstrap-secret", "key": "bootstrapPassword"}}
     mount = {"name": "ca", "mountPath": "/etc/rancher/ssl/cacerts.pem", "subPath": "cacerts.pem"}
     container = {
-        "image": "rancher/rancher:v2.14.3",
+        "image": f"rancher/rancher:{version}",
         "env": [
             {"name": "CATTLE_BOOTSTRAP_PASSWORD", "valueFrom": password},
             {"name": "CATTLE_AGENT_TLS_MODE", "value": agent_tls_mode},

@@ -4,7 +4,7 @@ from typing import Any
 import httpx
 import pytest
 
-from ranchstack.sandbox.world import ShortTokens
+from ranchstack.sandbox.world import BusyRancher, ShortJoinTokens, ShortTokens
 from ranchstack.sandbox.world.documents import Document
 from tests.sandbox.world.fakes import FIRST_PASSWORD, HOST, SmallWorld, start_rancher_pod
 
@@ -75,7 +75,7 @@ async def test_a_cluster_is_active_only_once_nodes_join_and_they_stay(small: Sma
     declared = await declare(rancher)
     cluster = await managed(rancher, declared)
     nodes = f"/v3/nodes?clusterId={cluster['id']}"
-    assert cluster["state"] == "provisioning"
+    assert cluster["state"] == "updating"
     assert all(condition["status"] != "True" for condition in cluster["conditions"])
     assert (await rancher.get(nodes)).json()["data"] == []
     assert (await rancher.get(f"/k8s/clusters/{cluster['id']}/version")).status_code == 503
@@ -86,7 +86,57 @@ async def test_a_cluster_is_active_only_once_nodes_join_and_they_stay(small: Sma
     assert [node["state"] for node in (await rancher.get(nodes)).json()["data"]] == ["active"] * 3
 
 
-@pytest.mark.parametrize(("mode", "state"), [("", "provisioning"), ("system-store", "active")])
+async def test_machines_are_listed_before_the_agent_connects_and_nodes_only_after(small: SmallWorld) -> None:
+    rancher = await administrator(small)
+    await small.commands.withhold(["agents"])
+    cluster = await managed(rancher, await declare(rancher))
+    machines = (await rancher.get("/v1/cluster.x-k8s.io.machines")).json()["data"]
+    assert [machine["metadata"]["labels"]["rke.cattle.io/etcd-role"] for machine in machines] == ["true"] * 3
+    assert (await rancher.get(f"/v3/nodes?clusterId={cluster['id']}")).json()["data"] == []
+
+
+async def test_an_imported_cluster_is_pending_then_waiting_then_active_then_unavailable(small: SmallWorld) -> None:
+    rancher, states = await administrator(small), []
+    await small.commands.withhold(["nodes"])
+    path = (await rancher.post("/v3/clusters", json={"name": "edge"})).json()["links"]["self"]
+    for withheld in (["nodes"], ["agents"], [], ["agents"]):
+        await small.commands.withhold(withheld)
+        states.append((await rancher.get(path)).json()["state"])
+    assert states == ["pending", "waiting", "active", "unavailable"]
+
+
+async def test_an_upgrade_begins_after_its_write_and_ends_when_the_nodes_have_it(small: SmallWorld) -> None:
+    rancher = await administrator(small)
+    declared = await declare(rancher)
+
+    async def shown() -> tuple[str, str]:
+        cluster = await managed(rancher, declared)
+        return cluster["state"], cluster["version"]["gitVersion"]
+
+    await small.commands.withhold(["nodes"])
+    small.servers.scenario.inject([BusyRancher(600)])
+    body = declared.json()
+    body["spec"]["kubernetesVersion"] = "v1.35.1+rke2r1"
+    await rancher.put(body["links"]["self"], json=body)
+    assert await shown() == ("active", "v1.34.9+rke2r1")
+    small.servers.scenario.inject([])
+    await asyncio.sleep(0.3)
+    assert await shown() == ("updating", "v1.34.9+rke2r1")
+    await small.commands.withhold([])
+    assert await shown() == ("active", "v1.35.1+rke2r1")
+
+
+@pytest.mark.parametrize(("version", "rotates"), [("v2.14.3", False), ("v2.15.0", True)])
+async def test_registration_tokens_rotate_from_2_15(small: SmallWorld, version: str, rotates: bool) -> None:
+    rancher = await administrator(small, version=version)
+    await declare(rancher)
+    [before] = (await rancher.get("/v3/clusterregistrationtokens")).json()["data"]
+    small.servers.scenario.inject([ShortJoinTokens(0)])
+    [after] = (await rancher.get("/v3/clusterregistrationtokens")).json()["data"]
+    assert ("expiresAt" in before, after["nodeCommand"] != before["nodeCommand"]) == (rotates, rotates)
+
+
+@pytest.mark.parametrize(("mode", "state"), [("", "updating"), ("system-store", "active")])
 async def test_strict_agents_cannot_join_without_a_ca(small: SmallWorld, mode: str, state: str) -> None:
     rancher = await administrator(small, private_ca=False, agent_tls_mode=mode)
     assert (await rancher.get("/cacerts")).text == ""
@@ -131,6 +181,7 @@ async def test_bindings_need_a_real_user_and_role_and_go_with_the_cluster(small:
         ({"roleTemplateId": "owner"}, 404),
         ({"clusterId": "fleet-default/apps"}, 404),
         ({"groupPrincipalId": "github_team://1"}, 422),
+        ({"userId": (await rancher.get("/v3/users?username=admin")).json()["data"][0]["id"]}, 409),
         ({}, 201),
         ({"name": "again"}, 409),
     ]:

@@ -51,10 +51,18 @@ class Bindings(Collection):
         if body.get("userId") and body["userId"] not in self._users.objects:
             raise RancherError(422, f'user "{body["userId"]}" not found')
         subject = {field: body[field] for field in (*_USER, *_GROUP) if body.get(field)}
-        if self.where(clusterId=cluster, roleTemplateId=role["id"], **subject):
-            raise RancherError(409, "a binding of this subject to this role already exists in the cluster")
+        others = self.where(clusterId=cluster, roleTemplateId=role["id"])
+        if any(other.get(field) == value for other in others for field, value in subject.items()):
+            raise RancherError(409, "admission webhook denied the request: duplicate crtb not allowed")
         name = body.get("name") or f"crtb-{random_name()}"
         return self.add(f"{cluster}:{name}", {**body, "name": name})
+
+    def bind_creator(self, cluster: Document) -> None:
+        """Whoever creates a cluster owns it."""
+        name, user = "creator-cluster-owner", cluster["creatorId"]
+        fields = {"clusterId": cluster["id"], "name": name, "roleTemplateId": "cluster-owner", "userId": user}
+        annotations = {"authz.management.cattle.io/creator-owner-binding": "true"}
+        self.add(f"{cluster['id']}:{name}", {**fields, "annotations": annotations})
 
 
 class GlobalRoles(Collection):

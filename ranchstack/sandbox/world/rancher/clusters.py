@@ -1,19 +1,23 @@
 """The clusters that Rancher manages, their nodes, and the way to their API servers."""
 
-from ..documents import Document, random_name, timestamp
+from collections.abc import Callable
+
+from ..documents import Document, random_name
 from ..kubernetes.cluster import Cluster
 from ..kubernetes.clusters import Clusters
 from ..kubernetes.kubeconfig import Access, kubeconfig
-from ..scenario import NODES, Scenario
+from ..scenario import AGENTS, NODES, Scenario
 from .collection import Caller, Collection, require
 from .errors import RancherError
+from .registration import RegistrationTokens
 from .settings import Settings
 from .tokens import Tokens
 
 LOCAL = "local"
-_CONDITIONS = ("Provisioned", "Updated", "Ready", "Connected")
-_NO_NODES = "waiting for at least one control plane, etcd, and worker node to be registered"
-_NO_AGENT = "waiting for the cluster agent to be deployed"
+NO_NODES = "waiting for at least one control plane, etcd, and worker node to be registered"
+_NO_IMPORT = "waiting for the cluster agent to be deployed"
+_NO_AGENT = "waiting for cluster agent to connect"
+_AGENT_GONE = "Cluster agent is not connected"
 _NO_TRUST = "waiting for cluster agent to connect: agent-tls-mode is strict and the cacerts setting is empty"
 
 
@@ -25,10 +29,6 @@ class Projects(Collection):
     schema = "project"
 
 
-class RegistrationTokens(Collection):
-    schema = "clusterRegistrationToken"
-
-
 class ManagedClusters(Collection):
     schema = "cluster"
     writes = ("POST", "PUT", "DELETE")
@@ -36,14 +36,22 @@ class ManagedClusters(Collection):
     def __init__(self, home: Cluster, world: Clusters, settings: Settings, tokens: Tokens, scenario: Scenario) -> None:
         super().__init__()
         self._world, self._settings, self._tokens, self._scenario = world, settings, tokens, scenario
-        self.nodes, self.projects, self.registration_tokens = Nodes(), Projects(), RegistrationTokens()
+        self.nodes, self.projects, self.registration_tokens = (
+            Nodes(),
+            Projects(),
+            RegistrationTokens(settings, scenario),
+        )
         self.dependents: list[Collection] = [self.nodes, self.projects, self.registration_tokens]
         """Their objects go when the cluster named in `clusterId` does."""
         self._api_servers = {LOCAL: home}
-        self._unaided: set[str] = set()
-        """Clusters whose machines Rancher makes itself."""
+        self.watchers: list[Callable[[Document], None]] = []
+        """Told of each cluster that a user creates."""
+        self._planned = {LOCAL}
+        """The clusters whose state is not for `admit_nodes` to report."""
         self.actions["generateKubeconfig"] = self._generate_kubeconfig
-        self._join(self._add_cluster(LOCAL, {"name": LOCAL, "internal": True}))
+        local = self._add_cluster(LOCAL, {"name": LOCAL, "internal": True})
+        self._join(local)
+        self.report(local, "active", None)
 
     def create(self, body: Document, caller: Caller) -> Document:
         """A cluster to import."""
@@ -52,51 +60,66 @@ class ManagedClusters(Collection):
             raise RancherError(422, "the sandbox does not play RKE1")
         if self.where(name=body["name"]):
             raise RancherError(422, "Cluster name must be unique")
-        cluster = self._add_cluster(
-            f"c-{random_name()}", {"name": body["name"], "description": body.get("description")}
-        )
-        cluster["state"] = "pending"
-        return self._invite(cluster, caller.origin)
-
-    def register(self, name: str, origin: str, *, has_pools: bool) -> Document:
-        """A cluster to provision, with no nodes yet."""
-        cluster = self._add_cluster(f"c-m-{random_name(8)}", {"name": name})
-        if has_pools:
-            self._unaided.add(cluster["id"])
-        return self._invite(cluster, origin)
-
-    def _invite(self, cluster: Document, origin: str) -> Document:
-        server, token = self._settings.value("server-url") or origin, random_name(54)
-        manifest = f"{server}/v3/import/{token}_{cluster['id']}.yaml"
-        install = f"{server}/system-agent-install.sh | sudo sh -s - --server {server} --token {token}"
-        fields = {
-            "clusterId": cluster["id"],
-            "name": "default-token",
-            "state": "active",
-            "token": token,
-            "manifestUrl": manifest,
-            "command": f"kubectl apply -f {manifest}",
-            "nodeCommand": f"curl -fL {install}",
-            "insecureNodeCommand": f"curl --insecure -fL {install}",
-        }
-        self.registration_tokens.add(f"{cluster['id']}:default-token", fields)
+        fields = {field: body[field] for field in ("name", "description", "annotations") if body.get(field)}
+        cluster = self._invite(self._add_cluster(f"c-{random_name()}", fields), caller)
         self.admit_nodes()
         return cluster
 
+    def register(self, name: str, caller: Caller) -> Document:
+        """A cluster to provision, with no nodes yet."""
+        cluster = self._add_cluster(f"c-m-{random_name(8)}", {"name": name})
+        self._planned.add(cluster["id"])
+        return self._invite(cluster, caller)
+
+    def _invite(self, cluster: Document, caller: Caller) -> Document:
+        cluster["creatorId"] = caller.user_id
+        self.registration_tokens.issue(cluster["id"], self._settings.value("server-url") or caller.origin)
+        for watcher in self.watchers:
+            watcher(cluster)
+        return cluster
+
     def admit_nodes(self) -> None:
-        """Play the person who runs the node or import command, on every cluster that still waits for one."""
-        trusted = self._settings.value("cacerts") or self._settings.value("agent-tls-mode") != "strict"
-        for cluster in (*self.where(state="provisioning"), *self.where(state="pending")):
-            if NODES in self._scenario.withheld and cluster["id"] not in self._unaided:
-                _wait(cluster, _NO_AGENT if cluster["state"] == "pending" else _NO_NODES)
-            elif not trusted:
-                _wait(cluster, _NO_TRUST)
+        """Play the person who runs the import command, on every cluster that still waits for it."""
+        for cluster in self.objects.values():
+            if cluster["id"] in self._planned:
+                continue
+            if cluster["nodeCount"]:
+                self.report(cluster, "active", None)
+            elif NODES in self._scenario.withheld and cluster["state"] != "waiting":
+                self.report(cluster, "pending", _NO_IMPORT)
             else:
-                self._join(cluster)
+                self.report(cluster, "waiting", self.connect(cluster))
+
+    def connect(self, cluster: Document) -> str | None:
+        """Let a new cluster's agent connect, which is when its nodes are first listed. Returns what prevents that."""
+        if not self._settings.value("cacerts") and self._settings.value("agent-tls-mode") == "strict":
+            return _NO_TRUST
+        if AGENTS in self._scenario.withheld:
+            return _NO_AGENT
+        self._join(cluster)
+        return None
+
+    def report(self, cluster: Document, state: str, obstacle: str | None) -> None:
+        """Set the conditions, and the state that sums them up. `state` holds only while there is an `obstacle`."""
+        joined = bool(cluster["nodeCount"])
+        lost = joined and AGENTS in self._scenario.withheld and cluster["id"] != LOCAL
+        done, waiting = {"status": "True"}, {"status": "Unknown", "message": obstacle}
+        conditions = {
+            "Provisioned": done if joined else waiting,
+            "Updated": waiting if obstacle else done,
+            "Ready": {"status": "False", "message": _AGENT_GONE} if lost else done if joined else waiting,
+            "Connected": done if joined and not lost else {"status": "False"},
+        }
+        cluster.update(
+            state=state if obstacle else "unavailable" if lost else "active",
+            transitioning="yes" if obstacle else "error" if lost else "no",
+            transitioningMessage=obstacle or (_AGENT_GONE if lost else ""),
+            conditions=[{"type": kind, **fields} for kind, fields in conditions.items()],
+        )
 
     def connected(self, cluster_id: str) -> Document:
         cluster = self.get(cluster_id)
-        if cluster["state"] != "active":
+        if {"type": "Connected", "status": "True"} not in cluster["conditions"]:
             raise RancherError(503, "cluster agent disconnected")
         return cluster
 
@@ -124,8 +147,8 @@ class ManagedClusters(Collection):
             labels = {f"authz.management.cattle.io/{project.lower()}-project": "true"}
             fields_of_project = {"clusterId": cluster_id, "name": project, "labels": labels, "state": "active"}
             self.projects.add(f"{cluster_id}:p-{random_name()}", fields_of_project)
-        unready = {"state": "provisioning", "nodeCount": 0, "annotations": {}, "labels": {}}
-        return self.add(cluster_id, {**fields, **unready, "driver": "imported"})
+        blank = {"state": "active", "conditions": [], "nodeCount": 0, "annotations": {}, "labels": {}}
+        return self.add(cluster_id, {**blank, **fields, "driver": "imported"})
 
     def _join(self, cluster: Document) -> None:
         for number in (1, 2, 3):
@@ -134,8 +157,7 @@ class ManagedClusters(Collection):
             roles = {"etcd": True, "controlPlane": True, "worker": True}
             self.nodes.add(f"{cluster['id']}:machine-{random_name()}", {**fields, **roles, "state": "active"})
         cluster.setdefault("version", {"gitVersion": "v1.34.3", "major": "1", "minor": "34"})
-        conditions = [{"type": kind, "status": "True", "lastUpdateTime": timestamp()} for kind in _CONDITIONS]
-        cluster.update(state="active", transitioning="no", transitioningMessage="", nodeCount=3, conditions=conditions)
+        cluster["nodeCount"] = 3
 
     def _generate_kubeconfig(self, cluster: Document, body: Document, caller: Caller) -> Document:
         ttl_ms = int(self._settings.value("kubeconfig-default-token-ttl-minutes")) * 60_000
@@ -144,13 +166,3 @@ class ManagedClusters(Collection):
             server=f"{caller.origin}/k8s/clusters/{cluster['id']}", ca=self._settings.value("cacerts"), token=token
         )
         return {"type": "generateKubeConfigOutput", "config": kubeconfig({cluster["name"]: access})}
-
-
-def _wait(cluster: Document, message: str) -> None:
-    conditions = [
-        {"type": kind, "status": "False"}
-        if kind == "Connected"
-        else {"type": kind, "status": "Unknown", "message": message}
-        for kind in _CONDITIONS
-    ]
-    cluster.update(transitioning="yes", transitioningMessage=message, conditions=conditions)

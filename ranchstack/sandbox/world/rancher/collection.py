@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from ..documents import Document, timestamp
+from ..documents import Document, dig, timestamp
 from .errors import RancherError
 
 
@@ -46,7 +46,13 @@ class Collection:
         return self.objects[object_id]
 
     def where(self, **fields: str) -> list[Document]:
-        return [found for found in self.objects.values() if fields.items() <= found.items()]
+        """Return the objects that have these fields, and the labels in `labelSelector`."""
+        labels = dict(term.split("=") for term in fields.pop("labelSelector", "").split(",") if term)
+        return [
+            found
+            for found in self.objects.values()
+            if fields.items() <= found.items() and labels.items() <= (dig(found, "metadata", "labels") or {}).items()
+        ]
 
     def admit_caller(self, caller: Caller) -> None:
         """Before every request. It may refuse."""

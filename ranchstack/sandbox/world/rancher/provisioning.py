@@ -33,7 +33,7 @@ class ProvisioningClusters(Collection):
         spec = self._admit(body["spec"], namespace)
         metadata = {**body["metadata"], "uid": str(uuid.uuid4()), "generation": 1, "resourceVersion": "1"}
         stored = self.add(f"{namespace}/{name}", {**body, "metadata": metadata, "spec": spec})
-        managed = self._clusters.register(name, caller.origin, has_pools=bool(dig(spec, "rkeConfig", "machinePools")))
+        managed = self._clusters.register(name, caller)
         stored["status"] = {"clusterName": managed["id"]}
         self._pass_on(stored)
         return self.show(stored, caller)
@@ -58,7 +58,7 @@ class ProvisioningClusters(Collection):
         conditions = {one["type"]: one for one in [*managed["conditions"], *stored["status"].get("conditions", [])]}
         status = {
             **stored["status"],
-            "ready": managed["state"] == "active",
+            "ready": bool(managed["nodeCount"]),
             "observedGeneration": stored["metadata"]["generation"],
             "conditions": [{"type": "Created", "status": "True"}, *conditions.values()],
         }
@@ -72,11 +72,8 @@ class ProvisioningClusters(Collection):
         return self._clusters.get(stored["status"]["clusterName"])
 
     def _pass_on(self, stored: Document) -> None:
-        version = stored["spec"]["kubernetesVersion"]
-        major, minor, _ = version.removeprefix("v").split(".", 2)
         self._managed(stored).update(
             description=dig(stored, "metadata", "annotations", "field.cattle.io/description") or "",
-            version={"gitVersion": version, "major": major, "minor": minor},
             localClusterAuthEndpoint={"enabled": False, **(stored["spec"].get("localClusterAuthEndpoint") or {})},
         )
         for watcher in self.watchers:

@@ -5,6 +5,7 @@ from ..kubernetes.cluster import Cluster
 from ..kubernetes.clusters import Clusters
 from ..scenario import Scenario
 from .bindings import Bindings, GlobalBindings, GlobalRoles, RoleTemplates
+from .capi import Machines
 from .cluster_state import ClusterStates
 from .clusters import ManagedClusters
 from .collection import Collection
@@ -13,6 +14,7 @@ from .machines import Ec2Configs, NodeDrivers
 from .operations import Operations
 from .planner import Planner
 from .provisioning import ProvisioningClusters
+from .rollouts import Rollouts
 from .settings import Settings
 from .tokens import Tokens
 from .users import Users
@@ -30,11 +32,16 @@ class Rancher:
         self.clusters = ManagedClusters(home, world, self.settings, self.tokens, scenario)
         roles, global_roles, credentials, machines = RoleTemplates(), GlobalRoles(), CloudCredentials(), Ec2Configs()
         self.global_bindings = GlobalBindings(global_roles, self.users)
-        self.clusters.dependents.append(Bindings(self.clusters, roles, self.users))
+        bindings = Bindings(self.clusters, roles, self.users)
+        self.clusters.dependents.append(bindings)
+        self.clusters.watchers.append(bindings.bind_creator)
         provisioned = ProvisioningClusters(self.clusters, credentials, machines)
         self.cluster_states = ClusterStates(provisioned, self.clusters, self.is_admin)
         self.planner = Planner(provisioned, credentials, self.clusters.nodes, scenario)
         operations = Operations(provisioned, credentials, self.cluster_states.server_token, scenario, uploads)
+        capi = Machines(machines)
+        self._rollouts = Rollouts(provisioned, self.clusters, operations.control_planes, capi, scenario)
+        provisioned.watchers.append(lambda _: self._rollouts.catch_up())
         self.collections: list[Collection] = [
             self.settings,
             self.users,
@@ -47,6 +54,8 @@ class Rancher:
             self.global_bindings,
             NodeDrivers(),
             machines,
+            capi,
+            capi.ec2,
             provisioned,
             operations.control_planes,
             operations.snapshots,
@@ -67,4 +76,6 @@ class Rancher:
         for assumed in self._scenario.at_rancher_host(self.host):
             self.users.assume(assumed)
         self.clusters.admit_nodes()
+        self.clusters.registration_tokens.catch_up()
+        self._rollouts.catch_up()
         self.planner.catch_up()

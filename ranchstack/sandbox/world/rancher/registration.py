@@ -1,0 +1,52 @@
+"""The tokens with which nodes and agents register, and the commands that hold them."""
+
+import re
+import time
+
+from ..documents import Document, random_name, timestamp
+from ..scenario import Scenario
+from .collection import Collection
+from .settings import Settings
+
+_LIFE_SECONDS = 30 * 86_400
+
+
+class RegistrationTokens(Collection):
+    """From 2.15 Rancher replaces each token in place when it expires."""
+
+    schema = "clusterRegistrationToken"
+
+    def __init__(self, settings: Settings, scenario: Scenario) -> None:
+        super().__init__()
+        self._settings, self._scenario = settings, scenario
+        self._issued: dict[str, tuple[str, float]] = {}
+        """For each token, the server that it names and the time at which it was issued."""
+
+    def issue(self, cluster_id: str, server: str) -> None:
+        fields = {"clusterId": cluster_id, "name": "default-token", "state": "active"}
+        self._write(self.add(f"{cluster_id}:default-token", fields), server)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        release = [int(number) for number in re.findall(r"\d+", self._settings.value("server-version"))]
+        if release < [2, 15]:
+            return
+        life = min(_LIFE_SECONDS, self._scenario.longest_join_token_seconds())
+        for stored in self.objects.values():
+            server, issued = self._issued[stored["id"]]
+            if time.time() >= issued + life:
+                self._write(stored, server)
+            stored["expiresAt"] = timestamp(self._issued[stored["id"]][1] + life)
+
+    def _write(self, stored: Document, server: str) -> None:
+        token = random_name(54)
+        manifest = f"{server}/v3/import/{token}_{stored['clusterId']}.yaml"
+        install = f"{server}/system-agent-install.sh | sudo sh -s - --server {server} --token {token}"
+        stored |= {
+            "token": token,
+            "manifestUrl": manifest,
+            "command": f"kubectl apply -f {manifest}",
+            "nodeCommand": f"curl -fL {install}",
+            "insecureNodeCommand": f"curl --insecure -fL {install}",
+        }
+        self._issued[stored["id"]] = server, time.time()

@@ -1,0 +1,127 @@
+"""How an RKE2 cluster comes to follow its spec: some time after the write, and only with the help of its nodes.
+
+A change first shows nowhere. One round of the controllers later the RKEControlPlane has the new spec, beside its old
+conditions. After another the planner has begun, and it ends when the nodes have taken their plans.
+"""
+
+import asyncio
+import copy
+import time
+from dataclasses import dataclass, field
+
+from ..documents import Document, dig
+from ..scenario import AGENTS, NODES, Scenario
+from .capi import Machines
+from .clusters import NO_NODES, ManagedClusters
+from .collection import Collection
+
+_ROUND_SECONDS = 0.15
+_REQUESTS = ("etcdSnapshotCreate", "etcdSnapshotRestore", "rotateCertificates", "rotateEncryptionKeys")
+_APPLYING = "configuring bootstrap node(s): waiting for plan to be applied"
+_ROTATING = "waiting for encryption key rotation"
+
+
+@dataclass
+class _Progress:
+    cluster: Document
+    wanted: list[Document] = field(default_factory=list)
+    since: float = 0
+    applied: list[Document] = field(default_factory=list)
+
+
+class Rollouts:
+    def __init__(
+        self,
+        provisioned: Collection,
+        clusters: ManagedClusters,
+        control_planes: Collection,
+        machines: Machines,
+        scenario: Scenario,
+    ) -> None:
+        self._provisioned, self._clusters, self._control_planes = provisioned, clusters, control_planes
+        self._machines, self._scenario = machines, scenario
+        self._progress: dict[str, _Progress] = {}
+
+    def catch_up(self) -> None:
+        live = {cluster["metadata"]["uid"]: cluster for cluster in self._provisioned.objects.values()}
+        for uid in self._progress.keys() - live.keys():
+            self._machines.remove_all(self._progress.pop(uid).cluster)
+        for uid, cluster in live.items():
+            self._advance(self._progress.setdefault(uid, _Progress(cluster)))
+
+    def _advance(self, progress: _Progress) -> None:
+        cluster, delay = progress.cluster, self._scenario.controller_delay_seconds()
+        managed, plane = self._clusters.get(cluster["status"]["clusterName"]), self._control_planes.get(cluster["id"])
+        wanted = [copy.deepcopy(cluster["spec"]), self._machines.configs_of(cluster)]
+        if wanted != progress.wanted:
+            progress.wanted, progress.since = wanted, time.monotonic()
+            # For a test that reads the objects back and makes no request.
+            asyncio.get_running_loop().call_later(delay + 3 * _ROUND_SECONDS, self.catch_up)
+        if progress.applied != wanted:
+            # Until a new cluster has a condition, nothing speaks against it and it reads as active.
+            one_round = delay / 2 + (_ROUND_SECONDS if progress.applied else 0)
+            elapsed = time.monotonic() - progress.since
+            if elapsed >= one_round:
+                _hand_over(cluster, plane)
+            if elapsed < 2 * one_round:
+                return
+        obstacle = self._reconcile(progress, managed, plane)
+        status = "Unknown" if obstacle else "True"
+        plane["status"]["conditions"] = [
+            {"type": kind, "status": status, "message": obstacle or ""} for kind in ("Ready", "Reconciled")
+        ]
+        if not obstacle:
+            progress.applied, plane["status"]["appliedSpec"] = wanted, plane["spec"]
+            version = plane["spec"]["kubernetesVersion"]
+            major, minor, _ = version.removeprefix("v").split(".", 2)
+            managed["version"] = {"gitVersion": version, "major": major, "minor": minor}
+        self._clusters.report(managed, "updating", obstacle)
+
+    def _reconcile(self, progress: _Progress, managed: Document, plane: Document) -> str | None:
+        """Do what can be done, and return what the planner still waits for."""
+        cluster, idle = progress.cluster, NODES in self._scenario.withheld
+        if dig(cluster, "spec", "rkeConfig", "machinePools"):
+            self._machines.start_pools(cluster)
+        elif not idle:
+            self._machines.register_custom(cluster)
+        if not self._machines.of(cluster):
+            return NO_NODES
+        if not managed["nodeCount"] and (obstacle := self._clusters.connect(managed)):
+            return obstacle
+        if _rotates_keys(plane, stalled=idle):
+            return _ROTATING
+        changes = progress.applied and _for_nodes(*progress.applied) != _for_nodes(*progress.wanted)
+        if changes and (idle or AGENTS in self._scenario.withheld):
+            return _APPLYING
+        self._machines.finish(cluster)
+        return None
+
+
+def _hand_over(cluster: Document, plane: Document) -> None:
+    """The observed generation proves nothing, since a controller other than the planner sets it too."""
+    declared = copy.deepcopy(cluster["spec"])
+    spec = {key: value for key, value in (declared.get("rkeConfig") or {}).items() if key != "machinePools"}
+    spec |= {key: declared[key] for key in ("kubernetesVersion", "localClusterAuthEndpoint") if key in declared}
+    spec |= {"clusterName": cluster["metadata"]["name"], "managementClusterName": cluster["status"]["clusterName"]}
+    if spec != plane.get("spec"):
+        generation = plane.setdefault("metadata", {}).get("generation", 0) + 1
+        plane["spec"], plane["metadata"]["generation"] = spec, generation
+        plane["status"]["observedGeneration"] = generation
+
+
+def _rotates_keys(plane: Document, *, stalled: bool) -> bool:
+    """Return whether a rotation of the encryption keys is under way. One whose request is removed is forgotten."""
+    request, status = plane["spec"].get("rotateEncryptionKeys"), plane["status"]
+    if not request:
+        status.pop("rotateEncryptionKeys", None)
+        status.pop("rotateEncryptionKeysPhase", None)
+    elif status.get("rotateEncryptionKeys") != request or status["rotateEncryptionKeysPhase"] != "Done":
+        status |= {"rotateEncryptionKeys": request, "rotateEncryptionKeysPhase": "Prepare" if stalled else "Done"}
+        return stalled
+    return False
+
+
+def _for_nodes(spec: Document, configs: Document) -> list[Document]:
+    """Return what the nodes must follow, without the requests, which are carried out apart."""
+    config = {key: value for key, value in (spec.get("rkeConfig") or {}).items() if key not in _REQUESTS}
+    return [{**spec, "rkeConfig": config}, configs]
