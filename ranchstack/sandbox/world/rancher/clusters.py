@@ -138,6 +138,9 @@ class ManagedClusters(Collection):
         if api_server := self._api_servers.pop(stored["id"], None):
             await self._world.delete(api_server)
 
+    def move_home(self, home: Cluster) -> None:
+        self._api_servers[LOCAL] = home
+
     async def delete_downstream(self) -> None:
         for cluster_id in self.objects.keys() - {LOCAL}:
             await self.delete(self.objects[cluster_id])
