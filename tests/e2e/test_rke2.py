@@ -89,7 +89,7 @@ def test_no_key_is_in_user_data_or_plain_in_state(lab, outputs):
 
 def test_snapshots_go_to_the_bucket(lab, outputs):
     held = lab.secret(CLUSTER, "kube-system", "etcd-snapshot-s3")
-    assert (held["etcd-s3-bucket"], held["etcd-s3-folder"]) == (outputs["backupBucket"], "local")
+    assert (held["etcd-s3-bucket"], held["etcd-s3-folder"]) == (outputs["backupBucket"], "local/")
     assert held["etcd-s3-secret-key"] == outputs["backupSecretKeys"]["local"]
     assert held["etcd-s3-retention"] == "63"
 

@@ -144,7 +144,7 @@ class Rke2AwsCluster(ComponentResource):
                     "etcd-s3-endpoint-ca": target.endpoint_ca,
                     "etcd-s3-region": target.region,
                     "etcd-s3-bucket": target.bucket,
-                    "etcd-s3-folder": target.folder,
+                    "etcd-s3-folder": target.prefix,
                     "etcd-s3-access-key": target.access_key,
                     "etcd-s3-secret-key": target.secret_key,
                     "etcd-s3-retention": str(s3_retention(self._args.settings, self._args.schedule)),
