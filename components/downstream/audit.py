@@ -7,8 +7,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from ..settings import Settings, shaped
+from . import audit_policy
 
-_LEVELS = ("None", "Metadata", "Request", "RequestResponse")
 _WRITES = ["create", "update", "patch", "delete", "deletecollection"]
 
 # The first rule that matches a request decides.
@@ -53,7 +53,6 @@ class AuditLog(Settings):
     @field_validator("policy", mode="before", json_schema_input_type=dict[str, Any] | str)
     @classmethod
     def _is_a_policy(cls, policy: Any) -> Any:
-        """An API server that cannot load its policy does not start."""
         if isinstance(policy, str):
             try:
                 policy = YAML(typ="safe").load(policy)
@@ -63,10 +62,5 @@ class AuditLog(Settings):
             policy.get(key) != DEFAULT_POLICY[key] for key in ("apiVersion", "kind")
         ):
             raise ValueError("this is not an audit policy. Give one with apiVersion audit.k8s.io/v1 and kind Policy.")
-        rules = policy.get("rules")
-        if not isinstance(rules, list) or not rules:
-            raise ValueError("the API server refuses a policy without rules. Add some, or set enabled to false.")
-        for number, rule in enumerate(rules, 1):
-            if not isinstance(rule, dict) or rule.get("level") not in _LEVELS:
-                raise ValueError(f"rule {number} has no valid level. Use one of: {', '.join(_LEVELS)}.")
+        audit_policy.validate(policy)
         return policy
