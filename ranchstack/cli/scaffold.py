@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from ranchstack.automation import Problem, Project, Refused
-from ranchstack.automation.workflows import github_files
+from ranchstack.automation.workflows import runners
+from ranchstack.automation.workflows.files import actionlint_settings, github_files
 from ranchstack.components.naming import physical_name
 from ranchstack.program import schema
 
@@ -31,11 +32,15 @@ def write_project(folder: Path) -> list[str]:
     return [*files, ignore.name]
 
 
-def write_workflows(folder: Path) -> list[str]:
+def write_workflows(folder: Path) -> tuple[list[str], list[Problem]]:
+    """Returns the names of the files written, and a warning for each environment that needs a runner of its own."""
     project = Project(folder)
-    files = github_files([project.load(name) for name in project.environments()])
+    environments = [project.load(name) for name in project.environments()]
+    files = github_files(environments)
+    if not any(folder.glob(".github/actionlint.y*ml")):
+        files[".github/actionlint.yaml"] = actionlint_settings()
     _write_new(folder, files, "Delete it to have it written again.")
-    return list(files)
+    return list(files), list(filter(None, map(runners.unreachable, environments)))
 
 
 def _write_new(folder: Path, files: dict[str, str], cure: str) -> None:

@@ -25,13 +25,15 @@ def init(
     from .scaffold import write_project, write_workflows
 
     with plain_errors():
-        if ci and (folder / "Pulumi.yaml").exists():
-            out.print(f"Wrote {', '.join(write_workflows(folder))} in {folder}.")
-            return
-        written = write_project(folder) + (write_workflows(folder) if ci else [])
-    out.print(f"Wrote {', '.join(written)} in {folder}. Edit Pulumi.dev.yaml, then:")
-    for command in ("check dev", "up dev --sandbox"):
-        out.print(f"  {_command_in(folder)} {command}")
+        project = [] if ci and (folder / "Pulumi.yaml").exists() else write_project(folder)
+        workflows, warnings = write_workflows(folder) if ci else ([], [])
+    for warning in warnings:
+        err.print(f"Warning: {warning}", style="yellow")
+    out.print(f"Wrote {', '.join([*project, *workflows])} in {folder}.")
+    if project:
+        out.print("Edit Pulumi.dev.yaml, then:")
+        for command in ("check dev", "up dev --sandbox"):
+            out.print(f"  {_command_in(folder)} {command}")
 
 
 def schema() -> None:

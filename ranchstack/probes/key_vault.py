@@ -84,7 +84,7 @@ def _access_token(sign_in: str, tenant: str | None, resource: str) -> str:
 def _proof() -> dict[str, str]:
     if secret := os.environ.get("ARM_CLIENT_SECRET"):
         return {"client_secret": secret}
-    file = os.environ.get("ARM_OIDC_TOKEN_FILE_PATH")
+    file = os.environ.get("ARM_OIDC_TOKEN_FILE_PATH") or os.environ.get("AZURE_FEDERATED_TOKEN_FILE")
     if assertion := os.environ.get("ARM_OIDC_TOKEN") or (file and Path(file).read_text().strip()):
         kind = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
         return {"client_assertion_type": kind, "client_assertion": assertion}

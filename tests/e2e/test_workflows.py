@@ -14,7 +14,6 @@ def test_the_workflows_pass_actionlint_and_deploy_layer_by_layer(tmp_path):
     assert (linted.returncode, linted.stdout) == (0, "")
 
     deploy = YAML(typ="safe").load(tmp_path / ".github/workflows/ranchstack-deploy-prod.yml")
-    assert deploy["concurrency"] == {"group": "ranchstack-prod", "cancel-in-progress": False}
     assert {name: job.get("needs") for name, job in deploy["jobs"].items()} == {
         "backups": None,
         "cluster": None,

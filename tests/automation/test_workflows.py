@@ -1,0 +1,217 @@
+"""The generated workflows. Their scripts run here, against stand-ins for GitHub's token service and its CLI."""
+
+import json
+import os
+import stat
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from importlib.metadata import version
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+
+import psutil
+import pytest
+from ruamel.yaml import YAML
+from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
+from typer.testing import CliRunner
+
+from ranchstack.automation.workflows import federated_token
+from ranchstack.cli.app import app
+from ranchstack.probes import key_vault
+from tests.support.settings import example, sample, write_project
+
+# After a deadline, Pulumi may take this long to finish the steps under way.
+GRACE_SECONDS = 600
+
+
+class Repository:
+    def __init__(self, folder):
+        self.folder = folder
+        entra = {"entra": {"localAccounts": False}}
+        environments = {"dev": sample(), "staging": sample("staging"), "prod": sample("prod", cluster=entra)}
+        write_project(folder, **environments, **{"on-aws": example("rke2")})
+        self.init = CliRunner().invoke(app, ["init", str(folder), "--ci", "github"], catch_exceptions=False)
+        self.setup = self.read("actions/ranchstack/action.yml")["runs"]["steps"]
+
+    def read(self, path):
+        return YAML(typ="safe").load(self.folder / ".github" / path)
+
+    def workflow(self, name):
+        return self.read(f"workflows/ranchstack-{name}.yml")
+
+    def jobs_with_credentials(self):
+        names = (path.name for path in self.folder.glob(".github/workflows/*"))
+        jobs = (job for name in names for job in self.read(f"workflows/{name}")["jobs"].values())
+        return [job for job in jobs if "environment" in job]
+
+    def setup_step(self, words):
+        [step] = [step for step in self.setup if words in step.get("uses", step.get("name"))]
+        return step
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    return Repository(tmp_path_factory.mktemp("repository"))
+
+
+def setup_inputs(job):
+    return next(step["with"] for step in job["steps"] if step.get("uses", "").startswith("./"))
+
+
+def bash(script, folder, **variables):
+    """Runs a step as GitHub does, with the programs in `folder`/bin first on the PATH."""
+    path = os.pathsep.join([str(folder / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]])
+    environ = {"PATH": path, "HOME": str(folder), "RUNNER_TEMP": str(folder), **variables}
+    return subprocess.run(["bash", "-ec", script], cwd=folder, env=environ, capture_output=True, text=True, timeout=120)
+
+
+def program(path, script):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+
+
+def test_aws_credentials_last_as_long_as_the_job_and_the_job_outlasts_its_deadlines(repository):
+    asked = repository.setup_step("configure-aws-credentials")["with"]["role-duration-seconds"]
+    assert asked == "${{ inputs.aws-session-seconds }}"
+    for job in repository.jobs_with_credentials():
+        assert setup_inputs(job)["aws-session-seconds"] == job["timeout-minutes"] * 60 > 2 * 3600 + GRACE_SECONDS
+    deploy = repository.workflow("deploy-prod")
+    longest = max(map(int, deploy["on"]["workflow_dispatch"]["inputs"]["timeout"]["options"]))
+    for job in deploy["jobs"].values():
+        assert '--timeout "$TIMEOUT"' in job["steps"][-1]["run"]
+        assert job["timeout-minutes"] * 60 > 2 * longest + GRACE_SECONDS
+
+
+@pytest.fixture
+def token_service():
+    """Answers as GitHub's does, with a new token each time. The second request fails."""
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append((self.headers["Authorization"], parse_qs(urlsplit(self.path).query)))
+            self.send_response(503 if len(asked) == 2 else 200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"value": f"token-{len(asked)}"}).encode())
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/idtoken?api-version=2.0"
+        yield asked, {"ACTIONS_ID_TOKEN_REQUEST_URL": url, "ACTIONS_ID_TOKEN_REQUEST_TOKEN": "of-the-job"}
+        server.shutdown()
+
+
+def test_the_azure_sign_in_leaves_a_private_token_file_and_a_process_that_renews_it(
+    repository, token_service, tmp_path
+):
+    asked, variables = token_service
+    script = repository.setup_step("Sign in to Azure")["run"] + "echo $!"
+    done = bash(script, tmp_path, GITHUB_ENV=str(tmp_path / "env"), CLIENT="client", TENANT="tenant", **variables)
+    renewer = psutil.Process(int(done.stdout))
+    # It is a copy of the shell at first.
+    command = Retrying(
+        retry=retry_if_result(lambda words: "-m" not in words), stop=stop_after_delay(60), wait=wait_fixed(0.05)
+    )(renewer.cmdline)
+    renewer.kill()
+    exported = dict(line.split("=") for line in (tmp_path / "env").read_text().splitlines())
+    file = Path(exported.pop("AZURE_FEDERATED_TOKEN_FILE"))
+    assert exported == {
+        "AZURE_CLIENT_ID": "client",
+        "AZURE_TENANT_ID": "tenant",
+        "AAD_LOGIN_METHOD": "workloadidentity",
+    }
+    assert (file.read_text(), stat.S_IMODE(file.stat().st_mode)) == ("token-1", 0o600)
+    assert asked == [("Bearer of-the-job", {"api-version": ["2.0"], "audience": ["api://AzureADTokenExchange"]})]
+    assert command[-2:] == [str(file), "60"]
+
+
+def test_the_token_is_renewed_past_a_failed_request(token_service, tmp_path, monkeypatch):
+    for name, value in token_service[1].items():
+        monkeypatch.setenv(name, value)
+    file, seen = tmp_path / "token", []
+
+    def sleep(_):
+        seen.append(file.read_text())
+        if len(seen) == 3:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(federated_token.time, "sleep", sleep)
+    federated_token.write_token(file)
+    with pytest.raises(KeyboardInterrupt):
+        federated_token.renew_token(file, 60)
+    assert seen == ["token-1", "token-1", "token-3"]
+
+
+def test_the_key_vault_is_read_with_that_token(tmp_path, monkeypatch):
+    (tmp_path / "token").write_text("token-1")
+    monkeypatch.setattr(os, "environ", {"AZURE_FEDERATED_TOKEN_FILE": str(tmp_path / "token")})
+    assert key_vault._proof()["client_assertion"] == "token-1"
+
+
+def test_every_package_and_the_engine_are_pinned(repository):
+    lines = (repository.folder / "ranchstack-constraints.txt").read_text().splitlines()
+    pins = dict(line.split("==") for line in lines if not line.startswith("#"))
+    for name in ("pulumi", "pulumi-aws", "pulumi-azure", "pulumi-rancher2", "pydantic-core", "botocore"):
+        assert pins[name] == version(name)
+    assert not pins.keys() & {"ranchstack", "moto", "pytest"}
+    assert repository.setup_step("pulumi/actions")["with"]["pulumi-version"].count(".") == 2
+
+
+def test_pip_gets_the_pins_and_git_gets_the_token_of_a_private_repository(repository, tmp_path):
+    program(tmp_path / "bin/python", "")
+    pip = 'echo "$@"; printf "protocol=https\\nhost=git.example.com\\n\\n" | git credential fill'
+    program(tmp_path / "ranchstack/bin/python", pip)
+    variables = {"PACKAGE": "git+https://git.example.com/ranchstack", "GITHUB_PATH": str(tmp_path / "path")}
+    done = bash(repository.setup_step("Install ranchstack")["run"], tmp_path, PACKAGE_TOKEN="a $ecret", **variables)
+    assert f"--constraint ranchstack-constraints.txt {variables['PACKAGE']}\n" in done.stdout
+    assert "password=a $ecret\n" in done.stdout
+
+
+def test_an_environment_behind_an_allow_list_stops_at_once_without_its_own_runner(repository, tmp_path):
+    warnings = " ".join(repository.init.stderr.split())
+    assert "cluster.authorizedIpRanges" in warnings and "RANCHSTACK_RUNNER_PROD" in warnings
+    assert "cluster.api.allowedCidrs" in warnings and "RANCHSTACK_RUNNER_ON_AWS" in warnings
+    assert "RANCHSTACK_RUNNER_DEV" not in warnings
+    label = "vars.RANCHSTACK_RUNNER_PROD || vars.RANCHSTACK_RUNNER"
+    jobs = [job for job in repository.jobs_with_credentials() if job["environment"].startswith("prod")]
+    assert len(jobs) == 7
+    for job in jobs:
+        assert job["runs-on"] == f"${{{{ {label} || 'ubuntu-latest' }}}}"
+        assert job["steps"][0]["if"] == f"${{{{ !({label}) }}}}"
+    stopped = bash(jobs[0]["steps"][0]["run"], tmp_path)
+    assert (stopped.returncode, stopped.stdout.startswith("::error::cluster.authorizedIpRanges")) == (1, True)
+    assert "uses" in repository.workflow("deploy-dev")["jobs"]["all"]["steps"][0]
+
+
+def test_the_code_of_a_fork_stays_off_the_companys_runners(repository):
+    assert repository.workflow("preview")["jobs"]["check"]["runs-on"] == "ubuntu-latest"
+
+
+def test_kubelogin_is_installed_where_the_cluster_has_no_local_accounts(repository):
+    wanted = {job["environment"] for job in repository.jobs_with_credentials() if setup_inputs(job).get("kubelogin")}
+    assert wanted == {"prod", "prod-preview"}
+    assert repository.setup_step("use-kubelogin")["if"] == "inputs.kubelogin == 'true'"
+
+
+def test_only_main_is_deployed_and_no_waiting_run_is_cancelled(repository):
+    deploy = repository.workflow("deploy-prod")
+    assert deploy["concurrency"] == {"group": "ranchstack-prod", "cancel-in-progress": False, "queue": "max"}
+    assert {job.get("if") for job in deploy["jobs"].values() if "needs" not in job} == {
+        "github.ref == 'refs/heads/main'"
+    }
+
+
+@pytest.mark.parametrize(("gh_status", "branches"), [(0, ["promote/prod-7"]), (1, [])])
+def test_a_promotion_leaves_a_branch_only_with_its_pull_request(repository, tmp_path, gh_status, branches):
+    program(tmp_path / "bin/ranchstack", "echo promoted >Pulumi.prod.yaml")
+    program(tmp_path / "bin/gh", f"exit {gh_status}")
+    checkout = """git init -q --bare origin.git; git init -q work; cd work; git remote add origin ../origin.git
+        touch Pulumi.prod.yaml; git add .; git -c user.name=a -c user.email=a@example.com commit -qm first
+    """
+    script = repository.workflow("promote")["jobs"]["promote-prod"]["steps"][-1]["run"]
+    done = bash(checkout + script, tmp_path, GITHUB_RUN_ID="7")
+    assert (done.returncode, "PROMOTION_TOKEN" in done.stdout) == (gh_status, bool(gh_status))
+    assert bash("git -C origin.git branch --format='%(refname:short)'", tmp_path).stdout.split() == branches
