@@ -14,6 +14,7 @@ from .errors import RancherError
 from .server import Rancher
 
 _LOGINS = ("/v1-public/login", "/v3-public/localproviders/local")
+_ABOUT_A_CLUSTER = re.compile(r"/(?P<root>k8s|v3)/clusters/(?P<id>[^/]+)")
 _SESSION_MS = 16 * 3_600_000
 _PAGING = ("limit", "marker", "sort", "order")
 # The server's to fill in. Clients send them back, often as null.
@@ -35,12 +36,14 @@ async def _route(rancher: Rancher, request: web.BaseRequest) -> web.StreamRespon
     if request.method == "POST" and request.path.lower() in _LOGINS:
         return web.json_response(_log_in(rancher, await _body(request)), status=201)
 
-    caller = rancher.tokens.authenticate(request.headers.get("Authorization", ""), f"https://{host_of(request)}")
+    about = _ABOUT_A_CLUSTER.match(request.path)
+    caller = _authenticated(rancher, request, about["id"] if about else "")
+    if caller is None and about and about["root"] == "k8s" and not request.path.startswith("/k8s/clusters/local/v1"):
+        return _forbidden_to_strangers(about["id"])
+    if caller is None:
+        raise RancherError(401, "must authenticate")
     if not rancher.may_use_tokens(caller.user_id):
         raise RancherError(403, "the user has no global role")
-    scope = rancher.tokens.get(caller.token_id).get("clusterId")
-    if scope and not f"{request.path}/".startswith((f"/k8s/clusters/{scope}/", f"/v3/clusters/{scope}/")):
-        raise RancherError(401, "clusterID does not match")
     if request.method == "POST" and (request.path, request.query.get("action")) == ("/v3/tokens", "logout"):
         await rancher.tokens.delete(rancher.tokens.get(caller.token_id))
         return web.json_response({})
@@ -52,15 +55,37 @@ async def _route(rancher: Rancher, request: web.BaseRequest) -> web.StreamRespon
         return await _proxy(rancher, request, *proxied.groups())
     if path.removesuffix("/schemas") in ("/v1", "/v3"):
         return _discovery(rancher, path, caller)
-    for collection in rancher.collections:
+    logins = rancher.users.logins
+    for collection in (*rancher.collections, rancher.tokens.ext, logins.features, logins.providers):
         if f"{path.lower()}/".startswith(f"{collection.path}/"):
             return await _operate(collection, path[len(collection.path) + 1 :], request, caller)
     raise RancherError(404, f"{path} not found")
 
 
+def _authenticated(rancher: Rancher, request: web.BaseRequest, cluster_id: str) -> Caller | None:
+    authorization, origin = request.headers.get("Authorization", ""), f"https://{host_of(request)}"
+    caller = rancher.tokens.authenticate(authorization, origin, cluster_id)
+    return caller if caller and rancher.users.is_enabled(caller.user_id) else None
+
+
+def _forbidden_to_strangers(cluster_id: str) -> web.Response:
+    """The proxy takes a token that does not work for none at all, and then finds that nobody may see the cluster."""
+    message = (
+        f'clusters.management.cattle.io "{cluster_id}" is forbidden: User "system:unauthenticated" cannot get '
+        'resource "clusters" in API group "management.cattle.io" at the cluster scope'
+    )
+    details = {"name": cluster_id, "group": "management.cattle.io", "kind": "clusters"}
+    status = {"metadata": {}, "status": "Failure", "message": message, "reason": "Forbidden", "details": details}
+    return web.json_response({"ErrStatus": {**status, "code": 403}}, status=403)
+
+
 def _log_in(rancher: Rancher, body: Document) -> Document:
+    if rancher.users.logins.local_is_hidden:
+        raise RancherError(404, "")
     user = rancher.users.check_password(body.get("username", ""), body.get("password", ""))
-    return rancher.tokens.issue(user, _SESSION_MS, body.get("description") or "")
+    if not rancher.users.is_enabled(user):
+        raise RancherError(403, "")
+    return rancher.tokens.session(user, _SESSION_MS, body.get("description") or "")
 
 
 def _discovery(rancher: Rancher, path: str, caller: Caller) -> web.Response:

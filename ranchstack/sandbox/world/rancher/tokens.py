@@ -1,4 +1,4 @@
-"""API tokens, which have secrets and run out."""
+"""API tokens, which have secrets, expire, and are then purged."""
 
 import math
 import time
@@ -10,6 +10,10 @@ from .collection import Caller, Collection
 from .errors import RancherError
 from .settings import Settings
 
+EXT = "ext/"
+_PURGE_SECONDS = 3600
+_FIRST_TO_KNOW_EXT_CALLERS = (2, 15)
+
 
 @dataclass(frozen=True)
 class _Grant:
@@ -17,8 +21,9 @@ class _Grant:
     expires: float
 
 
-class Tokens(Collection):
-    schema = "token"
+class _Grants(Collection):
+    """What both kinds of token share."""
+
     writes = ("POST", "DELETE")
 
     def __init__(self, settings: Settings, scenario: Scenario) -> None:
@@ -26,29 +31,98 @@ class Tokens(Collection):
         self._settings, self._scenario = settings, scenario
         self._grants: dict[str, _Grant] = {}
 
-    def issue(self, user_id: str, ttl_ms: int, description: str, prefix: str = "token-") -> Document:
-        """The answer holds the secret, which is never shown again. A life of 0 asks for the longest allowed."""
+    def is_valid(self, name: str, secret: str) -> bool:
+        return name in self.objects and self._grants[name].secret == secret and not self._has_expired(name)
+
+    def delete_expired(self) -> None:
+        for name in list(filter(self._has_expired, self.objects)):
+            del self.objects[name]
+
+    def _grant(self, name: str, ttl_ms: int) -> tuple[int, str, str]:
+        """Returns the TTL, the expiry and the secret. A TTL of 0 asks for the longest allowed."""
         longest = int(self._settings.value("auth-token-max-ttl-minutes")) * 60_000
         life = min(ttl_ms or math.inf, longest or math.inf, self._scenario.longest_token_seconds() * 1000)
-        name, grant = prefix + random_name(), _Grant(random_name(54), time.time() + life / 1000)
-        fields = {"name": name, "userId": user_id, "description": description, "enabled": True, "expired": False}
-        end = (
-            {"ttl": 0, "expiresAt": ""}
-            if math.isinf(life)
-            else {"ttl": int(life), "expiresAt": timestamp(grant.expires)}
-        )
-        stored = self.add(name, fields | end)
-        self._grants[name] = grant
-        return {**stored, "token": f"{name}:{grant.secret}"}
+        grant = self._grants[name] = _Grant(random_name(54), time.time() + life / 1000)
+        return (0, "", grant.secret) if math.isinf(life) else (int(life), timestamp(grant.expires), grant.secret)
 
-    def authenticate(self, authorization: str, origin: str) -> Caller:
-        name, _, secret = authorization.removeprefix("Bearer ").partition(":")
-        if name not in self.objects or self._grants[name].secret != secret or self._has_expired(name):
-            raise RancherError(401, "must authenticate")
-        return Caller(user_id=self.objects[name]["userId"], token_id=name, origin=origin)
+    def _has_expired(self, name: str) -> bool:
+        return time.time() >= self._grants[name].expires
+
+
+class ExtTokens(_Grants):
+    """The newer kind of API key, whose bearer token starts with `ext/`."""
+
+    schema = "ext.cattle.io.token"
+    root = "/v1"
+
+    def create(self, body: Document, caller: Caller) -> Document:
+        name, asked = f"token-{random_name()}", body.get("spec") or {}
+        ttl, expires, secret = self._grant(name, asked.get("ttl") or 0)
+        spec = {**asked, "userID": caller.user_id, "ttl": ttl, "enabled": True}
+        metadata = {"name": name, "creationTimestamp": timestamp()}
+        stored = self.add(name, {"metadata": metadata, "spec": spec, "status": {"expiresAt": expires}})
+        del stored["created"]
+        return {**stored, "status": {**stored["status"], "value": secret, "bearerToken": f"{EXT}{name}:{secret}"}}
 
     def show(self, stored: Document, caller: Caller | None) -> Document:
-        current = caller is not None and caller.token_id == stored["id"]
+        return {**stored, "status": {**stored["status"], "expired": self._has_expired(stored["id"])}}
+
+    def is_shown_to(self, stored: Document, caller: Caller) -> bool:
+        return bool(stored["spec"]["userID"] == caller.user_id)
+
+
+class Tokens(_Grants):
+    schema = "token"
+
+    def __init__(self, settings: Settings, scenario: Scenario) -> None:
+        super().__init__(settings, scenario)
+        self.ext = ExtTokens(settings, scenario)
+        self._purged = time.time()
+
+    def issue(
+        self, user_id: str, ttl_ms: int, description: str, prefix: str = "token-", *, cluster_id: str = ""
+    ) -> Document:
+        """The answer holds the secret, which is never shown again."""
+        name = prefix + random_name()
+        ttl, expires, secret = self._grant(name, ttl_ms)
+        fields = {"name": name, "userId": user_id, "description": description, "clusterId": cluster_id or None}
+        state = {"enabled": True, "expired": False, "isDerived": True, "ttl": ttl, "expiresAt": expires}
+        return {**self.add(name, fields | state), "token": f"{name}:{secret}"}
+
+    def session(self, user_id: str, ttl_ms: int, description: str) -> Document:
+        issued = self.issue(user_id, ttl_ms, description)
+        issued["isDerived"] = self.objects[issued["id"]]["isDerived"] = False
+        return issued
+
+    def for_kubeconfig(self, cluster: Document, caller: Caller) -> str:
+        """Rancher scopes it to the cluster only if that has the authorized endpoint."""
+        ttl_ms = int(self._settings.value("kubeconfig-default-token-ttl-minutes")) * 60_000
+        scope = cluster["id"] if (cluster.get("localClusterAuthEndpoint") or {}).get("enabled") else ""
+        prefix = f"kubeconfig-{caller.user_id}"
+        return str(self.issue(caller.user_id, ttl_ms, "Kubeconfig token", prefix, cluster_id=scope)["token"])
+
+    def authenticate(self, authorization: str, origin: str, cluster_id: str) -> Caller | None:
+        """`cluster_id` is that of the cluster in the request's path, if it has one."""
+        self._purge()
+        name, _, secret = authorization.removeprefix("Bearer ").partition(":")
+        if name.startswith(EXT) and self.ext.is_valid(name.removeprefix(EXT), secret):
+            spec = self.ext.objects[name.removeprefix(EXT)]["spec"]
+            user_id, scope = spec["userID"], spec.get("clusterName")
+        elif self.is_valid(name, secret):
+            stored = self.objects[name]
+            user_id, scope = stored["userId"], stored["clusterId"]
+            stored["lastUsedAt"] = timestamp()
+        else:
+            return None
+        return None if scope and scope != cluster_id else Caller(user_id=user_id, token_id=name, origin=origin)
+
+    def admit_caller(self, caller: Caller) -> None:
+        minor = tuple(map(int, self._settings.value("server-version").removeprefix("v").split(".")[:2]))
+        if caller.token_id.startswith(EXT) and minor < _FIRST_TO_KNOW_EXT_CALLERS:
+            raise RancherError(404, "failed to retrieve auth token")
+
+    def show(self, stored: Document, caller: Caller | None) -> Document:
+        current = caller is not None and caller.token_id == stored["id"] and not stored["isDerived"]
         return {**stored, "expired": self._has_expired(stored["id"]), "current": current}
 
     def is_shown_to(self, stored: Document, caller: Caller) -> bool:
@@ -56,10 +130,12 @@ class Tokens(Collection):
         return bool(stored["userId"] == caller.user_id)
 
     def create(self, body: Document, caller: Caller) -> Document:
-        issued = self.issue(caller.user_id, body.get("ttl") or 0, body.get("description") or "")
-        scope = {"clusterId": body.get("clusterId") or ""}
-        self.objects[issued["id"]] |= scope
-        return issued | scope
+        ttl_ms, description = body.get("ttl") or 0, body.get("description") or ""
+        return self.issue(caller.user_id, ttl_ms, description, cluster_id=body.get("clusterId") or "")
 
-    def _has_expired(self, name: str) -> bool:
-        return time.time() >= self._grants[name].expires
+    def _purge(self) -> None:
+        """Rancher shows an expired token until its next hourly round."""
+        if time.time() - self._purged >= _PURGE_SECONDS:
+            self._purged = time.time()
+            self.delete_expired()
+            self.ext.delete_expired()

@@ -4,6 +4,7 @@ from ..assumptions import Assumptions
 from ..documents import Document, random_name
 from .collection import Caller, Collection, require
 from .errors import RancherError
+from .logins import Logins
 from .settings import Settings
 from .tokens import Tokens
 
@@ -15,6 +16,7 @@ class Users(Collection):
     def __init__(self, settings: Settings, tokens: Tokens, first_password: str) -> None:
         super().__init__()
         self._settings, self._tokens = settings, tokens
+        self.logins = Logins()
         self._passwords = {self._add_user(f"user-{random_name()}", "admin")["id"]: first_password}
         self.actions["setpassword"] = self._set_password
 
@@ -40,6 +42,9 @@ class Users(Collection):
         await super().delete(stored)
         for token in self._tokens.where(userId=stored["id"]):
             await self._tokens.delete(token)
+
+    def is_enabled(self, user_id: str) -> bool:
+        return user_id in self.objects and self.objects[user_id].get("enabled") is not False
 
     def check_password(self, username: str, password: str) -> str:
         """Returns the user's id."""
