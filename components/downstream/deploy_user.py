@@ -1,5 +1,7 @@
 """A local Rancher user for pipelines."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -62,6 +64,10 @@ async def deploy_user(
 
     renewal = Renewal(f"the token of {username}", last, component)
     await renewal.decide(as_recorded)
+    if renewal.due and api and not pulumi.runtime.is_dry_run():
+        # The provider logs in as the user, and would fail the whole run.
+        async with _session(api, username, await resolved(password, may_sign_in)) as session:
+            renewal.due = session is not None
     # A plain Token would belong to whoever the provider signs in as.
     token = rancher2.CustomUserToken(
         f"{name}.deploy-token",
@@ -84,11 +90,22 @@ async def deploy_user(
 
 async def _renewal_time(api: RancherApi, username: str, password: str, token: str) -> datetime | None:
     """Only its own user is shown a token, and this one's scope keeps it from asking about itself."""
-    session = await login.log_in(api.host, api.ca, username, password)
-    if session is None:
-        pulumi.log.warn(f"The password of {username} was changed by hand, so its token cannot be renewed. Set it back.")
-        return None
+    async with _session(api, username, password) as session:
+        return await tokens.renewal_time(session, tokens.name_of(token)) if session else None
+
+
+@asynccontextmanager
+async def _session(api: RancherApi, username: str, password: str) -> AsyncIterator[RancherApi | None]:
+    """Give a session of the user, or warn of why there is none."""
     try:
-        return await tokens.renewal_time(session, tokens.name_of(token))
+        session = await login.log_in(api.host, api.ca, username, password)
+        cause = "its password was changed by hand. Set it back"
+    except login.LoginBlocked as blocked:
+        session, cause = None, str(blocked)
+    if session is None:
+        pulumi.log.warn(f"The token of {username} cannot be renewed: {cause}.")
+    try:
+        yield session
     finally:
-        await login.log_out(session)
+        if session:
+            await login.log_out(session)

@@ -1,15 +1,58 @@
-"""The token in a kubeconfig that Rancher made."""
+"""The text of a downstream cluster's kubeconfig."""
 
+import io
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+
+from ruamel.yaml import YAML
 
 from ..cluster.kubeconfigs import current_user
 from ..rancher import tokens
 from ..rancher.api import RancherApi
+from .endpoints import Endpoint
+
+# It is in users' state, and tells our kubeconfigs from those that Rancher generated.
+_USER_SUFFIX = "-ranchstack"
+
+
+def written(endpoints: Sequence[Endpoint], token: str) -> str:
+    """Each endpoint gets a context, and the first is the current one."""
+    user = endpoints[0].name + _USER_SUFFIX
+    document = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": endpoint.name, "cluster": _cluster(endpoint)} for endpoint in endpoints],
+        "users": [{"name": user, "user": {"token": token}}],
+        "contexts": [
+            {"name": endpoint.name, "context": {"cluster": endpoint.name, "user": user}} for endpoint in endpoints
+        ],
+        "current-context": endpoints[0].name,
+    }
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 1_000_000
+    yaml.default_style = '"'  # kubectl reads YAML 1.1, in which a cluster named `on` or `no` would be a boolean
+    yaml.dump(document, text)
+    return text.getvalue()
+
+
+def endpoints_in(kubeconfig: str) -> list[Endpoint]:
+    clusters = (YAML(typ="safe").load(kubeconfig) or {}).get("clusters") or []
+    return [
+        Endpoint(entry["name"], entry["cluster"]["server"], entry["cluster"].get("certificate-authority-data", ""))
+        for entry in clusters
+    ]
+
+
+def is_ours(kubeconfig: str) -> bool:
+    """Whether `written` wrote it. Ours is the only kind whose token is sure to be scoped."""
+    document = YAML(typ="safe").load(kubeconfig) or {}
+    users = [user["name"] for user in document.get("users") or []]
+    return users == [f"{document.get('current-context')}{_USER_SUFFIX}"]
 
 
 def token_in(kubeconfig: str) -> str | None:
-    """None if it signs in another way, as it does where `kubeconfig-generate-token` is off."""
+    """None if it has no user, or one that signs in another way."""
     with suppress(ValueError):
         return current_user(kubeconfig).get("token")
     return None
@@ -21,3 +64,8 @@ async def renewal_time(api: RancherApi, kubeconfig: str) -> datetime | None:
         return tokens.ENDED
     token = token_in(kubeconfig)
     return await tokens.renewal_time(api, tokens.name_of(token)) if token else None
+
+
+def _cluster(endpoint: Endpoint) -> dict[str, str]:
+    trust = {"certificate-authority-data": endpoint.ca_data} if endpoint.ca_data else {}
+    return {"server": endpoint.server, **trust}

@@ -14,9 +14,11 @@ from ..errors import NotReady
 from ..outputs import resolved
 from . import https
 
+UNAUTHENTICATED = "system:unauthenticated"
+
 
 class TokenRefused(RunError):
-    """Rancher does not know the token, or it has run out."""
+    """Rancher does not know the token, or it has expired, or its user is disabled."""
 
 
 class _NotShown(NotReady):
@@ -58,7 +60,8 @@ class RancherApi:
     async def send(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
         signed = {"Authorization": f"Bearer {self.token}"}
         reply = await https.send(method, self.host, path, body, ca=self.ca, headers=signed)
-        if reply.status == 401:
+        # Rancher's proxy takes a token that does not work for no token, and forbids what it asks.
+        if reply.status == 401 or (reply.status == 403 and UNAUTHENTICATED in reply.text):
             raise TokenRefused(f"Rancher at {self.host} refuses the API token. See docs/operations.md to renew it.")
         if not 200 <= reply.status < 300:
             failure = _NotShown if reply.status in (403, 404) else NotReady

@@ -14,17 +14,32 @@ ADMIN = "admin"
 _LOGINS = ("/v3-public/localProviders/local?action=login", "/v1-public/login")
 
 
+class LoginBlocked(RunError):
+    """No password would work. The message gives the cause and the fix."""
+
+
+class LocalLoginHidden(LoginBlocked):
+    """Rancher lets people in through its identity provider only. Tokens still work."""
+
+
 async def log_in(hostname: str, ca: str, username: str, password: str) -> RancherApi | None:
-    """A session, or None if the password is refused. Rancher lets it last for hours, whatever is asked: log out."""
+    """Return a session, or None if the password is refused. It lasts for hours, whatever is asked: log out."""
     login = {"type": "localProvider", "username": username, "password": password, "description": "ranchstack"}
     for path in _LOGINS:
         reply = await https.post(hostname, path, login, ca=ca)
         if reply.status != 404:
             break
-    if reply.status not in (200, 201, 401, 403):
-        raise NotReady(f"Rancher answers a login with status {reply.status}")
-    if reply.status >= 300:
+    # An ingress with no route to Rancher answers 404 too, and a firewall 403, but not with one of Rancher's errors.
+    if reply.status == 404 and _is_ranchers_error(reply):
+        raise LocalLoginHidden(
+            f"Rancher's feature hide-local-auth-provider keeps {username} from logging in. Turn it off"
+        )
+    if reply.status == 403 and _is_ranchers_error(reply):
+        raise LoginBlocked(f"the user {username} is disabled in Rancher. Enable it under Users & Authentication")
+    if reply.status == 401:
         return None
+    if reply.status not in (200, 201):
+        raise NotReady(f"Rancher answers a login with status {reply.status}")
     try:
         return RancherApi(hostname, json.loads(reply.text)["token"], ca)
     except (ValueError, KeyError, TypeError):
@@ -32,5 +47,11 @@ async def log_in(hostname: str, ca: str, username: str, password: str) -> Ranche
 
 
 async def log_out(session: RancherApi) -> None:
-    with suppress(RunError):  # it then runs out by itself
+    with suppress(RunError):  # it then expires by itself
         await session.send("POST", "/v3/tokens?action=logout")
+
+
+def _is_ranchers_error(reply: https.Reply) -> bool:
+    with suppress(ValueError, AttributeError):
+        return bool(json.loads(reply.text).get("type") == "error")
+    return False

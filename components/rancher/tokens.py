@@ -15,6 +15,8 @@ ENDED = datetime.fromtimestamp(0, UTC)
 OVER = ENDED, ENDED
 # Half, so that a monthly `up` keeps the API token alive, and a fortnightly one the kubeconfigs.
 _RENEWED_AFTER = 0.5
+# The newer kind of API key, which is an object of the group ext.cattle.io.
+EXT_PREFIX = "ext/"
 
 
 def name_of(token: str) -> str:
@@ -26,21 +28,34 @@ def path_of(name: str) -> str:
     return f"/v3/tokens/{quote(name, safe='')}"
 
 
-def life_of(shown: Mapping[str, Any] | None) -> Span:
-    """Of a token as Rancher shows it, or does not."""
-    if shown is None or shown.get("enabled") is False:
+async def shown(api: RancherApi, name: str) -> dict[str, Any] | None:
+    """Return a token of either kind in the fields of `/v3/tokens`, which knows only the older kind."""
+    if not name.startswith(EXT_PREFIX):
+        return await api.get_if_shown(path_of(name))
+    key = await api.get_if_shown(f"/v1/ext.cattle.io.tokens/{quote(name.removeprefix(EXT_PREFIX), safe='')}")
+    return key and {
+        "created": key["metadata"]["creationTimestamp"],
+        "ttl": max(key["spec"]["ttl"], 0),  # a negative one never expires
+        "enabled": key["spec"].get("enabled"),
+        "expired": key["status"].get("expired"),
+    }
+
+
+def life_of(token: Mapping[str, Any] | None) -> Span:
+    """Return the life of a token as Rancher shows it, or does not."""
+    if token is None or token.get("enabled") is False:
         return OVER
-    if not shown.get("ttl"):
+    if not token.get("ttl"):
         return None
     # Not `expiresAt`, which a controller fills in a moment later.
-    began = datetime.fromisoformat(shown["created"])
-    return began, began + timedelta(milliseconds=shown["ttl"])
+    began = datetime.fromisoformat(token["created"])
+    return began, began + timedelta(milliseconds=token["ttl"])
 
 
 async def renewal_time(api: RancherApi, name: str) -> datetime | None:
     """None for a token that never ends. Rancher shows a token to its own user only, even among administrators."""
-    shown = await api.get_if_shown(path_of(name))
-    if not (life := OVER if shown and shown.get("expired") else life_of(shown)):
+    token = await shown(api, name)
+    if not (life := OVER if token and token.get("expired") else life_of(token)):
         return None
     began, ends = life
     return began + timedelta(seconds=int((ends - began).total_seconds() * _RENEWED_AFTER))

@@ -100,7 +100,7 @@ async def _claimed(token: str) -> Span:
 
 
 async def _token(api: RancherApi, token: str) -> Span:
-    return tokens.life_of(await api.get_if_shown(tokens.path_of(tokens.name_of(token))))
+    return tokens.life_of(await tokens.shown(api, tokens.name_of(token)))
 
 
 async def _own_token(api: RancherApi) -> Span:

@@ -1,0 +1,128 @@
+"""A kubeconfig whose token works on one cluster only.
+
+Rancher scopes the kubeconfigs that it generates only where the authorized endpoint is on, and the provider replaces an
+expired one's token with an unscoped one. So the token is a resource of its own, and we write the text around it.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import pulumi
+import pulumi_rancher2 as rancher2
+from pulumi import ComponentResource, Input, Output, ResourceOptions
+
+from ..access import RancherAccess
+from ..errors import NotReady
+from ..outputs import after, resolved
+from ..rancher import tokens
+from ..rancher.api import RancherApi, TokenRefused
+from ..rancher.renewal import Issued, Renewal
+from ..readiness import until
+from . import endpoints, kubeconfig
+from .endpoints import Endpoint
+
+# Rancher drops a new token's labels, so its description marks it as ours and names the token that it followed.
+# It is in users' state and in their Ranchers: never reword it.
+_DESCRIPTION, _AFTER = "ranchstack kubeconfig", ", after "
+_AT_ONCE = tokens.ENDED + timedelta(seconds=1)
+_TIMEOUT_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class ScopedKubeconfig:
+    text: Output[str]
+    renew_from: datetime | None
+
+
+def is_our_description(description: str) -> bool:
+    return description.partition(_AFTER)[0] == _DESCRIPTION
+
+
+def predecessor_in(description: str) -> str:
+    """The name of the token that this one followed, or nothing."""
+    return description.partition(_AFTER)[2] if is_our_description(description) else ""
+
+
+async def scoped_kubeconfig(
+    component: ComponentResource,
+    name: str,
+    cluster_name: str,
+    cluster_id: Output[str],
+    child: ResourceOptions,
+    *,
+    rancher: RancherAccess,
+    last: Issued | None,
+) -> ScopedKubeconfig:
+    """Call it once the cluster is active. The token is renewed when half of its life has gone."""
+    api = await RancherApi.if_known(rancher)
+    last = await _if_of_this_cluster(last, cluster_id)
+
+    async def renewal_time(text: str) -> datetime | None:
+        return await _renewal_time(api, text)
+
+    renewal = Renewal(f"the kubeconfig of {cluster_name}", last, component)
+    await renewal.decide(renewal_time)
+    if last and not renewal.due and not kubeconfig.is_ours(last.secret):
+        # A saved plan cannot hold the token that will take this one's place.
+        return ScopedKubeconfig(Output.secret(after(last.secret, component)), renewal.renew_from)
+    former = kubeconfig.token_in(last.secret) if last else None
+    token = rancher2.Token(
+        f"{name}.kubeconfig-token",
+        cluster_id=cluster_id,
+        description=f"{_DESCRIPTION}{_AFTER}{tokens.name_of(former)}" if former else _DESCRIPTION,
+        ttl=await _ttl_seconds(api, component),
+        # Pipelines and the gitops stacks hold the old one until they next read the output.
+        opts=child.merge(renewal.options("description", "ttl")).merge(ResourceOptions(retain_on_delete=True)),
+    )
+    direct = await _direct_endpoints(api, cluster_name, cluster_id, last, component)
+
+    def text(values: list[str]) -> str:
+        secret, *place = values
+        return kubeconfig.written([endpoints.through_rancher(cluster_name, *place), *direct], secret)
+
+    whole = Output.secret(Output.all(token.token, cluster_id, rancher.url, rancher.ca_certificate).apply(text))
+    return ScopedKubeconfig(await renewal.result(whole, token, renewal_time), renewal.renew_from)
+
+
+async def _if_of_this_cluster(last: Issued | None, cluster_id: Output[str]) -> Issued | None:
+    """A cluster that was created anew has another id, and nothing to renew."""
+    if last is None or not await cluster_id.is_known():
+        return None
+    servers, path = [one.server for one in kubeconfig.endpoints_in(last.secret)], f"/{await resolved(cluster_id)}"
+    return last if not servers or servers[0].endswith(path) else None
+
+
+async def _renewal_time(api: RancherApi | None, text: str) -> datetime | None:
+    token = kubeconfig.token_in(text)
+    if token and kubeconfig.is_ours(text):
+        return await tokens.renewal_time(api, tokens.name_of(token)) if api else None
+    # One that Rancher generated is replaced at once, because its token may be unscoped.
+    with suppress(NotReady, TokenRefused):
+        if not text or (api and token and await tokens.renewal_time(api, tokens.name_of(token)) == tokens.ENDED):
+            return tokens.ENDED
+    return _AT_ONCE
+
+
+async def _ttl_seconds(api: RancherApi | None, component: ComponentResource) -> Input[int]:
+    """The token lives as long as those in Rancher's own kubeconfigs. A preview need not know how long that is."""
+    if api is None or pulumi.runtime.is_dry_run():
+        return Output.from_input(pulumi.UNKNOWN)
+    path = "/v3/settings/kubeconfig-default-token-ttl-minutes"
+    setting = await until(
+        "Rancher shows its settings", lambda: api.get(path), seconds=_TIMEOUT_SECONDS, resource=component
+    )
+    return int(float(setting.get("value") or setting["default"]) * 60)
+
+
+async def _direct_endpoints(
+    api: RancherApi | None, name: str, cluster_id: Output[str], last: Issued | None, component: ComponentResource
+) -> list[Endpoint]:
+    """A preview and a saved plan keep the last run's, so that a change of nodes shows as no difference."""
+    if api is None or pulumi.runtime.is_dry_run() or (last and last.renew == "later"):
+        return kubeconfig.endpoints_in(last.secret)[1:] if last else []
+    known_id = await resolved(cluster_id)
+    step = f"Rancher shows the endpoints of {name}"
+    return await until(
+        step, lambda: endpoints.direct(api, name, known_id), seconds=_TIMEOUT_SECONDS, resource=component
+    )
