@@ -125,7 +125,7 @@ class Lifecycle:
         )
 
     def test_the_deploy_user_owns_the_cluster_and_flux_follows_the_repository(self, lab):
-        [binding] = lab.rancher("clusterRoleTemplateBinding")
+        [binding] = [one for one in lab.rancher("clusterRoleTemplateBinding") if one["name"] == "deploy"]
         assert (binding["userId"], binding["roleTemplateId"]) == ("u-abc12", "cluster-owner")
         assert binding["clusterId"] == lab.outputs()["clusterIds"]["apps"]
         assert lab.releases(self.downstream("apps"), "flux-system").keys() == {"flux2", "flux-system"}
