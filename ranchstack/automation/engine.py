@@ -20,10 +20,12 @@ from ranchstack.components.errors import Refused
 from ranchstack.program import interpreter
 from ranchstack.program.ambient import RANCHER_VARIABLES
 
+INTERRUPTED = "The run was interrupted."
 OLDEST_ENGINE = VersionInfo(3, 125)
 _GRACE_SECONDS = 600
 # An older engine can do no harm with these, so they need not wait for `pulumi version`.
 _READS = {("config", "--json"), *(("stack", verb) for verb in ("export", "history", "ls", "output"))}
+_STOPPED = CommandResult("", "error: interrupted", 130)
 _INSTALL = "Install it from https://www.pulumi.com/docs/install/ and run `pulumi login`, or rehearse with --sandbox."
 
 
@@ -75,7 +77,7 @@ class Engine(PulumiCommand):
         stack = args[args.index("--stack") + 1] if interruptible else ""
         with self._lock:
             if interruptible and (self.interrupted.is_set() or stack in self._overdue):
-                raise create_command_error(CommandResult("", "error: interrupted", 130))
+                raise create_command_error(_STOPPED)
             process = subprocess.Popen(
                 [self.command, "--non-interactive", *args],
                 cwd=cwd,
@@ -92,12 +94,20 @@ class Engine(PulumiCommand):
                 self._running[stack] = process
         try:
             stdout, stderr = process.communicate()
+        except KeyboardInterrupt:
+            # Once we have gone, its next line of output would kill it, perhaps with a lock held.
+            self.interrupt()
+            process.communicate()
+            raise
         finally:
             with self._lock:
-                self._running.pop(stack, None)
+                stopped = interruptible and self._running.pop(stack, None) is None
         result = CommandResult(stdout, stderr, process.returncode)
         if result.code:
             raise create_command_error(result)
+        if stopped:
+            # An engine that is cancelled among its deletions skips the rest of them, and exits with 0.
+            raise create_command_error(_STOPPED)
         return result
 
     def interrupt(self) -> None:

@@ -16,8 +16,9 @@ from ranchstack.program.settings import EnvironmentSettings
 
 from . import dead_tokens
 from .backend import Backend, json_file
-from .engine import Engine, EngineError, complaint
+from .engine import INTERRUPTED, Engine, EngineError, complaint
 from .events import EventLog
+from .leftovers import require_destroyed
 from .options import RunOptions
 from .report import LayerReport, Observer, Result
 from .retries import FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS, RetryPolicy
@@ -98,9 +99,11 @@ class Runner:
     def destroy(self, stacks: list[StackId], *, planning: bool, sparing: Collection[StackId] = ()) -> list[LayerReport]:
         """Consumers first. In the stacks of `sparing`, protected resources stay."""
 
-        def operate(stack: automation.Stack, log: EventLog) -> object:
+        def operate(stack: automation.Stack, log: EventLog) -> None:
             destroy = stack.preview_destroy if planning else stack.destroy
-            return destroy(on_event=log.record, exclude_protected=log.stack in sparing)
+            destroy(on_event=log.record, exclude_protected=log.stack in sparing)
+            if not planning:
+                require_destroyed(self.backend, log.stack, keeping_protected=log.stack in sparing)
 
         before = {stack: consumers(stack, stacks) for stack in reversed(stacks)}
         return self._run("preview" if planning else "destroy", before, operate)
@@ -108,7 +111,7 @@ class Runner:
     def _run(self, operation: str, before: Order, operate: Operate, hold: Hold = _never) -> list[LayerReport]:
         def outcome(stack: StackId, earlier: list[LayerReport]) -> LayerReport:
             if self._engine.interrupted.is_set():
-                return LayerReport(stack, Result.SKIPPED, error="The run was interrupted.")
+                return LayerReport(stack, Result.SKIPPED, error=INTERRUPTED)
             if broken := [str(one.stack) for one in earlier if one.result in (Result.FAILED, Result.SKIPPED)]:
                 return LayerReport(stack, Result.SKIPPED, error=f"{', '.join(broken)} did not finish.")
             if held := hold(stack, earlier):
@@ -152,10 +155,10 @@ class Runner:
                 with self._engine.stopped_at(deadline, stack.name):
                     operate(stack, log)
                 return log.report(None)
-            except automation.CommandError as error:
+            except (automation.CommandError, EngineError) as error:
                 report = log.report(complaint(error))
             if self._engine.interrupted.is_set():
-                return replace(report, result=Result.FAILED, error="The run was interrupted.")
+                return replace(report, result=Result.FAILED, error=INTERRUPTED)
             if time.monotonic() >= deadline:
                 last = f" The last news: {log.last_news}" if log.last_news else ""
                 return replace(report, result=Result.FAILED, error=f"It passed its deadline of {seconds:g} s.{last}")

@@ -22,14 +22,19 @@ def run_in_order(
     reports: dict[StackId, LayerReport] = {}
     running: set[Future[LayerReport]] = set()
     with ThreadPoolExecutor(parallel) as pool:
-        while order.is_active():
-            running |= {pool.submit(work, stack, [reports[one] for one in graph[stack]]) for stack in order.get_ready()}
-            try:
-                over, running = wait(running, return_when=FIRST_COMPLETED)
-            except KeyboardInterrupt:
-                on_interrupt()
-                continue
-            for report in (future.result() for future in over):
-                reports[report.stack] = report
-                order.done(report.stack)
+        try:
+            while order.is_active():
+                for stack in order.get_ready():
+                    running.add(pool.submit(work, stack, [reports[one] for one in graph[stack]]))
+                try:
+                    over, running = wait(running, return_when=FIRST_COMPLETED)
+                except KeyboardInterrupt:
+                    on_interrupt()
+                    continue
+                for report in (future.result() for future in over):
+                    reports[report.stack] = report
+                    order.done(report.stack)
+        except KeyboardInterrupt:  # between two waits: the stacks that are running must stop all the same
+            on_interrupt()
+            raise
     return [reports[stack] for stack in before]

@@ -28,6 +28,7 @@ def append(path: Path | None, text: str) -> None:
 def plain_errors(as_json: bool = False, environment: str | None = None, markdown: Path | None = None) -> Iterator[None]:
     """End the command on an error that is meant for users, with no traceback."""
     from ranchstack.automation import EngineError, Problem, Refused
+    from ranchstack.automation.engine import INTERRUPTED
     from ranchstack.automation.markdown import fenced
     from ranchstack.sandbox import SandboxError
 
@@ -45,3 +46,5 @@ def plain_errors(as_json: bool = False, environment: str | None = None, markdown
         stop(2, str(refusal), refusal.problems)
     except (EngineError, SandboxError, OSError) as error:
         stop(1, str(error), (Problem("", str(error)),))
+    except KeyboardInterrupt:
+        stop(1, INTERRUPTED, (Problem("", INTERRUPTED),))
