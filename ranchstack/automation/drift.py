@@ -22,8 +22,16 @@ def drifted(runner: Runner, stacks: list[StackId]) -> list[LayerReport]:
     """
     refreshed = runner.compare(stacks, refresh=True)
     suspects = [layer.stack for layer in refreshed if layer.steps]
-    unapplied = {layer.stack: layer.steps for layer in runner.compare(suspects, refresh=False)}
-    return [_without(layer, unapplied.get(layer.stack, [])) for layer in refreshed]
+    plain = {layer.stack: layer for layer in runner.compare(suspects, refresh=False)}
+
+    def judged(layer: LayerReport) -> LayerReport:
+        second = plain.get(layer.stack)
+        # Half a preview would make unapplied settings look like drift.
+        if second and second.result in (Result.FAILED, Result.SKIPPED):
+            return replace(layer, result=Result.FAILED, error=layer.error or second.error, steps=[])
+        return _without(layer, second.steps if second else [])
+
+    return list(map(judged, refreshed))
 
 
 def _without(layer: LayerReport, unapplied: list[Step]) -> LayerReport:

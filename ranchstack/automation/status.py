@@ -81,9 +81,11 @@ def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -
             return LayerStatus(stack)
         digests = outputs[stack].get(DIGESTS, {}).get(str(stack), {})
         upstream = (outputs.get(needed, {}) for needed in layers.upstream(stack, settings))
+        # The engine records a destroy as succeeded even if it was cancelled. This one left the stack deployed.
+        result = "failed" if runs[stack].get("kind") == "destroy" else runs[stack].get("result", "failed")
         return LayerStatus(
             stack,
-            last_result="waiting" if WAITING_FOR in outputs[stack] else runs[stack].get("result", "failed"),
+            last_result="waiting" if WAITING_FOR in outputs[stack] else result,
             last_run=runs[stack].get("endTime"),
             history=outputs[stack].get(PROVEN, {}),
             troubles=[f"{part}: {trouble}" for part, trouble in troubles.items() if trouble and stack.holds(part)],
