@@ -6,7 +6,7 @@ from pulumi import ComponentResource, Input, Output, ResourceOptions
 
 from ..naming import physical_name
 from ..providers import random_options
-from .names import token_hash, vault_tags
+from .names import agent_vault_tags, token_hash, vault_tags
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,18 +27,30 @@ class KeyVaultTokens(ComponentResource):
 
     def keep(self, name: str, cluster: str, token: Input[str]) -> None:
         """Another `token` under the same logical `name` is added, and the one before stays."""
-        prefix, vault_id = self._args.name_prefix, self._args.vault_id
-        digest = Output.unsecret(Output.from_input(token).apply(token_hash))
+        prefix = self._args.name_prefix
+        stem, tags = physical_name(prefix, cluster, limit=100), vault_tags(prefix, cluster)
+        self._store(name, stem, token, token, "RKE2 server token", tags)
+
+    def keep_agent(self, name: str, cluster: str, server_token: Input[str], agent_token: Input[str]) -> None:
+        """Keeps the agent token that goes with `server_token`."""
+        prefix = self._args.name_prefix
+        stem, tags = f"{physical_name(prefix, cluster, limit=100)}-agent", agent_vault_tags(prefix, cluster)
+        self._store(name, stem, server_token, agent_token, "RKE2 agent token", tags)
+
+    def _store(
+        self, name: str, stem: str, server_token: Input[str], value: Input[str], content_type: str, tags: dict[str, str]
+    ) -> None:
+        digest, vault_id = Output.unsecret(Output.from_input(server_token).apply(token_hash)), self._args.vault_id
         # The provider refuses a name that is taken, as it is when an earlier stack has kept this token.
         suffix = random.RandomId(
             f"{name}.suffix", byte_length=3, keepers={"token": digest, "vault": vault_id}, opts=self._random
         )
         azure.keyvault.Secret(
             name,
-            name=Output.concat(physical_name(prefix, cluster, limit=100), "-", digest, "-", suffix.hex),
+            name=Output.concat(stem, "-", digest, "-", suffix.hex),
             key_vault_id=vault_id,
-            content_type="RKE2 server token",
-            value=Output.secret(token),
-            tags=vault_tags(prefix, cluster),
+            content_type=content_type,
+            value=Output.secret(value),
+            tags=tags,
             opts=ResourceOptions(parent=self, retain_on_delete=True),
         )

@@ -24,3 +24,13 @@ def parameter_folder(name_prefix: str, cluster: str) -> str:
 def vault_tags(name_prefix: str, cluster: str) -> dict[str, str]:
     """A vault has no folders, and hyphens cannot show where in a secret's name the cluster's begins."""
     return {"ranchstack-environment": physical_name(name_prefix, limit=64), "ranchstack-cluster": cluster}
+
+
+def agent_folder(name_prefix: str, cluster: str) -> str:
+    """Returns the folder of a cluster's agent tokens. Each is named by the hash of its server token."""
+    return f"{environment_folder(name_prefix)}/agent-tokens/{cluster}"
+
+
+def agent_vault_tags(name_prefix: str, cluster: str) -> dict[str, str]:
+    """Returns tags that a search for the cluster's server tokens does not match."""
+    return {"ranchstack-environment": physical_name(name_prefix, limit=64), "ranchstack-agent-of": cluster}

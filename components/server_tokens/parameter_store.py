@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import pulumi_aws as aws
 from pulumi import ComponentResource, Input, Output, ResourceOptions
 
-from .names import environment_folder, parameter_folder, token_hash
+from .names import agent_folder, environment_folder, parameter_folder, token_hash
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,16 +30,25 @@ class ParameterStoreTokens(ComponentResource):
 
     def keep(self, name: str, cluster: str, token: Input[str]) -> None:
         """Another `token` under the same logical `name` is added, and the one before stays."""
-        digest = Output.unsecret(Output.from_input(token).apply(token_hash))
+        description = "RKE2's server token. The snapshots that were taken under it cannot be restored without it."
+        self._store(name, parameter_folder(self._prefix, cluster), token, token, description)
+
+    def keep_agent(self, name: str, cluster: str, server_token: Input[str], agent_token: Input[str]) -> None:
+        """Keeps the agent token that goes with `server_token`."""
+        description = "RKE2's agent token. A restore needs it beside the server token whose hash is its name."
+        self._store(name, agent_folder(self._prefix, cluster), server_token, agent_token, description)
+
+    def _store(self, name: str, folder: str, server_token: Input[str], value: Input[str], description: str) -> None:
+        digest = Output.unsecret(Output.from_input(server_token).apply(token_hash))
         aws.ssm.Parameter(
             name,
-            name=Output.concat(parameter_folder(self._prefix, cluster), "/", digest),
-            description="RKE2's server token. The snapshots that were taken under it cannot be restored without it.",
+            name=Output.concat(folder, "/", digest),
+            description=description,
             type="SecureString",
             tier="Standard",
             key_id=self.key_arn,
-            value=Output.secret(token),
-            # The name follows from the value, so all that can be there is this token, kept by an earlier stack.
+            value=Output.secret(value),
+            # The name follows from the server token, so all that can be there is this value, kept by an earlier stack.
             overwrite=True,
             opts=self._kept,
         )

@@ -1,8 +1,9 @@
-"""The server token of a cluster that Rancher provisions, from the Secret in which Rancher keeps it."""
+"""The tokens of a cluster that Rancher provisions, from the Secret in which Rancher keeps them."""
 
 import base64
 import hashlib
 import json
+from dataclasses import dataclass
 
 from ..errors import NotReady
 from ..rancher import https
@@ -15,6 +16,14 @@ class TokenWithheld(Exception):
     """Rancher's user may not read that Secret. A cluster's owner may not; an administrator may."""
 
 
+@dataclass(frozen=True, repr=False)
+class ClusterTokens:
+    """A snapshot holds both. RKE2 restores it only with the server's, and starts from it only with the agent's."""
+
+    server: str
+    agent: str
+
+
 def state_secret(cluster: str) -> str:
     """Its namespace and name. Rancher cuts a long name, and ends it with a digest."""
     name = f"{cluster}-rke-state"
@@ -24,8 +33,8 @@ def state_secret(cluster: str) -> str:
     return f"fleet-default/{name}"
 
 
-async def server_token(api: RancherApi, cluster: str) -> str | None:
-    """None until a node of each role has registered."""
+async def cluster_tokens(api: RancherApi, cluster: str) -> ClusterTokens | None:
+    """Returns None until a node of each role has registered."""
     path = f"/v1/secrets/{state_secret(cluster)}"
     reply = await https.get(api.host, path, ca=api.ca, headers={"Authorization": f"Bearer {api.token}"})
     if reply.status == 403:
@@ -35,6 +44,8 @@ async def server_token(api: RancherApi, cluster: str) -> str | None:
     if reply.status != 200:
         raise NotReady(f"Rancher answers {path} with status {reply.status}")
     try:
-        return base64.b64decode(json.loads(reply.text)["data"]["serverToken"]).decode().strip() or None
+        data = json.loads(reply.text)["data"]
+        server, agent = (base64.b64decode(data[key]).decode().strip() for key in ("serverToken", "agentToken"))
     except (LookupError, TypeError, ValueError):
-        raise NotReady(f"what answers {path} at {api.host} has no serverToken") from None
+        raise NotReady(f"what answers {path} at {api.host} lacks serverToken or agentToken") from None
+    return ClusterTokens(server, agent) if server else None

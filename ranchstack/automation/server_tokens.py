@@ -43,33 +43,51 @@ def kept_tokens(engine: Engine, environment: Environment, cluster: str, outputs:
         folder = names.environment_folder(prefix)
         found += _in_parameters(engine, environment, settings.cluster.region, folder, bundled=True)
     if isinstance(store, KeyVaultSettings):
-        found += _in_vault(engine, environment, store.name, cluster)
+        found += _in_vault(engine, environment, store.name, names.vault_tags(prefix, cluster))
     elif store:
         found += _in_parameters(engine, environment, store.region, names.parameter_folder(prefix, cluster))
     else:
-        found += _in_outputs(environment, cluster, outputs)
+        found += _in_outputs(environment, cluster, outputs, "token")
     # A token can be kept twice. The first place found counts, so the management cluster's own goes before a copy.
     distinct = {token.hash or token.place: token for token in reversed(found)}
     return sorted(distinct.values(), key=lambda token: token.kept_at, reverse=True)
 
 
+def kept_agent_token(
+    engine: Engine, environment: Environment, cluster: str, outputs: Mapping[str, Any], server_hash: str
+) -> KeptToken | None:
+    """Returns the agent token that goes with a server token. Raises `EngineError` if the store cannot be listed."""
+    store, prefix = token_store(environment.settings), environment.name_prefix
+    if isinstance(store, KeyVaultSettings):
+        found = _in_vault(engine, environment, store.name, names.agent_vault_tags(prefix, cluster), server_hash)
+    elif store:
+        found = _in_parameters(engine, environment, store.region, names.agent_folder(prefix, cluster), server_hash)
+    else:
+        found = _in_outputs(environment, cluster, outputs, "agentToken", server_hash)
+    return min(found, key=lambda token: (token.hash is None, token.kept_at), default=None)
+
+
 def _in_parameters(
-    engine: Engine, environment: Environment, region: str, folder: str, *, bundled: bool = False
+    engine: Engine, environment: Environment, region: str, folder: str, server_hash: str = "", *, bundled: bool = False
 ) -> Iterator[KeptToken]:
     account = environment.settings.aws
     asked = {"region": region, "account": account.account_id, "role": account.assume_role_arn}
     for entry in engine.probe("server_tokens", "in_parameters", folder=folder, bundled=bundled, **asked):
         fetch = ["aws", "ssm", "get-parameter", "--region", region, "--name", entry["name"], "--with-decryption"]
         command = shlex.join([*fetch, "--query", "Parameter.Value", "--output", "text"]) + " | jq -r .token" * bundled
-        yield _kept(entry, f"the parameter {entry['name']} in {region}", command)
+        if server_hash in entry["name"]:
+            yield _kept(entry, f"the parameter {entry['name']} in {region}", command)
 
 
-def _in_vault(engine: Engine, environment: Environment, vault: str, cluster: str) -> Iterator[KeptToken]:
-    tags, tenant = names.vault_tags(environment.name_prefix, cluster), environment.settings.azure.tenant_id
+def _in_vault(
+    engine: Engine, environment: Environment, vault: str, tags: dict[str, str], server_hash: str = ""
+) -> Iterator[KeptToken]:
+    tenant = environment.settings.azure.tenant_id
     for entry in engine.probe("server_tokens", "in_vault", vault=vault, tags=tags, tenant=tenant):
         fetch = ["az", "keyvault", "secret", "show", "--vault-name", vault, "--name", entry["name"]]
         command = shlex.join([*fetch, "--query", "value", "--output", "tsv"])
-        yield _kept(entry, f"the secret {entry['name']} in the key vault {vault}", command)
+        if server_hash in entry["name"]:
+            yield _kept(entry, f"the secret {entry['name']} in the key vault {vault}", command)
 
 
 def _kept(entry: Mapping[str, Any], place: str, command: str) -> KeptToken:
@@ -79,9 +97,12 @@ def _kept(entry: Mapping[str, Any], place: str, command: str) -> KeptToken:
     )
 
 
-def _in_outputs(environment: Environment, cluster: str, outputs: Mapping[str, Any]) -> Iterator[KeptToken]:
+def _in_outputs(
+    environment: Environment, cluster: str, outputs: Mapping[str, Any], field: str, server_hash: str = ""
+) -> Iterator[KeptToken]:
     key = f"{SERVER_TOKENS}.{cluster}"
     fetch = shlex.join(["ranchstack", "output", environment.name, key, "--show-secrets"])
     for index, entry in enumerate(outputs.get(SERVER_TOKENS, {}).get(cluster, [])):
-        described = {"hash": names.token_hash(entry["token"]), "time": entry["since"]}
-        yield _kept(described, f"the secret output {key}", f"{fetch} | jq -r '.[{index}].token'")
+        if field in entry and server_hash in names.token_hash(entry["token"]):
+            described = {"hash": names.token_hash(entry[field]), "time": entry["since"]}
+            yield _kept(described, f"the secret output {key}", f"{fetch} | jq -r '.[{index}].{field}'")

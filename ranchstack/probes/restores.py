@@ -9,15 +9,15 @@ from ranchstack.components.errors import NotReady
 from ranchstack.components.kube import reader
 from ranchstack.components.rancher.backup import names
 from ranchstack.components.server_tokens.names import token_hash
-from ranchstack.components.server_tokens.rancher import TokenWithheld, server_token
+from ranchstack.components.server_tokens.rancher import TokenWithheld, cluster_tokens
 from ranchstack.program.published import DOWNSTREAM
 
 from .snapshots import NAMESPACE, Outputs, rancher_api
 
 
 async def of_rke2(outputs: Outputs, cluster: str, snapshot: str) -> dict[str, Any]:
-    """Rancher's `record` of the snapshot, the `generation` of the last restore, and the hash of the `token` in use."""
-    api, record, token = rancher_api(outputs), None, None
+    """Returns Rancher's `record` of the snapshot, the last restore's `generation`, and the hashes of the tokens."""
+    api, record, tokens = rancher_api(outputs), None, None
     query = {"labelSelector": f"rke.cattle.io/cluster-name={cluster}"}
     while record is None:
         page = await api.get(f"/v1/rke.cattle.io.etcdsnapshots?{urlencode(query)}")
@@ -26,9 +26,10 @@ async def of_rke2(outputs: Outputs, cluster: str, snapshot: str) -> dict[str, An
             break
         query["continue"] = page["continue"]
     with suppress(TokenWithheld):
-        token = await server_token(api, cluster)
+        tokens = await cluster_tokens(api, cluster)
     last = (await api.get(operations.cluster_path(cluster)))["spec"]["rkeConfig"].get("etcdSnapshotRestore") or {}
-    return {"record": record, "generation": last.get("generation", 0), "token": token and token_hash(token)}
+    hashes = {"token": tokens and token_hash(tokens.server), "agentToken": tokens and token_hash(tokens.agent)}
+    return {"record": record, "generation": last.get("generation", 0), **hashes}
 
 
 async def of_rke1(outputs: Outputs, cluster: str, snapshot: str) -> str | None:

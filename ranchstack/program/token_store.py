@@ -4,7 +4,8 @@ from ranchstack.components.backups.settings import KeyVaultSettings, NoTokenStor
 
 from .settings import EnvironmentSettings
 
-# The secret output: for each cluster a list, oldest first, of `token`, `clusterId` and `since`.
+# The secret output: for each cluster a list, oldest first, of `token`, `agentToken`, `clusterId` and `since`.
+# An entry that 0.2.0 wrote gets its `agentToken` from the next `up`, if its cluster still exists.
 SERVER_TOKENS = "serverTokens"
 
 

@@ -11,7 +11,7 @@ from moto import mock_aws
 
 from ranchstack.automation import Project
 from ranchstack.automation.protection import Protection
-from ranchstack.automation.server_tokens import kept_tokens
+from ranchstack.automation.server_tokens import kept_agent_token, kept_tokens
 from ranchstack.components import Refused
 from ranchstack.components.server_tokens.names import token_hash
 from ranchstack.probes import server_tokens as probes
@@ -85,3 +85,15 @@ def test_destroy_says_which_cluster_would_take_its_only_token_along():
     with pytest.raises(Refused) as refusal:
         Protection(None, {StackId("dev"): state}, ()).require_consent_to_destroy()
     assert ["No store has its server token" in problem.message for problem in refusal.value.problems] == [False, True]
+
+
+def test_an_agent_token_is_found_by_the_hash_of_its_server_token(tmp_path, put):
+    for server in ("first", "second"):
+        put(f"{FOLDER}/server-tokens/apps/{short_hash(server)}", server)
+        put(f"{FOLDER}/agent-tokens/apps/{short_hash(server)}", f"agent of {server}")
+    environment = Project(write_project(tmp_path, dev=example("rke2"))).load("dev")
+    kept = kept_agent_token(InProcess(), environment, "apps", {}, short_hash("second"))
+    assert kept.hash == short_hash("agent of second")
+    assert f"--name {FOLDER}/agent-tokens/apps/{short_hash('second')} " in kept.command
+    assert kept_agent_token(InProcess(), environment, "apps", {}, short_hash("third")) is None
+    assert len(kept_tokens(InProcess(), environment, "apps", {})) == 2

@@ -10,7 +10,7 @@ import pytest
 
 from ranchstack.automation import Project
 from ranchstack.automation.engine import Engine, EngineError
-from ranchstack.automation.server_tokens import kept_tokens
+from ranchstack.automation.server_tokens import kept_agent_token, kept_tokens
 from ranchstack.sandbox.world import FailingRequests
 from ranchstack.sandbox.world.assumptions import Assumptions
 from tests.support.canaries import forms_of
@@ -49,9 +49,9 @@ def first(lab):
     return in_rancher(lab)
 
 
-def in_rancher(lab):
+def in_rancher(lab, key="serverToken"):
     (secret,) = lab.rancher("secret")
-    return base64.b64decode(secret["data"]["serverToken"]).decode()
+    return base64.b64decode(secret["data"][key]).decode()
 
 
 def short_hash(token):
@@ -71,15 +71,19 @@ def found(lab):
 
 def test_the_token_is_stored_under_a_key_of_its_own(lab, first):
     assert list(parameters(lab)) == [first]
-    (described,) = lab.aws("ssm").describe_parameters()["Parameters"]
-    assert (described["Type"], described["KeyId"]) == ("SecureString", lab.outputs()["serverTokensKey"])
+    ssm, agent = lab.aws("ssm"), f"{FOLDER.replace('server-', 'agent-')}/{short_hash(first)}"
+    assert ssm.get_parameter(Name=agent, WithDecryption=True)["Parameter"]["Value"] == in_rancher(lab, "agentToken")
+    described = [(one["Type"], one["KeyId"]) for one in ssm.describe_parameters()["Parameters"]]
+    assert described == [("SecureString", lab.outputs()["serverTokensKey"])] * 2
 
 
 def test_plain_pulumi_adds_a_changed_token_and_leaves_the_earlier_one(lab, first):
     before, access = parameters(lab)[first], lab.world.existing_rancher("dev")
     httpx.put(
         f"https://{HOST}/v1/secrets/fleet-default/apps-rke-state",
-        json={"data": {"serverToken": base64.b64encode(SUCCESSOR.encode()).decode()}},
+        json={
+            "data": {**lab.rancher("secret")[0]["data"], "serverToken": base64.b64encode(SUCCESSOR.encode()).decode()}
+        },
         headers={"Authorization": f"Bearer {access['token']}"},
         proxy=lab.world.environ("dev")["HTTPS_PROXY"],
         verify=ssl.create_default_context(cadata=access["ca"]),
@@ -92,7 +96,12 @@ def test_plain_pulumi_adds_a_changed_token_and_leaves_the_earlier_one(lab, first
     files = [*lab.sandbox.folder.rglob("*.log"), *Path(backend).rglob("*.json"), lab.folder / "plan.json"]
     written = done.stdout + done.stderr + "".join(file.read_text(errors="replace") for file in files)
     assert short_hash(SUCCESSOR) in written
-    assert [form for token in (first, SUCCESSOR) for form in forms_of(token) if form in written] == []
+    assert [
+        form
+        for token in (first, SUCCESSOR, in_rancher(lab, "agentToken"))
+        for form in forms_of(token)
+        if form in written
+    ] == []
 
 
 def test_a_preview_is_empty_whether_or_not_rancher_answers(lab, first):
@@ -123,12 +132,16 @@ def test_a_key_vault_takes_over_what_is_on_record_and_the_token_of_a_rebuilt_clu
     lab.change(disposable=True, backups={"tokenStore": VAULT | {"region": None}})
     lab.pulumi("state", "unprotect", "--all", "-s", "dev", "--yes")
     lab.pulumi("up", "-s", "dev", "--yes", "--skip-preview", "--replace", cluster)
-    fourth = in_rancher(lab)
+    fourth, agent = in_rancher(lab), in_rancher(lab, "agentToken")
     assert fourth != third
     assert [step for step in lab.run("preview", "--refresh")["dev"]["steps"] if "oken" in step["name"]] == []
 
     kept = lab.run("destroy")["dev"]["kept"]
-    assert sum("Secret https://team-vault.vault.azure.net/secrets/ranchstack-dev-apps-" in line for line in kept) == 2
+    assert sum("Secret https://team-vault.vault.azure.net/secrets/ranchstack-dev-apps-" in line for line in kept) == 4
+    rehearsal = lab.sandbox.rehearsal("dev")
+    environment = Project(rehearsal.folder).load("dev")
+    kept_agent = kept_agent_token(Engine(rehearsal.environ), environment, "apps", {}, short_hash(fourth))
+    assert kept_agent.hash == short_hash(agent)
     assert {token.hash for token in found(lab)} == {short_hash(third), short_hash(fourth)}
     assert len(parameters(lab)) == 3
 

@@ -24,14 +24,17 @@ OLD = [{"token": "old", "clusterId": "c-1", "since": "2026-01-01T00:00:00+00:00"
 def run(monkeypatch):
     def run(previous, answer, *, cluster_id="c-1", preview=True):
         """`answer` is a token or a status. Returns the tokens that are kept, in order, and the warnings."""
-        kept, warnings = [], []
+        kept, agents, warnings = [], {}, []
 
         async def get(host, path, *, ca, headers):
             if isinstance(answer, int):
                 return https.Reply(answer, "", b"")
-            return https.Reply(
-                200, json.dumps({"data": {"serverToken": base64.b64encode(answer.encode()).decode()}}), b""
-            )
+            tokens = {"serverToken": answer, "agentToken": f"agent-of-{cluster_id}"}
+            data = {key: base64.b64encode(token.encode()).decode() for key, token in tokens.items()}
+            return https.Reply(200, json.dumps({"data": data}), b"")
+
+        def keep_agent(wiring, part, name, server_token, agent_token):
+            agents[int(name.rpartition(".")[2])] = agent_token if isinstance(agent_token, str) else LATER
 
         async def build():
             environment = SimpleNamespace(settings=SimpleNamespace(downstream={"apps": SimpleNamespace(kind="rke2")}))
@@ -45,10 +48,11 @@ def run(monkeypatch):
         monkeypatch.setattr(pulumi.runtime, "is_dry_run", lambda: preview)
         monkeypatch.setattr(pulumi.log, "warn", lambda text, resource: warnings.append(text))
         monkeypatch.setattr(server_tokens, "keep", lambda wiring, part, name, token: kept.append(token))
+        monkeypatch.setattr(server_tokens, "keep_agent", keep_agent)
         with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
             exported = runner.run(build())
         tokens = [token if isinstance(token, str) else LATER for token in kept]
-        return SimpleNamespace(tokens=tokens, warnings=warnings, exported=exported)
+        return SimpleNamespace(tokens=tokens, agents=agents, warnings=warnings, exported=exported)
 
     return run
 
@@ -85,3 +89,22 @@ def test_an_earlier_token_that_is_put_back_for_a_restore_keeps_its_place(run):
 
 def test_a_cluster_that_is_gone_stays_on_record(run):
     assert run({"edge": OLD}, "new", preview=False).exported["edge"] == OLD
+
+
+@pytest.mark.parametrize("preview", [True, False])
+def test_a_record_without_agent_tokens_gets_that_of_the_cluster_that_still_exists(run, preview):
+    record = [{**OLD[0], "token": "gone", "clusterId": "c-0"}, *OLD, {**OLD[0], "token": "rotated"}]
+    done = run({"apps": record}, "rotated", preview=preview)
+    assert done.tokens == ["gone", "old", "rotated"]
+    assert done.agents == {2: "agent-of-c-1", 3: "agent-of-c-1"}
+
+
+def test_a_preview_foresees_the_agent_token_that_it_cannot_read(run):
+    assert run({"apps": OLD}, 503).agents == {1: LATER}
+    assert run({}, 404, cluster_id=None).agents == {1: LATER}
+    assert run({"apps": OLD}, 403).agents == {}
+
+
+def test_a_server_token_that_is_put_back_alone_does_not_displace_its_agent_token(run):
+    record = run({}, "old", preview=False).exported
+    assert run(record, "old", cluster_id="c-2", preview=False).agents == {1: "agent-of-c-1"}

@@ -8,7 +8,7 @@ from tests.support.settings import example, sample
 
 SUBSCRIPTION = "aaaaaaaa-0000-4000-8000-000000000000"
 VAULT_ID = f"/subscriptions/{SUBSCRIPTION}/resourceGroups/safe/providers/Microsoft.KeyVault/vaults/team"
-TOKEN = "downstream.apps.server-token.1"
+TOKEN, AGENT = "downstream.apps.server-token.1", "downstream.apps.agent-token.1"
 
 
 def with_store(**store):
@@ -38,7 +38,7 @@ def test_a_disposable_environment_keeps_every_token_and_no_key_to_pay_for(tmp_pa
     config = example("rke2", disposable=True, versions={"downstream": "v1.34.9+rke2r1"}, downstream={"apps": {}})
     planned = resources(tmp_path, config)
     kept = [name for name, one in planned.items() if one["retainOnDelete"] and one["type"].startswith("aws:")]
-    assert kept == ["cluster.server-token", TOKEN]
+    assert set(kept) == {"cluster.server-token", TOKEN, AGENT}
 
 
 def test_a_protected_management_cluster_keeps_its_keys_and_what_decrypts_them(tmp_path):
@@ -50,6 +50,7 @@ def test_a_protected_management_cluster_keeps_its_keys_and_what_decrypts_them(tm
 def test_a_key_vault_needs_nothing_of_aws(tmp_path):
     planned = resources(tmp_path, with_store(kind="keyVault", vaultId=VAULT_ID))
     assert (planned[TOKEN]["inputs"]["keyVaultId"], planned[TOKEN]["retainOnDelete"]) == (VAULT_ID, True)
+    assert planned[AGENT]["retainOnDelete"] and "ranchstack-cluster" not in planned[AGENT]["inputs"]["tags"]
     assert planned["downstream.serverTokens.azure"]["inputs"]["subscriptionId"] == SUBSCRIPTION
     assert not [kind for kind in types(planned) if "aws" in kind]
 

@@ -4,10 +4,13 @@ import json
 import shlex
 
 from ranchstack.components.downstream.operations import NAMESPACE
+from ranchstack.components.server_tokens.names import token_hash
 from ranchstack.components.server_tokens.rancher import state_secret
 from ranchstack.program.published import DOWNSTREAM, DOWNSTREAM_KINDS
+from ranchstack.program.token_store import SERVER_TOKENS
 
-from ..server_tokens import KeptToken
+from ..engine import EngineError
+from ..server_tokens import KeptToken, kept_agent_token
 from .restoring import Restore
 from .steps import RestoreStep
 
@@ -28,22 +31,48 @@ class DownstreamRestore(Restore):
         if not found["record"]:
             cure = "It learns of the bucket's snapshots from a running etcd node: let one join, and run this again."
             raise self._refusal(f"Rancher has no record of it. {cure}")
-        return self._of_rke2(found["record"], found["generation"] + 1, token)
+        tokens = {"serverToken": token} if token else {}
+        if needed and (agent := self._agent_token(needed, found["agentToken"], server_differs=bool(token))):
+            tokens["agentToken"] = agent
+        return self._of_rke2(found["record"], found["generation"] + 1, tokens)
 
-    def _of_rke2(self, record: str, generation: int, other_token: KeptToken | None) -> list[RestoreStep]:
-        """`other_token` is the snapshot's, unless Rancher is known to have that one."""
+    def _agent_token(self, server_hash: str, in_use: str | None, *, server_differs: bool) -> KeptToken | None:
+        """Returns the agent token that must first be put in place, if any. `in_use` is a hash."""
+        try:
+            kept = kept_agent_token(self._engine, self._environment, self._cluster, self._outputs, server_hash)
+        except EngineError as error:
+            if not server_differs:
+                return None
+            raise self._refusal(f"its agent token cannot be looked for. {error}") from None
+        if kept and kept.hash:
+            if kept.hash == in_use:
+                return None
+            self._notes.append(f"It needs the agent token in {kept.place}.")
+            if in_use:
+                self._notes.append("It is of an earlier cluster. Rancher does not support such a restore.")
+            return kept
+        if not server_differs or self._is_of_this_cluster(server_hash):
+            return None
+        unread = f" {kept.place} cannot be read: {kept.problem}." if kept else ""
+        raise self._refusal(
+            f"it is of an earlier cluster, whose agent token is not kept, and no server would start from it.{unread} "
+            "Choose another snapshot, or see docs/server-tokens.md to put that cluster's tokens in place by hand."
+        )
+
+    def _is_of_this_cluster(self, server_hash: str) -> bool:
+        """A rotation changes only the server token."""
+        cluster_id = self._outputs[DOWNSTREAM.keys["identifier"]][self._cluster]
+        record = self._outputs.get(SERVER_TOKENS, {}).get(self._cluster, [])
+        return any((token_hash(entry["token"]), entry["clusterId"]) == (server_hash, cluster_id) for entry in record)
+
+    def _of_rke2(self, record: str, generation: int, tokens: dict[str, KeptToken]) -> list[RestoreStep]:
+        """`tokens` are those of the snapshot that Rancher is not known to have, by their keys in its Secret."""
         name = self._cluster
         request = {"name": record, "generation": generation, "restoreRKEConfig": "none"}
         change = json.dumps({"spec": {"rkeConfig": {"etcdSnapshotRestore": request}}})
         steps = [self._shell.local_access()]
-        if other_token:
-            secret = state_secret(name).partition("/")[2]
-            as_patch = "jq -R '{stringData: {serverToken: .}}'"
-            patch = self._shell.kubectl(
-                "-n", NAMESPACE, "patch", "secret", secret, "--type=merge", "--patch-file=/dev/stdin"
-            )
-            text = f"Give Rancher the snapshot's server token, from {other_token.place}."
-            steps.append(RestoreStep(text, [f"{other_token.command} | {as_patch} | {patch}"]))
+        if tokens:
+            steps.append(self._put_tokens(tokens))
         cluster, plane = f"clusters.provisioning.cattle.io/{name}", f"rkecontrolplanes.rke.cattle.io/{name}"
         awaited = {"etcdSnapshotRestore.generation": generation, "etcdSnapshotRestorePhase": "Finished"}
         waits = [f"--for=jsonpath={{.status.{path}}}={value}" for path, value in awaited.items()]
@@ -60,6 +89,20 @@ class DownstreamRestore(Restore):
             ),
             self._shell.settle(f"downstream.{name}"),
         ]
+
+    def _put_tokens(self, tokens: dict[str, KeptToken]) -> RestoreStep:
+        """It is one patch, and jq writes none unless every token was fetched."""
+        fetch = "; ".join(token.command for token in tokens.values())
+        read, fields = "".join(f"input as ${key} | " for key in tokens), ", ".join(f"${key}" for key in tokens)
+        as_patch = shlex.join(["jq", "-Rn", f"{read}{{stringData: {{{fields}}}}}"])
+        secret = state_secret(self._cluster).partition("/")[2]
+        patch = self._shell.kubectl(
+            "-n", NAMESPACE, "patch", "secret", secret, "--type=merge", "--patch-file=/dev/stdin"
+        )
+        return RestoreStep(
+            "Give Rancher the snapshot's tokens. Go on only if this succeeds.",
+            [f"{{ {fetch}; }} | {as_patch} | {patch}"],
+        )
 
     def _of_rke1(self, record: str) -> list[RestoreStep]:
         url, cluster_id = self._outputs["rancherUrl"], record.partition(":")[0]

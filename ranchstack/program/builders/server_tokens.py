@@ -1,4 +1,4 @@
-"""Keeps RKE2 clusters' server tokens in the environment's store.
+"""Keeps RKE2 clusters' server and agent tokens in the environment's store.
 
 Each token that a cluster has had is a resource, named by its place in the secret output `serverTokens`. That list lets
 a preview do without Rancher, and a saved plan name a token that does not exist yet.
@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import pulumi
-from pulumi import Input, Output
+from pulumi import Output
 
 from ranchstack.components.access import RancherAccess
 from ranchstack.components.downstream.managed import ManagedCluster
@@ -16,16 +16,16 @@ from ranchstack.components.errors import NotReady
 from ranchstack.components.outputs import resolved
 from ranchstack.components.rancher.api import RancherApi
 from ranchstack.components.readiness import until
-from ranchstack.components.server_tokens.rancher import TokenWithheld, server_token, state_secret
+from ranchstack.components.server_tokens.rancher import ClusterTokens, TokenWithheld, cluster_tokens, state_secret
 
 from ..layers import Part
 from ..token_store import SERVER_TOKENS
 from ..wiring import Wiring
-from .token_stores import keep
+from .token_stores import keep, keep_agent
 
 _PATIENCE_SECONDS = 120
 
-Record = list[dict[str, str]]
+Record = list[dict[str, Any]]
 
 
 async def keep_server_tokens(wiring: Wiring, part: Part, cluster: ManagedCluster, rancher: RancherAccess) -> None:
@@ -37,27 +37,28 @@ async def keep_server_tokens(wiring: Wiring, part: Part, cluster: ManagedCluster
     if wiring.environment.settings.downstream[name].kind != "rke2":
         return
     before: Record | None = previous.get(name)
-    unknown: Output[Any] = Output.from_input(pulumi.UNKNOWN)
     if pulumi.runtime.is_dry_run():
         record, expected = await _foreseen(name, cluster, rancher, before)
         # A saved plan binds the outputs too, and only `up` knows the time of a new entry.
-        wiring.export(SERVER_TOKENS, unknown if expected or record != before else record, name)
+        wiring.export(SERVER_TOKENS, _unknown() if expected or record != before else record, name)
     else:
         record, expected = await _current(name, cluster, rancher, before or []), False
         wiring.export(SERVER_TOKENS, record, name)
-    tokens: list[Input[str]] = [entry["token"] for entry in record]
-    for number, token in enumerate([*tokens, *[unknown] * expected], 1):
-        keep(wiring, part, f"{part}.server-token.{number}", token)
+    coming = [{"token": _unknown(), "agentToken": _unknown()}] if expected else []
+    for number, entry in enumerate([*record, *coming], 1):
+        keep(wiring, part, f"{part}.server-token.{number}", entry["token"])
+        if "agentToken" in entry:
+            keep_agent(wiring, part, f"{part}.agent-token.{number}", entry["token"], entry["agentToken"])
 
 
 async def _current(name: str, cluster: ManagedCluster, rancher: RancherAccess, before: Record) -> Record:
     api, step = await RancherApi.of(rancher), f"Rancher shows the server token of {name}"
     try:
-        token = await until(step, lambda: server_token(api, name), seconds=_PATIENCE_SECONDS, resource=cluster)
+        tokens = await until(step, lambda: cluster_tokens(api, name), seconds=_PATIENCE_SECONDS, resource=cluster)
     except TokenWithheld:
-        token = None
-    if token:
-        return _with(before, token, await resolved(cluster.cluster_id))
+        tokens = None
+    if tokens:
+        return _with(before, tokens, await resolved(cluster.cluster_id))
     # A team that has no administrator's token can still deploy.
     pulumi.log.warn(
         f"downstream.{name}: its server token is not kept, because Rancher does not show the Secret "
@@ -74,24 +75,42 @@ async def _foreseen(
     """The record as far as a preview can know it, and whether `up` will add a token to that."""
     record, api = before or [], await RancherApi.if_known(rancher)
     if api is None:
-        return record, before is None
+        return await _awaiting_agent(record, cluster), before is None
     try:
-        token = await server_token(api, name)
+        tokens = await cluster_tokens(api, name)
     except TokenWithheld:
         return record, False
     except NotReady:  # Rancher is down, or the API token has ended
-        token = None
+        tokens = None
     if not await cluster.cluster_id.is_known():  # any token is that of the cluster that this one replaces
         return record, True
     cluster_id = await resolved(cluster.cluster_id)
-    if token:
-        return _with(record, token, cluster_id), False
+    if tokens:
+        return _with(record, tokens, cluster_id), False
     # An empty record says that the last `up` was not shown the token.
-    return record, before != [] and all(entry["clusterId"] != cluster_id for entry in record)
+    expected = before != [] and all(entry["clusterId"] != cluster_id for entry in record)
+    return await _awaiting_agent(record, cluster), expected
 
 
-def _with(record: Record, token: str, cluster_id: str) -> Record:
+async def _awaiting_agent(record: Record, cluster: ManagedCluster) -> Record:
+    """Returns the record with a place for the agent token that `up` will add, for a preview that cannot read it."""
+    if not await cluster.cluster_id.is_known():
+        return record
+    return _with_agent(record, _unknown(), await resolved(cluster.cluster_id))
+
+
+def _with(record: Record, tokens: ClusterTokens, cluster_id: str) -> Record:
     """Entries keep their places, which name their resources."""
-    if all(entry["token"] != token for entry in record):
-        record = [*record, {"token": token, "since": datetime.now(UTC).isoformat(timespec="seconds")}]
-    return [{**entry, "clusterId": cluster_id} if entry["token"] == token else entry for entry in record]
+    if all(entry["token"] != tokens.server for entry in record):
+        record = [*record, {"token": tokens.server, "since": datetime.now(UTC).isoformat(timespec="seconds")}]
+    record = [{**entry, "clusterId": cluster_id} if entry["token"] == tokens.server else entry for entry in record]
+    return _with_agent(record, tokens.agent, cluster_id)
+
+
+def _with_agent(record: Record, agent_token: object, cluster_id: str) -> Record:
+    """A cluster has one agent token through every rotation of its server token. One on record is never replaced."""
+    return [{"agentToken": agent_token, **entry} if entry["clusterId"] == cluster_id else entry for entry in record]
+
+
+def _unknown() -> Output[Any]:
+    return Output.from_input(pulumi.UNKNOWN)

@@ -18,12 +18,25 @@ _KEY = "serverTokensKey"
 class _Store(Protocol):
     def keep(self, name: str, cluster: str, token: Input[str]) -> None: ...
 
+    def keep_agent(self, name: str, cluster: str, server_token: Input[str], agent_token: Input[str]) -> None: ...
+
 
 def keep(wiring: Wiring, part: Part, name: str, token: Input[str]) -> None:
     """Under the logical `name`, if the environment has a store."""
-    if settings := token_store(wiring.environment.settings):
-        shared = Part(part.layer, "serverTokens")  # no cluster's name has a capital
-        wiring.shared(str(shared), lambda _: _open(wiring, shared, settings)).keep(name, part.cluster or LOCAL, token)
+    if store := _store(wiring, part):
+        store.keep(name, part.cluster or LOCAL, token)
+
+
+def keep_agent(wiring: Wiring, part: Part, name: str, server_token: Input[str], agent_token: Input[str]) -> None:
+    if store := _store(wiring, part):
+        store.keep_agent(name, str(part.cluster), server_token, agent_token)
+
+
+def _store(wiring: Wiring, part: Part) -> _Store | None:
+    if not (settings := token_store(wiring.environment.settings)):
+        return None
+    shared = Part(part.layer, "serverTokens")  # no cluster's name has a capital
+    return wiring.shared(str(shared), lambda _: _open(wiring, shared, settings))
 
 
 def _open(wiring: Wiring, part: Part, store: ParameterStoreSettings | KeyVaultSettings) -> _Store:

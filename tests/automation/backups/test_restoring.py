@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from ranchstack.automation import Project, Refused, Snapshot
-from ranchstack.automation.backups import restoring
+from ranchstack.automation.backups import restore_downstream, restoring
 from ranchstack.automation.backups.commands import restore_of
 from ranchstack.automation.server_tokens import KeptToken
 from ranchstack.program.layers import StackId
@@ -35,6 +35,10 @@ KEPT = [
     KeptToken(hash="earlier", kept_at=TAKEN, place="the parameter /earlier", command="fetch earlier"),
     KeptToken(hash=None, kept_at=TAKEN, place="the parameter /shut", command="fetch shut", problem="AccessDenied"),
 ]
+AGENTS = {
+    name: KeptToken(hash=f"agent-{name}", kept_at=TAKEN, place="a parameter", command=f"fetch agent-{name}")
+    for name in ("now", "earlier")
+}
 STATE = [
     *({"urn": f"urn::cluster.server-{number}", "id": f"i-{number}"} for number in (2, 0, 1)),
     {"urn": "urn::cluster.server-firewall", "id": "sg-1"},
@@ -44,7 +48,7 @@ STATE = [
 
 class Servers:
     def __init__(self, **answers):
-        found = {"record": "apps-s3-x", "generation": 4, "token": "now"}
+        found = {"record": "apps-s3-x", "generation": 4, "token": "now", "agentToken": "agent-now"}
         self._answers = {"of_rke2": found, "of_rke1": "c-2:c-2-ms-x", "operator_home": "home", **answers}
 
     def probe(self, module, function, **_):
@@ -60,6 +64,7 @@ class Servers:
 @pytest.fixture
 def plan(tmp_path, monkeypatch):
     monkeypatch.setattr(restoring, "kept_tokens", lambda *_: KEPT)
+    monkeypatch.setattr(restore_downstream, "kept_agent_token", lambda *asked: AGENTS.get(asked[-1]))
     config = example("rke2", rancher={"backup": {}}, versions={"rancherBackup": "109.0.1+up10.0.1"})
     environment = Project(write_project(tmp_path, dev=config)).load("dev")
 
@@ -86,6 +91,37 @@ def test_the_snapshots_hash_chooses_the_token(plan, cluster):
     with pytest.raises(Refused, match=r"hash lost, and no such token is kept.*/shut cannot be read: AccessDenied"):
         plan(cluster, needs="lost")
     assert "`fetch earlier`" in plan(cluster)[0].notes[0]
+
+
+def sent_patch(script, fetch):
+    """Runs the step that patches the tokens, and returns what kubectl reads."""
+    [line] = [line for line in script.splitlines() if "--patch-file" in line]
+    functions = f"fetch() {{ {fetch}; }}; kubectl() {{ cat; }}"
+    return subprocess.run(["bash", "-c", f"{functions}; {line}"], capture_output=True, text=True).stdout
+
+
+def test_a_rebuilt_cluster_is_given_both_tokens_or_neither(plan):
+    script = plan("apps", needs="earlier")[1]
+    both = {"serverToken": "earlier", "agentToken": "agent-earlier"}
+    assert json.loads(sent_patch(script, 'echo "$1"')) == {"stringData": both}
+    assert sent_patch(script, '[ "$1" = earlier ] && echo "$1"') == ""
+
+
+def test_a_cluster_that_has_only_the_snapshots_server_token_is_given_the_agent_token(plan):
+    found = {"record": "x", "generation": 0, "token": "earlier", "agentToken": "agent-now"}
+    script = plan("apps", needs="earlier", of_rke2=found)[1]
+    assert json.loads(sent_patch(script, 'echo "$1"')) == {"stringData": {"agentToken": "agent-earlier"}}
+
+
+def test_without_its_agent_token_only_a_snapshot_of_the_same_cluster_is_restored(plan, monkeypatch):
+    monkeypatch.delitem(AGENTS, "earlier")
+    monkeypatch.setattr(restore_downstream, "token_hash", lambda token: token)
+    monkeypatch.setitem(OUTPUTS, "serverTokens", {"apps": [{"token": "earlier", "clusterId": "c-m-0"}]})
+    with pytest.raises(Refused, match="whose agent token is not kept"):
+        plan("apps", needs="earlier")
+    OUTPUTS["serverTokens"]["apps"][0]["clusterId"] = "c-m-1"
+    script = plan("apps", needs="earlier")[1]
+    assert json.loads(sent_patch(script, 'echo "$1"')) == {"stringData": {"serverToken": "earlier"}}
 
 
 def test_a_downstream_restore_takes_the_next_generation_of_ranchers_own_record(plan):

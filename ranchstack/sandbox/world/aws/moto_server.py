@@ -11,7 +11,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from moto.iam.access_control import IAMPolicy, PermissionResult
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
-from moto.s3.models import FakeBucket
+from moto.s3.models import FakeBucket, FakeDeleteMarker
 from werkzeug.serving import make_server
 
 from ..documents import dig
@@ -47,6 +47,8 @@ def _one_at_a_time(moto: WSGIApplication) -> WSGIApplication:
 def _main(descriptor: str, folder: str) -> None:
     tempfile.tempdir = folder  # large objects spill to disk
     FakeBucket.get_permission = _permission_over_tls  # type: ignore[method-assign]
+    # Once versioning is suspended, as it is during destroy, moto disposes of a delete marker as if it had contents.
+    FakeDeleteMarker.dispose = lambda self: None  # type: ignore[attr-defined]
     os.environ["MOTO_IAM_LOAD_MANAGED_POLICIES"] = "true"
     application = patching_ec2(
         keeping_creation_tags(enforcing_iam_on_s3(DomainDispatcherApplication(create_backend_app)))

@@ -1,11 +1,13 @@
-"""Writes to the bucket by the stand-ins for nodes and operators, with the rights of the key that they were given."""
+"""The bucket as the stand-ins for nodes and operators use it, with the permissions of the key that they were given."""
 
 import asyncio
 import hashlib
+import posixpath
 import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from ..documents import dig
 from ..scenario import Scenario
@@ -13,9 +15,11 @@ from .gateway import AWS_HOSTS, AwsGateway
 from .identities import key_policies
 from .permissions import is_allowed
 
+_NO_DATA = b"The sandbox runs no etcd here.\n"
+
 
 class UploadFailed(Exception):
-    """The message is the service's."""
+    """The service refused a request. The message is the service's."""
 
 
 @dataclass(frozen=True)
@@ -25,24 +29,43 @@ class Folder:
     name: str
     access_key: str
 
+    def key(self, name: str) -> str:
+        return posixpath.join(self.name, name)
+
 
 class Uploads:
     def __init__(self, scenario: Scenario, aws: AwsGateway) -> None:
         self._scenario, self._aws = scenario, aws
+        self._buckets_with_snapshots: set[str] = set()
 
     async def put(self, folder: Folder, name: str, body: bytes, metadata: Mapping[str, str] | None = None) -> None:
-        await asyncio.to_thread(self._put, folder, f"{folder.name}/{name}".lstrip("/"), body, dict(metadata or {}))
+        asked = {"Key": folder.key(name), "Body": body, "Metadata": dict(metadata or {})}
+        await asyncio.to_thread(self._request, folder, "put_object", "s3:PutObject", **asked)
 
-    async def etcd_snapshot(self, folder: Folder, node: str, token: str) -> str:
-        """What `rke2 etcd-snapshot save` leaves in S3, with no data in it. Returns its name."""
+    async def get(self, folder: Folder, name: str) -> bytes:
+        found = await asyncio.to_thread(self._request, folder, "get_object", "s3:GetObject", Key=folder.key(name))
+        return await asyncio.to_thread(found["Body"].read) if found else b""
+
+    async def etcd_snapshot(self, folder: Folder, node: str, token: str, body: bytes = _NO_DATA) -> str:
+        """Leaves in S3 what `rke2 etcd-snapshot save` does, and returns the snapshot's name."""
         await asyncio.sleep(1 - time.time() % 1)  # names tell the second, and a real snapshot takes longer than one
         name = f"on-demand-{node}-{int(time.time())}"
         metadata = {"rke2-node-name": node, "rke2-token-hash": hashlib.sha256(token.encode()).hexdigest()[:12]}
-        await self.put(folder, name, b"The sandbox runs no etcd here.\n", metadata)
+        await self.put(folder, name, body, metadata)
+        self._buckets_with_snapshots.add(folder.bucket)
         await self.put(folder, f".metadata/{name}", b"{}", metadata)
         return name
 
-    def _put(self, folder: Folder, key: str, body: bytes, metadata: dict[str, str]) -> None:
+    async def etcd_snapshots(self, folder: Folder) -> list[str]:
+        """Returns the keys that RKE2 takes for its snapshots. It uses the folder as a prefix, and adds no slash."""
+        if folder.bucket not in self._buckets_with_snapshots:
+            return []
+        found = await asyncio.to_thread(self._request, folder, "list_objects_v2", None, Prefix=folder.name)
+        keys = [entry["Key"] for entry in found.get("Contents", []) if entry["Size"]]
+        return [key for key in keys if posixpath.basename(posixpath.dirname(key)) != ".metadata"]
+
+    def _request(self, folder: Folder, operation: str, action: str | None, **asked: Any) -> dict[str, Any]:
+        """`action` is the permission that the request needs on its object. Every client lists the bucket first."""
         for assumed in list(self._scenario.environments.values()):
             region = self._aws.region(assumed.aws_account, assumed.aws_region)
             policies = key_policies(region, folder.access_key)
@@ -52,16 +75,17 @@ class Uploads:
                 if (dig(backups, "kind"), dig(backups, "bucket")) != ("existing", folder.bucket):
                     continue
                 if not re.fullmatch(AWS_HOSTS, folder.endpoint):
-                    return  # no other service is played
+                    return {}  # no other service is played
             else:
                 arn = f"arn:{region.arn('s3', '').split(':')[1]}:s3:::{folder.bucket}"
-                for action, resource in (("s3:ListBucket", arn), ("s3:PutObject", f"{arn}/{key}")):
-                    if not is_allowed(policies, action, resource, {}):
-                        raise UploadFailed("Access Denied")
+                needed = {"s3:ListBucket": arn} | ({action: f"{arn}/{asked['Key']}"} if action else {})
+                if not all(is_allowed(policies, name, resource, {}) for name, resource in needed.items()):
+                    raise UploadFailed("Access Denied")
             s3 = region.client("s3")
             try:
-                s3.put_object(Bucket=folder.bucket, Key=key, Body=body, Metadata=metadata)
+                return dict(getattr(s3, operation)(Bucket=folder.bucket, **asked))
             except s3.exceptions.NoSuchBucket:
                 raise UploadFailed("the bucket does not exist") from None
-            return
+            except s3.exceptions.NoSuchKey:
+                raise UploadFailed("the key does not exist") from None
         raise UploadFailed("the access key does not exist")

@@ -1,4 +1,4 @@
-"""The Secret in which Rancher keeps a provisioned cluster's server token."""
+"""The Secret in which Rancher keeps a provisioned cluster's server and agent tokens."""
 
 import base64
 import hashlib
@@ -35,11 +35,13 @@ class ClusterStates(Collection):
                 fields = {"_type": "rke.cattle.io/cluster-state", "metadata": metadata, "data": data}
                 self.add(f"{namespace}/{metadata['name']}", {**fields, "clusterId": cluster_id})
 
-    def server_token(self, cluster_id: str) -> str:
-        """For the stand-ins of the cluster's nodes."""
+    def tokens(self, cluster_id: str) -> dict[str, str]:
+        """Returns what the cluster's nodes are configured with, which is nothing until there are nodes."""
         self.catch_up()
-        (secret,) = self.where(clusterId=cluster_id)
-        return base64.b64decode(secret["data"]["serverToken"]).decode()
+        secrets = self.where(clusterId=cluster_id)
+        return {key: base64.b64decode(text).decode() for secret in secrets for key, text in secret["data"].items()}
+
+    server_token = tokens
 
     def admit_caller(self, caller: Caller) -> None:
         """Kubernetes judges the caller before it looks for the object."""

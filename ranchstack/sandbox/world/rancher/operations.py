@@ -1,13 +1,17 @@
 """What Rancher does about the requests in an RKE2 cluster's spec: snapshots, restores and certificate rotations.
 
 Each is carried out whenever it differs from the one that the control plane's status records. No data is saved or
-restored, but a restore can put back the spec that the cluster had at the time of the snapshot.
+restored, but a restore can put back the spec that the cluster had at the time of the snapshot. It fails
+unless the cluster has both of the tokens that it had then.
 """
 
 import asyncio
 import copy
 import hashlib
+import json
+import posixpath
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any
 
 from ..aws.uploads import Folder, UploadFailed, Uploads
@@ -59,11 +63,11 @@ class Operations:
         self,
         clusters: ProvisioningClusters,
         credentials: Collection,
-        server_token: Callable[[str], str],
+        tokens: Callable[[str], dict[str, str]],
         scenario: Scenario,
         uploads: Uploads,
     ) -> None:
-        self._clusters, self._credentials, self._server_token = clusters, credentials, server_token
+        self._clusters, self._credentials, self._tokens = clusters, credentials, tokens
         self._scenario, self._uploads = scenario, uploads
         self.control_planes, self.snapshots = ControlPlanes(), EtcdSnapshots()
         self._work: set[asyncio.Task[None]] = set()
@@ -73,6 +77,9 @@ class Operations:
         if cluster["metadata"]["generation"] == 1:
             self.control_planes.objects.pop(cluster["id"], None)  # of an earlier cluster of this name
             self.control_planes.add(cluster["id"], {"status": {}, "notes": []})
+            for record in self._records(cluster):  # they go with the cluster that owns them
+                del self.snapshots.objects[record["id"]]
+            self._start(self._list_once_it_runs(cluster))
         plane, config = self.control_planes.get(cluster["id"]), cluster["spec"].get("rkeConfig") or {}
         if _is_new(plane["status"], _CREATE, config.get(_CREATE)):
             self._start(self._snapshot(cluster, plane))
@@ -88,30 +95,60 @@ class Operations:
         self._work.add(task := asyncio.create_task(work))
         task.add_done_callback(self._work.discard)
 
+    def _folder(self, cluster: Document) -> Folder | None:
+        if not (s3 := dig(cluster, "spec", "rkeConfig", "etcd", "s3")):
+            return None
+        keys = dig(self._credentials.objects.get(s3.get("cloudCredentialName", "")), "s3credentialConfig") or {}
+        return Folder(s3.get("endpoint", ""), s3.get("bucket", ""), s3.get("folder", ""), keys.get("accessKey", ""))
+
+    def _passwords(self, cluster: Document) -> bytes:
+        """Returns all that a snapshot holds here: digests in place of RKE2's file of passwords."""
+        tokens = self._tokens(cluster["status"]["clusterName"])
+        digests = {key: hashlib.sha256(token.encode()).hexdigest() for key, token in tokens.items()}
+        return json.dumps(digests, sort_keys=True).encode()
+
     async def _snapshot(self, cluster: Document, plane: Document) -> None:
-        phase, s3 = "Finished", dig(cluster, "spec", "rkeConfig", "etcd", "s3")
-        if s3:
-            keys = dig(self._credentials.objects.get(s3.get("cloudCredentialName", "")), "s3credentialConfig") or {}
-            folder = Folder(s3["endpoint"], s3["bucket"], s3.get("folder", ""), keys.get("accessKey", ""))
-            node, token = f"{cluster['metadata']['name']}-1", self._server_token(cluster["status"]["clusterName"])
+        phase = "Finished"
+        if folder := self._folder(cluster):
+            node, tokens = f"{cluster['metadata']['name']}-1", self._tokens(cluster["status"]["clusterName"])
             try:
-                self._record(cluster, folder, await self._uploads.etcd_snapshot(folder, node, token))
+                name = await self._uploads.etcd_snapshot(folder, node, tokens["serverToken"], self._passwords(cluster))
+                self._record(cluster, folder, folder.key(name), copy.deepcopy(cluster["spec"]))
+                await self._list(cluster, folder)
             except UploadFailed:
                 phase = "Failed"
         plane["notes"].append("took a snapshot" if phase == "Finished" else "failed to take a snapshot")
         if _CREATE in plane["status"]:
             plane["status"][f"{_CREATE}Phase"] = phase
 
-    def _record(self, cluster: Document, folder: Folder, file_name: str) -> None:
+    async def _list_once_it_runs(self, cluster: Document) -> None:
+        while self._clusters.objects.get(cluster["id"]) is cluster and (folder := self._folder(cluster)):
+            if self._tokens(cluster["status"]["clusterName"]):
+                with suppress(UploadFailed):
+                    await self._list(cluster, folder)
+                return
+            await asyncio.sleep(0.2)
+
+    async def _list(self, cluster: Document, folder: Folder) -> None:
+        """RKE2 reports all that it finds in the bucket, whoever wrote it, and Rancher records each."""
+        for key in await self._uploads.etcd_snapshots(folder):
+            self._record(cluster, folder, key, None)
+
+    def _records(self, cluster: Document) -> list[Document]:
+        return self.snapshots.where(labelSelector=f"rke.cattle.io/cluster-name={cluster['metadata']['name']}")
+
+    def _record(self, cluster: Document, folder: Folder, key: str, spec: Document | None) -> None:
         namespace, name = cluster["metadata"]["namespace"], cluster["metadata"]["name"]
-        location = f"s3://{folder.bucket}/{folder.name}/{file_name}"
+        location, file_name = f"s3://{folder.bucket}/{key}", posixpath.basename(key)
         own_name = f"{name}-s3-{file_name}-{hashlib.sha256(location.encode()).hexdigest()[:6]}"
+        if f"{namespace}/{own_name}" in self.snapshots.objects:
+            return
         s3 = {"bucket": folder.bucket, "folder": folder.name}
         fields = {
             "metadata": {"namespace": namespace, "name": own_name, "labels": {"rke.cattle.io/cluster-name": name}},
             "spec": {"clusterName": name},
             "snapshotFile": {"name": file_name, "location": location, "status": "successful", "s3": s3},
-            "notes": copy.deepcopy(cluster["spec"]),
+            "notes": spec,
         }
         self.snapshots.add(f"{namespace}/{own_name}", fields)
 
@@ -119,20 +156,31 @@ class Operations:
         """It stays under way while `nodes` are withheld."""
         snapshot = self.snapshots.objects.get(f"{cluster['metadata']['namespace']}/{request['name']}")
         cluster["status"]["conditions"] = [_RESTORING]
-        if snapshot and (mode := request.get("restoreRKEConfig")) in ("kubernetesVersion", "all"):
+        if snapshot and snapshot["notes"] and (mode := request.get("restoreRKEConfig")) in ("kubernetesVersion", "all"):
             cluster["spec"]["kubernetesVersion"] = snapshot["notes"]["kubernetesVersion"]
             for key in _RESTORED_CONFIG if mode == "all" else ():
                 cluster["spec"]["rkeConfig"][key] = snapshot["notes"]["rkeConfig"].get(key)
             self._clusters.changed(cluster)
         while plane["status"].get(_RESTORE) == request and (not snapshot or NODES in self._scenario.withheld):
             await asyncio.sleep(0.2)
+        restored = snapshot is not None and await self._starts_from(cluster, snapshot)
         if plane["status"].get(_RESTORE) == request:
-            plane["status"][f"{_RESTORE}Phase"] = "Finished"
-            plane["notes"].append(f"restored {request['name']}")
+            plane["status"][f"{_RESTORE}Phase"] = "Finished" if restored else "Failed"
+            plane["notes"].append(f"{'restored' if restored else 'failed to restore'} {request['name']}")
         else:
             plane["notes"].append(f"abandoned the restore of {request['name']}")
         if plane["status"].get(f"{_RESTORE}Phase") != "Started":
             cluster["status"]["conditions"] = []
+
+    async def _starts_from(self, cluster: Document, snapshot: Document) -> bool:
+        """The server token decrypts a snapshot. With another agent token, RKE2 rewrites its passwords and exits."""
+        if not (folder := self._folder(cluster)):
+            return False
+        try:
+            held = await self._uploads.get(folder, snapshot["snapshotFile"]["name"])
+        except UploadFailed:
+            return False
+        return not held or held == self._passwords(cluster)  # nothing is held for a service that is not simulated
 
 
 def _is_new(status: Document, kind: str, request: Document | None) -> bool:
