@@ -5,26 +5,41 @@ import json
 import pytest
 from ruamel.yaml import YAML
 
-from tests.support.stored_state import FOLDER, with_kubeconfigs
+from tests.support.stored_state import FOLDER, load, with_kubeconfigs
 
-# Renewed when it grows old, which a stored one does.
-LEAF = "rancher.certificate"
+# Renewed when they grow old, which stored ones do.
+RENEWED = ("rancher.certificate", "cluster.admin-certificate", "rancher.bootstrap", "downstream.apps.deploy-token")
+# It stands for a wait, and for nothing in Rancher.
+WAIT = "rancher2:index/clusterSync:ClusterSync"
+LASTING = (
+    ":KubernetesCluster",
+    ":Instance",
+    ":ClusterV2",
+    ":Cluster",
+    ":Bucket",
+    ":AccessKey",
+    ":PrivateKey",
+    ":Release",
+)
 
 
 @pytest.mark.parametrize("release", sorted(path.stem for path in FOLDER.glob("*.json")))
 def test_a_stored_state_previews_with_no_replacement(open_lab, release):
-    stored = json.loads((FOLDER / f"{release}.json").read_text())
-    lab = open_lab("dev", stored["settings"])
-    salt = YAML(typ="safe").load(lab.sandbox.rehearsal("dev").folder / "Pulumi.dev.yaml")["encryptionsalt"]
-    deployment = {
-        "secrets_providers": {"type": "passphrase", "state": {"salt": salt}},
-        "resources": with_kubeconfigs(stored["resources"], lab.world.existing_cluster("dev")),
-    }
-    (lab.folder / "state.json").write_text(json.dumps({"version": 3, "deployment": deployment}))
-    lab.pulumi("stack", "import", "-s", "dev", "--file", str(lab.folder / "state.json"))
+    environment, settings, stacks = load(release)
+    lab = open_lab(environment, settings)
+    file = lab.sandbox.rehearsal(environment).folder / f"Pulumi.{environment}.yaml"
+    key = {"type": "passphrase", "state": {"salt": YAML(typ="safe").load(file)["encryptionsalt"]}}
+    kubeconfig, state = lab.world.existing_cluster(environment), lab.folder / "state.json"
+    for stack, resources in stacks.items():
+        deployment = {"secrets_providers": key, "resources": with_kubeconfigs(resources, kubeconfig)}
+        state.write_text(json.dumps({"version": 3, "deployment": deployment}))
+        lab.pulumi("stack", "import", "-s", stack, "--file", str(state))
 
-    steps = lab.run("preview")["dev"]["steps"]
-    assert [step for step in steps if step["operation"] in ("replace", "delete") and step["name"] != LEAF] == []
-    created = [step["name"] for step in steps if step["operation"] == "create"]
-    assert [name for name in created if name.endswith(".rancher2")] == [], "its cluster keeps the provider that it has"
-    assert "cluster.aks" not in created
+    previewed = lab.run("preview")
+    assert {stack: layer["error"] for stack, layer in previewed.items()} == dict.fromkeys(stacks)
+    steps = [step for layer in previewed.values() for step in layer["steps"]]
+    lost = [step for step in steps if step["operation"] in ("replace", "delete")]
+    assert [step for step in lost if step["name"] not in RENEWED and step["type"] != WAIT] == []
+    created = [step for step in steps if step["operation"] == "create"]
+    assert [step for step in created if step["type"].endswith(LASTING)] == []
+    assert [step for step in created if step["name"].endswith(".rancher2")] == [], "a cluster keeps its provider"

@@ -1,7 +1,7 @@
-"""A state file as a release left it. `python -m tests.support.stored_state NAME` stores one of today's.
+"""Stores the states of an environment, so that later releases are tested against them.
 
-Add one for each release whose state has a new form, and never edit an old one. Its keys and passwords were made by
-and for a sandbox that is gone.
+`python -m tests.support.stored_state RELEASE KIND` deploys one of `ENVIRONMENTS` in the sandbox. Run it at each release
+whose state has a new form, and never edit an old file. Their keys and passwords belong to sandboxes that are gone.
 """
 
 import json
@@ -11,11 +11,22 @@ import tempfile
 from pathlib import Path
 
 from .lab import Lab
-from .settings import sample
+from .settings import example, sample
 
 FOLDER = Path(__file__).parents[1] / "stored"
 KUBECONFIG = "<kubeconfig>"
 _SECRET = "4dabf18193072939515e22adb298388d"
+
+_RANCHER_BACKUP = {"versions": {"rancherBackup": "109.0.1+up10.0.1"}, "rancher": {"backup": {"intervalHours": 12}}}
+_DRAINED = {"upgrades": {"drain": True}, "bindings": {"deploy": {"localUser": "apps-deploy", "role": "cluster-owner"}}}
+ENVIRONMENTS = {
+    "single": ("dev", sample()),
+    "split-aks": (
+        "prod",
+        sample("prod", promoteFrom=None, downstream={"edge": {"kind": "imported"}}, **_RANCHER_BACKUP),
+    ),
+    "rke2": ("prod", example("rke2", versions={"downstream": "v1.34.9+rke2r1"}, downstream={"apps": _DRAINED})),
+}
 
 
 def with_kubeconfigs(data, kubeconfig):
@@ -29,18 +40,29 @@ def with_kubeconfigs(data, kubeconfig):
     return kubeconfig if isinstance(data, str) and (data == KUBECONFIG or "current-context" in data) else data
 
 
-def store(name):
+def load(name):
+    """Returns the environment's name, its settings, and the resources of each stack."""
+    stored = json.loads((FOLDER / f"{name}.json").read_text())
+    # The first files hold one stack, named dev.
+    stacks = stored.get("stacks") or {"dev": stored["resources"]}
+    return next(iter(stacks)).partition(".")[0], stored["settings"], stacks
+
+
+def store(release, kind):
     with tempfile.TemporaryDirectory() as folder:
         os.environ["RANCHSTACK_SANDBOX_DIR"] = f"{folder}/sandboxes"
-        lab = Lab(Path(folder, "project"), "dev", sample())
+        lab = Lab(Path(folder, "project"), *ENVIRONMENTS[kind])
         try:
-            lab.run("up")
-            state = json.loads(lab.pulumi("stack", "export", "--show-secrets", "-s", "dev").stdout)
+            stacks = {stack: _resources(lab, stack) for stack in lab.run("up")}
         finally:
             lab.sandbox.down()
-    resources = with_kubeconfigs(state["deployment"]["resources"], KUBECONFIG)
-    FOLDER.mkdir(exist_ok=True)
-    (FOLDER / f"{name}.json").write_text(json.dumps({"settings": lab.config, "resources": resources}, indent=1) + "\n")
+    stored = {"settings": lab.config, "stacks": stacks}
+    (FOLDER / f"{release}-{kind}.json").write_text(json.dumps(stored, indent=1) + "\n")
+
+
+def _resources(lab, stack):
+    state = json.loads(lab.pulumi("stack", "export", "--show-secrets", "-s", stack).stdout)
+    return with_kubeconfigs(state["deployment"]["resources"], KUBECONFIG)
 
 
 if __name__ == "__main__":
