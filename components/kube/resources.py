@@ -9,7 +9,9 @@ import pulumi_kubernetes as k8s
 from pulumi import ComponentResource, Input, Output, ResourceOptions, RunError
 
 from ..access import ClusterAccess
+from ..errors import Refused
 from ..outputs import after
+from .images import version_problems
 
 _HELM_TIMEOUT_SECONDS = 1800
 
@@ -82,12 +84,15 @@ def release(
     repository: str,
     version: Input[str],
     namespace: Input[str],
-    values: Input[Mapping[str, Any]],
+    values: Mapping[str, Any],
     opts: ResourceOptions,
     release_name: str | None = None,
     wait: bool = True,
 ) -> k8s.helm.v3.Release:
     """A real Helm release, hooks included. Without `wait` the caller checks readiness, and can say what is wrong."""
+    # The program has refused these before its first resource. This holds for components used as a library.
+    if problems := version_problems(chart, values, f"{chart}.values", version if isinstance(version, str) else None):
+        raise Refused(problems)
     in_registry = repository.startswith("oci://")
     return k8s.helm.v3.Release(
         f"{name}.{chart}",

@@ -9,6 +9,8 @@ Values = dict[str, Any]
 # In these maps the keys are names of their own, dots and all, and the values are text.
 _FREE_FORM = re.compile(r"(annotations|labels|selector)$", re.IGNORECASE)
 _UNESCAPED_DOT = re.compile(r"(?<!\\)\.")
+# Helm's extraEnv[0].name, or extraEnv.0.name. Other bare numbers are keys, such as ingress-nginx's TCP ports.
+_INDEX = re.compile(r"\[\d*\]|^0$")
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -55,11 +57,25 @@ def normalise(values: Mapping[str, Any], *, integers: Collection[str] = (), stri
     return result
 
 
+def escaped(values: Mapping[str, Any]) -> Values:
+    """Escape the dots in the keys of normalised values, so that normalising them again changes nothing."""
+    return {
+        key.replace(".", "\\."): escaped(value) if isinstance(value, Mapping) else value
+        for key, value in values.items()
+    }
+
+
 def _extended(path: tuple[str, ...], key: str) -> tuple[str, ...]:
     rest = _UNESCAPED_DOT.split(key)
     while rest:
-        taken = len(rest) if path and _FREE_FORM.search(path[-1]) else 1
+        is_free_form = bool(path and _FREE_FORM.search(path[-1]))
+        taken = len(rest) if is_free_form else 1
         path += (".".join(rest[:taken]).replace("\\.", "."),)
+        if not is_free_form and _INDEX.search(path[-1]):
+            raise ValueError(
+                f"{'.'.join(path)} indexes a list, which a key cannot do here: the chart would not get it. "
+                "Write the whole list, as in extraEnv: [{name: …, value: …}]."
+            )
         rest = rest[taken:]
     return path
 

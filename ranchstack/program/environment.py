@@ -17,6 +17,7 @@ from . import advice, rules
 from .inputs import SEALED, Inputs, admin_password, chart_secrets
 from .layers import StackId, parts
 from .parsing import parse
+from .rules.chart_values import secret_problems
 from .settings import LOCAL, EnvironmentSettings
 
 
@@ -82,6 +83,7 @@ def checked_environment(
     inputs.parsed_secret("adminPassword", admin_password)
     backup_ca = inputs.authority("backups.caFile", getattr(settings.backups, "ca_file", None))
     secret_values = inputs.parsed_secret("secretValues", chart_secrets) or {}
+    inputs.problems += secret_problems(secret_values)
     git_key = inputs.parsed_secret("gitSshKey", SshKey.checked, sealed=SshKey(private=SEALED, public=SEALED))
     if rancher and parsed.is_sound("rancher.tls") and parsed.is_sound("rancher.valuesStrategy"):
         supplied = isinstance(rancher.tls, SuppliedTls)

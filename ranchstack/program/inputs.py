@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from ranchstack.components.errors import Problem
-from ranchstack.components.kube.values import Values, normalise
+from ranchstack.components.kube.values import Values, escaped, normalise
 from ranchstack.components.rancher import pem
 from ranchstack.components.rancher.certificate import CertificateError, ServerCertificate
 from ranchstack.components.rancher.settings import RancherSettings, SuppliedTls
@@ -127,4 +127,5 @@ def chart_secrets(text: str) -> dict[str, Values]:
         raise ValueError("this must be a YAML map from each chart's name to a map of its values.")
     if unknown := [name for name in charts if str(name).rpartition("/")[2] not in CHARTS]:
         raise ValueError(f"{len(unknown)} of its keys name no chart. Use: {', '.join(CHARTS)}.")
-    return {name: normalise(values) for name, values in charts.items()}
+    # Nested, so that they can be merged and checked. Each component normalises them again, with its chart's types.
+    return {name: escaped(normalise(values)) for name, values in charts.items()}

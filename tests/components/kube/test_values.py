@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ranchstack.components.kube.values import lookup, merge, normalise
+from ranchstack.components.kube.values import escaped, lookup, merge, normalise
 
 KEYS = st.sampled_from("abc")
 LEAVES = st.one_of(st.booleans(), st.integers(), st.text("xyz"), st.lists(st.text("true"), max_size=2))
@@ -52,3 +52,29 @@ def test_an_annotation_keeps_its_dots_and_stays_text(written):
 def test_a_value_given_twice_is_refused(written):
     with pytest.raises(ValueError, match="given twice"):
         normalise(written)
+
+
+@pytest.mark.parametrize(
+    ("written", "named"),
+    [
+        ({"extraEnv[0].name": "CATTLE_TLS_MIN_VERSION"}, "extraEnv[0]"),
+        ({"controller": {"tolerations[12]": {"key": "a"}}}, "controller.tolerations[12]"),
+        ({"extraEnv.0.name": "A"}, "extraEnv.0"),
+    ],
+)
+def test_a_key_that_indexes_a_list_is_refused_by_name(written, named):
+    with pytest.raises(ValueError, match="indexes a list") as refusal:
+        normalise(written)
+    assert str(refusal.value).startswith(f"{named} ")
+
+
+def test_ports_and_annotations_are_not_taken_for_indexes():
+    assert normalise({"tcp.8080": "web/api:80", "podAnnotations.a[0]": "b"}) == {
+        "tcp": {"8080": "web/api:80"},
+        "podAnnotations": {"a[0]": "b"},
+    }
+
+
+def test_escaped_values_keep_their_dotted_keys_when_normalised_again():
+    once = normalise({r"config.app\.ini": "x", "podAnnotations.example.com/team": "web"})
+    assert normalise(escaped(once)) == {"config": {"app.ini": "x"}, "podAnnotations": {"example.com/team": "web"}}
