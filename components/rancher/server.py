@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 import pulumi
+import pulumi_kubernetes as k8s
 import pulumi_rancher2 as rancher2
 import pulumi_random as random
 from pulumi import ComponentResource, Input, Output, Resource, ResourceOptions
@@ -31,6 +32,7 @@ from .registry import require_password, with_pull_secret
 from .renewal import Issued, Renewal
 from .settings import RancherSettings, SuppliedTls
 from .supplied import SuppliedSource
+from .system_charts import require_system_charts
 from .values import NAMESPACE, chart_values, digest, extended, value_problems
 
 T = TypeVar("T")
@@ -75,7 +77,7 @@ class Rancher(ComponentResource):
         self.url = Output.from_input(f"https://{args.settings.hostname}")
         self._first_password, self.admin_password = self._passwords()
 
-        child = resources.child_options(self, name, args.cluster)
+        self._child = child = resources.child_options(self, name, args.cluster)
         namespace = resources.kept_namespace(name, NAMESPACE, child)
         self._tls = self._tls_source(namespace, child)
         self.ca_certificate = Output.from_input(self._tls.ca or "")
@@ -142,6 +144,7 @@ class Rancher(ComponentResource):
             ingress_class=args.ingress.class_name,
             password=self._first_password,
             secret_values=args.settings.concealed(args.secret_values),
+            version=args.version if isinstance(args.version, str) else None,
         )
         if not private_ca or args.settings.values_strategy == "provide":
             return values
@@ -176,7 +179,7 @@ class Rancher(ComponentResource):
             )
 
     async def ready(self, *, record: Resource | None = None) -> None:
-        """Wait for the pods, the certificate and the CA.
+        """Wait for the pods, what Rancher installs beside them, the certificate and the CA.
 
         Given the `record` that names Rancher, wait for DNS too. Otherwise raise `Waiting` when only that is missing.
         """
@@ -187,6 +190,7 @@ class Rancher(ComponentResource):
             pods = await resolved(ingress.namespace), {"app.kubernetes.io/name": pod_name}
             await self._until("the ingress's pods are Ready", lambda cluster: require_pods(cluster, *pods))
         await self.running()
+        await self._until("Rancher has installed its webhook and Cluster API", require_system_charts)
         chain = await self._until(f"{hostname} has a certificate", self._tls.chain)
         host = HostCheck(hostname, chain, await resolved(self.ca_certificate), has_record=record is not None)
         # The record first: resolvers remember a name that was asked for too early as absent.
@@ -207,6 +211,7 @@ class Rancher(ComponentResource):
         Given that run's `last_token`, it makes a new one when half of its life has gone.
         """
         await self.ready(record=record)
+        self._set_version_management()
         way_in, is_new = await self._way_in(last_password)
         renewal = Renewal("the API token", None if is_new else last_token, self)
         await renewal.decide(self._renewal_time)
@@ -239,6 +244,20 @@ class Rancher(ComponentResource):
         if renewal.renew_from:
             self.renewals["api-token"] = renewal.renew_from
         return RancherAccess(url=self.url, token=token, ca_certificate=self.ca_certificate)
+
+    def _set_version_management(self) -> None:
+        """Left alone, Rancher offers to upgrade an RKE2 or K3s cluster that it runs on, behind its owner's back."""
+        annotations = {
+            "rancher.io/imported-cluster-version-management": str(self._args.settings.version_management).lower(),
+            "pulumi.com/patchForce": "true",  # Rancher has written the annotation already
+        }
+        k8s.apiextensions.CustomResourcePatch(
+            f"{self._logical}.local-cluster",
+            api_version="management.cattle.io/v3",
+            kind="Cluster",
+            metadata={"name": "local", "annotations": annotations},
+            opts=resources.outliving_rancher(self._child).merge(ResourceOptions(depends_on=[self._release])),
+        )
 
     async def _renewal_time(self, token: str) -> datetime | None:
         api = await RancherApi.if_known(RancherAccess(url=self.url, token=token, ca_certificate=self.ca_certificate))

@@ -93,6 +93,9 @@ class RancherSettings(ChartSettings):
     registry: RegistrySettings | None = Field(default=None, description="Where its images come from.")
     backup: RancherBackupSettings | None = Field(default=None, description="Backups of its own data.")
     replicas: int = Field(default=3, ge=1, description="Rancher pods.")
+    version_management: bool = Field(
+        default=False, description="Whether Rancher may upgrade an existing RKE2 or K3s cluster that it runs on."
+    )
     values_strategy: Literal["default", "merge", "provide"] = Field(
         default="merge", description="Whose chart values apply: ours, ours with yours on top, or yours alone."
     )

@@ -9,10 +9,17 @@ from pulumi import Input, Output
 
 from ..errors import Problem
 from ..kube.values import Values, lookup, merge, normalise
+from ..settings import release_of
 from .settings import RancherSettings
+from .variables import refused_variables
 
 NAMESPACE = "cattle-system"
 INGRESS_SECRET = "tls-rancher-ingress"
+# Without these nginx cuts a watch, `logs -f` or `exec` after 60 quiet seconds. The chart set them up to 2.13.
+_NGINX_TIMEOUTS = {
+    f"nginx.ingress.kubernetes.io/proxy-{step}-timeout": seconds
+    for step, seconds in {"connect": "30", "read": "1800", "send": "1800"}.items()
+}
 
 
 def digest(text: Input[str]) -> Output[str]:
@@ -34,7 +41,9 @@ def chart_values(
     ingress_class: Any,
     password: Any,
     secret_values: Values | None = None,
+    version: str | None = None,
 ) -> Values:
+    theirs = _with_audit_switch(merge(settings.values, secret_values or {}))
     ours: Values = {
         "hostname": settings.hostname,
         "replicas": settings.replicas,
@@ -44,12 +53,25 @@ def chart_values(
         # Strict agents trust nothing but Rancher's CA, so without one no cluster could join.
         "agentTLSMode": "strict" if private_ca else "system-store",
     }
+    if lookup(theirs, "ingress.includeDefaultExtraAnnotations") is None:
+        # For every controller: a class's name does not tell which one serves it, and the others ignore these.
+        ours["ingress"] |= {"extraAnnotations": dict(_NGINX_TIMEOUTS), "includeDefaultExtraAnnotations": False}
     if settings.registry:
         ours |= {"systemDefaultRegistry": settings.registry.host, "imagePullSecrets": settings.registry.pull_secrets}
-    theirs = merge(settings.values, secret_values or {})
+        if version and release_of(version) < (2, 13):  # these charts do not apply the registry to Rancher's own image
+            ours["rancherImage"] = f"{settings.registry.host}/rancher/rancher"
     values = theirs if settings.values_strategy == "provide" else merge(ours, theirs)
     # Under every strategy: the first login has to know it.
     return {**values, "bootstrapPassword": password}
+
+
+def _with_audit_switch(values: Values) -> Values:
+    """Up to 2.11 a level above 0 turns the audit log on. Later charts ignore the level without `enabled`."""
+    level = lookup(values, "auditLog.level")
+    if level is None or "enabled" in values["auditLog"]:
+        return values
+    enabled = level.apply(bool) if isinstance(level, Output) else bool(level)
+    return merge(values, {"auditLog": {"enabled": enabled}})
 
 
 def value_problems(
@@ -82,9 +104,12 @@ def value_problems(
             f"clusters must be able to join, and rancher.tls has {tls}",
         ),
     }
+    # A variable in extraEnv comes after the chart's own, and wins.
+    limited = {"CATTLE_AGENT_TLS_MODE": rules["agentTLSMode"][1]}
     if registry := settings.registry:
         rules["systemDefaultRegistry"] = ("", [registry.host], "rancher.registry says so")
-    problems = []
+        limited["CATTLE_SYSTEM_DEFAULT_REGISTRY"] = [registry.host]
+    problems = [Problem(setting("extraEnv"), reason) for reason in refused_variables(values.get("extraEnv"), limited)]
     for path, (default, working, why) in rules.items():
         value = lookup(values, path, default)
         if (value.lower() if path == "hostname" and isinstance(value, str) else value) not in working:

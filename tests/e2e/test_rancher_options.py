@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from ranchstack.sandbox.world.faults import StuckPod
 from tests.support.certificates import issue
 from tests.support.settings import SECRET, changed, example
 
@@ -73,6 +74,12 @@ def test_up_finishes_with_no_secret_in_the_state_and_then_previews_no_change(lab
     lab.assert_settled()
 
 
+def test_rancher_does_not_manage_the_version_of_its_own_cluster(lab):
+    local = lab.get("dev", SYSTEM, "clusters.management.cattle.io", "local")
+    assert local["metadata"]["annotations"]["rancher.io/imported-cluster-version-management"] == "false"
+    assert local["spec"] == {"internal": True}
+
+
 def test_a_renewed_leaf_updates_its_secret_and_nothing_else(lab):
     renew(lab)
     assert lab.run("preview")["dev"]["changes"] == {"update": 1}
@@ -87,3 +94,10 @@ def test_the_admin_password_opens_a_rancher_whose_first_password_is_spent(lab):
     assert after["adminPassword"] == before["adminPassword"]
     assert after["rancherToken"] != before["rancherToken"]
     assert after["rancherToken"].partition(":")[0] in [token["id"] for token in lab.rancher("token")]
+
+
+def test_up_does_not_call_rancher_ready_while_its_webhook_cannot_start(lab):
+    lab.world.faults(StuckPod(SYSTEM, "rancher-webhook-"))
+    lab.kubectl("dev", "--namespace", SYSTEM, "delete", "pods", "--selector", "app=rancher-webhook")
+    lab.change(rancher={"readyTimeoutSeconds": 3})
+    assert "Rancher's webhook is not running" in lab.run("up", status=1)["dev"]["error"]

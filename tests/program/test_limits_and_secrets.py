@@ -10,7 +10,7 @@ from tests.support.settings import sample, write_project
     [
         ({"db.password": "hunter2"}, "db.password"),
         ({"auth": {"api_key": 1234567}}, "auth.api_key"),
-        ({"extraEnv": [{"name": "CATTLE_BOOTSTRAP_PASSWORD", "value": "hunter2"}]}, "extraEnv.0.value"),
+        ({"extraEnv": [{"name": "PROXY_PASSWORD", "value": "hunter2"}]}, "extraEnv.0.value"),
         ({"proxy": "http://me:hunter2@proxy.example.com"}, "proxy"),
         ({"args": ["--db-password=hunter2"]}, "args.0"),
     ],

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from ranchstack.components.errors import Problem
+from ranchstack.components.kube.values import lookup
 from ranchstack.components.rancher.acme.settings import AcmeTls
 from ranchstack.components.rancher.settings import RancherSettings
 from ranchstack.components.settings import release_of
@@ -23,7 +24,11 @@ def problems(parsed: Parsed) -> Iterator[Problem]:
         return
     if settings.cluster is None:
         yield Problem("cluster", "is required by rancher. Set it, with kind: existing for a cluster that you have.")
+    elif rancher.version_management and settings.cluster.kind != "existing":
+        cure = f"versions.kubernetes decides the version of a cluster of kind {settings.cluster.kind}. Remove it."
+        yield Problem("rancher.versionManagement", cure)
     yield from rancher.problems()
+    yield from _audit_log(rancher, settings.versions.rancher)
     if rancher.changes_aws and parsed.is_sound("rancher.dns.record") and parsed.is_sound("rancher.tls.credentials"):
         yield from needs.aws_account(parsed)
     if isinstance(rancher.tls, AcmeTls):
@@ -31,6 +36,13 @@ def problems(parsed: Parsed) -> Iterator[Problem]:
     if rancher.backup:
         yield from _backup(parsed)
     yield from _registry(parsed, rancher)
+
+
+def _audit_log(rancher: RancherSettings, version: str | None) -> Iterator[Problem]:
+    has_no_level = lookup(rancher.values, "auditLog.enabled") and not lookup(rancher.values, "auditLog.level")
+    if has_no_level and version and release_of(version) < (2, 12):
+        cure = f"Rancher {version} ignores auditLog.enabled, and logs nothing at level 0. Set 1, 2 or 3."
+        yield Problem("rancher.values.auditLog.level", cure)
 
 
 def _acme(parsed: Parsed, tls: AcmeTls) -> Iterator[Problem]:

@@ -11,7 +11,7 @@ def settings(values, strategy="merge"):
 
 
 def values(*args, private_ca=True):
-    return chart_values(settings(*args), private_ca=private_ca, ingress_class="traefik", password="first")
+    return chart_values(settings(*args), private_ca=private_ca, ingress_class="nginx", password="first")
 
 
 def test_merge_puts_typed_values_over_ours():
@@ -56,3 +56,54 @@ def test_values_that_contradict_the_settings_are_refused(given, strategy, privat
 def test_values_that_would_be_ignored_are_refused():
     [problem] = value_problems(settings({"debug": True}, "default"), private_ca=True)
     assert "ignores these" in problem.message
+
+
+def test_nginx_keeps_quiet_connections_for_half_an_hour_unless_the_user_says_otherwise():
+    prefix = "nginx.ingress.kubernetes.io/proxy"
+    ingress = values({f"ingress.extraAnnotations.{prefix}-send-timeout": 900})["ingress"]
+    assert ingress["extraAnnotations"] == {
+        f"{prefix}-connect-timeout": "30",
+        f"{prefix}-read-timeout": "1800",
+        f"{prefix}-send-timeout": "900",
+    }
+    assert ingress["includeDefaultExtraAnnotations"] is False  # or older charts would write each key twice
+    assert "extraAnnotations" not in values({"ingress.includeDefaultExtraAnnotations": False})["ingress"]
+
+
+@pytest.mark.parametrize("strategy", ["merge", "provide"])
+@pytest.mark.parametrize(
+    ("given", "enabled"), [({"level": "2"}, True), ({"level": 0}, False), ({"level": 2, "enabled": False}, False)]
+)
+def test_an_audit_level_alone_turns_the_log_on_as_it_did_before_2_12(given, enabled, strategy):
+    assert values({"auditLog": given}, strategy)["auditLog"]["enabled"] is enabled
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("CATTLE_SERVER_URL", f"https://{HOST}"),
+        ("CATTLE_UI_DEFAULT_LANDING", "vue"),
+        ("CATTLE_BOOTSTRAP_PASSWORD", "another"),
+        ("CATTLE_SERVER_VERSION", "v2.11.3"),
+        ("CATTLE_CACERTS", "another"),
+        ("CATTLE_AGENT_TLS_MODE", "strict"),
+    ],
+)
+def test_a_variable_that_takes_over_what_we_set_is_refused(name, value):
+    given = {"extraEnv": [{"name": "CATTLE_TLS_MIN_VERSION", "value": "1.3"}, {"name": name, "value": value}]}
+    [plain] = value_problems(settings(given), private_ca=False)
+    [secret] = value_problems(settings({}), private_ca=False, secret_values=given)
+    assert (plain.setting, secret.setting) == ("rancher.values.extraEnv", "secretValues.rancher.extraEnv")
+    assert plain.message.startswith(name)
+
+
+def test_a_variable_that_agrees_with_the_settings_is_taken():
+    given = {"extraEnv": [{"name": "CATTLE_AGENT_TLS_MODE", "value": "system-store"}]}
+    assert value_problems(settings(given), private_ca=False) == []
+
+
+@pytest.mark.parametrize(("version", "image"), [("2.12.3", "mirror.example.com/rancher/rancher"), ("2.13.0", None)])
+def test_the_registry_serves_ranchers_own_image_on_charts_that_would_not_apply_it(version, image):
+    mirrored = RancherSettings(hostname=HOST, registry={"host": "mirror.example.com"})
+    found = chart_values(mirrored, private_ca=True, ingress_class="", password="", version=version)
+    assert found.get("rancherImage") == image

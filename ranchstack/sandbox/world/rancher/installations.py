@@ -13,7 +13,7 @@ from ..kubernetes.cluster import Cluster
 from ..kubernetes.clusters import Clusters
 from ..kubernetes.containers import Container
 from ..scenario import Scenario
-from . import api
+from . import api, system_charts
 from .server import Rancher
 
 _CONTAINER = "rancher"
@@ -38,6 +38,8 @@ class Ranchers:
         beside = [found for found in cluster.mirror.all(INGRESSES) if found["metadata"]["namespace"] == namespace]
         rancher.host = next((host for found in beside for host in ingress.hosts(found)), rancher.host)
         rancher.catch_up()
+        if "CATTLE_NAMESPACE" in container.env:  # from the chart; nothing looks inside an existing Rancher's cluster
+            await system_charts.install(cluster, namespace, container)
 
     async def handle(self, cluster: Cluster, pods: list[Document], request: web.BaseRequest) -> web.StreamResponse:
         """Answer a request that an Ingress sends to `pods`."""

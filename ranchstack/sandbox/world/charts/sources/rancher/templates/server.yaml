@@ -53,7 +53,7 @@ spec:
       priorityClassName: {{ .Values.priorityClassName }}
       containers:
         - name: rancher
-          image: {{ $registry }}{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+          image: {{ .Values.rancherImage | default (print $registry .Values.image.repository) }}:{{ coalesce .Values.rancherImageTag .Values.image.tag .Chart.AppVersion }}
           args:
             {{- if .Values.debug }}
             - --debug
@@ -65,6 +65,9 @@ spec:
           resources: {{ toJson .Values.resources }}
           env:
             - {name: CATTLE_NAMESPACE, value: {{ .Release.Namespace }}}
+            {{- with .Values.features }}
+            - {name: CATTLE_FEATURES, value: {{ quote . }}}
+            {{- end }}
             {{- with .Values.agentTLSMode }}
             - {name: CATTLE_AGENT_TLS_MODE, value: {{ quote . }}}
             {{- end }}
