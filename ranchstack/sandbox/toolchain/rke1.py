@@ -1,6 +1,14 @@
 """What the older rancher2 plugin, which RKE1 clusters pin, has and the installed SDK cannot tell us."""
 
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from .catalogue import BridgedPackage
+from .errors import ToolchainError
 from .shapes import Shape
+
+PROVIDER_VARIABLE = "RANCHSTACK_SANDBOX_RKE1_PROVIDER"
 
 
 def _block(**blocks: Shape) -> Shape:
@@ -24,3 +32,27 @@ CLUSTER_PROPERTIES = {
         ),
     )
 }
+# The resources that the SDK has dropped. `name` is listed because the plugin needs an entry for it.
+DROPPED = {
+    "index.NodePool": {"name": Shape()},
+    "index.NodeTemplate": {"name": Shape(), "amazonec2Config": _block()},
+}
+
+
+def own_provider() -> Path | None:
+    """Return the user's binary of the Terraform provider that still creates RKE1 clusters, if there is one."""
+    if not (given := os.environ.get(PROVIDER_VARIABLE)):
+        return None
+    binary = Path(given).expanduser().resolve()
+    if not (binary.is_file() and os.access(binary, os.X_OK)):
+        raise ToolchainError(
+            f"{PROVIDER_VARIABLE} is {given}, which is not an executable file. "
+            "Set it to the binary of Terraform provider rancher2 7.3.2, or unset it."
+        )
+    return binary
+
+
+def with_node_pools(rancher2: BridgedPackage) -> BridgedPackage:
+    return replace(
+        rancher2, members={**rancher2.members, "index.NodePool": "node_pool", "index.NodeTemplate": "node_template"}
+    )

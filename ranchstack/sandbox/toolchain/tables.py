@@ -26,21 +26,26 @@ def plugins() -> dict[str, tuple[str, str]]:
 
 def write_tables(programs: Path, plugin: Path, report: Callable[[str], None]) -> Path:
     """Return the folder that holds `<name>.json` for each of `plugins()`."""
-    versions = plugins()
+    versions, rke1_provider = plugins(), rke1.own_provider()
 
     def fill(folder: Path) -> None:
         report("Matching the providers to the installed Pulumi SDKs.")
-        bridged = {package.name: _table(package, programs, plugin) for package in BRIDGED}
+        bridged = {one.name: _table(one, terraform_provider(programs, one.terraform), plugin) for one in BRIDGED}
+        # The usual provider plans an RKE1 cluster, and declines to create it.
+        [rancher2] = (package for package in BRIDGED if package.name == "rancher2")
+        bridged["rke1"] = (
+            _table(rke1.with_node_pools(rancher2), rke1_provider, plugin) if rke1_provider else bridged["rancher2"]
+        )
         for name, (package, version) in versions.items():
-            table = {"package": package, "version": version, **bridged.get(package, {})}
+            table = {"package": package, "version": version, **bridged.get(name, {})}
             (folder / f"{name}.json").write_text(json.dumps(table))
 
     code = (Path(__file__).with_name(name).read_text() for name in _DERIVED_BY)
-    return make_once(entry_name("tables", str(programs), str(plugin), repr(versions), *code), fill, report)
+    own = [str(rke1_provider), str(rke1_provider.stat().st_mtime_ns)] if rke1_provider else []
+    return make_once(entry_name("tables", str(programs), str(plugin), repr(versions), *own, *code), fill, report)
 
 
-def _table(package: BridgedPackage, programs: Path, plugin: Path) -> dict[str, Any]:
-    binary = terraform_provider(programs, package.terraform)
+def _table(package: BridgedPackage, binary: Path, plugin: Path) -> dict[str, Any]:
     schema = read_schema(plugin, binary, map(package.terraform_type, package.members))
     config = field_table(schema.config, sdk.properties_of(sdk.config_type(package.name)))
     for name, default in package.config_defaults.items():
@@ -51,8 +56,8 @@ def _table(package: BridgedPackage, programs: Path, plugin: Path) -> dict[str, A
         name = package.terraform_type(member)
         if name not in known:
             raise ToolchainError(f"{binary.name} has no {name}, which the sandbox lists for {package.token(member)}.")
-        properties = sdk.properties_of(*sdk.member_types(package.name, member))
-        if name == "rancher2_cluster":  # one binary plays both releases of that plugin
+        properties = rke1.DROPPED.get(member) or sdk.properties_of(*sdk.member_types(package.name, member))
+        if name == "rancher2_cluster":  # the usual binary serves both releases of that plugin
             properties |= rke1.CLUSTER_PROPERTIES
         fields = field_table(known[name], properties)
         members[kind][name] = {"token": package.token(member), "fields": fields}
