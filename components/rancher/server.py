@@ -27,6 +27,7 @@ from .api import RancherApi
 from .certificate import ServerCertificate
 from .generated import generated_certificate
 from .host_check import HostCheck
+from .login import LocalLoginHidden, LoginBlocked
 from .provider import rancher_provider
 from .registry import require_password, with_pull_secret
 from .renewal import Issued, Renewal
@@ -212,11 +213,17 @@ class Rancher(ComponentResource):
         """
         await self.ready(record=record)
         self._set_version_management()
-        way_in, is_new = await self._way_in(last_password)
+        try:
+            way_in, is_new = await self._way_in(last_password)
+            blocked = None
+        except LoginBlocked as error:
+            way_in, is_new, blocked = None, False, error
         renewal = Renewal("the API token", None if is_new else last_token, self)
         await renewal.decide(self._renewal_time)
+        in_place = _do_without_login(renewal, blocked) if blocked else False
         if way_in is None:
-            self._do_without_password(renewal, last_password)
+            if not blocked:
+                self._do_without_password(renewal, last_password)
             way_in = self.admin_password
         provider = rancher_provider(
             f"{self._logical}.first-login",
@@ -233,6 +240,7 @@ class Rancher(ComponentResource):
             ui_default_landing="vue",
             # A replacement, because an update would delete the old token before any consumer had the new one.
             token_ttl=_life_after(renewal.last.secret) if renewal.last and renewal.due else None,
+            token_update=in_place or None,
             opts=ResourceOptions(parent=self, provider=provider).merge(
                 # A new Rancher is bootstrapped again. For any other, the password counts only when a token is made.
                 ResourceOptions(replace_on_changes=["initialPassword"])
@@ -294,6 +302,14 @@ class Rancher(ComponentResource):
             raise Waiting("adminPassword", f"{changed}, then run this again.")
         pulumi.log.warn(f"{changed}.", self)
         renewal.due = False
+
+
+def _do_without_login(renewal: Renewal, blocked: LoginBlocked) -> bool:
+    """Return whether to renew the token in place, which needs no login but deletes the old token at once."""
+    if renewal.last is None or renewal.ended or not isinstance(blocked, LocalLoginHidden):
+        raise Waiting("adminPassword", f"No API token can be created: {blocked}, then run `up` again.")
+    due, renewal.due = renewal.due, False
+    return due
 
 
 def _life_after(token: str) -> int:

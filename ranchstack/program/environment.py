@@ -10,6 +10,7 @@ from ranchstack.components.gitops.keys import SshKey
 from ranchstack.components.kube.values import Values, merge
 from ranchstack.components.rancher.acme.settings import AcmeTls
 from ranchstack.components.rancher.certificate import ServerCertificate
+from ranchstack.components.rancher.existing_check import checked_token
 from ranchstack.components.rancher.settings import SuppliedTls
 from ranchstack.components.rancher.values import value_problems
 
@@ -81,6 +82,8 @@ def checked_environment(
     acme = rancher.tls if rancher and isinstance(rancher.tls, AcmeTls) else None
     acme_ca = inputs.authority("rancher.tls.caFile", acme.ca_file if acme else None)
     inputs.parsed_secret("adminPassword", admin_password)
+    if settings.rancher and not rancher:
+        inputs.parsed_secret("rancherToken", lambda text: checked_token(text, settings.versions.rancher))
     backup_ca = inputs.authority("backups.caFile", getattr(settings.backups, "ca_file", None))
     secret_values = inputs.parsed_secret("secretValues", chart_secrets) or {}
     inputs.problems += secret_problems(secret_values)
