@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: help demo test e2e e2e-long lint bench docs toolchain
+.PHONY: help demo test e2e e2e-long e2e-rke1 lint bench docs toolchain
 .NOTPARALLEL:
 
 help:
@@ -10,6 +10,7 @@ help:
 	@echo "make test      run the quick tests"
 	@echo "make e2e       run the tests that deploy in the sandbox"
 	@echo "make e2e-long  run the longest of those, which CI leaves out"
+	@echo "make e2e-rke1  create RKE1 clusters in the sandbox, with a provider that you supply"
 	@echo "make lint      check the Python and the Go"
 	@echo "make bench     time ranchstack beside Terragrunt, and with many clusters"
 	@echo "make docs      write docs/settings.md and the JSON Schema from the settings models"
@@ -21,10 +22,17 @@ test: $(VENV)/.dev
 	$(BIN)/pytest -m "not e2e" --numprocesses 2 --dist loadfile
 
 e2e: toolchain
-	$(BIN)/pytest -m "e2e and not long" --numprocesses 4 --dist loadfile
+	$(BIN)/pytest -m "e2e and not long and not rke1" --numprocesses 4 --dist loadfile
 
 e2e-long: toolchain
 	$(BIN)/pytest -m long --numprocesses 3 --dist loadfile
+
+e2e-rke1:
+	@test -n "$$RANCHSTACK_SANDBOX_RKE1_PROVIDER" || { \
+		echo "Set RANCHSTACK_SANDBOX_RKE1_PROVIDER to the binary of Terraform provider rancher2 7.3.2 (docs/sandbox.md)."; \
+		exit 1; } >&2
+	@$(MAKE) --no-print-directory toolchain
+	$(BIN)/pytest -m rke1
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
