@@ -9,7 +9,7 @@ from lightkube.generic_resource import create_namespaced_resource
 from lightkube.types import PatchType
 
 from ..errors import NotReady
-from .config import current_context
+from .client import Client
 
 Object = dict[str, Any]
 Kind = Any
@@ -69,7 +69,7 @@ class Reader:
 
 @asynccontextmanager
 async def connect(kubeconfig: str) -> AsyncIterator[Reader]:
-    client = AsyncClient(current_context(kubeconfig))
+    client = Client(kubeconfig)
     try:
         yield Reader(client)
     finally:

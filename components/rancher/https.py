@@ -10,6 +10,7 @@ from urllib.parse import unquote
 import urllib3
 
 from ..errors import NotReady
+from ..trust import like_go
 
 _TIMEOUT_SECONDS = 10
 
@@ -57,10 +58,8 @@ def _request(
             super().do_handshake(block)
             served.append(self.getpeercert(binary_form=True) or b"")
 
-    context = ssl.create_default_context(cadata=ca or None)
+    context = like_go(ssl.create_default_context(cadata=ca or None))
     context.sslsocket_class = Recording
-    # Verify as Rancher's agents do: any CA given is an anchor, and no extension is demanded for its own sake.
-    context.verify_flags = (context.verify_flags | ssl.VERIFY_X509_PARTIAL_CHAIN) & ~ssl.VERIFY_X509_STRICT
     try:
         with _pool(host, context) as pool:
             answer = pool.request(

@@ -1,0 +1,27 @@
+"""Kubernetes clients that trust the same servers as kubectl."""
+
+from typing import Any
+
+from lightkube import AsyncClient
+from lightkube.config import client_adapter
+from lightkube.config.kubeconfig import SingleConfig
+from lightkube.core.generic_client import GenericAsyncClient
+
+from ..trust import like_go
+from .config import current_context
+
+
+class Connection(client_adapter.ConnectionParams):
+    """These are lightkube's connection parameters, with our verification."""
+
+    def httpx_params(self, config: SingleConfig) -> dict[str, Any]:
+        parameters = super().httpx_params(config)
+        return {**parameters, "verify": like_go(parameters["verify"])}
+
+
+class Client(AsyncClient):
+    def __init__(self, kubeconfig: str) -> None:
+        config = current_context(kubeconfig)
+        super().__init__(config)
+        # lightkube takes no TLS context, and a transport of our own would ignore the proxy variables.
+        self._client = GenericAsyncClient(Connection(), config, lazy=True)
