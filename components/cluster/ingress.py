@@ -9,6 +9,7 @@ from ..access import ClusterAccess, IngressPoint
 from ..errors import NotReady
 from ..kube import reader, resources
 from ..kube.status import published_address
+from ..kube.values import merge
 from ..kube.workloads import require_rollout
 from ..outputs import after, resolved
 from ..readiness import until
@@ -48,13 +49,14 @@ class Ingress(ComponentResource):
         child = resources.child_options(self, name, args.cluster)
         # Two Services cannot hold the same ports of one address, so a new controller takes the old one's place.
         others = [Alias(name=f"{name}.{chart}") for chart in CONTROLLERS if chart != controller.chart]
+        theirs = settings.over({}, args.secret_values)
         self._release = resources.release(
             name,
             chart=controller.chart,
             repository=settings.repository or controller.repository,
             version=args.version,
             namespace=resources.kept_namespace(name, controller.chart, child),
-            values=settings.over(controller.values(settings.replicas, self._annotations()), args.secret_values),
+            values=merge(controller.values(settings.replicas, self._annotations(), theirs), theirs),
             wait=False,
             opts=child.merge(ResourceOptions(aliases=others, delete_before_replace=True)),
         )

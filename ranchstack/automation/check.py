@@ -1,12 +1,13 @@
 """`check`: settings, the resource graph and the policies, with no engine, network, credentials or passphrase."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.components.settings import name_hint
 from ranchstack.policies.rules import RULES
 from ranchstack.program.environment import Environment
+from ranchstack.program.guards import aks
 from ranchstack.program.project import Project
 
 from .graph import PlannedResource, planned_resources
@@ -33,9 +34,12 @@ class CheckReport:
 
 def check(project: Project, environment: str) -> CheckReport:
     try:
-        return check_environment(project.load(environment))
+        loaded = project.load(environment)
+        report = check_environment(loaded)
     except Refused as refusal:
         return CheckReport(list(refusal.problems))
+    # These are not in check_environment, which `up` calls too: its guards know whether the cluster exists.
+    return replace(report, problems=[*aks.offline_problems(loaded.settings), *report.problems])
 
 
 def check_environment(environment: Environment) -> CheckReport:

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from ranchstack.components.downstream.support import sets_s3_retention
 from ranchstack.components.errors import Problem
 
-from .rules import gitops, versions
+from .rules import aks, gitops, versions
 from .settings import EnvironmentSettings
 from .token_store import token_store
 
 
 def warnings(settings: EnvironmentSettings) -> Iterator[Problem]:
     yield from versions.warnings(settings)
+    yield from aks.warnings(settings)
     yield from gitops.warnings(settings)
     rancher, backups = settings.versions.rancher, settings.backups
     has_rke2 = any(cluster.kind == "rke2" for cluster in settings.downstream.values())

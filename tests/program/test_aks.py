@@ -1,4 +1,6 @@
+import json
 from dataclasses import replace
+from datetime import date
 
 import pytest
 
@@ -6,8 +8,8 @@ from ranchstack.automation import Project
 from ranchstack.automation.graph import planned_resources
 from ranchstack.program.parsing import parse
 from ranchstack.program.rules import aks
-from tests.support.checks import resources
-from tests.support.settings import example, write_project
+from tests.support.checks import checked, resources
+from tests.support.settings import example, sample, write_project
 
 GROUP = "/subscriptions/66666666-7777-8888-9999-000000000000/resourceGroups/shared/providers"
 SUBNET = f"{GROUP}/Microsoft.Network/virtualNetworks/spoke/subnets/aks"
@@ -33,6 +35,11 @@ def problems(settings):
         ({"userPools": {"big-memory": {}}}, "userPools.big-memory", "pool name"),
         ({"userPools": {"batch": {"minCount": 11}}}, "userPools.batch", "above maxCount"),
         ({"userPools": {"batch": {"taints": ["gpu"]}}}, "userPools.batch.taints.0", "team=data:NoSchedule"),
+        ({"tier": "Free", "supportPlan": "AKSLongTermSupport"}, "supportPlan", "Set tier: Premium"),
+        ({"maintenanceWindow": {"start": "2am"}}, "maintenanceWindow.start", "02:00"),
+        ({"maintenanceWindow": {"hours": 2}}, "maintenanceWindow.hours", "4"),
+        ({"systemPool": {"labels": {"team": "data science"}}}, "systemPool.labels.team", "a label's value"),
+        ({"systemPool": {"labels": {"my team": "data"}}}, "systemPool.labels.my team", "a label's name"),
         ({"systemPool": {"minCount": 0}}, "systemPool.minCount", "1"),
         ({"zones": [4]}, "zones.0", "one of"),
         ({"dnsPrefix": "platform-"}, "dnsPrefix", "inner hyphens"),
@@ -118,3 +125,124 @@ def test_secret_values_reach_the_chosen_chart_and_stay_secret(tmp_path):
     (release,) = (made for made in planned_resources(environment) if made.name == "cluster.ingress.traefik")
     assert release.to_json(show_secrets=True)["inputs"]["values"]["hub"] == {"token": "canary"}
     assert "canary" not in str(release.to_json(show_secrets=False))
+
+
+@pytest.mark.parametrize(
+    ("label", "refused"),
+    [
+        ("kubernetes.azure.com/fast-disk", True),
+        ("kubernetes.io/role", True),
+        ("topology.kubernetes.io/zone", True),
+        ("node-role.kubernetes.io/worker", False),
+        ("example.com/fast_disk", False),
+    ],
+)
+def test_a_label_that_aks_reserves_is_refused(label, refused):
+    found = problems(config(userPools={"fast": {"labels": {label: True}}}))
+    assert list(found) == ([f"cluster.userPools.fast.labels.{label}"] if refused else [])
+
+
+@pytest.mark.parametrize(
+    ("zone", "location", "refused"),
+    [
+        ("privatelink.eus2.azmk8s.io", "eastus2", True),
+        ("privatelink.westus2.azmk8s.io", "eastus2", True),
+        ("aks.example.com", "eastus2", True),
+        (f"{'a' * 33}.privatelink.eastus2.azmk8s.io", "eastus2", True),
+        ("Team-01.privatelink.eastus2.azmk8s.io", "East US 2", False),
+        ("privatelink.usgovvirginia.cx.aks.containerservice.azure.us", "usgovvirginia", False),
+    ],
+)
+def test_a_private_zone_is_named_after_the_location(zone, location, refused):
+    private = {"dnsZoneId": f"{GROUP}/Microsoft.Network/privateDnsZones/{zone}"}
+    found = problems(config(privateApi=private, authorizedIpRanges=None, location=location))
+    assert list(found) == (["cluster.privateApi.dnsZoneId"] if refused else [])
+
+
+@pytest.mark.parametrize(
+    ("version", "cluster", "day", "words"),
+    [
+        ("1.34.9", {}, "2026-11-30", None),
+        ("1.34.9", {}, "2026-12-01", "1.34 ended on 2026-11-30"),
+        ("1.34", {"tier": "Premium"}, "2026-12-01", None),
+        ("1.34", {"tier": "Premium", "supportPlan": "KubernetesOfficial"}, "2026-12-01", "lasts until 2027-11-30"),
+        ("1.34", {"tier": "Premium"}, "2027-12-01", "ended on 2027-11-30"),
+        ("1.28", {}, "2026-12-01", "1.28 has ended"),
+        ("1.50", {}, "2040-01-01", None),
+    ],
+)
+def test_a_version_past_its_support_warns(monkeypatch, version, cluster, day, words):
+    monkeypatch.setattr(aks, "today", lambda: date.fromisoformat(day))
+    settings = parse(example("aks", versions={"kubernetes": version}, cluster=cluster), []).settings
+    assert [words in warning.message for warning in aks.warnings(settings)] == ([True] if words else [])
+
+
+def test_the_samples_version_is_supported_and_the_one_before_is_not_refused(tmp_path):
+    assert checked(tmp_path, config()).warnings == []
+    report = checked(tmp_path, example("aks", rancher=None, versions={"kubernetes": "1.34.9"}))
+    assert (report.ok, [warning.setting for warning in report.warnings]) == (True, ["versions.kubernetes"])
+
+
+@pytest.mark.parametrize(("tier", "plan"), [("Standard", "KubernetesOfficial"), ("Premium", "AKSLongTermSupport")])
+def test_the_premium_tier_comes_with_long_term_support(tmp_path, tier, plan):
+    assert resources(tmp_path, config(tier=tier))["cluster.aks"]["inputs"]["supportPlan"] == plan
+
+
+def test_a_maintenance_window_binds_the_node_images(tmp_path):
+    made = resources(tmp_path, config(maintenanceWindow={"day": "Saturday", "utcOffset": "-05:00"}))
+    assert made["cluster.aks"]["inputs"]["maintenanceWindowNodeOs"] == {
+        "frequency": "Weekly",
+        "interval": 1,
+        "dayOfWeek": "Saturday",
+        "startTime": "02:00",
+        "duration": 4,
+        "utcOffset": "-05:00",
+    }
+
+
+def test_the_provider_registers_only_what_the_cluster_uses(tmp_path, monkeypatch):
+    monkeypatch.setenv("ARM_SKIP_PROVIDER_REGISTRATION", "true")
+    provider = resources(tmp_path, config(logAnalytics=None))["cluster.azure"]["inputs"]
+    assert (provider["resourceProviderRegistrations"], provider["skipProviderRegistration"]) == ("none", "false")
+    assert json.loads(provider["resourceProvidersToRegisters"]) == [
+        f"Microsoft.{name}" for name in ("Compute", "ContainerService", "ManagedIdentity", "Network")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("environment", "features"),
+    [("dev", {"resourceGroup": {"preventDeletionIfContainsResources": False}}), ("prod", {})],
+)
+def test_only_a_disposable_group_goes_with_what_others_put_in_it(tmp_path, environment, features):
+    made = resources(tmp_path, sample(environment, promoteFrom=None))
+    assert json.loads(made["cluster.azure"]["inputs"]["features"]) == features
+
+
+def ingress_values(folder, controller, values):
+    settings = sample(
+        versions={"ingressNginx": "4.15.1"}, cluster={"ingress": {"controller": controller, "values": values}}
+    )
+    return resources(folder, settings)[f"cluster.ingress.{controller}"]["inputs"]["values"]
+
+
+@pytest.mark.parametrize("controller", ["traefik", "ingress-nginx"])
+def test_the_ingress_pods_keep_to_different_nodes_and_zones(tmp_path, controller):
+    values = ingress_values(tmp_path, controller, {})
+    assert [
+        (one["topologyKey"], one["whenUnsatisfiable"], one["labelSelector"]["matchLabels"]["app.kubernetes.io/name"])
+        for one in values.get("controller", values)["topologySpreadConstraints"]
+    ] == [(key, "ScheduleAnyway", controller) for key in ("kubernetes.io/hostname", "topology.kubernetes.io/zone")]
+
+
+def test_a_drain_takes_one_traefik_pod_at_a_time(tmp_path):
+    values = ingress_values(tmp_path, "traefik", {})
+    assert values["podDisruptionBudget"] == {"enabled": True, "maxUnavailable": 1}
+    assert values["resources"] == {"requests": {"cpu": "100m", "memory": "128Mi"}}
+
+
+def test_traefiks_defaults_give_way_to_values_that_they_would_contradict(tmp_path):
+    values = ingress_values(
+        tmp_path, "traefik", {"podDisruptionBudget.minAvailable": 1, "resources.limits.memory": "64Mi"}
+    )
+    assert values["podDisruptionBudget"] == {"enabled": True, "minAvailable": 1}
+    assert values["resources"] == {"requests": {"cpu": "100m"}, "limits": {"memory": "64Mi"}}

@@ -15,7 +15,7 @@ from ...readiness import until
 from ..ingress import LoadBalancer
 from . import logs, network, pools
 from .kubelogin import usable_kubeconfig
-from .settings import AksSettings
+from .settings import AksMaintenanceWindow, AksSettings
 from .site import Site
 
 # Short enough for the DNS prefix (54) and for the node resource group (80).
@@ -97,6 +97,8 @@ class AksCluster(ComponentResource):
             dns_prefix=settings.dns_prefix or site.stem,
             kubernetes_version=version,
             sku_tier=settings.tier,
+            support_plan="AKSLongTermSupport" if settings.has_long_term_support else "KubernetesOfficial",
+            maintenance_window_node_os=_node_image_window(settings.maintenance_window),
             role_based_access_control_enabled=True,
             # AKS turns it on for new clusters, and turning it off replaces the cluster.
             oidc_issuer_enabled=True,
@@ -147,6 +149,21 @@ class AksCluster(ComponentResource):
         """It holds a random part, so it tells a rebuilt cluster from the one before."""
         private = self._settings.private_api
         return self._aks.private_fqdn if private and not private.public_dns else self._aks.fqdn
+
+
+def _node_image_window(
+    window: AksMaintenanceWindow | None,
+) -> azure.containerservice.KubernetesClusterMaintenanceWindowNodeOsArgs | None:
+    if window is None:
+        return None
+    return azure.containerservice.KubernetesClusterMaintenanceWindowNodeOsArgs(
+        frequency="Weekly",
+        interval=1,
+        day_of_week=window.day,
+        start_time=window.start,
+        duration=window.hours,
+        utc_offset=window.utc_offset,
+    )
 
 
 def _ways_in(settings: AksSettings) -> dict[str, Any]:

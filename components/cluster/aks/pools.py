@@ -6,7 +6,7 @@ from typing import Any
 import pulumi_azure as azure
 from pulumi import Input
 
-from .settings import SYSTEM_POOL, SYSTEM_POOL_IN_ROTATION, AksPool
+from .settings import SURGE_PERCENT, SYSTEM_POOL, SYSTEM_POOL_IN_ROTATION, AksPool
 from .site import Site
 
 
@@ -49,5 +49,5 @@ def _shared(site: Site, pool: AksPool, subnet: Input[str], version: Input[str]) 
         # Left out, the labels that a pool has would stay.
         "node_labels": pool.labels,
         "tags": site.settings.tags or None,
-        "upgrade_settings": {"max_surge": "10%"},
+        "upgrade_settings": {"max_surge": f"{SURGE_PERCENT}%"},
     }

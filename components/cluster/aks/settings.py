@@ -11,9 +11,13 @@ from ...settings import Cidr, Guid, Seconds, Settings, shaped
 from ..common import CommonClusterSettings, IngressSettings
 
 SYSTEM_POOL, SYSTEM_POOL_IN_ROTATION = "system", "systemtmp"
+SURGE_PERCENT = 10
 
 _PRIVATE_RANGES = [IPv4Network(cidr) for cidr in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")]
 _RESERVED_AT_START = 4  # Azure keeps the first four addresses of a subnet, and the last
+_LABEL_WORD = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
+_RESERVED_LABEL_PREFIXES = ("kubernetes.azure.com/", "kubernetes.io/")
+_RESERVED_LABELS = ("node.kubernetes.io/instance-type", "topology.kubernetes.io/region", "topology.kubernetes.io/zone")
 
 
 def _resource_id(kind: str) -> AfterValidator:
@@ -42,6 +46,12 @@ def _public_key(text: str) -> str:
     return text.strip()
 
 
+def _not_reserved(label: str) -> str:
+    if label.startswith(_RESERVED_LABEL_PREFIXES) or label in _RESERVED_LABELS:
+        raise ValueError(f"AKS reserves the label {label}. Use a prefix of your own, or none.")
+    return label
+
+
 def _as_text(value: object) -> object:
     return str(value).lower() if isinstance(value, bool | int) else value
 
@@ -67,6 +77,14 @@ Taint = Annotated[
     str, shaped(r"[\w./-]+=[\w.-]*:(NoSchedule|PreferNoSchedule|NoExecute)", "a taint such as team=data:NoSchedule")
 ]
 Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | int | bool)]
+LabelName = Annotated[
+    str,
+    shaped(rf"([a-z0-9]([a-z0-9.-]{{0,251}}[a-z0-9])?/)?{_LABEL_WORD}", "a label's name, such as example.com/team"),
+    AfterValidator(_not_reserved),
+]
+LabelValue = Annotated[
+    Text, shaped(f"({_LABEL_WORD})?", "a label's value: at most 63 letters and digits, with - _ . between them")
+]
 
 
 class AksPool(Settings):
@@ -77,7 +95,7 @@ class AksPool(Settings):
     max_count: int = Field(default=6, ge=1, le=1000, description="Most nodes.")
     zones: Zones | None = Field(default=None, description="Availability zones, in place of the cluster's.")
     os_disk_size_gb: int | None = Field(default=None, ge=30, le=2048, description="By default Azure's choice.")
-    labels: dict[str, Text] = Field(default_factory=dict, description="Kubernetes labels of its nodes.")
+    labels: dict[LabelName, LabelValue] = Field(default_factory=dict, description="Kubernetes labels of its nodes.")
 
     @model_validator(mode="after")
     def _counts_are_in_order(self) -> Self:
@@ -103,6 +121,9 @@ class AksNetwork(Settings):
     subnet_cidr: Cidr = Field(default="10.224.0.0/22", description="Range of the new subnet.")
     pod_cidr: Cidr = Field(default="10.244.0.0/16", description="Overlay range of the pods.")
     service_cidr: Cidr = Field(default="10.0.0.0/16", description="Range of the Services.")
+    check_ranges: bool = Field(
+        default=True, description="False lets `check` pass a running cluster whose ranges a new one could not have."
+    )
 
     @model_validator(mode="after")
     def _ranges_fit(self) -> Self:
@@ -199,12 +220,30 @@ class AksInternalLoadBalancer(Settings):
     )
 
 
+class AksMaintenanceWindow(Settings):
+    """The weekly hours in which AKS may drain the nodes to give them a new image."""
+
+    day: Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"] = Field(
+        default="Sunday", description="The day on which it opens."
+    )
+    start: Annotated[str, shaped(r"([01]\d|2[0-3]):[0-5]\d", 'a time such as "02:00"')] = Field(
+        default="02:00", description="The time at which it opens."
+    )
+    hours: int = Field(default=4, ge=4, le=24, description="How long it stays open.")
+    utc_offset: Annotated[str, shaped(r"[+-](0\d|1[0-4]):[0-5]\d", 'an offset such as "+01:00"')] = Field(
+        default="+00:00", description="The time zone of `day` and `start`."
+    )
+
+
 class AksSettings(CommonClusterSettings):
     """A new AKS cluster."""
 
     kind: Literal["aks"] = "aks"
     location: AzureLocation = Field(description="Azure location.")
     tier: Literal["Free", "Standard", "Premium"] = Field(default="Free", description="Pricing tier of the API server.")
+    support_plan: Literal["KubernetesOfficial", "AKSLongTermSupport"] | None = Field(
+        default=None, description="By default long-term support with tier Premium, which it needs."
+    )
     dns_prefix: (
         Annotated[str, shaped(r"(?i)[a-z0-9]([a-z0-9-]{0,52}[a-z0-9])?", "1 to 54 letters, digits and inner hyphens")]
         | None
@@ -215,6 +254,9 @@ class AksSettings(CommonClusterSettings):
     zones: Zones = Field(default_factory=list, description="Availability zones of every pool without its own.")
     system_pool: AksPool = Field(default_factory=AksPool, description="The pool that runs Rancher.")
     user_pools: dict[PoolName, AksUserPool] = Field(default_factory=dict, description="More pools, by name.")
+    maintenance_window: Annotated[AksMaintenanceWindow | None, _or_true(AksMaintenanceWindow)] = Field(
+        default=None, description="When the nodes may get a new image. By default at any hour."
+    )
     network: AksNetwork = Field(default_factory=AksNetwork, description="The subnet and the address ranges.")
     private_api: Annotated[AksPrivateApi | None, _or_true(AksPrivateApi)] = Field(
         default=None, description="Give the API server no public address."
@@ -236,6 +278,17 @@ class AksSettings(CommonClusterSettings):
     )
     api_timeout_seconds: Seconds = Field(default=600, description="How long the API may take to let the runner in.")
     ingress: IngressSettings = Field(default_factory=IngressSettings, description="The ingress controller.")
+
+    @property
+    def has_long_term_support(self) -> bool:
+        return self.tier == "Premium" and self.support_plan != "KubernetesOfficial"
+
+    @field_validator("support_plan")
+    @classmethod
+    def _tier_offers_it(cls, plan: str | None, info: ValidationInfo) -> str | None:
+        if plan == "AKSLongTermSupport" and info.data.get("tier", "Premium") != "Premium":
+            raise ValueError(f"the {info.data['tier']} tier has no long-term support. Set tier: Premium, or remove it.")
+        return plan
 
     @field_validator("user_pools")
     @classmethod

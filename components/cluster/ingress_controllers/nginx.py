@@ -3,17 +3,21 @@ from collections.abc import Mapping
 from pulumi import Input
 
 from ...kube.values import Values
-from .controller import Controller
+from .controller import Controller, spread
 
 _CLASS = "nginx"
 
 
-def _values(replicas: int, annotations: Mapping[str, Input[str]]) -> Values:
+def _values(replicas: int, annotations: Mapping[str, Input[str]], _: Values) -> Values:
+    # The chart has requests of its own, and a disruption budget from two replicas up.
     return {
         "controller": {
             "replicaCount": replicas,
             "ingressClassResource": {"enabled": True, "default": True, "name": _CLASS},
             "service": {"annotations": dict(annotations), "externalTrafficPolicy": "Local"},
+            "topologySpreadConstraints": spread(
+                {"app.kubernetes.io/name": "ingress-nginx", "app.kubernetes.io/component": "controller"}
+            ),
         }
     }
 

@@ -2,13 +2,17 @@ from collections.abc import Mapping
 
 from pulumi import Input
 
-from ...kube.values import Values
-from .controller import Controller
+from ...kube.values import Values, lookup
+from .controller import Controller, spread
 
 _NAME = "traefik"
+_REQUESTS = {"cpu": "100m", "memory": "128Mi"}
 
 
-def _values(replicas: int, annotations: Mapping[str, Input[str]]) -> Values:
+def _values(replicas: int, annotations: Mapping[str, Input[str]], theirs: Values) -> Values:
+    # Kubernetes refuses a budget with both bounds, and a request above its limit.
+    has_bound = lookup(theirs, "podDisruptionBudget.minAvailable") is not None
+    requests = {name: size for name, size in _REQUESTS.items() if lookup(theirs, f"resources.limits.{name}") is None}
     return {
         "deployment": {"replicas": replicas},
         "ingressClass": {"enabled": True, "isDefaultClass": True, "name": _NAME},
@@ -17,6 +21,10 @@ def _values(replicas: int, annotations: Mapping[str, Input[str]]) -> Values:
             # Azure then probes kube-proxy's health port, not a path that the controller answers with 404.
             "spec": {"externalTrafficPolicy": "Local"},
         },
+        # AKS drains every node about once a week, to give it a new image.
+        "podDisruptionBudget": {"enabled": True} | ({} if has_bound else {"maxUnavailable": 1}),
+        "topologySpreadConstraints": spread({"app.kubernetes.io/name": _NAME}),
+        "resources": {"requests": requests},
     }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import date
 
 from ranchstack.components.settings import release_of
 
@@ -55,6 +56,18 @@ PRODUCTS = {
     ),
 }
 NEWEST_KUBERNETES = (1, 36)
+# By Kubernetes minor: the last day of AKS's standard support, and of its long-term support.
+AKS_SUPPORT: Mapping[Minor, tuple[date, date]] = {
+    (1, 29): (date(2025, 3, 31), date(2026, 4, 30)),
+    (1, 30): (date(2025, 8, 22), date(2026, 7, 31)),
+    (1, 31): (date(2025, 11, 1), date(2026, 11, 30)),
+    (1, 32): (date(2026, 3, 31), date(2027, 3, 31)),
+    (1, 33): (date(2026, 7, 31), date(2027, 7, 31)),
+    (1, 34): (date(2026, 11, 30), date(2027, 11, 30)),
+    (1, 35): (date(2027, 3, 31), date(2028, 3, 31)),
+    (1, 36): (date(2027, 6, 30), date(2028, 6, 30)),
+    (1, 37): (date(2027, 10, 31), date(2028, 10, 31)),
+}
 
 
 def minor_of(version: str) -> Minor:

@@ -28,7 +28,6 @@ def environ(layout: Layout, front_door_port: int, assumed: Assumptions) -> dict[
         "ARM_USE_CLI": "false",
         "ARM_USE_OIDC": "false",
         "ARM_USE_AKS_WORKLOAD_IDENTITY": "false",
-        "ARM_RESOURCE_PROVIDER_REGISTRATIONS": "none",
         "ARM_PROVIDER_ENHANCED_VALIDATION": "false",
         "GO_AZURE_SDK_SKIP_POLLING_DELAY": "true",
     }

@@ -46,6 +46,8 @@ async def grant(azure: httpx.AsyncClient, principal: str, role: str, scope: str)
 @pytest.fixture
 async def azure(small: SmallWorld) -> httpx.AsyncClient:
     client = await signed_in(small, "dev")
+    for name in ("ContainerService", "ManagedIdentity", "Network"):
+        await client.post(f"{SUBSCRIPTION}/providers/Microsoft.{name}/register")
     for path in (GROUP, INGRESS_GROUP, IDENTITY, ADDRESS, NETWORK, f"{NETWORK}/subnets/nodes"):
         await put(client, path)
     await put(client, CLUSTER, **CLUSTER_FIELDS, properties=POOLS)
@@ -139,7 +141,7 @@ async def test_an_http_port_is_probed_by_path(policy: str, path: str, passes: bo
 
 
 async def test_a_pool_cannot_be_newer_than_its_control_plane(azure: httpx.AsyncClient) -> None:
-    answer = await azure.put(f"{CLUSTER}/agentPools/more", json={"properties": {"orchestratorVersion": "1.35"}})
+    answer = await azure.put(f"{CLUSTER}/agentPools/more", json={"properties": {"orchestratorVersion": "1.36"}})
     assert answer.json()["error"]["code"] == "NodePoolMcVersionIncompatible"
 
 
@@ -154,3 +156,10 @@ async def test_without_local_accounts_only_an_admin_gets_in(small: SmallWorld, a
     )
     bearer = {"Authorization": f"Bearer {answer.json()['access_token']}"}
     assert (await small.client(cluster["fqdn"]).get("/api", headers=bearer)).json()["reason"] == "Forbidden"
+
+
+async def test_a_resource_provider_must_be_registered_first(azure: httpx.AsyncClient) -> None:
+    workspace = f"{GROUP}/providers/Microsoft.OperationalInsights/workspaces/logs"
+    assert "MissingSubscriptionRegistration" in (await azure.put(workspace, json={})).text
+    await azure.post(f"{SUBSCRIPTION}/providers/Microsoft.OperationalInsights/register")
+    assert (await azure.put(workspace, json={})).status_code == 201

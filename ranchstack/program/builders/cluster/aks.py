@@ -1,10 +1,12 @@
 from ranchstack import components
+from ranchstack.components.cluster.aks.ranges import fixed_ranges
 from ranchstack.components.cluster.aks.settings import AksSettings
 
+from ...guards.aks import ADDRESS_RANGES
 from ...layers import Part
 from ...published import INGRESS, MANAGEMENT
 from ...wiring import Wiring
-from ..accounts import on_azure
+from ..accounts import for_aks
 from .inside import add_service_accounts
 
 
@@ -21,9 +23,11 @@ async def build(wiring: Wiring, part: Part, aks: AksSettings) -> None:
             kubernetes_version=settings.versions.kubernetes,
             disposable=settings.disposable,
         ),
-        on_azure(settings, part),
+        for_aks(settings, part, aks),
     )
     wiring.export("clusterName", cluster.name)
+    # Through an output of the cluster, so that ranges which Azure never accepted are not recorded.
+    wiring.export(ADDRESS_RANGES, cluster.name.apply(lambda _: fixed_ranges(aks.network)))
     wiring.export("kubernetesVersion", settings.versions.kubernetes)
     wiring.export("resourceGroup", cluster.resource_group)
     wiring.export("oidcIssuerUrl", cluster.oidc_issuer_url)

@@ -15,7 +15,7 @@ from .resources import Resources, new_resource
 
 API_DOMAIN = ".azmk8s.invalid"
 
-_DEFAULT_VERSION = "1.34"
+_DEFAULT_VERSION = "1.35"
 _NEWEST_PATCH = 3
 _CREDENTIALS = {"listclusterusercredential": "clusterUser", "listclusteradmincredential": "clusterAdmin"}
 
@@ -31,6 +31,8 @@ class Aks:
         group, location = ids.parent_of(cluster["id"]).rpartition("/")[2], cluster["location"]
         self._complete_identity(cluster, before, tenant)
         self._check_access(cluster, earlier, tenant)
+        if properties.get("supportPlan") == "AKSLongTermSupport" and dig(cluster, "sku", "tier") != "Premium":
+            raise AzureError(400, "BadRequest", "Long-term support is for the Premium tier only.")
         version = properties.get("kubernetesVersion") or _DEFAULT_VERSION
         running = _patch_of(version, earlier.get("currentKubernetesVersion"))
         kubelet = {"clientId": ids.new_guid(), "objectId": ids.new_guid()}
@@ -59,6 +61,14 @@ class Aks:
             self.complete_pool(pool, running)
         for pool in pools:
             self._resources.store(pool)
+        self._add_solution(dig(properties, "addonProfiles", "omsagent") or {})
+
+    def _add_solution(self, agent: Document) -> None:
+        """The monitoring add-on puts a solution beside its workspace, and nothing takes it away again."""
+        workspace = self._resources.find(dig(agent, "config", "logAnalyticsWorkspaceResourceID") or "")
+        if agent.get("enabled") and workspace:
+            solutions = f"{ids.group_of(workspace['id'])}/providers/Microsoft.OperationsManagement/solutions"
+            self._resources.store(new_resource(f"{solutions}/ContainerInsights({workspace['name']})", {}))
 
     def complete_pool(self, pool: Document, cluster_version: str) -> None:
         properties = pool["properties"]

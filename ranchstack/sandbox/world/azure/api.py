@@ -15,6 +15,7 @@ from . import ids, roles
 from .aks import API_DOMAIN, Aks
 from .errors import AzureError
 from .key_vault import VAULT_HOST, KeyVaults
+from .providers import ResourceProviders
 from .resources import Resources, new_resource
 from .sign_in import authorize
 
@@ -27,6 +28,7 @@ class ResourceManager:
         self.resources = Resources()
         self._clusters = clusters
         self._aks = Aks(self.resources, clusters)
+        self._providers = ResourceProviders()
         self._vaults = KeyVaults(scenario or Scenario())
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -46,6 +48,8 @@ class ResourceManager:
 
     async def _answer(self, request: web.BaseRequest, path: str, tenant: str) -> web.Response:
         parent, _, last = path.lower().rpartition("/")
+        if about_providers := self._providers.answer(request.method, path):
+            return web.json_response(about_providers)
         if request.method == "GET":
             return web.json_response(self._get(path, request.query.get("$filter", "")))
         if request.method == "POST" and last == "sharedkeys":
@@ -85,6 +89,7 @@ class ResourceManager:
     async def _put(self, path: str, body: Document, tenant: str) -> Document:
         resource, before = new_resource(path, body), self.resources.find(path) or {}
         kind, parent = resource["type"].lower(), ids.parent_of(path)
+        self._providers.require_registered(path)
         # A role may be granted on something that was made elsewhere, such as a registry.
         if kind not in (ids.GROUP, ids.ASSIGNMENT):
             self.resources.get(parent)

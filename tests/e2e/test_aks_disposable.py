@@ -1,0 +1,43 @@
+"""A disposable AKS cluster with logs, in a new subscription, from a refusal to destroy."""
+
+import pytest
+
+from tests.support.settings import example
+
+pytestmark = pytest.mark.long
+
+
+@pytest.fixture(scope="module")
+def lab(open_lab):
+    cluster = {"tier": "Premium", "maintenanceWindow": True, "userPools": None, "containerRegistryIds": None}
+    return open_lab("dev", example("aks", disposable=True, rancher=None, cluster=cluster))
+
+
+def test_a_pod_range_that_is_too_small_stops_a_new_cluster(lab):
+    lab.change(cluster={"network": {"podCidr": "10.244.0.0/22"}})
+    done = lab.cli("up", "dev", "--sandbox", "--yes", status=2)
+    assert "cluster.network.podCidr" in done.stdout + done.stderr
+    assert lab.world.azure_resources() == []
+
+
+def test_the_support_plan_and_the_window_reach_azure(lab):
+    lab.change(cluster={"systemPool": {"maxCount": 3}})
+    lab.run("up")
+    [cluster], [window] = lab.azure("managedClusters"), lab.azure("maintenanceConfigurations")
+    assert cluster["properties"]["supportPlan"] == "AKSLongTermSupport"
+    assert window["name"] == "aksManagedNodeOSUpgradeSchedule"
+    assert window["properties"]["maintenanceWindow"]["schedule"]["weekly"]["dayOfWeek"] == "Sunday"
+    lab.assert_settled()
+
+
+def test_a_running_cluster_is_not_refused_for_its_range_but_its_replacement_is(lab):
+    lab.change(cluster={"systemPool": {"maxCount": 4}})
+    assert [step["name"] for step in lab.run("preview")["dev"]["steps"]] == ["cluster.aks"]
+    lab.change(cluster={"network": {"podCidr": "172.31.0.0/16"}})
+    assert "AKS reserves" in lab.run("preview", status=2)["dev"]["error"]
+
+
+def test_destroy_takes_what_the_monitoring_add_on_left_in_the_group(lab):
+    assert len(lab.azure("solutions")) == 1
+    lab.run("destroy")
+    assert lab.world.azure_resources() == []
