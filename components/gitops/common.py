@@ -18,7 +18,9 @@ class CommonFluxSettings(ChartSettings):
     branch: str = Field(default="main", min_length=1, description="The branch to follow.")
     path: str = Field(default="./", description="The folder to apply.")
     known_hosts: str = Field(default="", description="The git host's keys, as `ssh-keyscan` prints them. SSH needs it.")
-    key_algorithm: Literal["ed25519", "rsa"] = Field(default="ed25519", description="Of a generated deploy key.")
+    key_algorithm: Literal["ed25519", "rsa"] | None = Field(
+        default=None, description="Of a generated deploy key. A new one is by default ed25519, or rsa for Azure DevOps."
+    )
     interval: Duration = Field(default="5m", description="How often Flux looks for changes.")
     version: ChartVersion | None = Field(default=None, description="This cluster's chart, in place of versions.flux.")
     create_namespace: bool = Field(default=True, description="False uses a namespace that someone else manages.")

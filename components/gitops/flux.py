@@ -6,12 +6,13 @@ import pulumi
 from pulumi import Input, Resource, ResourceOptions
 
 from ..access import ClusterAccess
-from ..errors import Refused
+from ..errors import NotReady, Refused
 from ..generations import KeyGenerations
 from ..kube import reader, resources
-from ..kube.values import Values
+from ..kube.values import Values, lookup
 from ..outputs import after, resolved
 from ..readiness import until
+from .apply_check import ApplyCheck, StillApplying
 from .installation import SSH_SECRET, FluxInstallation
 from .keys import SshKey
 from .settings import KEEP, FluxSettings
@@ -60,8 +61,7 @@ class Flux(FluxInstallation):
             repository=settings.repository or _REPOSITORY,
             version=args.version,
             namespace=self._namespace,
-            # The chart's CRDs are plain templates, and deleting one deletes every object of its kind.
-            values=settings.over({"crds": {"annotations": KEEP}}, args.secret_values),
+            values=settings.over(_controller_values(settings), args.secret_values),
             opts=self._child,
         )
         sync = resources.release(
@@ -94,7 +94,7 @@ class Flux(FluxInstallation):
         return _HTTPS_SECRET, data
 
     async def ready(self) -> None:
-        """Wait until Flux has fetched the repository. Raises `Waiting` while the repository refuses it."""
+        """Wait until Flux has fetched and applied the repository. Raises `Waiting` where that takes a person."""
         if pulumi.runtime.is_dry_run():
             return
         settings = self._args.settings
@@ -103,6 +103,35 @@ class Flux(FluxInstallation):
             source = SourceCheck(cluster, settings.namespace, SYNC, public_key)
             step = f"Flux fetches {settings.url}"
             await until(step, source.require_fetch, seconds=settings.ready_timeout_seconds, resource=self)
+            applying = ApplyCheck(cluster, settings.namespace)
+            step = f"Flux applies {settings.path}"
+            try:
+                await until(step, applying.require_apply, seconds=settings.ready_timeout_seconds, resource=self)
+            except NotReady as error:
+                if not isinstance(error.__context__, StillApplying):
+                    raise
+                pulumi.log.warn(
+                    f"Flux has not finished applying {settings.path}: {error.__context__}. "
+                    "It goes on by itself, and `ranchstack status` reports a failure.",
+                    self,
+                )
+
+
+def _controller_values(settings: FluxSettings) -> Values:
+    # The migration's Job runs the image of the chart's install check, and must be able to start wherever that can.
+    like_the_check = {
+        key: value
+        for key in ("nodeSelector", "affinity", "tolerations", "annotations", "securityContext")
+        if (value := lookup(settings.values, f"cli.{key}"))
+    }
+    return {
+        "crds": {
+            # The chart's CRDs are plain templates, and deleting one deletes every object of its kind.
+            "annotations": KEEP,
+            # Kubernetes refuses a CRD that drops a version which was ever stored. Charts before 2.18.3 ignore this.
+            "migration": {"enabled": True, **like_the_check},
+        }
+    }
 
 
 def _sync_values(settings: FluxSettings, secret_name: str | None) -> Values:

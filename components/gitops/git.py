@@ -4,9 +4,12 @@ import base64
 import hmac
 import re
 from fnmatch import fnmatchcase
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 _SCP_FORM = re.compile(r"(?P<user>[^@/:\s]+)@(?P<host>[^@/:\s]+):(?P<path>\S+)")
+_PORT_FIRST = re.compile(r"(?P<port>[1-9]\d{1,4})/.+")
+# On these a leading number can only be an account's name.
+_HOSTS_ON_PORT_22 = ("github.com", "gitlab.com", "bitbucket.org")
 _KEY_TYPE = re.compile(r"(ssh|ecdsa|sk)-\S+")
 
 
@@ -20,21 +23,44 @@ def git_url(url: str) -> str:
         raise ValueError("it holds a login, which would be stored in plain text. Use username and gitPassword.")
     if not (parts.hostname and parts.path.strip("/")) or parts.query or parts.fragment or re.search(r"\s", url):
         raise ValueError("give the address that `git clone` takes, such as https://git.example.com/platform/fleet.")
-    return f"https://{parts.hostname}{f':{parts.port}' if parts.port else ''}{parts.path}"
+    return f"https://{parts.hostname}{_port(parts, 'https://git.example.com/platform/fleet')}{parts.path}"
 
 
 def ssh_url(url: str) -> str:
     """The ssh:// form, as Flux 2 does not take git@host:path."""
     url = url.strip()
     if scp := _SCP_FORM.fullmatch(url):
-        url = f"ssh://{scp['user']}@{scp['host']}/{scp['path'].lstrip('/')}"
+        server = f"ssh://{scp['user']}@{scp['host']}"
+        url = f"{server}/{scp['path'].lstrip('/')}"
+        if (number := _PORT_FIRST.fullmatch(scp["path"])) and scp["host"].lower() not in _HOSTS_ON_PORT_22:
+            raise ValueError(
+                f"git@host:path has no place for a port, so {number['port']} would be read as a folder. "
+                f"For a port, write {server}:{scp['path']}. For a folder, write {url}."
+            )
     parts = urlsplit(url)
     if parts.password:
         raise ValueError("it holds a password, which would be stored in plain text. Remove it.")
     if parts.scheme != "ssh" or not (parts.username and parts.hostname and parts.path.strip("/")) or " " in url:
         raise ValueError("give an address such as ssh://git@git.example.com/platform/fleet, git@host:path or https://.")
-    port = f":{parts.port}" if parts.port else ""
+    port = _port(parts, "ssh://git@git.example.com/platform/fleet")
     return f"ssh://{parts.username}@{parts.hostname}{port}{parts.path}"
+
+
+def _port(parts: SplitResult, example: str) -> str:
+    """Return the port with its colon, or nothing."""
+    try:
+        return f":{parts.port}" if parts.port else ""
+    except ValueError:
+        raise ValueError(
+            f"only a port up to 65535 may follow the host's colon. Put a slash before the path, as in {example}."
+        ) from None
+
+
+def takes_only_rsa(url: str) -> bool:
+    """Whether `url` is an SSH address at Azure DevOps, which takes no other kind of key."""
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    return parts.scheme == "ssh" and (host == "ssh.dev.azure.com" or host.endswith(".visualstudio.com"))
 
 
 def known_hosts_for(url: str, text: str) -> str:

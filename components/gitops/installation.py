@@ -7,6 +7,7 @@ from ..access import ClusterAccess
 from ..generations import KeyGenerations, generation_name
 from ..kube import resources
 from ..providers import tls_options
+from .git import takes_only_rsa
 from .keys import SshKey
 from .settings import FluxSettings
 from .v1.settings import FluxV1Settings
@@ -27,7 +28,9 @@ class FluxInstallation(ComponentResource):
     ) -> None:
         super().__init__("ranchstack:index:Flux", name, None, opts)
         self.generated_keys = {}
-        self._key_algorithm = settings.key_algorithm
+        self._key_algorithm = settings.key_algorithm or ("rsa" if takes_only_rsa(settings.url) else "ed25519")
+        # The default is for new keys only: neither a new url nor a new ranchstack may replace a key unasked.
+        self._key_options = ResourceOptions(ignore_changes=None if settings.key_algorithm else ["algorithm", "rsaBits"])
         self._child = resources.child_options(self, name, cluster)
         self._namespace: Input[str] = settings.namespace
         if settings.create_namespace:
@@ -40,7 +43,7 @@ class FluxInstallation(ComponentResource):
 
     def _generated_key(self, name: str, generations: KeyGenerations) -> SshKey:
         """The one in use. A spare stays in the state, and out of the cluster."""
-        options = tls_options(self, name)
+        options = tls_options(self, name).merge(self._key_options)
         keys = {
             generation: tls.PrivateKey(
                 generation_name(f"{name}.deploy-key", generation),

@@ -4,6 +4,8 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from pulumi import Input
 
+from .git import takes_only_rsa
+
 
 @dataclass(frozen=True, kw_only=True)
 class SshKey:
@@ -25,3 +27,13 @@ class SshKey:
                 "this is not an SSH private key. Give the whole file, not the one ending in .pub."
             ) from None
         return cls(private=private, public=line.decode())
+
+
+def unusable_key_advice(url: str, public_key: str) -> str | None:
+    """Say what to do if the git host would not even let a person add this key."""
+    if not takes_only_rsa(url) or public_key.startswith("ssh-rsa "):
+        return None
+    return (
+        "Azure DevOps takes only RSA keys, and this key is of another kind. Set flux.keyAlgorithm: rsa, or put an "
+        "RSA key in gitSshKey if you supply your own, then run `up` again."
+    )

@@ -8,14 +8,19 @@ from lightkube.generic_resource import create_namespaced_resource
 from ..errors import NotReady, Waiting
 from ..kube.reader import Reader
 from ..kube.status import condition
+from .keys import unusable_key_advice
 
 GIT_REPOSITORY = create_namespaced_resource("source.toolkit.fluxcd.io", "v1", "GitRepository", "gitrepositories")
 # The sync chart names its GitRepository and its Kustomization after the release.
 SYNC = "flux-system"
+REQUESTED_AT = "reconcile.fluxcd.io/requestedAt"
 # A host that knows the key from another repository denies that this one exists.
 _NO_ACCESS = re.compile(
-    r"unable to authenticate|authentication required|authorization failed|permission denied|repository not found", re.I
+    r"unable to authenticate|authentication (required|failed)|authorization failed|permission denied"
+    r"|repository not found|do(n't| not) have permission",
+    re.I,
 )
+_NO_COMMITS = re.compile(r"repository is empty|couldn't find remote ref")
 _NO_WRITING = re.compile(r"read.only|write access|not allowed to push", re.I)
 
 
@@ -30,6 +35,13 @@ class AccessRefused(Waiting):
         super().__init__(reason, instruction)
 
 
+class ContentNeeded(Waiting):
+    """Flux may read the repository, and finds nothing there that it can apply."""
+
+    def __init__(self, instruction: str) -> None:
+        super().__init__("gitContent", f"{instruction}, then run `up` again.")
+
+
 class SourceCheck:
     def __init__(self, cluster: Reader, namespace: str, name: str, public_key: str | None) -> None:
         """Over HTTPS there is no `public_key`."""
@@ -38,7 +50,7 @@ class SourceCheck:
 
     async def require_fetch(self) -> None:
         # Flux backs off for minutes after a failure, so ask for a new attempt and judge only that one.
-        asked = {"reconcile.fluxcd.io/requestedAt": self._request}
+        asked = {REQUESTED_AT: self._request}
         await self._cluster.annotate(GIT_REPOSITORY, *self._place, asked)
         source = await self._cluster.get(GIT_REPOSITORY, *self._place)
         if source.get("status", {}).get("lastHandledReconcileAt") != self._request:
@@ -47,15 +59,22 @@ class SourceCheck:
         if ready.get("status") == "True":
             return
         message = ready.get("message") or "it is still fetching"
+        url = source["spec"]["url"]
+        if _NO_COMMITS.search(message):
+            raise ContentNeeded(
+                f"Flux finds no commit to follow in {url} ({message}). Push one, or correct flux.branch"
+            )
         if not _NO_ACCESS.search(message):
             raise NotReady(message)
-        refusal = f"Flux may not read {source['spec']['url']} yet ({message})."
+        refusal = f"Flux may not read {url} yet ({message})."
         if self._public_key is None:
             raise AccessRefused(
                 "gitPassword",
                 f"{refusal} Set username and the secret gitPassword to an account that may, then run `up` again.",
                 message,
             )
+        if advice := unusable_key_advice(url, self._public_key):
+            raise AccessRefused("deployKey", f"{refusal} {advice}", message)
         raise AccessRefused(
             "deployKey",
             f"{refusal} Add this read-only deploy key (the output deployKeys) to the repository, "

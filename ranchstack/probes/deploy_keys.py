@@ -6,13 +6,20 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from lightkube import ApiError, AsyncClient
+from lightkube import ApiError
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from ranchstack.components.errors import NotReady
-from ranchstack.components.gitops.source_check import GIT_REPOSITORY, SYNC, AccessRefused, SourceCheck, denies_access
+from ranchstack.components.gitops.source_check import (
+    GIT_REPOSITORY,
+    SYNC,
+    AccessRefused,
+    ContentNeeded,
+    SourceCheck,
+    denies_access,
+)
 from ranchstack.components.gitops.v1 import checks, trial
-from ranchstack.components.kube.config import current_context
+from ranchstack.components.kube.client import Client
 from ranchstack.components.kube.reader import POD, SECRET, Kind, Object, Reader
 
 _AT_ONCE = 8
@@ -28,6 +35,8 @@ async def unproved(keys: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]
         async with turns:
             try:
                 await _try(**asked)
+            except ContentNeeded:  # the host says so only to a key that it accepts
+                return None
             except AccessRefused as refusal:
                 return {"reason": refusal.answer, "refused": True}
             except trial.GitFailed as failure:
@@ -43,7 +52,7 @@ async def unproved(keys: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]
 async def _try(
     kubeconfig: str, namespace: str, generation: int, identity: str, known_hosts: str, seconds: float
 ) -> None:
-    client = AsyncClient(current_context(kubeconfig))
+    client = Client(kubeconfig)
     cluster, name = Reader(client), f"{_TRIAL}-{secrets.token_hex(3)}"
     kind = POD if generation == 1 else GIT_REPOSITORY
 

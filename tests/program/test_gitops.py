@@ -9,6 +9,11 @@ from tests.support.settings import SECRET, example
 
 SSH = {"url": "git@git.example.com:platform/fleet", "username": None}
 KNOWN_HOSTS = example("flux-v1")["gitops"]["local"]["flux"]["knownHosts"]
+AZURE_DEVOPS = {
+    "url": "git@ssh.dev.azure.com:v3/acme/platform/fleet",
+    "knownHosts": KNOWN_HOSTS.replace("git.example.com", "ssh.dev.azure.com"),
+    "username": None,
+}
 
 
 def with_flux(name, flux, **changes):
@@ -53,6 +58,8 @@ def settings_of(config):
             "flux.sync.values",
             "deletionPolicy: Orphan",
         ),
+        (with_flux("flux-https", AZURE_DEVOPS | {"keyAlgorithm": "ed25519"}), "flux.keyAlgorithm", "Set it to rsa"),
+        (with_flux("flux-v1", {"url": "git@git.example.com:7999/plat/fleet"}), "flux.url", "example.com:7999/plat"),
         (with_harness({"role": None}), "harness.role", "is required"),
         (with_harness({"image": "registry.example.com:5000/delegate"}), "harness.image", "with its tag"),
         (with_harness({"env": {"DELEGATE_TOKEN": "hunter2"}}), "harness.env", "harnessToken"),
@@ -137,3 +144,38 @@ def test_changes_are_held_against_what_is_deployed(wanted, deployed, refused):
     outputs = {key: {"local": value} for key, value in deployed.items()}
     found = [problem.setting for problem in guards.problems(settings_of(example(wanted)), outputs)]
     assert found == ([f"gitops.local.flux.{refused}"] if refused else [])
+
+
+@pytest.mark.parametrize(
+    ("name", "flux", "algorithm"),
+    [
+        ("flux-https", AZURE_DEVOPS, "RSA"),
+        ("flux-v1", AZURE_DEVOPS | {"keyAlgorithm": None}, "RSA"),
+        ("flux-https", SSH | {"knownHosts": KNOWN_HOSTS}, "ED25519"),
+    ],
+)
+def test_a_new_key_is_of_a_kind_that_the_host_takes(tmp_path, name, flux, algorithm):
+    assert resources(tmp_path, with_flux(name, flux))["gitops.local.deploy-key"]["inputs"]["algorithm"] == algorithm
+
+
+def test_stored_objects_are_migrated_by_a_job_that_can_start_where_the_install_check_did(tmp_path):
+    tolerations = [{"key": "platform", "operator": "Exists"}]
+    made = resources(tmp_path, with_flux("flux-https", {"values": {"cli.tolerations": tolerations}}))
+    migration = made["gitops.local.flux2"]["inputs"]["values"]["crds"]["migration"]
+    assert migration == {"enabled": True, "tolerations": tolerations}
+
+
+@pytest.mark.parametrize(
+    ("running", "wanted", "refused"),
+    [
+        ("2.17.2", "2.18.0", True),
+        ("2.17.2", "2.18.2", True),
+        ("2.17.2", "2.18.3", False),
+        ("2.18.0", "2.18.2", False),
+        ("2.16.4", "2.17.2", False),
+    ],
+)
+def test_the_step_to_2_18_takes_a_chart_that_can_migrate(running, wanted, refused):
+    settings = settings_of(example("flux-https", versions={"flux": wanted}))
+    found = guards.problems(settings, {"fluxVersions": {"local": running}})
+    assert [problem.setting for problem in found] == (["versions.flux"] if refused else [])

@@ -12,7 +12,7 @@ from ...kube import reader, resources
 from ...outputs import resolved
 from ...readiness import until
 from ..installation import SSH_SECRET, FluxInstallation
-from ..keys import SshKey
+from ..keys import SshKey, unusable_key_advice
 from . import checks
 from .settings import FluxV1Settings
 from .values import flux_values, operator_values
@@ -116,6 +116,8 @@ class FluxV1(FluxInstallation):
         if self.public_key is None:
             return f"{state} Add the key that `fluxctl identity --k8s-fwd-ns {settings.namespace}` prints {add}."
         key = await resolved(self.public_key)
+        if advice := unusable_key_advice(settings.url, key):
+            return f"{state} {advice}"
         return f"{state} If you have not yet, add this deploy key (the output deployKeys) {add}:\n{key}"
 
 

@@ -5,13 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from ranchstack.components.errors import Problem
+from ranchstack.components.settings import release_of
 
 from ..settings import EnvironmentSettings
+from ..versions.sets import setting_of
+
+# The 2.18 charts drop an API version that older ones stored. This is the first that migrates the objects beforehand.
+_MIGRATING_CHART = "2.18.3"
 
 
 @dataclass(frozen=True, kw_only=True)
 class DeployedFlux:
     generation: int
+    version: str | None
     namespace: str | None
     stopped: bool
 
@@ -24,7 +30,12 @@ def deployed_flux(deployed: Mapping[str, Any], cluster: str) -> DeployedFlux | N
         return None
     # A stack that names no generation is from before there was a choice.
     generation = int(output("fluxGenerations") or 2)
-    return DeployedFlux(generation=generation, namespace=output("fluxNamespaces"), stopped=bool(output("fluxStopped")))
+    return DeployedFlux(
+        generation=generation,
+        version=output("fluxVersions"),
+        namespace=output("fluxNamespaces"),
+        stopped=bool(output("fluxStopped")),
+    )
 
 
 def problems(settings: EnvironmentSettings, deployed: Mapping[str, Any]) -> Iterator[Problem]:
@@ -52,3 +63,14 @@ def problems(settings: EnvironmentSettings, deployed: Mapping[str, Any]) -> Iter
                 f"Flux's CRDs belong to the release in {before.namespace}, so Helm would uninstall Flux there and "
                 f"refuse to install it in {wanted.namespace}. Set it back to {before.namespace}.",
             )
+        elif change == (2, 2) and _cannot_migrate(before.version, wanted.version or settings.versions.flux):
+            yield Problem(
+                setting_of(f"flux.{name}", settings),
+                "this chart drops API versions that the cluster may still store, and cannot migrate them, so the "
+                f"upgrade could fail half way. Use {_MIGRATING_CHART} or later.",
+            )
+
+
+def _cannot_migrate(running: str | None, wanted: str | None) -> bool:
+    first = release_of(_MIGRATING_CHART)
+    return bool(running and wanted and release_of(running) < first[:2] <= release_of(wanted) < first)

@@ -6,7 +6,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from ranchstack.components import SshKey
-from ranchstack.components.gitops.git import known_hosts_for, ssh_url
+from ranchstack.components.gitops.git import git_url, known_hosts_for, ssh_url
 
 PRIVATE = Ed25519PrivateKey.from_private_bytes(bytes(range(32)))
 KEY = PRIVATE.public_key().public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH).decode()
@@ -64,3 +64,29 @@ def test_a_supplied_key_gives_its_public_half():
     assert SshKey.checked(text.replace("\n", "\r\n").strip()) == SshKey(private=text, public=KEY)
     with pytest.raises(ValueError, match="not an SSH private key"):
         SshKey.checked(KEY)
+
+
+@pytest.mark.parametrize(
+    ("written", "words"),
+    [
+        ("git@git.example.com:7999/plat/fleet.git", "For a port, write ssh://git@git.example.com:7999/plat/fleet.git"),
+        ("ssh://git@git.example.com:acme/fleet", "slash before the path, as in ssh://git@"),
+        ("ssh://git@git.example.com:70000/fleet", "up to 65535"),
+        ("https://git.example.com:acme/fleet", "slash before the path, as in https://"),
+    ],
+)
+def test_a_port_and_a_path_are_not_taken_for_each_other(written, words):
+    with pytest.raises(ValueError, match=words):
+        git_url(written)
+
+
+@pytest.mark.parametrize(
+    ("written", "url"),
+    [
+        ("git@github.com:1024/fleet", "ssh://git@github.com/1024/fleet"),
+        ("ssh://git@git.example.com/7999/fleet", "ssh://git@git.example.com/7999/fleet"),
+        ("git@git.example.com:3d/fleet", "ssh://git@git.example.com/3d/fleet"),
+    ],
+)
+def test_a_folder_may_be_a_number_where_that_is_clear(written, url):
+    assert git_url(written) == url

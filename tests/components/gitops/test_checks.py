@@ -1,0 +1,117 @@
+"""What `up` and `status` make of Flux's own reports."""
+
+import asyncio
+import copy
+
+import pytest
+
+from ranchstack.components.errors import NotReady, Waiting
+from ranchstack.components.gitops.apply_check import ApplyCheck, StillApplying, require_no_failure
+from ranchstack.components.gitops.source_check import REQUESTED_AT, SourceCheck
+from ranchstack.components.kube.reader import DEPLOYMENT
+
+NO_PATH = "kustomization path not found: stat /tmp/kustomization-1/clusters/dev: no such file or directory"
+AZURE_DEVOPS = "ssh://git@ssh.dev.azure.com/v3/acme/platform/fleet"
+KEY_REFUSED = "unknown error: remote: Public key authentication failed."
+
+
+class Cluster:
+    """It holds one object, whose controller answers a request at once if it `answers` at all."""
+
+    def __init__(self, *conditions, answers=True, **spec):
+        self._answers = answers
+        self._object = {"metadata": {"generation": 2}, "spec": spec, "status": {"conditions": list(conditions)}}
+
+    async def get(self, kind, namespace, name):
+        return copy.deepcopy(self._object)
+
+    async def find(self, kind, namespace, **selectors):
+        return [{}] if kind is DEPLOYMENT else [copy.deepcopy(self._object)]
+
+    async def annotate(self, kind, namespace, name, annotations):
+        self._object["metadata"]["annotations"] = annotations
+        if self._answers:
+            self._object["status"]["lastHandledReconcileAt"] = annotations[REQUESTED_AT]
+
+
+def ready(status, reason="", message=""):
+    return {"type": "Ready", "status": status, "reason": reason, "message": message}
+
+
+def health_checks(generation):
+    return [ready("Unknown", "Progressing"), {"type": "Healthy", "status": "Unknown", "observedGeneration": generation}]
+
+
+def applying(cluster):
+    """Return what the check raises at its second look, if anything."""
+    check, outcome = ApplyCheck(cluster, "flux-system"), None
+    for _ in range(2):
+        try:
+            outcome = asyncio.run(check.require_apply())
+        except (NotReady, Waiting) as error:
+            outcome = error
+    return outcome
+
+
+@pytest.mark.parametrize(
+    ("failure", "words"),
+    [
+        (ready("False", "ArtifactFailed", NO_PATH), "no folder clusters/dev"),
+        (ready("False", "BuildFailed", "kustomize build failed"), "kustomize build failed"),
+        (ready("False", "ReconciliationFailed", "no matches for kind"), "no matches for kind"),
+    ],
+)
+def test_what_flux_cannot_apply_pauses_for_a_person(failure, words):
+    pause = applying(Cluster(failure, path="clusters/dev"))
+    assert (pause.reason, words in pause.instruction) == ("gitContent", True)
+
+
+@pytest.mark.parametrize(
+    "cluster",
+    [
+        Cluster(ready("True")),
+        Cluster(ready("False", "HealthCheckFailed")),
+        Cluster(*health_checks(2), answers=False),
+        Cluster(answers=False, suspend=True),
+    ],
+    ids=["applied", "applications unhealthy", "applications starting", "suspended"],
+)
+def test_up_does_not_wait_for_the_applications(cluster):
+    assert applying(cluster) is None
+
+
+@pytest.mark.parametrize(
+    "cluster",
+    [
+        Cluster(ready("True"), answers=False),
+        Cluster(ready("False", "ArtifactFailed", NO_PATH), answers=False),
+        Cluster(*health_checks(1), answers=False),
+        Cluster(ready("False", "ArtifactFailed", "Source artifact not found, retrying in 30s")),
+        Cluster(ready("False", "DependencyNotReady")),
+    ],
+    ids=["an old success", "an old failure", "an old path", "no artifact yet", "a dependency"],
+)
+def test_only_a_new_and_finished_attempt_is_judged(cluster):
+    assert isinstance(applying(cluster), StillApplying)
+
+
+def test_status_reports_a_failure_but_not_an_attempt_under_way():
+    asyncio.run(require_no_failure(Cluster(ready("Unknown", "Progressing")), "flux-system"))
+    with pytest.raises(NotReady, match="path not found"):
+        asyncio.run(require_no_failure(Cluster(ready("False", "ArtifactFailed", NO_PATH)), "flux-system"))
+
+
+@pytest.mark.parametrize(
+    ("message", "key", "reason", "words"),
+    [
+        (KEY_REFUSED, "ssh-rsa AAAA", "deployKey", "ssh-rsa AAAA"),
+        (KEY_REFUSED, "ssh-ed25519 AAAA", "deployKey", "keyAlgorithm: rsa"),
+        ("git repository is empty", "ssh-rsa AAAA", "gitContent", "Push one"),
+        ('couldn\'t find remote ref "refs/heads/main"', "ssh-rsa AAAA", "gitContent", "flux.branch"),
+    ],
+)
+def test_a_fetch_that_only_a_person_can_fix_pauses(message, key, reason, words):
+    cluster = Cluster(ready("False", "GitOperationFailed", message), url=AZURE_DEVOPS)
+    with pytest.raises(Waiting, match=words) as pause:
+        asyncio.run(SourceCheck(cluster, "flux-system", "flux-system", key).require_fetch())
+    assert pause.value.reason == reason
