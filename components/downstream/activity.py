@@ -4,21 +4,33 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..errors import NotReady, Waiting
+from ..kube.values import lookup
 from ..rancher.api import RancherApi
+from . import rollout
 
 Joining = Literal["nodes", "import", "unaided"]
 
-_ROLE_FLAGS = {"etcd": "--etcd", "controlPlane": "--controlplane", "worker": "--worker"}
+_ROLE_FIELDS = {"--etcd": "etcd", "--controlplane": "controlPlane", "--worker": "worker"}
+_ROLE_LABELS = {
+    "--etcd": "rke.cattle.io/etcd-role",
+    "--controlplane": "rke.cattle.io/control-plane-role",
+    "--worker": "rke.cattle.io/worker-role",
+}
 # Rancher lists a new cluster's nodes a moment after it lists the cluster.
 _MISSES_BEFORE_ASKING = 4
 
 
-class JoinPending(Waiting):
-    """Someone must run `command`, which holds a token and so stays out of the message."""
+def inactivity(cluster: dict[str, Any]) -> str | None:
+    """Say why a cluster of `/v3/clusters` cannot be used, if it cannot.
 
-    def __init__(self, reason: str, instruction: str, command: str) -> None:
-        self.command = command
-        super().__init__(reason, instruction)
+    Its state is `active` whenever no condition speaks against it, which includes the time before it has any.
+    """
+    if cluster.get("state") != "active":
+        return f"is {cluster.get('state')}: {cluster.get('transitioningMessage') or 'no reason given'}"
+    holding = {found.get("type") for found in cluster.get("conditions") or [] if found.get("status") == "True"}
+    if missing := [kind for kind in ("Ready", "Connected") if kind not in holding]:
+        return f"is not {' or '.join(missing)} yet"
+    return None
 
 
 @dataclass
@@ -27,24 +39,23 @@ class ActivityCheck:
     name: str
     cluster_id: str
     joining: Joining
+    is_rke2: bool
+    """Whether Rancher provisions it with RKE2, which an imported RKE2 cluster is not."""
     _misses: int = 0
 
     async def require_active(self) -> None:
+        """Require that the cluster runs, and runs what its spec says now."""
         cluster = await self.api.get(f"/v3/clusters/{self.cluster_id}")
-        if cluster.get("state") == "active":
-            return
-        if instruction := await self._instruction(cluster):
-            self._misses += 1
-            if self._misses >= _MISSES_BEFORE_ASKING:
-                raise JoinPending(self.joining, instruction, await self.join_command())
-        raise NotReady(f"it is {cluster.get('state')}: {cluster.get('transitioningMessage') or 'no reason given'}")
-
-    async def join_command(self) -> str:
-        """Asked of Rancher, because the provider can read the token before its command is filled in."""
-        for token in await self.api.find("clusterregistrationtokens", clusterId=self.cluster_id):
-            if command := token.get("command" if self.joining == "import" else "nodeCommand"):
-                return str(command)
-        raise NotReady("Rancher has not written its join command yet")
+        if reason := inactivity(cluster):
+            if instruction := await self._instruction(cluster):
+                self._misses += 1
+                if self._misses >= _MISSES_BEFORE_ASKING:
+                    raise Waiting(self.joining, instruction)
+            raise NotReady(f"it {reason}")
+        if self.is_rke2:
+            await rollout.require_finished(self.api, self.name)
+        else:
+            _require_rke1_version(cluster)
 
     async def _instruction(self, cluster: dict[str, Any]) -> str | None:
         output = f"the command in the secret output joinCommands.{self.name}"
@@ -54,12 +65,26 @@ class ActivityCheck:
                 f"cluster {self.name} is waiting to be imported. Run {output} as an administrator of that cluster."
                 f"{' Your machine' + trust if self.api.ca else ''} Then run `up` again."
             )
-        if self.joining == "nodes":
-            nodes = await self.api.find("nodes", clusterId=self.cluster_id)
-            if missing := [flag for role, flag in _ROLE_FLAGS.items() if not any(node.get(role) for node in nodes)]:
-                return (
-                    f"cluster {self.name} is waiting for nodes: Rancher lists none with {' or '.join(missing)}. "
-                    f"On each machine run {output}, followed by the flags of its roles."
-                    f"{' They' + trust if self.api.ca else ''} Once Rancher lists them, run `up` again."
-                )
+        if self.joining == "nodes" and (missing := await self._missing_roles()):
+            return (
+                f"cluster {self.name} is waiting for nodes: Rancher lists none with {' or '.join(missing)}. "
+                f"On each machine run {output}, followed by the flags of its roles."
+                f"{' They' + trust if self.api.ca else ''} Once Rancher lists them, run `up` again."
+            )
         return None
+
+    async def _missing_roles(self) -> list[str]:
+        """An RKE2 cluster has machines as soon as they register, but nodes only once its agent has connected."""
+        if self.is_rke2:
+            labels = [machine["metadata"]["labels"] for machine in await rollout.machines(self.api, self.name)]
+            return [flag for flag, role in _ROLE_LABELS.items() if not any(own.get(role) == "true" for own in labels)]
+        nodes = await self.api.find("nodes", clusterId=self.cluster_id)
+        return [flag for flag, role in _ROLE_FIELDS.items() if not any(node.get(role) for node in nodes)]
+
+
+def _require_rke1_version(cluster: dict[str, Any]) -> None:
+    """An RKE1 cluster stays active for a moment after it is given a new version."""
+    path = "rancherKubernetesEngineConfig.kubernetesVersion"
+    wanted, applied = lookup(cluster, path), lookup(cluster, f"appliedSpec.{path}")
+    if applied and applied != wanted:
+        raise NotReady(f"Rancher has not yet taken it from {applied} to {wanted}")

@@ -2,12 +2,33 @@
 
 from dataclasses import dataclass
 from itertools import chain
+from typing import TYPE_CHECKING, Any
 
-import pulumi_rancher2 as rancher2
 from pulumi import Input, Output, ResourceOptions
+from pydantic.alias_generators import to_camel
 
 from ..errors import Refused
 from .nodes import CustomNodes, Ec2Nodes, Placement
+
+if TYPE_CHECKING:
+    from pulumi_rancher2 import MachineConfigV2Amazonec2ConfigArgsDict
+
+# What the settings decide of a machine, under the names that Rancher stores. A change to one replaces the machine.
+DRIVER_FIELDS = (
+    "region",
+    "zone",
+    "vpcId",
+    "subnetId",
+    "securityGroup",
+    "privateAddressOnly",
+    "usePrivateAddress",
+    "ami",
+    "sshUser",
+    "instanceType",
+    "iamInstanceProfile",
+    "rootSize",
+    "tags",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +46,8 @@ def require_credentials(nodes: CustomNodes | Ec2Nodes, credentials: NodeCredenti
 
 def cloud_credential(name: str, cluster: str, credentials: NodeCredentials, child: ResourceOptions) -> Output[str]:
     """Returns its id."""
+    import pulumi_rancher2 as rancher2  # slow to load, and commands need only the rest of this module
+
     return rancher2.CloudCredential(
         f"{name}.machines",
         name=f"{cluster}-ec2-machines",
@@ -33,7 +56,7 @@ def cloud_credential(name: str, cluster: str, credentials: NodeCredentials, chil
     ).id
 
 
-def machine(nodes: Ec2Nodes, placement: Placement) -> rancher2.MachineConfigV2Amazonec2ConfigArgsDict:
+def machine(nodes: Ec2Nodes, placement: Placement) -> "MachineConfigV2Amazonec2ConfigArgsDict":
     return {
         "region": nodes.region,
         "zone": placement.subnet.zone[-1],
@@ -55,3 +78,10 @@ def machine(nodes: Ec2Nodes, placement: Placement) -> rancher2.MachineConfigV2Am
         "http_tokens": "required",
         "tags": ",".join(chain.from_iterable(sorted(nodes.tags.items()))) or None,
     }
+
+
+def driver_fields(nodes: Ec2Nodes, placement: Placement) -> dict[str, Any]:
+    """Return `DRIVER_FIELDS` as Rancher will store them."""
+    fields = {to_camel(key): value for key, value in machine(nodes, placement).items()}
+    fields["securityGroup"] = nodes.security_groups
+    return {name: fields[name] for name in DRIVER_FIELDS}

@@ -20,7 +20,15 @@ class ImportedCluster(ManagedCluster):
         super().__init__("ranchstack:index:ImportedCluster", name, args, args.settings, "import", opts)
         self._child = child_options(self, name, args.rancher)
         cluster = rancher2.Cluster(
-            f"{name}.cluster", name=args.cluster_name, description=args.settings.description, opts=self._record_options
+            f"{name}.cluster",
+            name=args.cluster_name,
+            description=args.settings.description,
+            # Without these, Rancher takes charge of the nodes of any RKE2 or K3s cluster.
+            annotations={
+                "rancher.io/imported-cluster-version-management": str(args.settings.version_management).lower(),
+                "rancher.io/operations-enabled": str(args.settings.node_operations).lower(),
+            },
+            opts=self._record_options,
         )
         self.cluster_id = cluster.id
         self.join_command = cluster.cluster_registration_token.apply(lambda token: (token and token.command) or "")

@@ -6,7 +6,7 @@ from typing import Any
 
 import pulumi
 import pulumi_rancher2 as rancher2
-from pulumi import ComponentResource, Input, Output, ResourceOptions
+from pulumi import ComponentResource, CustomTimeouts, Input, Output, ResourceOptions
 
 from ..access import ClusterAccess, RancherAccess, SnapshotTarget
 from ..backups.settings import SnapshotSchedule
@@ -15,11 +15,18 @@ from ..rancher.api import RancherApi
 from ..rancher.renewal import Issued, Renewal
 from ..readiness import until
 from . import kubeconfig
-from .activity import ActivityCheck, Joining, JoinPending
+from .activity import ActivityCheck, Joining
+from .asking import ask
+from .binding_names import CREATORS_BINDING, BindingHistory, binding_names, grant
 from .deploy_user import DeployUser, deploy_user
 from .ec2 import NodeCredentials
-from .settings import ManagedSettings
+from .registration import registration
+from .settings import ManagedSettings, Rke2Settings
 from .subjects import known_users
+
+_PROVIDERS_TIMEOUT_SECONDS = 1800
+# The provider's timeout also covers writing the record and reading it back.
+_SHORTEST_TIMEOUT_SECONDS = 60
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +55,10 @@ class ManagedCluster(ComponentResource):
     deploy_user: DeployUser | None = None
     """Set by `activate()`, if a binding has `local_user`."""
     renewals: dict[str, datetime]
-    """From when `up` renews the `kubeconfig` and the `deploy-token`. Set by `activate()`."""
+    """From when `up` renews the `kubeconfig`, the `deploy-token` and the `join-command`. Set by `activate()`."""
+    binding_grants: dict[str, str]
+    """What each binding gives to whom, by its name in Rancher, for the next `BindingHistory`. Set by `activate()`."""
+    _join_command_expires: datetime | None = None
     _child: ResourceOptions
 
     def __init__(
@@ -64,9 +74,17 @@ class ManagedCluster(ComponentResource):
         self._logical, self._common, self._settings, self._joining = name, args, settings, joining
 
     @property
+    def _timeouts(self) -> ResourceOptions:
+        """These options are for a resource whose provider itself waits for the nodes."""
+        seconds = max(self._settings.ready_timeout_seconds, _SHORTEST_TIMEOUT_SECONDS)
+        if seconds == _PROVIDERS_TIMEOUT_SECONDS:
+            return ResourceOptions()
+        return ResourceOptions(custom_timeouts=CustomTimeouts(create=f"{seconds}s", update=f"{seconds}s"))
+
+    @property
     def _record_options(self) -> ResourceOptions:
         """For the cluster itself. The provider hides its registration token, but not the commands that hold it."""
-        return self._child.merge(
+        return self._child.merge(self._timeouts).merge(
             ResourceOptions(
                 protect=not self._common.disposable,
                 delete_before_replace=True,
@@ -75,23 +93,36 @@ class ManagedCluster(ComponentResource):
         )
 
     async def ready(self) -> None:
-        """Wait until the cluster is active. Raises `Waiting` while a person must run `join_command`."""
+        """Wait until the cluster is active and follows its spec. Raises `Waiting` while `join_command` must be run."""
+        await self._read_join_command()
         if pulumi.runtime.is_dry_run():
             return
         name, api = self._common.cluster_name, await RancherApi.of(self._common.rancher)
-        activity = ActivityCheck(api, name, await resolved(self.cluster_id), self._joining)
+        is_rke2 = isinstance(self._settings, Rke2Settings)
+        activity = ActivityCheck(api, name, await resolved(self.cluster_id), self._joining, is_rke2)
         seconds = self._settings.ready_timeout_seconds
-        try:
-            await until(f"cluster {name} is active", activity.require_active, seconds=seconds, resource=self)
-        except JoinPending as pending:
-            self.join_command = Output.secret(pending.command)
-            raise
-        if self._joining != "unaided" and not await resolved(self.join_command):
-            command = await until("it has a join command", activity.join_command, seconds=seconds, resource=self)
-            self.join_command = Output.secret(command)
+        await until(f"cluster {name} is active", activity.require_active, seconds=seconds, resource=self)
+
+    async def _read_join_command(self) -> None:
+        """The provider's copy is as old as the last refresh, and is empty if it read the token too early."""
+        if self._joining == "unaided" or not (cluster_id := await self._known_id()):
+            return
+        step = f"cluster {self._common.cluster_name} has a join command"
+        if found := await ask(
+            self._common.rancher, step, lambda api: registration(api, cluster_id, self._joining), self
+        ):
+            self.join_command, self._join_command_expires = Output.secret(found.command), found.expires
+
+    async def _known_id(self) -> str | None:
+        """A preview does not know the id of a cluster that is yet to be created."""
+        return await resolved(self.cluster_id) if await self.cluster_id.is_known() else None
 
     async def activate(
-        self, *, last_kubeconfig: Issued | None = None, last_deploy_token: Issued | None = None
+        self,
+        *,
+        last_kubeconfig: Issued | None = None,
+        last_deploy_token: Issued | None = None,
+        binding_history: BindingHistory | None = None,
     ) -> ClusterAccess:
         """Wait until `ready()`, then bind the roles and get a kubeconfig. Call it once.
 
@@ -99,6 +130,14 @@ class ManagedCluster(ComponentResource):
         """
         user_ids = await known_users(self._common.rancher, self._settings.bindings, resource=self)
         await self.ready()  # first, because the wait inside ClusterSync can be endless
+        names = await binding_names(
+            self._common.rancher,
+            await self._known_id(),
+            self._settings.bindings,
+            user_ids,
+            binding_history or BindingHistory(),
+            resource=self,
+        )
         api = await RancherApi.if_known(self._common.rancher)
 
         async def renewal_time(text: str) -> datetime | None:
@@ -111,25 +150,31 @@ class ManagedCluster(ComponentResource):
             cluster_id=self.cluster_id,
             # The provider stores true whatever is asked, so false is always a change. Only a new one makes a new token.
             synced=False if renewal.due else None,
-            opts=self._child.merge(ResourceOptions(replace_on_changes=["synced"] if renewal.due else None)),
+            opts=self._child.merge(self._timeouts).merge(
+                ResourceOptions(replace_on_changes=["synced"] if renewal.due else None)
+            ),
         )
         if username := self._settings.local_user:
             self.deploy_user = await deploy_user(
                 self, self._logical, username, active.cluster_id, self._child, api=api, last=last_deploy_token
             )
-        self._bind(active.cluster_id, user_ids)
+        self._bind(active.cluster_id, user_ids, names)
         text = await renewal.result(active.kube_config, active, renewal_time)
         times = {"kubeconfig": renewal.renew_from, "deploy-token": self.deploy_user and self.deploy_user.renew_from}
+        times["join-command"] = self._join_command_expires
         self.renewals = {name: time for name, time in times.items() if time}
         return ClusterAccess(kubeconfig=text, identifier=self.cluster_id)
 
-    def _bind(self, cluster_id: Output[str], user_ids: dict[str, str]) -> None:
-        for name, binding in self._settings.bindings.items():
+    def _bind(self, cluster_id: Output[str], user_ids: dict[str, str], names: dict[str, str]) -> None:
+        self.binding_grants = {names[key]: grant(binding) for key, binding in self._settings.bindings.items()}
+        for key, binding in self._settings.bindings.items():
+            if (name := names[key]) == CREATORS_BINDING:
+                continue
             user_id: Input[Any] = binding.user_id
             # A preview that Rancher does not answer must not take an id that it lacks for a change.
-            unasked = bool(binding.username) and name not in user_ids
+            unasked = bool(binding.username) and key not in user_ids
             if binding.username:
-                user_id = user_ids.get(name) or Output.from_input(pulumi.UNKNOWN)
+                user_id = user_ids.get(key) or Output.from_input(pulumi.UNKNOWN)
             elif binding.local_user and self.deploy_user:
                 user_id = self.deploy_user.user_id
             rancher2.ClusterRoleTemplateBinding(

@@ -107,6 +107,10 @@ class Ec2Nodes(Settings):
             if (count := len(range(index, pool.count, len(self.subnets))))
         ]
 
+    @property
+    def etcd_placements(self) -> list[Placement]:
+        return [placement for placement in self.placements if "etcd" in placement.pool.roles]
+
 
 def _count(pools: dict[str, Pool], role: Role) -> int:
     return sum(pool.count for pool in pools.values() if role in pool.roles)

@@ -8,22 +8,23 @@ these fields could therefore bring back an earlier restore. So they are ignored 
 from typing import Any
 
 import pulumi
-from pulumi import Input, Resource, RunError
+from pulumi import Input, Resource
 
 from ..access import RancherAccess
 from ..kube.status import condition
 from ..outputs import resolved
-from ..rancher.api import RancherApi
-from ..readiness import until
+from .asking import ask
 
 REQUESTS = ("etcdSnapshotCreate", "etcdSnapshotRestore", "rotateCertificates")
 NAMESPACE = "fleet-default"
 
-_PATIENCE_SECONDS = 120
-
 
 def cluster_path(name: str) -> str:
     return f"/v1/provisioning.cattle.io.clusters/{NAMESPACE}/{name}"
+
+
+def control_plane_path(name: str) -> str:
+    return f"/v1/rke.cattle.io.rkecontrolplanes/{NAMESPACE}/{name}"
 
 
 def is_at_rest(cluster: dict[str, Any]) -> bool:
@@ -53,15 +54,4 @@ async def standing_requests(access: RancherAccess, name: str, version: Input[str
 
 
 async def _live(access: RancherAccess, name: str, owner: Resource) -> dict[str, Any] | None:
-    api = await RancherApi.if_known(access)
-    if api is None:
-        return None
-    if not pulumi.runtime.is_dry_run():
-        step = f"Rancher shows cluster {name}"
-        return await until(
-            step, lambda: api.get_if_shown(cluster_path(name)), seconds=_PATIENCE_SECONDS, resource=owner
-        )
-    try:
-        return await api.get_if_shown(cluster_path(name))
-    except RunError:  # this run may be the one that mends Rancher
-        return None
+    return await ask(access, f"Rancher shows cluster {name}", lambda api: api.get_if_shown(cluster_path(name)), owner)

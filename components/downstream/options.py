@@ -8,6 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from ..rancher import pem
 from ..settings import Cidr, Settings, shaped
 
+_GRACE_SECONDS = 120
+
 
 def _as_text(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool | int | float) else value
@@ -63,9 +65,32 @@ class Upgrades(Settings):
 
     max_unavailable_workers: Share = Field(default="10%", description="Workers that change at once.")
     drain: bool = Field(default=False, description="Whether a node is drained first.")
-    delete_local_data: bool = Field(default=False, description="Whether a drain evicts pods with emptyDir volumes.")
+    delete_local_data: bool = Field(
+        default=True, description="Whether a drain evicts pods with emptyDir volumes. If not, any such pod blocks it."
+    )
     force: bool = Field(default=False, description="Whether a drain evicts pods that have no controller.")
-    drain_timeout_seconds: int = Field(default=60, ge=1, le=10800, description="How long a drain may take.")
+    grace_period_seconds: int | None = Field(
+        default=None,
+        ge=1,
+        le=10799,
+        description="How long a drained pod has to stop, in place of its own `terminationGracePeriodSeconds`. "
+        "On RKE2 it is by default 120, or half of `drainTimeoutSeconds` if that is less. RKE1 keeps each pod's own.",
+    )
+    drain_timeout_seconds: int = Field(default=300, ge=1, le=10800, description="How long a drain may take.")
+
+    @property
+    def rke2_grace_period(self) -> int:
+        """Rancher takes 0 as no time at all, and the provider cannot send the -1 that means each pod's own."""
+        return self.grace_period_seconds or min(_GRACE_SECONDS, max(self.drain_timeout_seconds // 2, 1))
+
+    @model_validator(mode="after")
+    def _pods_stop_in_time(self) -> Self:
+        if self.grace_period_seconds and self.grace_period_seconds >= self.drain_timeout_seconds:
+            raise ValueError(
+                f"a drain would time out after {self.drain_timeout_seconds} s, before its pods must have stopped. "
+                "Raise drainTimeoutSeconds above gracePeriodSeconds."
+            )
+        return self
 
 
 class ExtraArgs(Settings):

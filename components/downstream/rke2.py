@@ -7,12 +7,14 @@ from pulumi import Input, Output, ResourceOptions
 from ..access import SnapshotTarget
 from ..rancher.provider import child_options
 from . import ec2, operations, rke2_config
+from .etcd_turns import EtcdTurns
 from .managed import ManagedCluster, ProvisionedClusterArgs
 from .nodes import Ec2Nodes, Placement
 from .options import Upgrades
 from .rke2_config import as_yaml
 from .settings import Rke2Settings
 from .support import sets_s3_retention
+from .update_check import require_safe_update
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,9 +41,7 @@ class Rke2Cluster(ManagedCluster):
         if pools and args.node_credentials:
             credential = ec2.cloud_credential(name, args.cluster_name, args.node_credentials, self._child)
         version = settings.kubernetes_version or args.kubernetes_version
-        standing: Output[dict[str, Any]] = Output.from_input(
-            {} if args.unchanged else operations.standing_requests(args.rancher, args.cluster_name, version, self)
-        )
+        standing: Output[dict[str, Any]] = Output.from_input(self._standing_requests(version))
         ignored = [f"rkeConfig.{request}" for request in operations.REQUESTS] if args.unchanged else None
         cluster = rancher2.ClusterV2(
             f"{name}.cluster",
@@ -65,7 +65,7 @@ class Rke2Cluster(ManagedCluster):
                 "chart_values": rke2_config.chart_values(settings),
                 "additional_manifest": settings.additional_manifest,
                 "upgrade_strategy": _upgrade_strategy(settings.upgrades),
-                "machine_pools": [self._pool(pools, placement) for placement in pools.placements] if pools else None,
+                "machine_pools": self._pools(pools) if pools else None,
                 "etcd": {
                     "disable_snapshots": False,
                     "snapshot_schedule_cron": args.schedule.cron,
@@ -81,25 +81,27 @@ class Rke2Cluster(ManagedCluster):
         self.join_command = cluster.cluster_registration_token.apply(lambda token: (token and token.node_command) or "")
         self.register_outputs({"clusterId": self.cluster_id})
 
-    def _pool(self, nodes: Ec2Nodes, placement: Placement) -> rancher2.ClusterV2RkeConfigMachinePoolArgsDict:
-        config = rancher2.MachineConfigV2(
-            f"{self._logical}.pool.{placement.name}",
-            generate_name=f"{self._args.cluster_name}-{placement.name}",
-            amazonec2_config=ec2.machine(nodes, placement),
-            opts=self._child,
-        )
-        roles = placement.pool.roles
-        return {
-            "name": placement.name,
-            "quantity": placement.count,
-            "machine_config": {"kind": "Amazonec2Config", "name": config.name},
-            "etcd_role": "etcd" in roles,
-            "control_plane_role": "controlPlane" in roles,
-            "worker_role": "worker" in roles,
-            "drain_before_delete": True,
-            # Pools roll side by side, so an old machine may go only once its successor has joined.
-            "rolling_update": {"max_surge": "1", "max_unavailable": "0"},
-        }
+    async def _standing_requests(self, version: Input[str]) -> dict[str, Any]:
+        """The cluster is written only once this has resolved, so a harmful update is stopped here."""
+        args, name = self._args, self._args.cluster_name
+        await require_safe_update(args.rancher, name, args.settings, unchanged=args.unchanged, resource=self)
+        return {} if args.unchanged else await operations.standing_requests(args.rancher, name, version, self)
+
+    def _pools(self, nodes: Ec2Nodes) -> Input[list[rancher2.ClusterV2RkeConfigMachinePoolArgsDict]]:
+        args, pools = self._args, []
+        turns = EtcdTurns(args.rancher, args.cluster_name, nodes, args.settings.ready_timeout_seconds, self)
+        for placement in nodes.placements:
+            machine, is_etcd = ec2.machine(nodes, placement), "etcd" in placement.pool.roles
+            config = rancher2.MachineConfigV2(
+                f"{self._logical}.pool.{placement.name}",
+                generate_name=f"{args.cluster_name}-{placement.name}",
+                amazonec2_config=turns.in_turn(placement.name, machine) if is_etcd else machine,
+                opts=self._child,
+            )
+            if is_etcd:
+                turns.add(placement.name, config)
+            pools.append(_pool(placement, config))
+        return turns.last(pools)
 
     def _s3(self, target: SnapshotTarget) -> rancher2.ClusterV2RkeConfigEtcdS3ConfigArgsDict:
         args = self._args
@@ -116,7 +118,7 @@ class Rke2Cluster(ManagedCluster):
             "region": target.region,
             "endpoint": target.endpoint,
             "endpoint_ca": Output.from_input(target.endpoint_ca).apply(lambda text: text or None),
-            "folder": target.folder,
+            "folder": target.prefix,
             "cloud_credential_name": credential.id,
             "retention": Output.from_input(args.rancher_version).apply(
                 lambda version: objects if sets_s3_retention(version) else None
@@ -124,11 +126,27 @@ class Rke2Cluster(ManagedCluster):
         }
 
 
+def _pool(placement: Placement, config: rancher2.MachineConfigV2) -> rancher2.ClusterV2RkeConfigMachinePoolArgsDict:
+    roles = placement.pool.roles
+    return {
+        "name": placement.name,
+        "quantity": placement.count,
+        "machine_config": {"kind": "Amazonec2Config", "name": config.name},
+        "etcd_role": "etcd" in roles,
+        "control_plane_role": "controlPlane" in roles,
+        "worker_role": "worker" in roles,
+        "drain_before_delete": True,
+        # An old machine may go only once its successor has joined.
+        "rolling_update": {"max_surge": "1", "max_unavailable": "0"},
+    }
+
+
 def _upgrade_strategy(upgrades: Upgrades) -> rancher2.ClusterV2RkeConfigUpgradeStrategyArgsDict:
     drain: rancher2.ClusterV2RkeConfigUpgradeStrategyWorkerDrainOptionsArgsDict = {
         "enabled": upgrades.drain,
         "delete_empty_dir_data": upgrades.delete_local_data,
         "force": upgrades.force,
+        "grace_period": upgrades.rke2_grace_period,
         "timeout": upgrades.drain_timeout_seconds,
     }
     return {

@@ -54,7 +54,9 @@ class ManagedSettings(Settings):
 
     description: str | None = Field(default=None, description="Shown in Rancher.")
     bindings: dict[DnsLabel, Binding] = Field(default_factory=dict, description="Role bindings, by name.")
-    ready_timeout_seconds: Seconds = Field(default=1800, description="How long it may take to turn active.")
+    ready_timeout_seconds: Seconds = Field(
+        default=1800, description="How long it may take to turn active, or to take a change."
+    )
 
     @field_validator("bindings")
     @classmethod
@@ -111,6 +113,14 @@ class ImportedSettings(ManagedSettings):
     """A cluster that runs already, and joins Rancher when someone applies a manifest in it."""
 
     kind: Literal["imported"] = "imported"
+    version_management: bool = Field(
+        default=False, description="Whether Rancher may upgrade the nodes of an RKE2 or K3s cluster."
+    )
+    node_operations: bool = Field(
+        default=False,
+        description="Whether Rancher 2.15 and later install their agent on the nodes of an RKE2 or K3s cluster, "
+        "to take and restore its snapshots and to rotate its keys.",
+    )
 
 
 DownstreamSettings = Annotated[

@@ -3,16 +3,13 @@
 from collections.abc import Mapping
 from urllib.parse import quote
 
-import pulumi
 from pulumi import Resource
 
 from ..access import RancherAccess
-from ..errors import NotReady, Problem, Refused
-from ..rancher.api import RancherApi, TokenRefused
-from ..readiness import until
+from ..errors import Problem, Refused
+from ..rancher.api import RancherApi
+from .asking import ask
 from .settings import Binding
-
-_PATIENCE_SECONDS = 120
 
 
 async def known_users(
@@ -26,18 +23,9 @@ async def known_users(
 
     A preview in which Rancher does not answer yet gets no ids.
     """
-    api = await RancherApi.if_known(rancher) if bindings else None
-    if api is None:
+    if not bindings:
         return {}
-    if not pulumi.runtime.is_dry_run():
-        watcher = resource or pulumi.runtime.get_root_resource()
-        assert watcher
-        step = "Rancher lists its users"
-        return await until(step, lambda: look_up(api, bindings, setting), seconds=_PATIENCE_SECONDS, resource=watcher)
-    try:
-        return await look_up(api, bindings, setting)
-    except (NotReady, TokenRefused):  # `up` renews the token first
-        return {}
+    return await ask(rancher, "Rancher lists its users", lambda api: look_up(api, bindings, setting), resource) or {}
 
 
 async def look_up(api: RancherApi, bindings: Mapping[str, Binding], setting: str) -> dict[str, str]:

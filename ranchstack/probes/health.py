@@ -3,6 +3,7 @@
 import asyncio
 from urllib.parse import urlsplit
 
+from ranchstack.components.downstream.activity import inactivity
 from ranchstack.components.errors import NotReady, Refused
 from ranchstack.components.kube import reader
 from ranchstack.components.kube.status import condition
@@ -64,8 +65,8 @@ async def _rancher(outputs: Outputs, _: str) -> None:
 
 async def _downstream(outputs: Outputs, name: str) -> None:
     cluster = await rancher_api(outputs).get(f"/v3/clusters/{outputs['clusterIds'][name]}")
-    if cluster.get("state") != "active":
-        raise NotReady(f"cluster {name} is {cluster.get('state')}: {cluster.get('transitioningMessage')}")
+    if reason := inactivity(cluster):
+        raise NotReady(f"cluster {name} {reason}")
 
 
 async def _gitops(outputs: Outputs, name: str) -> None:

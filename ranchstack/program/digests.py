@@ -42,6 +42,8 @@ def cluster_digest(environment: Environment, name: str) -> str:
     settings, own = environment.settings, environment.settings.downstream[name]
     return digest(
         own.model_dump(mode="json", exclude={"bindings", "ready_timeout_seconds"}, exclude_defaults=True),
+        # With its defaults, since a new default changes the record too.
+        own.kind != "imported" and own.upgrades.model_dump(mode="json"),
         getattr(own, "kubernetes_version", None) or settings.versions.downstream,
         sets_s3_retention(str(settings.versions.rancher)),
         settings.backups and [settings.backups.model_dump(mode="json", exclude_defaults=True), environment.backup_ca],

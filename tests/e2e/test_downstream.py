@@ -84,7 +84,7 @@ def test_snapshots_go_to_the_existing_bucket(lab, outputs):
     etcd = declared(lab, "apps")["spec"]["rkeConfig"]["etcd"]
     s3 = etcd["s3"]
     assert (etcd["snapshotScheduleCron"], etcd["snapshotRetention"]) == ("0 */12 * * *", 14)
-    assert (s3["endpoint"], s3["bucket"], s3["folder"]) == ("s3.example.com:9000", "snapshots", "etcd/prod/apps")
+    assert (s3["endpoint"], s3["bucket"], s3["folder"]) == ("s3.example.com:9000", "snapshots", "etcd/prod/apps/")
     assert s3["endpointCA"] == BUCKET_CA
     [credential] = [one for one in lab.rancher("cloudCredential") if one["id"] == s3["cloudCredentialName"]]
     assert credential["s3credentialConfig"]["secretKey"] == outputs["backupSecretKeys"]["apps"]

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from ranchstack.components.downstream.removed_flags import flag_problems
 from ranchstack.components.downstream.support import rke1_refusal
 from ranchstack.components.errors import Problem
 
@@ -19,6 +20,8 @@ def problems(parsed: Parsed) -> Iterator[Problem]:
             continue
         if not cluster.kubernetes_version and parsed.is_sound(f"downstream.{name}.kubernetesVersion"):
             yield from needs.version(parsed, "downstream", "v1.34.9+rke2r1")
+        if version := cluster.kubernetes_version or settings.versions.downstream:
+            yield from flag_problems(cluster.extra_args, version, f"downstream.{name}.extraArgs")
         if cluster.nodes.kind == "ec2":
             yield from needs.secret(parsed, "nodeAccessKey", "a machine pool on EC2")
             yield from needs.secret(parsed, "nodeSecretKey", "a machine pool on EC2")

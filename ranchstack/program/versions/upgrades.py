@@ -5,10 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ranchstack.components.downstream.ec2 import driver_fields
+from ranchstack.components.downstream.settings import ManagedSettings, Rke2Settings
+
+from ..digests import digest
 from ..published import DOWNSTREAM, MANAGEMENT, RANCHER
 from ..settings import EnvironmentSettings
 from .proven import PROVEN
-from .sets import part_of, recorded, wanted
+from .sets import part_of, recorded, setting_of, wanted
+
+ETCD_MACHINES = "downstreamEtcdMachines"
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,9 @@ class Upgrade:
 
     def __str__(self) -> str:
         return f"{self.key} goes from {self.before} to {self.after}"
+
+    def setting(self, settings: EnvironmentSettings) -> str:
+        return setting_of(self.key, settings)
 
     @property
     def backed_up(self) -> str:
@@ -38,6 +47,27 @@ class Upgrade:
         return (RANCHER.keys["token"] if self.key == "rancher" else MANAGEMENT.keys["kubeconfig"]) in outputs
 
 
+@dataclass(frozen=True)
+class MachineChange(Upgrade):
+    """A change to the machines that hold a cluster's etcd. It risks the data as much as a new version does."""
+
+    before: str = "what is deployed"
+    after: str = "what the settings say"
+
+    def __str__(self) -> str:
+        return f"the etcd machines of {self.key} change"
+
+    def setting(self, settings: EnvironmentSettings) -> str:
+        return f"{self.key}.nodes"
+
+
+def etcd_machines(cluster: ManagedSettings) -> dict[str, str]:
+    """Return a digest of each etcd pool of an RKE2 cluster, by the pool's name in Rancher."""
+    if not isinstance(cluster, Rke2Settings) or cluster.nodes.kind != "ec2":
+        return {}
+    return {pool.name: digest(pool.count, driver_fields(cluster.nodes, pool)) for pool in cluster.nodes.etcd_placements}
+
+
 def upgrades(settings: EnvironmentSettings, outputs: Mapping[str, Any]) -> list[Upgrade]:
     """An upgrade that failed is one still: the outputs record its version, but not as proven."""
     ours = [f"downstream.{name}" for name in settings.downstream]
@@ -49,6 +79,10 @@ def upgrades(settings: EnvironmentSettings, outputs: Mapping[str, Any]) -> list[
         earlier = [one for one in [attempted.get(key), *proven.get(key, [])[-1:]] if one and is_later(version, one)]
         if key in ours and earlier:
             found.append(Upgrade(key, earlier[0], version))
+    for name, cluster in settings.downstream.items():
+        key, machines = f"downstream.{name}", etcd_machines(cluster)
+        if outputs.get(ETCD_MACHINES, {}).get(name, machines) != machines and all(one.key != key for one in found):
+            found.append(MachineChange(key))
     return found
 
 

@@ -190,11 +190,11 @@ async def test_bindings_need_a_real_user_and_role_and_go_with_the_cluster(small:
     assert (await rancher.get(BINDINGS)).json()["data"] == []
 
 
-async def test_a_downstream_api_server_starts_when_needed_and_goes_with_its_rancher(small: SmallWorld) -> None:
+async def test_a_downstream_api_server_starts_when_needed_and_outlives_its_rancher(small: SmallWorld) -> None:
     rancher = await administrator(small)
     cluster = await managed(rancher, await declare(rancher))
     assert (await rancher.get(f"/k8s/clusters/{cluster['id']}/version")).json()["gitVersion"] == "v1.34.9+rke2r1"
     (management,) = small.servers.clusters
     assert list(await small.commands.clusters()) == [management.name, f"{HOST}/apps"]
     await small.servers.clusters.delete(management)
-    assert await small.commands.clusters() == {}
+    assert list(await small.commands.clusters()) == [f"{HOST}/apps"]

@@ -141,10 +141,6 @@ class ManagedClusters(Collection):
     def move_home(self, home: Cluster) -> None:
         self._api_servers[LOCAL] = home
 
-    async def delete_downstream(self) -> None:
-        for cluster_id in self.objects.keys() - {LOCAL}:
-            await self.delete(self.objects[cluster_id])
-
     def _add_cluster(self, cluster_id: str, fields: Document) -> Document:
         for project in ("Default", "System"):
             labels = {f"authz.management.cattle.io/{project.lower()}-project": "true"}

@@ -1,0 +1,97 @@
+"""Changes a cluster's etcd pools one after another.
+
+Each pool keeps only its own machines available. Rancher would replace those of three pools at once, and etcd can then
+lose its quorum. So a pool's new configuration is held back until the pools before it have their new machines.
+"""
+
+import asyncio
+from collections.abc import Mapping
+from typing import TypeVar
+
+import pulumi
+from pulumi import CustomResource, Input, Output, Resource
+
+from ..access import RancherAccess
+from ..outputs import resolved
+from ..rancher.api import RancherApi
+from ..readiness import until
+from . import ec2, rollout
+from .nodes import Ec2Nodes
+from .operations import cluster_path
+
+T = TypeVar("T")
+
+_TIMEOUT_SECONDS = 120
+
+
+class EtcdTurns:
+    """Pass each etcd pool's configuration through `in_turn()` and `add()` it, then pass the rest through `last()`."""
+
+    def __init__(self, rancher: RancherAccess, name: str, nodes: Ec2Nodes, seconds: float, owner: Resource) -> None:
+        self._rancher, self._name, self._nodes, self._seconds, self._owner = rancher, name, nodes, seconds, owner
+        self._configs: dict[str, CustomResource] = {}
+        self._changing = None if pulumi.runtime.is_dry_run() else asyncio.ensure_future(self._find_changing())
+
+    def in_turn(self, pool: str, value: T) -> Input[T]:
+        """Return `value`. If it changes `pool`, it resolves once the pools before that have been replaced."""
+        changing, earlier = self._changing, dict(self._configs)
+        if changing is None:
+            return value
+
+        async def held() -> T:
+            if pool in await changing:
+                await self._wait_for(earlier)
+            return value
+
+        return Output.from_input(held())
+
+    def add(self, pool: str, config: CustomResource) -> None:
+        self._configs[pool] = config
+
+    def last(self, value: T) -> Input[T]:
+        """Return `value`. If any etcd pool changes, it resolves once all of them have been replaced."""
+        changing = self._changing
+        if changing is None:
+            return value
+
+        async def held() -> T:
+            if await changing:
+                await self._wait_for(self._configs)
+            return value
+
+        return Output.from_input(held())
+
+    async def _find_changing(self) -> set[str]:
+        api = await RancherApi.of(self._rancher)
+        return await until(
+            f"Rancher shows the pools of {self._name}",
+            lambda: changing_etcd_pools(api, self._name, self._nodes),
+            seconds=_TIMEOUT_SECONDS,
+            resource=self._owner,
+        )
+
+    async def _wait_for(self, configs: Mapping[str, CustomResource]) -> None:
+        if not configs:
+            return
+        api = await RancherApi.of(self._rancher)
+        for config in configs.values():
+            await resolved(config.id)
+        await until(
+            f"the etcd machines of {self._name} are replaced one pool at a time",
+            lambda: rollout.require_replaced(api, self._name, configs),
+            seconds=self._seconds,
+            resource=self._owner,
+        )
+
+
+async def changing_etcd_pools(api: RancherApi, name: str, nodes: Ec2Nodes) -> set[str]:
+    """Name the etcd pools whose machines `nodes` would replace. A cluster that has never run has no quorum to lose."""
+    cluster = await api.get_if_shown(cluster_path(name))
+    if not cluster or not await rollout.has_run(api, name):
+        return set()
+    pools, changing = rollout.pools_of(cluster["spec"]), set()
+    for placement in nodes.etcd_placements:
+        config = await rollout.machine_config(api, pools[placement.name]) if placement.name in pools else None
+        if config and rollout.differing(config, ec2.driver_fields(nodes, placement), ec2.DRIVER_FIELDS):
+            changing.add(placement.name)
+    return changing

@@ -1,0 +1,123 @@
+"""Whether an RKE2 cluster's nodes follow its spec.
+
+For a while after a write, every condition still describes the spec before it. So does an up-to-date observed
+generation, which a controller other than the planner also sets. These checks therefore compare contents: the spec
+with the one that the planner last finished, and each machine with its pool's configuration.
+"""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from ..errors import NotReady
+from ..kube.status import condition
+from ..kube.values import lookup
+from ..rancher.api import RancherApi
+from .ec2 import DRIVER_FIELDS
+from .operations import NAMESPACE, cluster_path, control_plane_path
+
+Document = dict[str, Any]
+
+_CLUSTER_LABEL, _POOL_LABEL = "cluster.x-k8s.io/cluster-name", "rke.cattle.io/rke-machine-pool-name"
+# What we write, of all that Rancher copies from a cluster to its RKEControlPlane.
+_PLANNED = (
+    "kubernetesVersion",
+    "localClusterAuthEndpoint",
+    "additionalManifest",
+    "chartValues",
+    "etcd",
+    "machineGlobalConfig",
+    "machineSelectorConfig",
+    "upgradeStrategy",
+)
+
+
+async def require_finished(api: RancherApi, name: str) -> None:
+    """Require that the planner has applied the cluster's present spec, and that its pools have their machines."""
+    spec = (await api.get(cluster_path(name)))["spec"]
+    control_plane = await api.get(control_plane_path(name))
+    if (ready := condition(control_plane, "Ready")).get("status") != "True":
+        raise NotReady(f"Rancher is updating it: {ready.get('message') or 'no reason given'}")
+    declared, applied = spec | spec["rkeConfig"], lookup(control_plane, "status.appliedSpec") or {}
+    if behind := differing(declared, applied, _PLANNED):
+        raise NotReady(f"Rancher has not yet applied its {', '.join(behind)}")
+    if pools := pools_of(spec):
+        found = await machines(api, name)
+        await _require_replaced(api, name, pools, found)
+        for machine in found:
+            if (pool := _pool_of(machine)) and pool not in pools:
+                raise NotReady(f"Rancher is deleting the machines of pool {pool}")
+        for pool, declaration in pools.items():
+            running = sum(_pool_of(one) == pool and lookup(one, "status.phase") == "Running" for one in found)
+            if running != (wanted := declaration.get("quantity", 1)):
+                raise NotReady(f"pool {pool} has {running} running machines, and is to have {wanted}")
+
+
+async def require_replaced(api: RancherApi, name: str, pool_names: Collection[str]) -> None:
+    """Require that these pools have no machine of an earlier configuration. One goes only after its successor joins."""
+    pools = pools_of((await api.get(cluster_path(name)))["spec"])
+    named = {pool: declaration for pool, declaration in pools.items() if pool in pool_names}
+    await _require_replaced(api, name, named, await machines(api, name))
+
+
+async def has_run(api: RancherApi, name: str) -> bool:
+    """Whether the cluster was ever fully provisioned."""
+    return bool(lookup(await api.get_if_shown(control_plane_path(name)) or {}, "status.appliedSpec"))
+
+
+async def machines(api: RancherApi, name: str) -> list[Document]:
+    """List Cluster API's machines of a cluster. A new Rancher has none until it has installed Cluster API."""
+    return await _of_cluster(api, "cluster.x-k8s.io.machines", name)
+
+
+def pools_of(spec: Mapping[str, Any]) -> dict[str, Document]:
+    return {pool["name"]: pool for pool in lookup(spec, "rkeConfig.machinePools") or []}
+
+
+async def machine_config(api: RancherApi, pool: Document) -> Document | None:
+    configs = f"/v1/rke-machine-config.cattle.io.amazonec2configs/{NAMESPACE}"
+    return await api.get_if_shown(f"{configs}/{pool['machineConfigRef']['name']}")
+
+
+def differing(one: Mapping[str, Any], other: Mapping[str, Any], fields: Collection[str]) -> list[str]:
+    """Name the fields that differ. Rancher writes some empty values and omits others, so those count as absent."""
+    return [field for field in fields if _without_empty(one.get(field)) != _without_empty(other.get(field))]
+
+
+def _without_empty(value: Any) -> Any:
+    if isinstance(value, dict):
+        value = {key: kept for key, entry in value.items() if (kept := _without_empty(entry))}
+    elif isinstance(value, list):
+        value = [_without_empty(entry) for entry in value]
+    return value or None
+
+
+async def _require_replaced(api: RancherApi, name: str, pools: Mapping[str, Document], found: list[Document]) -> None:
+    instances = await _of_cluster(api, "rke-machine.cattle.io.amazonec2machines", name)
+    specs = {instance["metadata"]["name"]: instance["spec"] for instance in instances}
+    for pool, declaration in pools.items():
+        if (config := await machine_config(api, declaration)) is None:
+            raise NotReady(f"Rancher does not show the machine configuration of pool {pool}")
+        for machine in found:
+            spec = specs.get(lookup(machine, "spec.infrastructureRef.name"), {})
+            if _pool_of(machine) == pool and differing(spec, config, DRIVER_FIELDS):
+                raise NotReady(f"Rancher has not yet replaced machine {machine['metadata']['name']} of pool {pool}")
+
+
+def _pool_of(machine: Document) -> str | None:
+    labels: dict[str, str] = machine["metadata"]["labels"]
+    return labels.get(_POOL_LABEL)
+
+
+async def _of_cluster(api: RancherApi, kind: str, name: str) -> list[Document]:
+    """Not every release of Rancher applies the selector, so it is applied here too."""
+    found: list[Document] = []
+    query = urlencode({"labelSelector": f"{_CLUSTER_LABEL}={name}"})
+    while query and (page := await api.get_if_shown(f"/v1/{kind}?{query}")):
+        found += page["data"]
+        query = urlsplit(lookup(page, "pagination.next") or "").query
+    return [
+        one
+        for one in found
+        if one["metadata"]["namespace"] == NAMESPACE and lookup(one, "metadata.labels", {}).get(_CLUSTER_LABEL) == name
+    ]
