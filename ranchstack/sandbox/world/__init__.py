@@ -2,12 +2,23 @@
 
 from .client import World
 from .errors import WorldError
-from .faults import BusyRancher, FailingRequests, Fault, LateApi, ShortJoinTokens, ShortTokens, SilentApi, StuckPod
+from .faults import (
+    BusyRancher,
+    FailingRequests,
+    Fault,
+    IncompleteRepository,
+    LateApi,
+    ShortJoinTokens,
+    ShortTokens,
+    SilentApi,
+    StuckPod,
+)
 
 __all__ = [
     "BusyRancher",
     "FailingRequests",
     "Fault",
+    "IncompleteRepository",
     "LateApi",
     "ShortJoinTokens",
     "ShortTokens",

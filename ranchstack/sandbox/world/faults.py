@@ -1,7 +1,7 @@
 """Things that a test can make go wrong. Hosts are shell patterns, and paths are prefixes."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,23 @@ class SilentApi:
     seconds: float | None = None
 
 
-Fault = StuckPod | FailingRequests | LateApi | ShortTokens | ShortJoinTokens | BusyRancher | SilentApi
+@dataclass(frozen=True)
+class IncompleteRepository:
+    """Every repository of Flux 2 is empty, or lacks the branch or the path that the settings name."""
+
+    lacks: Literal["commits", "branch", "path"]
+
+
+Fault = (
+    StuckPod
+    | FailingRequests
+    | LateApi
+    | ShortTokens
+    | ShortJoinTokens
+    | BusyRancher
+    | SilentApi
+    | IncompleteRepository
+)
 _KINDS: dict[str, type[Fault]] = {kind.__name__: kind for kind in get_args(Fault)}
 
 

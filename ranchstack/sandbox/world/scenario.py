@@ -8,7 +8,17 @@ from fnmatch import fnmatchcase
 
 from .assumptions import Assumptions
 from .errors import WorldError
-from .faults import BusyRancher, FailingRequests, Fault, LateApi, ShortJoinTokens, ShortTokens, SilentApi, StuckPod
+from .faults import (
+    BusyRancher,
+    FailingRequests,
+    Fault,
+    IncompleteRepository,
+    LateApi,
+    ShortJoinTokens,
+    ShortTokens,
+    SilentApi,
+    StuckPod,
+)
 
 DNS, NODES, AGENTS, DEPLOY_KEYS = WITHHOLDABLE = ("dns", "nodes", "agents", "deploy-keys")
 
@@ -49,6 +59,9 @@ class Scenario:
 
     def controller_delay_seconds(self) -> float:
         return max((fault.seconds for fault in self._faults if isinstance(fault, BusyRancher)), default=0)
+
+    def repository_lacks(self) -> str | None:
+        return next((fault.lacks for fault in self._faults if isinstance(fault, IncompleteRepository)), None)
 
     def api_answers(self, host: str) -> bool:
         """Asking counts as a try."""
