@@ -40,6 +40,7 @@ from .cluster.rke2.settings import Rke2Servers as Rke2Servers
 from .cluster.service_accounts import ServiceAccounts as ServiceAccounts
 from .cluster.service_accounts import ServiceAccountsArgs as ServiceAccountsArgs
 from .downstream.audit import AuditLog as AuditLog
+from .downstream.binding_names import BindingHistory as BindingHistory
 from .downstream.deploy_user import DeployUser as DeployUser
 from .downstream.ec2 import NodeCredentials as NodeCredentials
 from .downstream.imported import ImportedCluster as ImportedCluster

@@ -12,15 +12,15 @@ from ..access import ClusterAccess, RancherAccess, SnapshotTarget
 from ..backups.settings import SnapshotSchedule
 from ..outputs import resolved
 from ..rancher.api import RancherApi
-from ..rancher.renewal import Issued, Renewal
+from ..rancher.renewal import Issued
 from ..readiness import until
-from . import kubeconfig
 from .activity import ActivityCheck, Joining
 from .asking import ask
 from .binding_names import CREATORS_BINDING, BindingHistory, binding_names, grant
 from .deploy_user import DeployUser, deploy_user
 from .ec2 import NodeCredentials
 from .registration import registration
+from .scoped_access import scoped_kubeconfig
 from .settings import ManagedSettings, Rke2Settings
 from .subjects import known_users
 
@@ -128,42 +128,27 @@ class ManagedCluster(ComponentResource):
 
         What the last run left is renewed when half of its life has gone.
         """
-        user_ids = await known_users(self._common.rancher, self._settings.bindings, resource=self)
-        await self.ready()  # first, because the wait inside ClusterSync can be endless
-        names = await binding_names(
-            self._common.rancher,
-            await self._known_id(),
-            self._settings.bindings,
-            user_ids,
-            binding_history or BindingHistory(),
-            resource=self,
-        )
-        api = await RancherApi.if_known(self._common.rancher)
-
-        async def renewal_time(text: str) -> datetime | None:
-            return await kubeconfig.renewal_time(api, text) if api else None
-
-        renewal = Renewal(f"the kubeconfig of {self._common.cluster_name}", last_kubeconfig, self)
-        await renewal.decide(renewal_time)
-        active = rancher2.ClusterSync(
-            f"{self._logical}.active",
-            cluster_id=self.cluster_id,
-            # The provider stores true whatever is asked, so false is always a change. Only a new one makes a new token.
-            synced=False if renewal.due else None,
-            opts=self._child.merge(self._timeouts).merge(
-                ResourceOptions(replace_on_changes=["synced"] if renewal.due else None)
-            ),
+        name, rancher, cluster_id = self._logical, self._common.rancher, self.cluster_id
+        bindings, history = self._settings.bindings, binding_history or BindingHistory()
+        user_ids = await known_users(rancher, bindings, resource=self)
+        await self.ready()
+        names = await binding_names(rancher, await self._known_id(), bindings, user_ids, history, resource=self)
+        kubeconfig = await scoped_kubeconfig(
+            self, name, self._common.cluster_name, cluster_id, self._child, rancher=rancher, last=last_kubeconfig
         )
         if username := self._settings.local_user:
+            api = await RancherApi.if_known(rancher)
             self.deploy_user = await deploy_user(
-                self, self._logical, username, active.cluster_id, self._child, api=api, last=last_deploy_token
+                self, name, username, cluster_id, self._child, api=api, last=last_deploy_token
             )
-        self._bind(active.cluster_id, user_ids, names)
-        text = await renewal.result(active.kube_config, active, renewal_time)
-        times = {"kubeconfig": renewal.renew_from, "deploy-token": self.deploy_user and self.deploy_user.renew_from}
-        times["join-command"] = self._join_command_expires
-        self.renewals = {name: time for name, time in times.items() if time}
-        return ClusterAccess(kubeconfig=text, identifier=self.cluster_id)
+        self._bind(cluster_id, user_ids, names)
+        times = {
+            "kubeconfig": kubeconfig.renew_from,
+            "deploy-token": self.deploy_user and self.deploy_user.renew_from,
+            "join-command": self._join_command_expires,
+        }
+        self.renewals = {key: time for key, time in times.items() if time}
+        return ClusterAccess(kubeconfig=kubeconfig.text, identifier=cluster_id)
 
     def _bind(self, cluster_id: Output[str], user_ids: dict[str, str], names: dict[str, str]) -> None:
         self.binding_grants = {names[key]: grant(binding) for key, binding in self._settings.bindings.items()}

@@ -51,6 +51,8 @@ def test_rancher_holds_every_setting(lab, outputs):
         {one["name"]: one.get("description") for one in lab.rancher("cluster")},
     )
     assert (described["apps"], described["edge"]) == ("Customer-facing applications", "Runs in the warehouse")
+    [edge] = [one for one in lab.rancher("cluster") if one["name"] == "edge"]
+    assert edge["annotations"]["rancher.io/operations-enabled"] == "false"
     assert cluster["spec"]["localClusterAuthEndpoint"] == {"enabled": True, "fqdn": "apps.k8s.example.com"}
     assert rke["machineGlobalConfig"] == {
         "cluster-cidr": "10.60.0.0/16",
@@ -76,6 +78,7 @@ def test_rancher_holds_every_setting(lab, outputs):
     assert rke["chartValues"]["rke2-coredns"]["nodelocal"]["ip_address"] == "169.254.20.10"
     drain = rke["upgradeStrategy"]["workerDrainOptions"]
     assert (drain["enabled"], drain["deleteEmptyDirData"], drain["timeout"]) == (True, True, 300)
+    assert drain["gracePeriod"] == rke["upgradeStrategy"]["controlPlaneDrainOptions"]["gracePeriod"] == 120
     assert rke["upgradeStrategy"]["workerConcurrency"] == "20%"
     assert not declared(lab, "batch")["spec"]["rkeConfig"]["upgradeStrategy"]["workerDrainOptions"].get("enabled")
 

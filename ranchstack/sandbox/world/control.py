@@ -10,6 +10,7 @@ from typing import Any
 from aiohttp import web
 
 from .assumptions import Assumptions, read_assumptions
+from .aws.pool_groups import PoolSecurityGroups
 from .documents import Document
 from .environ import environ
 from .errors import WorldError
@@ -25,6 +26,7 @@ class Commands:
     def __init__(self, servers: Servers) -> None:
         self._servers = servers
         self._existing_buckets = ExistingBuckets(servers)
+        self._security_groups = PoolSecurityGroups(servers.aws)
         self._existing_ranchers = ExistingRanchers(servers.clusters, servers.existing_clusters, servers.ranchers)
 
     async def serve_charts(self, folder: str) -> None:
@@ -35,6 +37,7 @@ class Commands:
             assumed = self._servers.scenario.environments[name] = read_assumptions(settings)
             self._servers.charts.offer(assumed.versions)
             await self._existing_buckets.assume(assumed)
+            await self._security_groups.assume(assumed)
         self._servers.reconsider()
 
     async def environ(self, environment: str | None) -> dict[str, str]:

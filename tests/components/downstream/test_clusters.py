@@ -34,6 +34,12 @@ def rke_config(folder, **settings):
         ({"network": {"clusterDns": "10.44.0.10"}}, "network", "not a free address"),
         ({"network": {"nodeLocalDns": "10.43.0.20"}}, "network", "link-local"),
         ({"upgrades": {"maxUnavailableWorkers": 0}}, "upgrades.maxUnavailableWorkers", "count from 1"),
+        ({"upgrades": {"gracePeriodSeconds": 300}}, "upgrades", "Raise drainTimeoutSeconds"),
+        (
+            {"extraArgs": {"apiServer": {"cloud-provider": "external"}}},
+            "extraArgs.apiServer.cloud-provider",
+            "1.33 removed",
+        ),
         ({"extraArgs": {"kubelet": {"max-pods": {"a": 1}}}}, "extraArgs.kubelet.max-pods", "must be text"),
         ({"extraArgs": {"apiServer": {"audit-log-path": "-"}}}, "extraArgs.apiServer", "auditLog"),
         ({"auditLog": {"policy": "audit.yaml"}}, "auditLog.policy", "not an audit policy"),
@@ -49,6 +55,49 @@ def test_one_mistake_is_one_problem(tmp_path, settings, setting, words):
     found = problems(tmp_path, cluster(**settings))
     assert found.keys() == {f"downstream.apps.{setting}"}
     assert words in found[f"downstream.apps.{setting}"]
+
+
+@pytest.mark.parametrize(
+    ("upgrades", "grace", "timeout", "evicts_empty_dirs"),
+    [
+        ({}, 120, 300, True),
+        ({"drainTimeoutSeconds": 60, "deleteLocalData": False}, 30, 60, False),
+        ({"gracePeriodSeconds": 900, "drainTimeoutSeconds": 1000}, 900, 1000, True),
+    ],
+)
+def test_a_drain_gives_pods_time_to_stop(tmp_path, upgrades, grace, timeout, evicts_empty_dirs):
+    strategy = rke_config(tmp_path, upgrades={"drain": True, **upgrades})["upgradeStrategy"]
+    expected = {
+        "enabled": True,
+        "force": False,
+        "gracePeriod": grace,
+        "timeout": timeout,
+        "deleteEmptyDirData": evicts_empty_dirs,
+    }
+    assert strategy["controlPlaneDrainOptions"] == strategy["workerDrainOptions"] == expected
+
+
+def test_a_flag_is_refused_only_from_the_version_that_removed_it(tmp_path):
+    flags = {"kubelet": {"pod-infra-container-image": "pause"}, "controllerManager": {"cloud-provider": "external"}}
+    assert problems(tmp_path, cluster(extraArgs=flags)) == {}
+    found = problems(tmp_path, cluster(extraArgs=flags, kubernetesVersion="v1.35.1+rke2r1"))
+    assert found.keys() == {"downstream.apps.extraArgs.kubelet.pod-infra-container-image"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "versions", "operations"),
+    [
+        ({}, "false", "false"),
+        ({"versionManagement": True}, "true", "false"),
+        ({"nodeOperations": True}, "false", "true"),
+    ],
+)
+def test_an_imported_clusters_nodes_stay_its_owners_unless_handed_over(tmp_path, settings, versions, operations):
+    record = resources(tmp_path, cluster(kind="imported", **settings))["downstream.apps.cluster"]
+    assert record["inputs"]["annotations"] == {
+        "rancher.io/imported-cluster-version-management": versions,
+        "rancher.io/operations-enabled": operations,
+    }
 
 
 def test_machine_pools_need_their_key(tmp_path):

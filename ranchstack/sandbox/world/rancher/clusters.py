@@ -159,8 +159,7 @@ class ManagedClusters(Collection):
         cluster["nodeCount"] = 3
 
     def _generate_kubeconfig(self, cluster: Document, body: Document, caller: Caller) -> Document:
-        ttl_ms = int(self._settings.value("kubeconfig-default-token-ttl-minutes")) * 60_000
-        token = self._tokens.issue(caller.user_id, ttl_ms, "Kubeconfig token", f"kubeconfig-{caller.user_id}")["token"]
+        token = self._tokens.for_kubeconfig(cluster, caller)
         access = Access(
             server=f"{caller.origin}/k8s/clusters/{cluster['id']}", ca=self._settings.value("cacerts"), token=token
         )

@@ -1,0 +1,93 @@
+"""Changes to a running RKE2 cluster that must wait, go in turn or be refused."""
+
+import pytest
+
+from ranchstack.components import Ec2Nodes, NotReady, Rke2Settings
+from ranchstack.components.downstream import rollout
+from ranchstack.components.downstream.etcd_turns import changing_etcd_pools
+from ranchstack.components.downstream.update_check import update_problems
+from ranchstack.sandbox.world import BusyRancher
+from tests.support.downstream import eventually
+from tests.support.settings import changed, example
+
+pytestmark = pytest.mark.anyio
+
+EC2 = example("machine-pools")["downstream"]["batch"]["nodes"]
+NEW_AMI = "ami-0fedcba9876543210"
+
+
+def nodes(**changes):
+    return Ec2Nodes.model_validate(changed(EC2, **changes))
+
+
+async def problems(stand_in, **settings):
+    found = await update_problems(stand_in.api, "apps", Rke2Settings(**settings), "downstream.apps")
+    return {problem.setting: problem.message for problem in found}
+
+
+async def test_a_new_image_is_not_done_until_no_old_machine_is_left(stand_in):
+    check = await stand_in.declare(nodes())
+    await check.require_active()
+    stand_in.faults(BusyRancher(600))
+    await stand_in.reconfigure("workers-b", ami=NEW_AMI)
+    with pytest.raises(NotReady, match=r"not yet replaced machine apps-workers-b-\w+ of pool workers-b"):
+        await check.require_active()
+    await rollout.require_replaced(stand_in.api, "apps", ["servers-a"])
+    stand_in.faults()
+    await eventually(check.require_active)
+
+
+async def test_a_new_count_is_not_done_until_the_machines_run(stand_in):
+    check = await stand_in.declare(nodes())
+    stand_in.faults(BusyRancher(600))
+    pools = (await stand_in.api.get("/v1/provisioning.cattle.io.clusters/fleet-default/apps"))["spec"]["rkeConfig"]
+    *others, last = pools["machinePools"]
+    await stand_in.update({"machinePools": [*others, last | {"quantity": 5}]})
+    with pytest.raises(NotReady, match="pool workers-c has 1 running machines, and is to have 5"):
+        await check.require_active()
+    await stand_in.update({"machinePools": others})
+    with pytest.raises(NotReady, match="deleting the machines of pool workers-c"):
+        await check.require_active()
+
+
+async def test_only_etcd_pools_whose_machines_change_take_turns(stand_in):
+    async def changing(**changes):
+        return await changing_etcd_pools(stand_in.api, "apps", nodes(**changes))
+
+    assert await changing(ami=NEW_AMI) == set()
+    await stand_in.declare(nodes())
+    assert await changing() == await changing(pools={"workers": {"instanceType": "m7i.large"}}) == set()
+    assert await changing(pools={"servers": {"instanceProfile": "etcd"}}) == {"servers-a", "servers-b", "servers-c"}
+    await stand_in.reconfigure("servers-a", ami=NEW_AMI)
+    assert await changing(ami=NEW_AMI) == {"servers-b", "servers-c"}
+
+
+async def test_removing_every_etcd_pool_at_once_is_refused(stand_in):
+    await stand_in.declare(nodes())
+    renamed = nodes(pools={"servers": None, "masters": EC2["pools"]["servers"]})
+    assert "servers-a, servers-b, servers-c" in (await problems(stand_in, nodes=renamed))["downstream.apps.nodes"]
+    assert (await problems(stand_in)).keys() == {"downstream.apps.nodes"}
+    assert await problems(stand_in, nodes=nodes(pools={"servers": {"count": 1}})) == {}
+
+
+async def test_an_update_is_refused_only_while_encryption_keys_are_being_rotated(stand_in):
+    check = await stand_in.declare()
+    assert await problems(stand_in) == {}
+    await stand_in.withhold("nodes")
+    stand_in.faults(BusyRancher(600))
+    await stand_in.update({"rotateEncryptionKeys": {"generation": 1}})
+    assert "rotating the encryption keys" in (await problems(stand_in))["downstream.apps"]
+
+    async def begun():
+        cluster = await stand_in.api.get(f"/v3/clusters/{check.cluster_id}")
+        assert "encryption key rotation" in cluster["transitioningMessage"]
+
+    stand_in.faults()
+    await eventually(begun)
+    assert (await problems(stand_in)).keys() == {"downstream.apps"}
+    await stand_in.withhold()
+    assert await problems(stand_in) == {}
+
+    # The request stays in the spec. It must not block the update that repairs a stuck cluster.
+    await stand_in.withhold("agents")
+    assert await problems(stand_in) == {}
