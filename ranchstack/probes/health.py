@@ -9,6 +9,7 @@ from ranchstack.components.kube import reader
 from ranchstack.components.kube.status import condition
 from ranchstack.components.kube.workloads import require_pods, require_rollout
 from ranchstack.components.rancher import https
+from ranchstack.components.rancher.system_charts import require_system_charts
 from ranchstack.components.rancher.values import NAMESPACE
 
 from .snapshots import Outputs, key_of, rancher_api
@@ -60,6 +61,7 @@ async def _rancher(outputs: Outputs, _: str) -> None:
     if "adminPassword" in outputs:  # an existing Rancher's pods are not ours to see
         async with reader.connect(outputs["kubeconfig"]) as cluster:
             await require_rollout(cluster, NAMESPACE, "rancher")
+            await require_system_charts(cluster)
     await rancher_api(outputs).get("/v3/settings/server-version")
 
 

@@ -36,7 +36,7 @@ def test_one_mistake_is_one_problem(tmp_path, changes, setting, words):
 def test_the_endpoint_loses_its_scheme_and_environments_keep_apart(tmp_path):
     config = example("existing-rancher", backups={"endpoint": "https://S3.example.com/", "folder": None})
     s3 = resources(tmp_path, config)["downstream.apps.cluster"]["inputs"]["rkeConfig"]["etcd"]["s3Config"]
-    assert (s3["endpoint"], s3["folder"]) == ("s3.example.com", "ranchstack-dev/apps")
+    assert (s3["endpoint"], s3["folder"]) == ("s3.example.com", "ranchstack-dev/apps/")
 
 
 def test_no_cloud_sdk_is_loaded(tmp_path):

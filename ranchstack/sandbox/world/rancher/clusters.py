@@ -56,8 +56,6 @@ class ManagedClusters(Collection):
     def create(self, body: Document, caller: Caller) -> Document:
         """A cluster to import."""
         require(body, "name")
-        if body.get("rancherKubernetesEngineConfig"):
-            raise RancherError(422, "the sandbox does not play RKE1")
         if self.where(name=body["name"]):
             raise RancherError(422, "Cluster name must be unique")
         fields = {field: body[field] for field in ("name", "description", "annotations") if body.get(field)}

@@ -7,13 +7,13 @@ from ..scenario import Scenario
 from .bindings import Bindings, GlobalBindings, GlobalRoles, RoleTemplates
 from .capi import Machines
 from .cluster_state import ClusterStates
-from .clusters import ManagedClusters
 from .collection import Collection
 from .credentials import CloudCredentials
 from .machines import Ec2Configs, NodeDrivers
 from .operations import Operations
 from .planner import Planner
 from .provisioning import ProvisioningClusters
+from .rke1 import ClustersWithRke1
 from .rollouts import Rollouts
 from .settings import Settings
 from .tokens import Tokens
@@ -29,7 +29,7 @@ class Rancher:
         self.settings = Settings()
         self.tokens = Tokens(self.settings, scenario)
         self.users = Users(self.settings, self.tokens, first_password)
-        self.clusters = ManagedClusters(home, world, self.settings, self.tokens, scenario)
+        self.clusters = ClustersWithRke1(home, world, self.settings, self.tokens, scenario, uploads)
         roles, global_roles, credentials, machines = RoleTemplates(), GlobalRoles(), CloudCredentials(), Ec2Configs()
         self.global_bindings = GlobalBindings(global_roles, self.users)
         bindings = Bindings(self.clusters, roles, self.users)
@@ -38,7 +38,7 @@ class Rancher:
         provisioned = ProvisioningClusters(self.clusters, credentials, machines)
         self.cluster_states = ClusterStates(provisioned, self.clusters, self.is_admin)
         self.planner = Planner(provisioned, credentials, self.clusters.nodes, scenario)
-        operations = Operations(provisioned, credentials, self.cluster_states.server_token, scenario, uploads)
+        operations = Operations(provisioned, credentials, self.cluster_states.tokens, scenario, uploads)
         capi = Machines(machines)
         self._rollouts = Rollouts(provisioned, self.clusters, operations.control_planes, capi, scenario)
         provisioned.watchers.append(lambda _: self._rollouts.catch_up())
@@ -48,6 +48,7 @@ class Rancher:
             self.tokens,
             self.clusters,
             *self.clusters.dependents,
+            *self.clusters.rke1_collections,
             roles,
             credentials,
             global_roles,
