@@ -12,6 +12,8 @@ from typing import Any
 import httpx
 from tenacity import retry, retry_if_result, stop_after_attempt, wait_exponential
 
+from ranchstack.components.trust import like_go
+
 # The hosts of sign-in and of vaults, by ARM_ENVIRONMENT.
 _CLOUDS = {
     "public": ("login.microsoftonline.com", "vault.azure.net"),
@@ -63,8 +65,8 @@ def open_vault(name: str, tenant: str | None) -> Iterator[Vault]:
     sign_in, domain = _CLOUDS.get(os.environ.get("ARM_ENVIRONMENT", "").lower(), _CLOUDS["public"])
     try:
         token = _access_token(sign_in, tenant or os.environ.get("ARM_TENANT_ID"), f"https://{domain}")
-        headers = {"Authorization": f"Bearer {token}"}
-        with httpx.Client(base_url=f"https://{name}.{domain}", headers=headers, timeout=30) as client:
+        headers, trust = {"Authorization": f"Bearer {token}"}, like_go(httpx.create_ssl_context())
+        with httpx.Client(base_url=f"https://{name}.{domain}", headers=headers, timeout=30, verify=trust) as client:
             yield Vault(client)
     except httpx.TransportError as error:
         raise RuntimeError(f"{error.request.url.host} does not answer: {error}") from None
@@ -75,7 +77,8 @@ def _access_token(sign_in: str, tenant: str | None, resource: str) -> str:
     if not (tenant and client and proof):
         return _token_of_the_cli(tenant, resource)
     form = {"grant_type": "client_credentials", "client_id": client, "scope": f"{resource}/.default", **proof}
-    reply = httpx.post(f"https://{sign_in}/{tenant}/oauth2/v2.0/token", data=form, timeout=30)
+    trust = like_go(httpx.create_ssl_context())
+    reply = httpx.post(f"https://{sign_in}/{tenant}/oauth2/v2.0/token", data=form, timeout=30, verify=trust)
     if not reply.is_success:
         raise RuntimeError(f"Entra ID refuses the client {client}: {reply.text[:300]} {_SIGN_IN}")
     return str(reply.json()["access_token"])

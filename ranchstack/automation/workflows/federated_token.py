@@ -11,13 +11,16 @@ from pathlib import Path
 
 import httpx
 
+from ranchstack.components.trust import like_go
+
 _AUDIENCE = "api://AzureADTokenExchange"
 
 
 def write_token(path: Path) -> None:
     url = httpx.URL(os.environ["ACTIONS_ID_TOKEN_REQUEST_URL"]).copy_add_param("audience", _AUDIENCE)
     headers = {"Authorization": f"Bearer {os.environ['ACTIONS_ID_TOKEN_REQUEST_TOKEN']}"}
-    token = httpx.get(url, headers=headers, timeout=30).raise_for_status().json()["value"]
+    trust = like_go(httpx.create_ssl_context())
+    token = httpx.get(url, headers=headers, timeout=30, verify=trust).raise_for_status().json()["value"]
     # Renamed into place, so that no reader sees half a token.
     draft = path.with_suffix(".new")
     draft.touch(mode=0o600)
