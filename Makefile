@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: help demo test e2e e2e-long e2e-rke1 lint bench docs toolchain
+.PHONY: help demo test e2e e2e-long e2e-rke1 conformance lint bench docs toolchain
 .NOTPARALLEL:
 
 help:
@@ -11,6 +11,7 @@ help:
 	@echo "make e2e       run the tests that deploy in the sandbox"
 	@echo "make e2e-long  run the longest of those, which CI leaves out"
 	@echo "make e2e-rke1  create RKE1 clusters in the sandbox, with a provider that you supply"
+	@echo "make conformance  hold the Rancher in RANCHER_CONFORMANCE_URL, or else the stand-in, to what we rely on"
 	@echo "make lint      check the Python and the Go"
 	@echo "make bench     time ranchstack beside Terragrunt, and with many clusters"
 	@echo "make docs      write docs/settings.md and the JSON Schema from the settings models"
@@ -21,8 +22,9 @@ demo: $(VENV)/.sandbox
 test: $(VENV)/.dev
 	$(BIN)/pytest -m "not e2e" --numprocesses 2 --dist loadfile
 
+# Never against a real Rancher, whatever the shell has set.
 e2e: toolchain
-	$(BIN)/pytest -m "e2e and not long and not rke1" --numprocesses 4 --dist loadfile
+	RANCHER_CONFORMANCE_URL= $(BIN)/pytest -m "e2e and not long and not rke1" --numprocesses 4 --dist loadfile
 
 e2e-long: toolchain
 	$(BIN)/pytest -m long --numprocesses 3 --dist loadfile
@@ -33,6 +35,9 @@ e2e-rke1:
 		exit 1; } >&2
 	@$(MAKE) --no-print-directory toolchain
 	$(BIN)/pytest -m rke1
+
+conformance: toolchain
+	$(BIN)/pytest -ra tests/conformance
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
