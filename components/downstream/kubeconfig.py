@@ -3,13 +3,10 @@
 import io
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
 
 from ruamel.yaml import YAML
 
 from ..cluster.kubeconfigs import current_user
-from ..rancher import tokens
-from ..rancher.api import RancherApi
 from .endpoints import Endpoint
 
 # It is in users' state, and tells our kubeconfigs from those that Rancher generated.
@@ -56,14 +53,6 @@ def token_in(kubeconfig: str) -> str | None:
     with suppress(ValueError):
         return current_user(kubeconfig).get("token")
     return None
-
-
-async def renewal_time(api: RancherApi, kubeconfig: str) -> datetime | None:
-    # A refresh empties one whose token has run out.
-    if not kubeconfig:
-        return tokens.ENDED
-    token = token_in(kubeconfig)
-    return await tokens.renewal_time(api, tokens.name_of(token)) if token else None
 
 
 def _cluster(endpoint: Endpoint) -> dict[str, str]:

@@ -57,6 +57,14 @@ class RancherApi:
     async def get(self, path: str) -> dict[str, Any]:
         return await self.send("GET", path)
 
+    async def delete(self, path: str) -> None:
+        """Delete an object, unless it is gone already."""
+        try:
+            await self.send("DELETE", path)
+        except _NotShown:
+            if await self.get_if_shown(path) is not None:
+                raise
+
     async def send(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
         signed = {"Authorization": f"Bearer {self.token}"}
         reply = await https.send(method, self.host, path, body, ca=self.ca, headers=signed)

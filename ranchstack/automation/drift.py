@@ -6,13 +6,10 @@ from ranchstack.program.layers import StackId
 
 from .report import LayerReport, Result, Step
 from .runner import Runner
+from .stored_tokens import BOOTSTRAP, TOKEN
 
-# `up` replaces these to renew a token, and a refresh finds the same end in its own way.
-_TOKEN_MAKERS = (
-    "rancher2:index/bootstrap:Bootstrap",
-    "rancher2:index/clusterSync:ClusterSync",
-    "rancher2:index/customUserToken:CustomUserToken",
-)
+# `up` replaces these to renew a token, and a refresh finds the same expiry in its own way.
+_TOKEN_MAKERS = (BOOTSTRAP, TOKEN, "rancher2:index/customUserToken:CustomUserToken")
 
 
 def drifted(runner: Runner, stacks: list[StackId]) -> list[LayerReport]:

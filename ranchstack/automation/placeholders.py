@@ -11,7 +11,6 @@ _COMPUTED = {
     "AccessKey": ["secret"],
     "Bootstrap": ["token"],
     "CertRequest": ["certRequestPem"],
-    "ClusterSync": ["kubeConfig"],
     "ClusterV2": ["clusterV1Id"],
     "Eip": ["publicIp"],
     "Key": ["arn"],

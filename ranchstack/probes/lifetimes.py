@@ -5,6 +5,7 @@ import base64
 import json
 from collections.abc import Awaitable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
@@ -73,7 +74,7 @@ def _of_rancher(outputs: Outputs) -> Questions:
 
 def _of_downstream(outputs: Outputs, deploy_users: dict[str, str]) -> Questions:
     for name, kubeconfig in outputs.get("kubeconfigs", {}).items():
-        yield f"downstream.{name}.kubeconfig", _kubeconfig_token(outputs, kubeconfig)
+        yield f"downstream.{name}.kubeconfig", _kubeconfig_token(outputs, name, kubeconfig)
     for name in outputs.get("deployTokens", {}).keys() & deploy_users.keys():
         yield f"downstream.{name}.deploy-token", _deploy_token(outputs, name, deploy_users[name])
 
@@ -110,11 +111,15 @@ async def _own_token(api: RancherApi) -> Span:
         return OVER
 
 
-async def _kubeconfig_token(outputs: Outputs, kubeconfig: str) -> Span:
-    if not kubeconfig:  # a refresh empties one whose token has run out
+async def _kubeconfig_token(outputs: Outputs, cluster: str, kubeconfig: str) -> Span:
+    if not kubeconfig:  # a refresh empties one that Rancher generated, once its token has expired
         return OVER
-    token = current_user(kubeconfig).get("token")
-    return await _token(rancher_api(outputs), token) if token else None
+    api, token = rancher_api(outputs), current_user(kubeconfig).get("token")
+    if not token:
+        return None
+    # The token itself is tried first, because the API token may have expired too.
+    works = await tokens.is_accepted(replace(api, token=token), outputs["clusterIds"][cluster])
+    return await _token(api, token) if works else OVER
 
 
 async def _deploy_token(outputs: Outputs, cluster: str, username: str) -> Span:

@@ -13,18 +13,26 @@ async def refused(url: str, ca: str, held: list[list[Any]]) -> list[str]:
     return [token for (token, _), works in zip(held, accepted, strict=True) if not works]
 
 
-async def stand_in(url: str, ca: str, held: list[list[Any]], spares: list[str], passwords: list[str]) -> dict[str, Any]:
-    """Which of the `held` tokens are refused, and a token to use in their place."""
+async def sign_in(url: str, ca: str, api_tokens: list[str], passwords: list[str]) -> dict[str, Any]:
+    """Return a `token` that works, and `session` if it needs a logout. Or `lockedOut`, with a cause if one is known."""
+    for token in api_tokens:
+        if await tokens.is_accepted(RancherApi.at(url, token, ca)):
+            return {"token": token}
+    try:
+        for password in passwords:
+            if session := await login.log_in(RancherApi.at(url, "", ca).host, ca, login.ADMIN, password):
+                return {"token": session.token, "session": True}
+    except login.LoginBlocked as blocked:
+        return {"lockedOut": str(blocked)}
+    return {"lockedOut": ""}
+
+
+async def stand_in(
+    url: str, ca: str, held: list[list[Any]], api_tokens: list[str], passwords: list[str]
+) -> dict[str, Any]:
+    """Return which of the `held` tokens are `dead`, and what `sign_in` finds to use in their place."""
     dead = await refused(url, ca, held)
-    if not dead:
-        return {"dead": []}
-    for spare in spares:
-        if await tokens.is_accepted(RancherApi.at(url, spare, ca)):
-            return {"dead": dead, "token": spare}
-    for password in passwords:
-        if session := await login.log_in(RancherApi.at(url, "", ca).host, ca, login.ADMIN, password):
-            return {"dead": dead, "token": session.token, "session": True}
-    return {"dead": dead}
+    return {"dead": dead, **(await sign_in(url, ca, api_tokens, passwords) if dead else {})}
 
 
 async def log_out(url: str, ca: str, token: str) -> None:
@@ -46,5 +54,5 @@ async def revoke(url: str, ca: str, token: str, names: list[str]) -> list[str]:
     api = RancherApi.at(url, token, ca)
     living = [name for name in names if await api.get_if_shown(tokens.path_of(name))]
     for name in living:
-        await api.send("DELETE", tokens.path_of(name))
+        await api.delete(tokens.path_of(name))
     return living

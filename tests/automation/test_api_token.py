@@ -19,7 +19,11 @@ class Rehearsed:
     def __init__(self, environment, working=("rancher", "downstream"), objection=None):
         self.environment, self.working, self.revoked = environment, working, []
         self.published = self.held = "token-old:secret"
-        answers = {"unproved": lambda **_: objection, "revoke": lambda names, **_: self.revoked.extend(names)}
+        answers = {
+            "unproved": lambda **_: objection,
+            "revoke": lambda names, **_: self.revoked.extend(names),
+            "unclaimed": lambda **_: ["token-stray"],
+        }
         self.engine = SimpleNamespace(probe=lambda module, function, **given: answers[function](**given))
         self.require_deployed = self.read = self.require_nothing_else = self.ask = lambda *_: None
 
@@ -60,6 +64,13 @@ def test_the_old_token_is_revoked_last(tmp_path, trouble, phase, revoked):
     [outcome] = ApiToken(run).rotate()
     assert (outcome.phase, run.revoked) == (phase, revoked)
     assert run.held == ("token-new:secret" if revoked else "token-old:secret")
+
+
+def test_a_token_that_only_looks_like_ours_is_named_and_not_revoked(tmp_path):
+    run = Rehearsed(environment(tmp_path, on_existing_cluster(layout="split")))
+    [outcome] = ApiToken(run).rotate()
+    assert "stay valid: token-stray" in outcome.message
+    assert run.revoked == ["token-old"]
 
 
 def test_an_existing_ranchers_token_is_refused_with_the_steps(tmp_path):

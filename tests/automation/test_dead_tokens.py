@@ -1,133 +1,102 @@
 """Which providers are lent a token, where it comes from, and what is said when there is none."""
 
-import asyncio
 import copy
-import json
-from contextlib import contextmanager
-from dataclasses import dataclass, field
 
 import pytest
 
-from ranchstack.automation.dead_tokens import lent_token
+from ranchstack.automation.dead_tokens import usable_state
 from ranchstack.automation.engine import EngineError
-from ranchstack.components.rancher import login, tokens
-from ranchstack.components.rancher.api import RancherApi
-from ranchstack.probes import tokens as probe
+from ranchstack.automation.stored_tokens import NO_USER
+from ranchstack.components.rancher.tokens import name_of
 from ranchstack.program.layers import StackId
+from tests.support.in_process_rancher import in_process_rancher
+from tests.support.token_states import Stored, by_urn, provider, resource, root, text_for
 
-URL = "https://rancher.example.com"
-PASSWORD = "the admin's password"
-
-
-def kubeconfig(server, token):
-    return json.dumps(
-        {
-            "current-context": "a",
-            "clusters": [{"name": "a", "cluster": {"server": server}}],
-            "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
-            "users": [{"name": "a", "user": {"token": token}}],
-        }
-    )
+DEV, DEAD = StackId("dev"), "token-gone:canary"
 
 
-def provider(package, name, **inputs):
-    return {"urn": name, "type": f"pulumi:providers:{package}", "inputs": inputs}
+@pytest.fixture
+def rancher(tmp_path, monkeypatch):
+    with in_process_rancher(tmp_path, monkeypatch) as rancher:
+        yield rancher
 
 
-@dataclass
-class Stored:
-    """A backend with one stack."""
-
-    resources: list
-    config: dict = field(default_factory=dict)
-
-    def deployment(self, stack):
-        return {"resources": copy.deepcopy(self.resources)}
-
-    def secrets(self, stack):
-        return self.config
-
-    @contextmanager
-    def editing(self, stack):
-        yield {"resources": self.resources}
-
-    def lent(self):
-        inputs = {one["urn"]: value for one in self.resources for value in one.get("inputs", {}).values()}
-        return {urn: json.loads(value["plaintext"]) for urn, value in inputs.items() if isinstance(value, dict)}
+def lending(backend, rancher, *, in_copy=False, refresh=False):
+    return usable_state(backend, rancher, DEV, backend.deployment(DEV)["resources"], in_copy=in_copy, refresh=refresh)
 
 
-class Probes:
-    def probe(self, module, function, **arguments):
-        return asyncio.run(getattr(probe, function)(**arguments))
-
-
-@pytest.fixture(autouse=True)
-def sessions(monkeypatch):
-    open_now = set()
-
-    async def is_accepted(api, cluster_id=None):
-        return api.token.endswith(":good")
-
-    async def log_in(host, ca, username, password):
-        if password != PASSWORD:
-            return None
-        open_now.add("session:good")
-        return RancherApi(host, "session:good", ca)
-
-    async def log_out(session):
-        open_now.remove(session.token)
-
-    monkeypatch.setattr(tokens, "is_accepted", is_accepted)
-    monkeypatch.setattr(login, "log_in", log_in)
-    monkeypatch.setattr(login, "log_out", log_out)
-    return open_now
-
-
-def stored(*providers, config=None, **outputs):
-    root = {"urn": "dev", "type": "pulumi:pulumi:Stack", "outputs": {"rancherUrl": URL, **outputs}}
-    return Stored([root, *providers], config or {})
-
-
-def lending(backend):
-    return lent_token(backend, Probes(), StackId("dev"), in_copy=False)
-
-
-def test_only_what_rancher_refuses_is_lent_a_session_which_is_then_ended(sessions):
-    backend = stored(
+def test_only_what_rancher_refuses_is_lent_a_session_which_is_then_ended(rancher):
+    edge = rancher.new_cluster("edge")
+    working, foreign = text_for(edge, rancher.new_token(clusterId=edge)), text_for(edge, DEAD, "https://other.test")
+    resources = [
+        root(rancher, rancherToken=DEAD, adminPassword="changed since"),
         provider("rancher2", "first-login"),
-        provider("rancher2", "apps", tokenKey="api:dead"),
-        provider("kubernetes", "on-apps", kubeconfig=kubeconfig(f"{URL}/k8s/clusters/c-1", "kube:dead")),
-        provider("kubernetes", "on-edge", kubeconfig=kubeconfig(f"{URL}/k8s/clusters/c-2", "kube:good")),
-        provider("kubernetes", "elsewhere", kubeconfig=kubeconfig("https://other.test/k8s/clusters/c-1", "its:dead")),
-        rancherToken="api:dead",
-        adminPassword="changed since",
-        config={"adminPassword": PASSWORD},
-    )
-    with lending(backend) as variables:
-        assert (variables, sessions) == ({}, {"session:good"})
-    assert backend.lent() == {"apps": "session:good", "on-apps": kubeconfig(f"{URL}/k8s/clusters/c-1", "session:good")}
-    assert sessions == set()
+        provider("rancher2", "apps", tokenKey=DEAD),
+        provider("kubernetes", "dead", kubeconfig=text_for(edge, DEAD)),
+        provider("kubernetes", "working", kubeconfig=working),
+        provider("kubernetes", "foreign", kubeconfig=foreign),
+    ]
+    backend, before = Stored(resources, {"adminPassword": rancher.password}), rancher.token_names
+
+    with lending(backend, rancher) as variables:
+        inputs = {urn: one.get("inputs") for urn, one in by_urn(backend.resources).items()}
+        session = inputs["apps"]["tokenKey"]
+        assert (variables, rancher.token_names - before) == ({}, {name_of(session)})
+
+    assert [inputs[urn]["kubeconfig"] for urn in ("dead", "working", "foreign")] == [
+        text_for(edge, session),
+        working,
+        foreign,
+    ]
+    assert rancher.token_names == before
 
 
-def test_an_existing_ranchers_new_secret_is_lent_as_it_is():
-    backend = stored(
-        provider("rancher2", "apps", tokenKey="old:dead"),
-        rancherToken="old:dead",
-        config={"rancherToken": "new:good\n"},
-    )
-    with lending(backend):
-        assert backend.lent() == {"apps": "new:good"}
+def test_an_existing_ranchers_new_secret_is_lent_as_it_is(rancher):
+    resources = [root(rancher, rancherToken=DEAD), provider("rancher2", "apps", tokenKey=DEAD)]
+    backend = Stored(resources, {"rancherToken": f"{rancher.token}\n"})
+    with lending(backend, rancher):
+        assert by_urn(backend.resources)["apps"]["inputs"] == {"tokenKey": rancher.token}
 
 
-def test_a_refusal_by_something_else_changes_nothing():
-    backend = stored(provider("rancher2", "apps", tokenKey="api:good"), adminPassword=PASSWORD)
-    with lending(backend) as variables:
-        assert (variables, backend.lent()) == (None, {})
+def test_a_state_whose_tokens_work_is_neither_changed_nor_copied(rancher):
+    resources = [root(rancher), provider("rancher2", "apps", tokenKey=rancher.token)]
+    backend = Stored([*copy.deepcopy(resources), resource("Cluster", "c-1", kubeConfig=NO_USER)])
+    with lending(backend, rancher, in_copy=True, refresh=True) as variables:
+        assert (variables, backend.resources[:2], backend.copies) == (None, resources, [])
+
+
+@pytest.mark.parametrize("kind", ["Cluster", "ClusterV2", "ClusterSync"])
+@pytest.mark.parametrize("stored", ["", text_for("c-1", DEAD)], ids=["empty", "purged"])
+def test_a_refresh_that_saves_nothing_sees_no_kubeconfig_that_would_get_a_token(rancher, kind, stored):
+    backend = Stored([root(rancher), resource(kind, "c-1", kubeConfig=stored)])
+    with lending(backend, rancher, in_copy=True, refresh=True) as variables:
+        assert variables["PULUMI_BACKEND_URL"].startswith("file:")
+    assert [one[kind]["outputs"] for one in backend.copies] == [{"kubeConfig": NO_USER}]
+    assert backend.resources[1]["outputs"] == {"kubeConfig": stored}
+
+
+def test_a_refresh_lends_bootstrap_the_session_that_it_would_otherwise_open_and_leave(rancher):
+    resources = [root(rancher, rancherToken=DEAD, adminPassword=rancher.password), resource("Bootstrap", token=DEAD)]
+    backend, before = Stored(resources), rancher.token_names
+    with lending(backend, rancher, in_copy=True, refresh=True):
+        bootstrap = backend.copies[0]["Bootstrap"]
+        assert rancher.token_names - before == {name_of(bootstrap["outputs"]["tempToken"])}
+    assert (bootstrap["outputs"]["token"], bootstrap.get("inputs"), rancher.token_names) == (DEAD, None, before)
 
 
 @pytest.mark.parametrize("secret", ["rancherToken", "adminPassword"])
-def test_with_no_way_in_the_error_names_the_secret_to_set(secret):
-    backend = stored(provider("rancher2", "apps", tokenKey="api:dead"), config={secret: "canary:dead"})
-    with pytest.raises(EngineError, match=secret) as error, lending(backend):
+def test_with_no_credentials_the_error_names_the_secret_to_set(rancher, secret):
+    resources = [root(rancher, rancherToken=DEAD), provider("rancher2", "apps", tokenKey=DEAD)]
+    backend = Stored(resources, {secret: DEAD})
+    with pytest.raises(EngineError, match=secret) as error, lending(backend, rancher):
         pass
-    assert "canary" not in str(error.value) and backend.lent() == {}
+    assert "canary" not in str(error.value)
+    assert backend.resources[1]["inputs"] == {"tokenKey": DEAD}
+
+
+def test_with_local_login_hidden_the_error_does_not_blame_the_password(rancher):
+    rancher.hide_local_login()
+    outputs = root(rancher, rancherToken=DEAD, adminPassword=rancher.password)
+    backend = Stored([outputs, provider("rancher2", "apps", tokenKey=DEAD)])
+    with pytest.raises(EngineError, match="hide-local-auth-provider"), lending(backend, rancher):
+        pass

@@ -6,7 +6,8 @@ from ranchstack.program import renewals
 from ranchstack.program.layers import Part, StackId
 from ranchstack.program.published import DOWNSTREAM, RANCHER
 
-from ..dead_tokens import held_tokens
+from ..revocation import about_unclaimed
+from ..stored_tokens import held_tokens
 from .report import Outcome, Phase
 from .run import Run
 
@@ -47,7 +48,9 @@ class ApiToken:
             return Phase.MADE, f"The old token stays valid until {', '.join(map(str, behind))} has the new one."
         former = run.outputs(self._home).get(renewals.FORMER_TOKENS, [])
         revoked = run.engine.probe("tokens", "revoke", names=former, **self._rancher)
-        return Phase.ROTATED, f"Revoked: {', '.join(revoked)}." if revoked else "The old token had ended already."
+        said = f"Revoked: {', '.join(revoked)}." if revoked else "The old token had expired already."
+        unclaimed = run.engine.probe("revocation", "unclaimed", **self._rancher)
+        return Phase.ROTATED, f"{said} {about_unclaimed(unclaimed)}" if unclaimed else said
 
     @property
     def _token(self) -> str:
@@ -74,7 +77,8 @@ class ApiToken:
     def _renewed_by_any_up(self) -> list[str]:
         """What a rotation that stopped, or a renewal that is due, leaves to change."""
         settings = self._run.environment.settings
-        own = [f"{DOWNSTREAM.layer}.{name}.{one}" for name in settings.downstream for one in ("active", "deploy-token")]
+        tokens = ("kubeconfig-token", "deploy-token")
+        own = [f"{DOWNSTREAM.layer}.{name}.{token}" for name in settings.downstream for token in tokens]
         return [_BOOTSTRAP, *self._providers, *own]
 
 

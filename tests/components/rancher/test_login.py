@@ -46,6 +46,7 @@ def test_refusals_mean_that_none_works(monkeypatch):
     assert found(monkeypatch, lambda path, password: 401) is None
 
 
-def test_a_rancher_in_trouble_is_not_taken_for_a_wrong_password(monkeypatch):
-    with pytest.raises(NotReady, match="status 503"):
-        found(monkeypatch, lambda path, password: 503)
+@pytest.mark.parametrize("status", [503, 404, 403], ids=["down", "no route", "firewall"])
+def test_an_answer_that_is_not_ranchers_is_not_taken_for_a_wrong_password(monkeypatch, status):
+    with pytest.raises(NotReady, match=f"status {status}"):
+        found(monkeypatch, lambda path, password: status)

@@ -8,7 +8,6 @@ import pulumi
 import pytest
 
 from ranchstack.components import NotReady, Refused
-from ranchstack.components.downstream import kubeconfig
 from ranchstack.components.rancher import https, tokens
 from ranchstack.components.rancher.api import RancherApi, TokenRefused
 from ranchstack.components.rancher.renewal import Issued, Renewal
@@ -53,16 +52,6 @@ def test_a_rancher_in_trouble_has_not_ended_the_token(answer):
     answer(503)
     with pytest.raises(NotReady):
         asyncio.run(tokens.own_renewal_time(API))
-
-
-def test_an_emptied_kubeconfig_is_due_and_one_without_a_token_never_is():
-    signs_in = {
-        "current-context": "a",
-        "contexts": [{"name": "a", "context": {"user": "a"}}],
-        "users": [{"name": "a", "user": {"exec": {"command": "rancher"}}}],
-    }
-    assert asyncio.run(kubeconfig.renewal_time(API, "")) == tokens.ENDED
-    assert asyncio.run(kubeconfig.renewal_time(API, json.dumps(signs_in))) is None
 
 
 @pytest.fixture

@@ -1,7 +1,9 @@
+import time
+
 import pytest
 
 from tests.sandbox.world.fakes import SmallWorld
-from tests.sandbox.world.test_rancher import administrator
+from tests.sandbox.world.test_rancher import administrator, declare, managed
 
 pytestmark = pytest.mark.anyio
 
@@ -18,6 +20,51 @@ async def test_a_token_is_shown_to_its_own_user_only_and_goes_with_that_user(sma
     assert session["id"] not in [token["id"] for token in (await rancher.get("/v3/tokens")).json()["data"]]
     await rancher.delete(f"/v3/users/{user['id']}")
     assert (await rancher.get(path, headers=own)).status_code == 401
+
+
+def bearer(token: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token}"}
+
+
+async def test_the_proxy_forbids_a_dead_token_where_the_api_asks_for_another(small: SmallWorld) -> None:
+    rancher = await administrator(small)
+    cluster_id, dead = (await managed(rancher, await declare(rancher)))["id"], bearer("token-gone:secret")
+    proxied = await rancher.get(f"/k8s/clusters/{cluster_id}/version", headers=dead)
+    assert (proxied.status_code, "system:unauthenticated" in proxied.text) == (403, True)
+    assert (await rancher.get(f"/v3/clusters/{cluster_id}", headers=dead)).status_code == 401
+
+
+async def test_an_expired_token_is_purged_within_the_hour(small: SmallWorld, monkeypatch: pytest.MonkeyPatch) -> None:
+    rancher = await administrator(small)
+    path, now = f"/v3/tokens/{(await rancher.post('/v3/tokens', json={'ttl': 60_000})).json()['id']}", time.time()
+    monkeypatch.setattr(time, "time", lambda: now + 120)
+    assert (await rancher.get(path)).json()["expired"]
+    monkeypatch.setattr(time, "time", lambda: now + 3600)
+    assert (await rancher.get(path)).status_code == 404
+
+
+@pytest.mark.parametrize("authorized_endpoint", [True, False])
+async def test_a_kubeconfig_is_scoped_only_with_the_authorized_endpoint(
+    small: SmallWorld, authorized_endpoint: bool
+) -> None:
+    rancher = await administrator(small)
+    cluster = (await rancher.post("/v3/clusters", json={"name": "edge"})).json()
+    await rancher.put(cluster["links"]["self"], json={"localClusterAuthEndpoint": {"enabled": authorized_endpoint}})
+    await rancher.post(cluster["actions"]["generateKubeconfig"])
+    [token] = (await rancher.get("/v3/tokens?description=Kubeconfig token")).json()["data"]
+    assert token["clusterId"] == (cluster["id"] if authorized_endpoint else None)
+
+
+@pytest.mark.parametrize(("version", "status"), [("v2.14.3", 401), ("v2.15.0", 201)])
+async def test_an_ext_key_signs_in_but_creates_tokens_only_from_2_15(
+    small: SmallWorld, version: str, status: int
+) -> None:
+    rancher = await administrator(small, version=version)
+    key = (await rancher.post("/v1/ext.cattle.io.tokens", json={})).json()
+    ext = bearer(key["status"]["bearerToken"])
+    assert (await rancher.get("/v3/clusters", headers=ext)).status_code == 200
+    assert (await rancher.post("/v3/tokens", json={}, headers=ext)).status_code == status
+    assert (await rancher.get(f"/v3/tokens/{key['id']}")).status_code == 404
 
 
 async def test_without_a_limit_a_token_never_ends(small: SmallWorld) -> None:

@@ -119,7 +119,7 @@ class Tokens(_Grants):
     def admit_caller(self, caller: Caller) -> None:
         minor = tuple(map(int, self._settings.value("server-version").removeprefix("v").split(".")[:2]))
         if caller.token_id.startswith(EXT) and minor < _FIRST_TO_KNOW_EXT_CALLERS:
-            raise RancherError(404, "failed to retrieve auth token")
+            raise RancherError(401, "failed to retrieve auth token")
 
     def show(self, stored: Document, caller: Caller | None) -> Document:
         current = caller is not None and caller.token_id == stored["id"] and not stored["isDerived"]
