@@ -16,6 +16,7 @@ from xml.etree import ElementTree
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
 from ..errors import NotReady, Refused
+from ..trust import like_go
 
 _TIMEOUT_SECONDS = 10
 _USER_METADATA = "x-amz-meta-"
@@ -103,8 +104,7 @@ class BucketClient:
 
     @cached_property
     def _trust(self) -> ssl.SSLContext:
-        trust = ssl.create_default_context()
-        trust.verify_flags &= ~ssl.VERIFY_X509_STRICT  # as lenient as the nodes' client
+        trust = like_go(ssl.create_default_context())
         if self.ca:
             trust.load_verify_locations(cadata=self.ca)
         return trust
