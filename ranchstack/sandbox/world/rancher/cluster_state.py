@@ -41,8 +41,6 @@ class ClusterStates(Collection):
         secrets = self.where(clusterId=cluster_id)
         return {key: base64.b64decode(text).decode() for secret in secrets for key, text in secret["data"].items()}
 
-    server_token = tokens
-
     def admit_caller(self, caller: Caller) -> None:
         """Kubernetes judges the caller before it looks for the object."""
         if not self._is_admin(caller.user_id):
