@@ -34,6 +34,10 @@ class _Grants(Collection):
     def is_valid(self, name: str, secret: str) -> bool:
         return name in self.objects and self._grants[name].secret == secret and not self._has_expired(name)
 
+    def secret_of(self, name: str) -> str:
+        """For a backup, which holds it. The API never shows it again."""
+        return self._grants[name].secret
+
     def delete_expired(self) -> None:
         for name in list(filter(self._has_expired, self.objects)):
             del self.objects[name]
