@@ -31,6 +31,8 @@ def rke_config(settings: Rke1Settings, schedule: SnapshotSchedule, snapshots: Sn
             "drainInput": {
                 "deleteLocalData": upgrades.delete_local_data,
                 "force": upgrades.force,
+                # Without it each pod gets its own period.
+                "gracePeriod": upgrades.grace_period_seconds,
                 "timeout": upgrades.drain_timeout_seconds,
             },
         },

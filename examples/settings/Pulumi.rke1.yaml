@@ -1,4 +1,5 @@
-# An RKE1 cluster, for a team that is still on Rancher 2.11. The sandbox can preview it, but not make it.
+# An RKE1 cluster, for a team that is still on Rancher 2.11.
+# The sandbox creates it only with a provider that you supply: see docs/sandbox.md.
 config:
   ranchstack:layout: single
   ranchstack:versions:
