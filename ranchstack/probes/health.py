@@ -72,6 +72,7 @@ async def _downstream(outputs: Outputs, name: str) -> None:
 
 
 async def _gitops(outputs: Outputs, name: str) -> None:
+    from ranchstack.components.gitops.apply_check import require_no_failure
     from ranchstack.components.gitops.source_check import GIT_REPOSITORY
 
     if not (namespace := outputs.get("fluxNamespaces", {}).get(name)):
@@ -84,6 +85,7 @@ async def _gitops(outputs: Outputs, name: str) -> None:
             ready = condition(await cluster.get(GIT_REPOSITORY, namespace, "flux-system"), "Ready")
             if ready.get("status") != "True":
                 raise NotReady(f"Flux cannot fetch its repository: {ready.get('message')}")
+            await require_no_failure(cluster, namespace)
 
 
 _CHECKS = {"backups": _backups, "cluster": _cluster, "rancher": _rancher, "downstream": _downstream, "gitops": _gitops}
