@@ -18,6 +18,7 @@ from .cluster.aks.cluster import AksClusterArgs as AksClusterArgs
 from .cluster.aks.settings import AksEntra as AksEntra
 from .cluster.aks.settings import AksInternalLoadBalancer as AksInternalLoadBalancer
 from .cluster.aks.settings import AksLogAnalytics as AksLogAnalytics
+from .cluster.aks.settings import AksMaintenanceWindow as AksMaintenanceWindow
 from .cluster.aks.settings import AksNetwork as AksNetwork
 from .cluster.aks.settings import AksPool as AksPool
 from .cluster.aks.settings import AksPrivateApi as AksPrivateApi

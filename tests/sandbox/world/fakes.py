@@ -71,6 +71,13 @@ class MemoryApi:
         if self.objects.get((kind, name)) is subject:
             self.put(kind, name, **{**subject, **{key: {**subject.get(key, {}), **change[key]} for key in change}})
 
+    async def replace(self, kind: Kind, body: Document) -> None:
+        await self.create(kind, body)
+
+    async def delete(self, kind: Kind, subject: Document) -> None:
+        if (kind, subject["metadata"]["name"]) in self.objects:
+            self.remove(kind, subject["metadata"]["name"])
+
     async def set_status(self, kind: Kind, subject: Document, status: Document) -> None:
         await self.patch(kind, subject, {"status": status})
 
