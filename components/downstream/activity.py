@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..errors import NotReady, Waiting
-from ..kube.values import lookup
 from ..rancher.api import RancherApi
-from . import rollout
+from . import rke1_rollout, rollout
 
 Joining = Literal["nodes", "import", "unaided"]
 
@@ -55,7 +54,7 @@ class ActivityCheck:
         if self.is_rke2:
             await rollout.require_finished(self.api, self.name)
         else:
-            _require_rke1_version(cluster)
+            await rke1_rollout.require_finished(self.api, cluster)
 
     async def _instruction(self, cluster: dict[str, Any]) -> str | None:
         output = f"the command in the secret output joinCommands.{self.name}"
@@ -80,11 +79,3 @@ class ActivityCheck:
             return [flag for flag, role in _ROLE_LABELS.items() if not any(own.get(role) == "true" for own in labels)]
         nodes = await self.api.find("nodes", clusterId=self.cluster_id)
         return [flag for flag, role in _ROLE_FIELDS.items() if not any(node.get(role) for node in nodes)]
-
-
-def _require_rke1_version(cluster: dict[str, Any]) -> None:
-    """An RKE1 cluster stays active for a moment after it is given a new version."""
-    path = "rancherKubernetesEngineConfig.kubernetesVersion"
-    wanted, applied = lookup(cluster, path), lookup(cluster, f"appliedSpec.{path}")
-    if applied and applied != wanted:
-        raise NotReady(f"Rancher has not yet taken it from {applied} to {wanted}")

@@ -176,7 +176,8 @@ def test_rke1_is_planned_by_the_pinned_plugin(lab):
     assert base64.b64decode(backups["s3BackupConfig"]["customCa"]).decode() == BUCKET_CA
 
 
-def test_the_sandboxes_provider_takes_it_for_rke1_and_declines(lab):
+def test_the_sandboxes_provider_takes_it_for_rke1_and_declines(lab, monkeypatch):
+    monkeypatch.delenv("RANCHSTACK_SANDBOX_RKE1_PROVIDER", raising=False)
     assert "does not support RKE1" in lab.run("up", status=1)["dev"]["error"]
     # By then the key had been tried, and had left nothing behind.
     assert lab.aws("s3").list_objects_v2(Bucket="example-etcd-snapshots")["KeyCount"] == 0

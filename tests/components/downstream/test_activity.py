@@ -93,7 +93,7 @@ async def test_an_rke1_upgrade_is_not_done_until_it_is_applied(stand_in):
     clusters = stand_in.small.servers.ranchers.at(stand_in.api.host).clusters
     check = ActivityCheck(stand_in.api, "local", "local", "nodes", False)
     clusters.get("local").update(config("v1.32.6-rancher1-1"), appliedSpec=config("v1.31.9-rancher1-1"))
-    assert "from v1.31.9-rancher1-1 to v1.32.6-rancher1-1" in str(await outcome(check))
+    assert "not yet applied its kubernetesVersion" in str(await outcome(check))
     clusters.get("local").update(appliedSpec=config("v1.32.6-rancher1-1"))
     await check.require_active()
 
