@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -7,7 +8,7 @@ from pulumi import ComponentResource, Input, Output, ResourceOptions
 
 from ...access import ClusterAccess, IngressPoint, NodeRole, SnapshotTarget
 from ...backups.settings import SnapshotSchedule
-from ...errors import Refused
+from ...errors import NotReady, Refused, Waiting
 from ...kube import reader, resources
 from ...kube.workloads import require_pods
 from ...outputs import after, resolved
@@ -25,6 +26,8 @@ from .settings import NewVpc, Rke2AwsSettings
 
 _SYSTEM = "kube-system"
 _INGRESS_CLASSES = {"traefik": "traefik", "ingress-nginx": "nginx"}
+# A load balancer takes 20 s to find a restored server healthy.
+_AFTER_RESTORE_SECONDS = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +42,8 @@ class Rke2AwsClusterArgs:
     schedule: SnapshotSchedule = field(default_factory=SnapshotSchedule)
     disposable: bool = False
     """Whether destroy may remove the servers and the keys."""
+    previous_server_ids: Collection[str] = ()
+    """The `server_ids` of the last run that succeeded. If none is left, `ready()` asks for a restore."""
 
 
 class Rke2AwsCluster(ComponentResource):
@@ -50,6 +55,8 @@ class Rke2AwsCluster(ComponentResource):
     keys_parameter: Output[str]
     """The Parameter Store name of the token and the CAs."""
     server_token: Output[str]
+    server_ids: list[Output[str]]
+    """The servers' instance ids, in the order of their numbers."""
 
     def __init__(self, name: str, args: Rke2AwsClusterArgs, opts: ResourceOptions | None = None) -> None:
         settings, version = args.settings, f"v{args.kubernetes_version.removeprefix('v')}"
@@ -81,8 +88,9 @@ class Rke2AwsCluster(ComponentResource):
         )
         keys = Keys(scope)
         plan_name = Output.concat(keys.folder, "/plan")
-        self._plan = api.host.apply(
-            lambda host: plan(settings, version, host, args.schedule if args.snapshots else None)
+        admin, schedule = keys.kubeconfig(api.host), args.schedule if args.snapshots else None
+        self._plan = Output.all(api.host, keys.admin_serial).apply(
+            lambda known: plan(settings, version, known[0], schedule, serial=known[1])
         )
         published_plan = aws.ssm.Parameter(
             scope.logical("plan"),
@@ -93,9 +101,9 @@ class Rke2AwsCluster(ComponentResource):
             opts=scope.child,
         )
         servers = Servers(scope, settings, subnets, [api, ingress], keys, plan_name)
-        self._instances = servers.instances
+        self.server_ids = [instance.id for instance in servers.instances]
 
-        kubeconfig = after(keys.kubeconfig(api.host), published_plan, *api.send_to(servers.instances))
+        kubeconfig = after(admin, published_plan, *api.send_to(servers.instances))
         self._access = ClusterAccess(kubeconfig=kubeconfig, identifier=keys.cluster_id)
         self.name = scope.physical()
         self.node_role = NodeRole(name=servers.role_name)
@@ -116,10 +124,12 @@ class Rke2AwsCluster(ComponentResource):
             return
         settings = self._args.settings
         kubeconfig = await resolved(self._access.kubeconfig)
-        instance_ids = [await resolved(instance.id) for instance in self._instances]
+        instance_ids = [await resolved(server_id) for server_id in self.server_ids]
         planned = digest(await resolved(self._plan))
         check = partial(until, seconds=settings.ready_timeout_seconds, resource=self)
         async with node_check.connect(kubeconfig, private=settings.api.private) as nodes:
+            if (previous := self._args.previous_server_ids) and set(previous).isdisjoint(instance_ids):
+                await self._require_restored(nodes)
             await check("the Kubernetes API answers", nodes.require_api)
             await check("the servers are Ready", lambda: nodes.require_servers(instance_ids, planned))
         labels = {"app.kubernetes.io/name": await resolved(self.ingress.pod_name)}
@@ -129,6 +139,19 @@ class Rke2AwsCluster(ComponentResource):
                 lambda: require_pods(cluster, _SYSTEM, labels),
                 seconds=settings.ingress.ready_timeout_seconds,
             )
+
+    async def _require_restored(self, nodes: node_check.NodeCheck) -> None:
+        """New servers never found a second cluster, so waiting longer would not help."""
+        seconds = min(_AFTER_RESTORE_SECONDS, self._args.settings.ready_timeout_seconds)
+        try:
+            await until("the Kubernetes API answers", nodes.require_api, seconds=seconds, resource=self)
+        except NotReady:
+            raise Waiting(
+                "restore",
+                "Every server of the management cluster is new, and no cluster answers. Choose a snapshot from "
+                "`ranchstack backup list ENV local`, run `ranchstack backup restore ENV local SNAPSHOT`, and follow "
+                'its steps. See "Loss of every server" in docs/rke2.md.',
+            ) from None
 
     async def access(self) -> ClusterAccess:
         """Wait until `ready()`, then hand the servers their snapshot keys. Call it once."""

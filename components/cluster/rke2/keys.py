@@ -34,6 +34,8 @@ class Keys:
     encryption_key: aws.kms.Key
     renew_from: Output[datetime]
     """Of the administrator's certificate. Set by `kubeconfig()`."""
+    admin_serial: Output[str]
+    """The serial number of that certificate, which changes with each renewal. Set by `kubeconfig()`."""
 
     def __init__(self, scope: Scope) -> None:
         self._scope, self._tls = scope, tls_options(scope.parent, scope.name)
@@ -103,7 +105,7 @@ class Keys:
             early_renewal_hours=120 * _DAY,
             opts=self._tls,
         )
-        self.renew_from = early_renewal(certificate)
+        self.renew_from, self.admin_serial = early_renewal(certificate), certificate.id
         parts = self._scope.physical(), api_host, self._server_ca.certificate, certificate.cert_pem, key.private_key_pem
         return Output.secret(Output.all(*parts).apply(lambda values: _kubeconfig(*values)))
 

@@ -10,6 +10,7 @@ from ...errors import NotReady
 from ...kube.config import current_context
 from ...kube.reader import Object
 from ...kube.status import condition
+from ...kube.values import lookup
 from .plan import NUMBER_LABEL, PLAN_ANNOTATION
 
 _NODES = "/api/v1/nodes"
@@ -24,11 +25,18 @@ class NodeCheck:
         await self._request("GET", "/readyz")
 
     async def require_servers(self, instance_ids: Sequence[str], digest: str) -> None:
-        nodes = (await self._request("GET", f"{_NODES}?labelSelector={NUMBER_LABEL}")).json()["items"]
+        nodes = await self._servers()
         for name in departed(nodes, instance_ids):
             # RKE2 then drops its etcd member. While a dead one is listed, etcd lets no successor in.
             await self._request("DELETE", f"{_NODES}/{name}")
         require_ready(nodes, instance_ids, digest)
+
+    async def versions(self) -> list[str]:
+        """Returns the version that each server's kubelet last reported."""
+        return [lookup(node, "status.nodeInfo.kubeletVersion", "") for node in await self._servers()]
+
+    async def _servers(self) -> list[Object]:
+        return list((await self._request("GET", f"{_NODES}?labelSelector={NUMBER_LABEL}")).json()["items"])
 
     async def _request(self, method: str, path: str) -> Any:
         host = self._client.base_url.host
@@ -38,7 +46,8 @@ class NodeCheck:
             place = "the VPC or cluster.api.allowedCidrs" if self._private else "cluster.api.allowedCidrs"
             raise NotReady(
                 f"{host} does not answer ({str(error) or type(error).__name__}). This machine may be outside {place}. "
-                f"If it is not, server 0 has not started: run {_LOGS}."
+                f"If it is not, server 0 has not started: run {_LOGS}. "
+                "If every server was replaced, they are waiting for `ranchstack backup restore`."
             ) from None
         if not answer.is_success:
             raise NotReady(f"{host} answers {method} {path} with status {answer.status_code}")

@@ -14,8 +14,14 @@ SNAPSHOT_SECRET = "etcd-snapshot-s3"
 NUMBER_LABEL, PLAN_ANNOTATION = "ranchstack/server", "ranchstack/plan"
 
 
-def plan(settings: Rke2AwsSettings, version: str, api_host: str, snapshots: SnapshotSchedule | None) -> str:
-    """Holds no secret: pods that use the servers' role can read it."""
+def plan(
+    settings: Rke2AwsSettings, version: str, api_host: str, snapshots: SnapshotSchedule | None, *, serial: str
+) -> str:
+    """Returns the plan as JSON. It holds no secret, because pods that use the servers' role can read it.
+
+    A server keeps the script that it was launched with. The script of 0.2.0 restarts RKE2 only for a new plan, and
+    only a restart renews RKE2's certificates, so `serial` must change at least every 90 days.
+    """
     config: dict[str, Any] = {
         "tls-san": [api_host],
         # Always named, because RKE2's own default changes at 1.36.
@@ -31,9 +37,22 @@ def plan(settings: Rke2AwsSettings, version: str, api_host: str, snapshots: Snap
             ),
         }
     join = f"https://{api_host}:{JOIN_PORT}"
-    return json.dumps(
-        {"version": version, "releases": settings.releases_url, "join": join, "config": config}, sort_keys=True
+    return _written(
+        {"version": version, "releases": settings.releases_url, "join": join, "config": config, "serial": serial}
     )
+
+
+def with_version(text: str, version: str) -> str:
+    return _written(json.loads(text) | {"version": version})
+
+
+def founder_config(text: str, instance_id: str) -> str:
+    """Returns the config.yaml that server.sh writes on a server 0 that joins no other."""
+    return _written(json.loads(text)["config"] | {"node-name": instance_id, "node-label": [f"{NUMBER_LABEL}=0"]})
+
+
+def _written(document: dict[str, Any]) -> str:
+    return json.dumps(document, sort_keys=True)
 
 
 def s3_retention(settings: Rke2AwsSettings, snapshots: SnapshotSchedule) -> int:

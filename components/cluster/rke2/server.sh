@@ -17,6 +17,8 @@ planned() { jq -er "$1" <<<"$plan"; }
 recorded() { cat "$state/$1" 2>/dev/null || true; }
 record() { echo "$2" >"$state/$1.new" && mv "$state/$1.new" "$state/$1" && sync "$state/$1"; }
 wait_for() { echo "Waiting for $1." && exit 0; }
+digest_of() { printf %s "$1" | sha256sum | cut -c1-16; }
+minor_of() { [[ $1 =~ v1\.([0-9]+) ]] && echo "${BASH_REMATCH[1]}"; }
 
 cluster_answers() {
   curl --fail --silent --max-time 10 --cacert "$state/server-ca.crt" "$(planned .join)/ping" >/dev/null
@@ -77,6 +79,58 @@ has_turn() {
           and ($plan == $digest or (.metadata.labels["ranchstack/server"] | tonumber) > $number))' >/dev/null
 }
 
+take_turn() {
+  kubectl annotate --overwrite node "$node" ranchstack/plan=changing
+  # A server keeps its turn until it is Ready again, so that a fixed plan reaches one that a bad plan broke.
+  rm -f "$state/reported"
+}
+
+# Asks the binary, because Rancher can upgrade it too. A release that never became Ready does not count.
+record_minor() {
+  local minor
+  [[ $(recorded reported) ]] || return 0
+  minor=$(minor_of "$("$root/usr/local/bin/rke2" --version)")
+  record minor "$minor"
+}
+
+# An earlier minor cannot read what a later one has stored. The steps of a restore remove this record.
+refuse_earlier_minor() {
+  local minor
+  minor=$(recorded minor)
+  if (($(minor_of "$(planned .version)") < ${minor:-0})); then
+    echo "RKE2 1.$minor has run here, so $(planned .version) is not installed. Going back takes a restore." >&2
+    exit 1
+  fi
+}
+
+expires_within_days() {
+  local file
+  for file in "$rke2"/server/tls/{client-admin,serving-kube-apiserver}.crt; do
+    [[ -e $file ]] || continue
+    openssl x509 -in "$file" -noout -checkend $(($1 * 86400)) >/dev/null || return 0
+  done
+  return 1
+}
+
+# RKE2 renews a certificate only when it starts in its last 90 days (120 in newer releases). Each server has a day of
+# its own, and tries once a day. Near the end it stops waiting for a turn, which an expired certificate cannot ask for.
+renew_certificates() {
+  [[ $(recorded renewed) != "$(date +%F)" ]] && expires_within_days $((80 - SERVER_NUMBER)) || return 0
+  record_minor
+  if has_turn; then
+    take_turn
+  elif ! expires_within_days $((14 - SERVER_NUMBER)); then
+    return 0
+  fi
+  record renewed "$(date +%F)"
+  restart
+}
+
+restart() {
+  # A join may be turned away while another is under way. systemd keeps trying, and must not be interrupted.
+  timeout 600 systemctl restart rke2-server || true
+}
+
 start() {
   # JSON is YAML.
   jq --arg node "$node" --arg number "$SERVER_NUMBER" --arg part "$(recorded part)" '
@@ -85,9 +139,8 @@ start() {
   tar --extract --gzip --file "$state/rke2.tar.gz" --directory "$root/usr/local" --no-same-owner --no-overwrite-dir
   systemctl daemon-reload
   systemctl enable rke2-server
-  # A join may be turned away while another is under way. systemd keeps trying, and must not be interrupted.
-  timeout 600 systemctl restart rke2-server || true
-  record started "$digest"
+  restart
+  record started "$wanted"
 }
 
 report() {
@@ -102,19 +155,23 @@ report() {
 
 mkdir -p "$state" "$etc/config.yaml.d"
 # The ingress controller's host ports need iptables on the host.
-{ command -v iptables && command -v jq; } >/dev/null || dnf install --assumeyes iptables-nft jq
+{ command -v iptables && command -v jq && command -v openssl; } >/dev/null ||
+  dnf install --assumeyes iptables-nft jq openssl
 plan=$(parameter "$PLAN_PARAMETER")
-digest=$(printf %s "$plan" | sha256sum | cut -c1-16)
+digest=$(digest_of "$plan")
+# The serial restarts servers whose script does not renew certificates. This one does.
+wanted=$(digest_of "$(planned 'del(.serial)')")
 
-if [[ $(recorded started) != "$digest" ]]; then
+[[ ! $(recorded started) ]] || renew_certificates
+if [[ $(recorded started) != "$wanted" ]]; then
+  record_minor
+  refuse_earlier_minor
   download
   [[ $(recorded part) ]] || take_keys
   [[ $(recorded sealed) ]] || seal_keys
   if [[ $(recorded reported) ]]; then
     has_turn || wait_for "the other servers"
-    kubectl annotate --overwrite node "$node" ranchstack/plan=changing
-    # A server keeps its turn until it is Ready again, so that a mended plan reaches one that a bad plan broke.
-    rm "$state/reported"
+    take_turn
   elif [[ ! $(recorded started) && $(recorded part) == joins ]]; then
     cluster_answers || wait_for "the cluster to answer at $(planned .join)"
   fi

@@ -15,7 +15,8 @@ from .scope import Scope
 from .settings import ANYWHERE, Rke2AwsSettings
 from .user_data import user_data
 
-_IMAGE = "/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-"
+# Not `kernel-default`, which moves to a new line every year: 6.18 dropped the ip_tables module.
+_IMAGE = "/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-6.12-"
 # A change to any of these would stop or replace every server at once. A server takes them when it is made.
 _FIXED_AT_LAUNCH = ["ami", "instanceType", "userData"]
 

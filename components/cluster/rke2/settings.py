@@ -93,7 +93,8 @@ class Rke2Servers(Settings):
     )
     architecture: Literal["x86_64", "arm64"] = Field(default="x86_64", description="Of the default image.")
     ami: Annotated[str, shaped(r"ami-[0-9a-f]{8,17}", "an image id such as ami-0a1b2c3d4e5f60718")] | None = Field(
-        default=None, description="Of servers made from now on. By default the newest Amazon Linux 2023."
+        default=None,
+        description="Of servers made from now on. By default the newest Amazon Linux 2023 with kernel 6.12.",
     )
     disk_gib: int = Field(default=100, ge=30, description="Size of each server's encrypted disk.")
 

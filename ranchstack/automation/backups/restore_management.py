@@ -1,84 +1,160 @@
-"""The restore of an RKE2 management cluster from an etcd snapshot."""
+"""The restore of an RKE2 management cluster from an etcd snapshot.
 
+1. Stop every server, with its containers.
+2. To go back a version, put that version into the servers' plan.
+3. Install the plan's version on server 0, and reset it to the snapshot.
+4. Clear the other servers, whose script then joins them as it would new ones.
+
+A server keeps the script that it was launched with, and may never have run RKE2. So the steps rely only on what every
+released script does: its files under /var/lib/ranchstack, and that it downloads RKE2 before it waits for a cluster.
+"""
+
+import json
 import re
 import shlex
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 
+from ranchstack.components.cluster.rke2.plan import founder_config, with_version
 from ranchstack.program.settings import RANCHER_DATA
+from ranchstack.program.versions.table import dotted, minor_of
+from ranchstack.program.versions.upgrades import is_later
 
 from ..server_tokens import KeptToken
+from ..state import Resource, name_of
 from .restoring import Restore
 from .steps import RestoreStep
 
-_CONFIG, _TOKEN_FILE = "/etc/rancher/rke2/config.yaml", "/etc/rancher/rke2/config.yaml.d/token.yaml"
-_DATA = "/var/lib/rancher/rke2/server"
+_ETC, _DATA, _RECORDS = "/etc/rancher/rke2", "/var/lib/rancher/rke2/server", "/var/lib/ranchstack"
+_RKE2, _KILLALL = "/usr/local/bin/rke2", "/usr/local/bin/rke2-killall.sh"
+_SERVICE, _TIMER = "ranchstack-server.service", "ranchstack-server.timer"
+# Without its records, the script installs whatever the plan names, and waits for a cluster to join.
+_FORGET = [f"rm -f {_RECORDS}/{{started,reported,minor}}", f"sed -i s/founds/joins/ {_RECORDS}/part"]
+_RESUME = f"systemctl start {_SERVICE} {_TIMER}"
+_CLOCK_SKEW = timedelta(minutes=5)
 
 
 class ManagementRestore(Restore):
     def _steps(self) -> list[RestoreStep]:
-        needed = self._needed_token()
         cluster = self._environment.settings.cluster
         assert cluster and cluster.kind == "rke2"
-        numbered = (
-            (re.search(r"::cluster\.server-(\d+)$", resource["urn"]), resource) for resource in self._state("cluster")
-        )
+        resources = {name_of(resource): resource for resource in self._state("cluster")}
+        numbered = ((re.fullmatch(r"cluster\.server-(\d+)", name), one) for name, one in resources.items())
         servers = {int(named[1]): resource["id"] for named, resource in numbered if named}
-        if 0 not in servers:
+        if 0 not in servers or "cluster.plan" not in resources:
             raise self._not_deployed()
+        first, *others = (servers[number] for number in sorted(servers))
+        token = self._other_token()
+        parameter = resources["cluster.plan"]
+        plan, earlier = parameter["inputs"]["insecureValue"], self._earlier_version(parameter)
+        steps = self._stop(cluster.region, [first, *others])
+        if earlier:
+            plan = with_version(plan, earlier)
+            put = ["aws", "ssm", "put-parameter", "--region", cluster.region, "--name", parameter["id"], "--overwrite"]
+            text = f"On your machine, put {earlier} into the servers' plan. They must all have stopped first."
+            steps.append(RestoreStep(text, [shlex.join([*put, "--value", plan])]))
+        if token:
+            steps += self._put_token(token)
+        steps += self._reset(first, plan)
+        if others:
+            # RKE2 refuses to join with CAs or keys that differ from the restored ones and are newer.
+            clear = f"rm -rf {_DATA}/{{db,tls,cred}}"
+            text = f"On {', then '.join(others)}, drop the old data and join again."
+            steps.append(RestoreStep(text, [clear, *_FORGET, _RESUME]))
+        return [*steps, *self._settle(going_back=bool(earlier))]
+
+    def _other_token(self) -> KeptToken | None:
         kept, own = self._kept(), self._outputs.get("keysParameter")
         in_use = next((token.hash for token in kept if own and own in token.place), None)
-        if token := self._token(needed, in_use=in_use, kept=kept):
+        if token := self._token(self._needed_token(), in_use=in_use, kept=kept):
             self._notes.append(
                 "If it is of an earlier cluster, the restore brings back that cluster's CAs, and this environment's "
                 f"kubeconfig stops working. To move only Rancher into the present cluster, restore {RANCHER_DATA}."
             )
-        return self._of_management(cluster.region, [servers[number] for number in sorted(servers)], token)
+        return token
 
-    def _of_management(self, region: str, servers: Sequence[str], other_token: KeptToken | None) -> list[RestoreStep]:
-        """Always on server 0: the others have the address at which to join it in their configuration."""
-        first, others = servers[0], servers[1:]
+    def _earlier_version(self, parameter: Resource) -> str | None:
+        """Returns the version in the settings, if that is earlier than the one in the servers' plan."""
+        planned = json.loads(parameter["inputs"]["insecureValue"])["version"]
+        wanted = f"v{str(self._environment.settings.versions.kubernetes).removeprefix('v')}"
+        if not is_later(planned, wanted):
+            self._notes.append(
+                f"These steps install RKE2 {planned}, so it must be from {dotted(minor_of(planned))} or earlier. To "
+                "take back an upgrade, first write the earlier version into versions.kubernetes, and run this again."
+            )
+            return None
+        minor, changed = dotted(minor_of(wanted)), parameter.get("modified")
+        is_newer = changed and self._snapshot.taken > datetime.fromisoformat(changed) + _CLOCK_SKEW
+        if is_newer and minor_of(wanted) < minor_of(planned):
+            raise self._refusal(
+                f"it was taken after the upgrade to {planned} began, and RKE2 goes back to {minor} only with a "
+                f"snapshot from {minor}. Choose an earlier one, or set versions.kubernetes back to {planned}."
+            )
+        self._notes.append(f"These steps take RKE2 back from {planned} to {wanted}, so it must be from {minor}.")
+        return wanted
+
+    def _stop(self, region: str, servers: Sequence[str]) -> list[RestoreStep]:
         sessions = [shlex.join(["aws", "ssm", "start-session", "--region", region, "--target", one]) for one in servers]
-        stop = ["systemctl stop ranchstack-server.timer ranchstack-server.service rke2-server"]
-        # A server notes its plan on its Node only once, and the restore may take that note back.
-        start = [
-            "rm -f /var/lib/ranchstack/reported",
-            "systemctl start rke2-server",
-            "systemctl start ranchstack-server.timer",
-        ]
-        steps = [
+        # Stopping RKE2's unit would leave etcd, the API server and Rancher running on the old data.
+        stop = [f"systemctl stop {_TIMER} {_SERVICE}", f"test ! -e {_KILLALL} || {_KILLALL}"]
+        return [
             RestoreStep(
                 "Open a shell on each server, each in a terminal of its own, and run `sudo -i` in it.", sessions
             ),
-            RestoreStep("On every server, stop RKE2. Rancher is down from here on; its clusters run on.", stop),
+            RestoreStep(
+                "On every server, stop RKE2 and its containers. Rancher is down from here on; its clusters run on.",
+                stop,
+            ),
         ]
-        if other_token:
-            write = f"""read -rs token && printf '{{"token": "%s"}}\\n' "$token" > {_TOKEN_FILE}"""
-            steps += [
-                RestoreStep(
-                    f"On your machine, print the snapshot's token, from {other_token.place}.", [other_token.command]
-                ),
-                RestoreStep("On every server, run this and paste the token.", [write]),
-            ]
+
+    def _put_token(self, token: KeptToken) -> list[RestoreStep]:
+        write = f"""read -rs token && printf '{{"token": "%s"}}\\n' "$token" > {_ETC}/config.yaml.d/token.yaml"""
+        return [
+            RestoreStep(f"On your machine, print the snapshot's token, from {token.place}.", [token.command]),
+            RestoreStep("On every server, run this and paste the token.", [write]),
+        ]
+
+    def _reset(self, server: str, plan: str) -> list[RestoreStep]:
+        version = json.loads(plan)["version"]
+        install = [
+            *_FORGET,
+            f"systemctl start {_SERVICE}",
+            f"tar --extract --gzip --file {_RECORDS}/rke2.tar.gz --directory /usr/local --no-same-owner"
+            " --no-overwrite-dir",
+            f"printf %s {shlex.quote(founder_config(plan, server))} > {_ETC}/config.yaml",
+        ]
         flags = [f"--etcd-s3-{part}={self._shell.target(part)}" for part in ("endpoint", "region", "bucket", "folder")]
-        reset = [f"jq 'del(.server)' {_CONFIG} > {_CONFIG}.new && mv {_CONFIG}.new {_CONFIG}"]
         if ca := self._shell.target("endpoint_ca"):
-            reset.append(f"printf %s {shlex.quote(ca)} > /etc/rancher/rke2/s3-ca.crt")
-            flags.append("--etcd-s3-endpoint-ca=/etc/rancher/rke2/s3-ca.crt")
+            install.append(f"printf %s {shlex.quote(ca)} > {_ETC}/s3-ca.crt")
+            flags.append(f"--etcd-s3-endpoint-ca={_ETC}/s3-ca.crt")
         path = f"--cluster-reset-restore-path={self._snapshot.name}"
-        reset.append(shlex.join(["/usr/local/bin/rke2", "server", "--cluster-reset", path, "--etcd-s3", *flags]))
+        # One chain: a failed download must not reset with another version, nor a failed reset found an empty cluster.
+        reset = [
+            f"{_RKE2} --version | {shlex.join(['grep', '--fixed-strings', version])}",
+            shlex.join([_RKE2, "server", "--cluster-reset", path, "--etcd-s3", *flags]),
+            f"echo founds > {_RECORDS}/part",
+        ]
         keys = "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"
-        steps += [
+        return [
+            RestoreStep(f"On {server}, install and configure RKE2 {version}.", install),
             RestoreStep("On your machine, print the two parts of the bucket's key.", self._shell.bucket_key()),
             RestoreStep(
-                f"On {first}, run this and paste them, one after the other.",
+                f"On {server}, run this and paste them, one after the other.",
                 [f"read -rs {keys[0]} && read -rs {keys[1]} && export {' '.join(keys)}"],
             ),
-            RestoreStep(f"On {first}, restore. It ends by saying that the membership has been reset.", reset),
-            RestoreStep(f"On {first}, start RKE2.", start),
+            RestoreStep(
+                f"On {server}, restore. Go on only once it says that the membership has been reset.",
+                [" && ".join(reset)],
+            ),
+            RestoreStep(f"On {server}, start RKE2.", [_RESUME]),
         ]
-        if others:
-            # What they hold besides the database is under the token that they had.
-            stale = [f"{_DATA}/{part}" for part in (("db", "tls", "cred") if other_token else ("db",))]
-            text = f"On {', then '.join(others)}, drop the old data and join again."
-            steps.append(RestoreStep(text, [shlex.join(["rm", "-rf", *stale]), *start]))
-        return [*steps, self._shell.settle("rancher")]
+
+    def _settle(self, *, going_back: bool) -> list[RestoreStep]:
+        """The other layers need Rancher, whose pods may wait on the Nodes of lost servers until those are removed."""
+        only = ["--layer", "cluster"] if self._environment.settings.layout == "split" else []
+        consent = ["--allow", "rollback:kubernetes"] if going_back else []
+        wait = RestoreStep(
+            "On your machine, wait for the servers, and remove the Nodes of those that are gone.",
+            [self._shell.ranchstack("up", "--force", *only, *consent)],
+        )
+        return [*([wait] if only or consent else []), self._shell.settle("rancher")]

@@ -25,16 +25,20 @@ async def build(wiring: Wiring, part: Part, rke2: Rke2AwsSettings) -> None:
             snapshots=await wiring.read(SNAPSHOTS, LOCAL) if settings.backups else None,
             schedule=settings.backups or SnapshotSchedule(),
             disposable=settings.disposable,
+            previous_server_ids=wiring.previous.values.get("serverIds", ()),
         ),
         on_aws(settings, part, rke2.region),
     )
     wiring.export("clusterName", cluster.name)
     wiring.export("keysParameter", cluster.keys_parameter)
+    # The servers take the plan even if this run then fails.
+    wiring.export("plannedKubernetesVersion", version)
     if settings.disposable:  # destroy removes that parameter, with its KMS key
         keep(wiring, part, f"{part}.server-token", cluster.server_token)
     access = await cluster.access()
     wiring.export("kubernetesVersion", version)
     wiring.export("serverCount", rke2.servers.count)
+    wiring.export("serverIds", cluster.server_ids)
     wiring.publish(MANAGEMENT, access)
     renewals.record(wiring, part, cluster.renewals)
     wiring.publish(INGRESS, cluster.ingress)

@@ -1,14 +1,36 @@
 #!/bin/bash
-# Plays every command with which server.sh could leave the machine. It is linked under each of their names.
+# Plays every command with which server.sh or a restore could leave the machine. It is linked under each of their names.
 set -eu
-tool=$(basename "$0")
+tool=${0##*/}
 echo "$tool $*" >>"$RANCHSTACK_ROOT/calls"
 refuse() { echo "$1" >&2 && exit 1; }
 unless_sealed() { ! grep -qs "instance/$NODE\$" "$CLOUD/seals" || refuse AccessDeniedException; }
 
+systemd() {
+  local installed=$RANCHSTACK_ROOT/usr/local
+  [[ $2 != rke2-server || -e $installed/lib/systemd/system/rke2-server.service ]] || refuse "Unit $2 not found."
+  case "$1 $2" in
+  "stop ranchstack-server.timer") touch "$RANCHSTACK_ROOT/timer-stopped" ;;
+  "start ranchstack-server.timer") rm -f "$RANCHSTACK_ROOT/timer-stopped" ;;
+  "start ranchstack-server.service")
+    mapfile -t variables <"$RANCHSTACK_ROOT/etc/ranchstack-server.env"
+    export "${variables[@]}"
+    "$installed/sbin/ranchstack-server"
+    ;;
+  "stop rke2-server") rm -f "$CLOUD/serving/$NODE" ;; # its containers go on
+  "start rke2-server" | "restart rke2-server") rm -f "$CLOUD/serving/$NODE" && "$installed/bin/rke2" server ;;
+  "is-active rke2-server") [[ -e $CLOUD/serving/$NODE ]] ;;
+  "stop ranchstack-server.service" | "enable rke2-server") ;;
+  *) refuse "not played: systemctl $*" ;;
+  esac
+}
+
+[[ $tool != kubectl || ! -e $RANCHSTACK_ROOT/kubeconfig-expired ]] || refuse Unauthorized
+
 case "$tool $*" in
 "aws ssm get-parameter --name /keys "*) unless_sealed && cat "$CLOUD/keys" ;;
 "aws ssm get-parameter --name /plan "*) cat "$CLOUD/plan" && echo ;;
+"aws ssm put-parameter --region us-east-1 --name /plan --overwrite --value "*) printf %s "${*: -1}" >"$CLOUD/plan" ;;
 "aws ssm list-tags-for-resource "*) cut -d, -f1 "$CLOUD/seals" | cut -d= -f2 ;;
 "aws ssm add-tags-to-resource "*)
   unless_sealed
@@ -16,18 +38,14 @@ case "$tool $*" in
   echo "${*: -1}" >>"$CLOUD/seals"
   [[ ! -e $CLOUD/answer-is-lost ]] || refuse "Connection was closed"
   ;;
-"curl "*/ping) [[ -e $CLOUD/answers ]] ;;
+"curl "*/ping) compgen -G "$CLOUD/serving/*" ;;
 "curl "*--output*) cp "$CLOUD/${*: -1}" "${*: -2:1}" ;;
 "curl "*sha256sum-*) cat "$CLOUD/${*: -1}" ;;
-"systemctl restart rke2-server")
-  touch "$CLOUD/answers"
-  jq -n --arg name "$NODE" --arg number "$SERVER_NUMBER" --rawfile version "$RANCHSTACK_ROOT/usr/local/bin/rke2" \
-    --arg ready "$([[ -e $CLOUD/start-fails ]] && echo False || echo True)" \
-    --argjson before "$(cat "$CLOUD/nodes/$NODE" 2>/dev/null || echo {})" '$before * {
-      metadata: {name: $name, labels: {"ranchstack/server": $number}},
-      status: {nodeInfo: {kubeletVersion: $version}, conditions: [{type: "Ready", status: $ready}]}}' >"$CLOUD/node"
-  mv "$CLOUD/node" "$CLOUD/nodes/$NODE"
+"systemctl daemon-reload") ;;
+"systemctl "*)
+  for unit in "${@:2}"; do [[ $unit == --* ]] || systemd "$1" "$unit"; done
   ;;
+"rke2-killall.sh ") rm -f "$CLOUD"/{serving,containers}/"$NODE" ;;
 "kubectl "*"get nodes "*) jq --slurp '{items: .}' "$CLOUD"/nodes/* ;;
 "kubectl "*"get node "*) cat "$CLOUD/nodes/$NODE" ;;
 "kubectl "*annotate*)
@@ -36,6 +54,6 @@ case "$tool $*" in
   mv "$CLOUD/node" "$CLOUD/nodes/$NODE"
   ;;
 "uname -m") echo x86_64 ;;
-"systemctl "* | "dnf "* | "sync "*) ;;
+"dnf "* | "sync "*) ;;
 *) refuse "not played: $tool $*" ;;
 esac

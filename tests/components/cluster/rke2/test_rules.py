@@ -39,7 +39,7 @@ def node(name, number, ready="True", digest="new"):
 )
 def test_a_release_with_one_retention_count_keeps_every_round_in_s3(version, on_disk):
     settings = Rke2AwsSettings(region="us-east-1", api={"allowed_cidrs": ["203.0.113.0/24"]})
-    config = json.loads(plan(settings, version, "api", SnapshotSchedule()))["config"]
+    config = json.loads(plan(settings, version, "api", SnapshotSchedule(), serial="1"))["config"]
     assert config["etcd-snapshot-retention"] == on_disk
     # Any other S3 option would make RKE2 ignore the Secret.
     assert {key for key in config if key.startswith("etcd-s3")} == {"etcd-s3", "etcd-s3-config-secret"}

@@ -1,0 +1,123 @@
+#!/bin/bash
+# Brings this machine in line with the cluster's plan. A timer runs it, so whatever fails is tried again.
+set -euo pipefail
+umask 077
+
+root=${RANCHSTACK_ROOT:-}
+state=$root/var/lib/ranchstack
+rke2=$root/var/lib/rancher/rke2
+etc=$root/etc/rancher/rke2
+
+: "${SERVER_NUMBER:?}" "${KEYS_PARAMETER:?}" "${PLAN_PARAMETER:?}" "${INSTANCE_ARN_PREFIX:?}"
+node=$(<"$root/var/lib/cloud/data/instance-id")
+
+kubectl() { "$rke2/bin/kubectl" --kubeconfig "$etc/rke2.yaml" --request-timeout 20s "$@"; }
+parameter() { aws ssm get-parameter --name "$1" --with-decryption --query Parameter.Value --output text; }
+planned() { jq -er "$1" <<<"$plan"; }
+recorded() { cat "$state/$1" 2>/dev/null || true; }
+record() { echo "$2" >"$state/$1.new" && mv "$state/$1.new" "$state/$1" && sync "$state/$1"; }
+wait_for() { echo "Waiting for $1." && exit 0; }
+
+cluster_answers() {
+  curl --fail --silent --max-time 10 --cacert "$state/server-ca.crt" "$(planned .join)/ping" >/dev/null
+}
+
+download() {
+  local version architecture=amd64 url file
+  version=$(planned .version)
+  [[ $(recorded downloaded) == "$version" ]] && return
+  [[ $(uname -m) == aarch64 ]] && architecture=arm64
+  url=$(planned .releases)/${version/+/%2B}
+  file=rke2.linux-$architecture.tar.gz
+  curl --fail --silent --show-error --location --max-time 600 --output "$state/$file" "$url/$file"
+  curl --fail --silent --show-error --location --max-time 60 "$url/sha256sum-$architecture.txt" |
+    grep " $file\$" | (cd "$state" && sha256sum --check --quiet)
+  rm -f "$state/downloaded"
+  mv "$state/$file" "$state/rke2.tar.gz"
+  record downloaded "$version"
+}
+
+# Only the first machine ever to be server 0 founds the cluster. Its successors find its seal, and join.
+take_keys() {
+  local keys seals part=joins
+  keys=$(parameter "$KEYS_PARAMETER")
+  seals=$(aws ssm list-tags-for-resource --resource-type Parameter --resource-id "$KEYS_PARAMETER" \
+    --query 'TagList[].Key' --output text)
+  jq -ej '.files["server-ca.crt"]' <<<"$keys" >"$state/server-ca.crt"
+  jq -e '{token}' <<<"$keys" >"$etc/config.yaml.d/token.yaml"
+  if [[ $SERVER_NUMBER == 0 && $seals != *server-0* ]] && ! cluster_answers; then
+    part=founds
+    mkdir -p "$rke2/server/tls"
+    for file in {server,client}-ca.{crt,key}; do
+      jq -ej --arg file "$file" '.files[$file]' <<<"$keys" >"$rke2/server/tls/$file"
+    done
+  fi
+  record part "$part"
+}
+
+# The role is denied the keys on a machine that a seal names, so no pod that ever runs here can read them.
+seal_keys() {
+  local refusal
+  if ! refusal=$(aws ssm add-tags-to-resource --resource-type Parameter --resource-id "$KEYS_PARAMETER" \
+    --tags "Key=server-$SERVER_NUMBER,Value=$INSTANCE_ARN_PREFIX$node" 2>&1); then
+    # Denied both the seal and the keys: an earlier try went through, and its answer was lost.
+    [[ $(parameter "$KEYS_PARAMETER" 2>&1) == *AccessDenied* ]] || { echo "$refusal" >&2 && exit 1; }
+  fi
+  record sealed yes
+}
+
+# One server restarts at a time, in the order of their numbers, and only while all the others are Ready.
+has_turn() {
+  kubectl get nodes --selector ranchstack/server --output json |
+    jq -e --arg node "$node" --arg digest "$digest" --argjson number "$SERVER_NUMBER" '
+      all(.items[] | select(.metadata.name != $node);
+        .metadata.annotations["ranchstack/plan"] as $plan
+        | any(.status.conditions[]?; .type == "Ready" and .status == "True")
+          and $plan != "changing"
+          and ($plan == $digest or (.metadata.labels["ranchstack/server"] | tonumber) > $number))' >/dev/null
+}
+
+start() {
+  # JSON is YAML.
+  jq --arg node "$node" --arg number "$SERVER_NUMBER" --arg part "$(recorded part)" '
+    .config + {"node-name": $node, "node-label": ["ranchstack/server=" + $number]}
+    + if $part == "joins" then {server: .join} else {} end' <<<"$plan" >"$etc/config.yaml"
+  tar --extract --gzip --file "$state/rke2.tar.gz" --directory "$root/usr/local" --no-same-owner --no-overwrite-dir
+  systemctl daemon-reload
+  systemctl enable rke2-server
+  # A join may be turned away while another is under way. systemd keeps trying, and must not be interrupted.
+  timeout 600 systemctl restart rke2-server || true
+  record started "$digest"
+}
+
+report() {
+  systemctl is-active --quiet rke2-server || wait_for "RKE2 to start"
+  kubectl get node "$node" --output json | jq -e --arg version "$(planned .version)" '
+    (.status.nodeInfo.kubeletVersion | split("+")[0]) == ($version | split("+")[0])
+    and any(.status.conditions[]?; .type == "Ready" and .status == "True")' >/dev/null ||
+    wait_for "this node to be Ready"
+  kubectl annotate --overwrite node "$node" "ranchstack/plan=$digest"
+  record reported "$digest"
+}
+
+mkdir -p "$state" "$etc/config.yaml.d"
+# The ingress controller's host ports need iptables on the host.
+{ command -v iptables && command -v jq; } >/dev/null || dnf install --assumeyes iptables-nft jq
+plan=$(parameter "$PLAN_PARAMETER")
+digest=$(printf %s "$plan" | sha256sum | cut -c1-16)
+
+if [[ $(recorded started) != "$digest" ]]; then
+  download
+  [[ $(recorded part) ]] || take_keys
+  [[ $(recorded sealed) ]] || seal_keys
+  if [[ $(recorded reported) ]]; then
+    has_turn || wait_for "the other servers"
+    kubectl annotate --overwrite node "$node" ranchstack/plan=changing
+    # A server keeps its turn until it is Ready again, so that a mended plan reaches one that a bad plan broke.
+    rm "$state/reported"
+  elif [[ ! $(recorded started) && $(recorded part) == joins ]]; then
+    cluster_answers || wait_for "the cluster to answer at $(planned .join)"
+  fi
+  start
+fi
+[[ $(recorded reported) == "$digest" ]] || report
