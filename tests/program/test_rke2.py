@@ -47,7 +47,7 @@ def test_settings_that_cannot_work_are_refused(tmp_path, changes, setting, words
 def test_a_running_cluster_loses_no_minor_and_no_servers(tmp_path, version, count, refused):
     config = example("rke2", versions={"kubernetes": version}, cluster={"servers": {"count": count}})
     settings = Project(write_project(tmp_path, dev=config)).load("dev").settings
-    found = guard.problems(settings, {"kubernetesVersion": "1.34.9+rke2r1", "serverCount": 3.0})
+    found = guard.problems(settings, {"kubernetesVersion": "1.34.9+rke2r1", "serverCount": 3.0}, ())
     assert [problem.setting for problem in found] == refused
 
 

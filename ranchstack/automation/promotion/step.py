@@ -7,6 +7,7 @@ from ranchstack.components.settings import release_of
 from ranchstack.program.guards.versions import hops, middles
 from ranchstack.program.layers import StackId
 from ranchstack.program.settings import EnvironmentSettings, Versions
+from ranchstack.program.versions.etcd import needs_patch_first
 from ranchstack.program.versions.sets import setting_of, wanted
 from ranchstack.program.versions.table import PRODUCTS, conflicts, dotted, minor_of
 
@@ -52,15 +53,20 @@ def _compared(one: str, other: str) -> int:
 
 def _first_hop(key: str, now: str, ran: list[str], source: History, notes: list[str]) -> str:
     between = hops(now, ran[-1]) if key in _ONE_MINOR_AT_A_TIME else []
+    reason = "so as to skip no minor"
+    if needs_patch_first(now, ran[-1]):
+        between, reason = [minor_of(now), *between], "from which the move to etcd 3.6 is safe"
     if not between:
         return ran[-1]
     tried = [version for version in ran if minor_of(version) == between[0]]
+    if between[0] == minor_of(now):
+        tried = [version for version in tried if not needs_patch_first(version, ran[-1])]
     hop = tried[-1] if tried else _known_release(key, between[0], now)
     if hop is None:
         notes.append(f"{key} stays at {now}: set a release of {dotted(between[0])} by hand, on the way to {ran[-1]}.")
         return now
     following = " -> ".join([*(f"{dotted(minor)}.x" for minor in between[1:]), ran[-1]])
-    notes.append(f"{key} goes only as far as {hop}, so as to skip no minor. Promote again after `up` for {following}.")
+    notes.append(f"{key} goes only as far as {hop}, {reason}. Promote again after `up` for {following}.")
     if not has_run(key, hop, source):
         notes.append(f"{key} {hop} has not run in the source, so `up` will need `--allow {OVERRIDE}`.")
     return hop

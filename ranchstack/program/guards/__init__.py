@@ -25,16 +25,17 @@ async def problems(environment: Environment, previous: StackOutputs, upstream: S
         return locked_out
     neighbours = [*upstream, *await _consumers_affected(environment, previous)]
     outputs = {key: value for one in [*neighbours, previous] for key, value in one.values.items()}
-    running = await live.corrected(recorded(outputs), environment, stack, outputs)
+    reported = await live.reported(environment, stack, outputs)
+    running = live.corrected(recorded(outputs), reported)
     # A preview of a later layer comes before the earlier ones have been applied.
     upstream_goes_first = stack.layer is None or pulumi.runtime.is_dry_run()
     return [
-        *versions.steps(settings, stack, running, allowed),
+        *versions.steps(settings, stack, running, allowed, reported),
         *versions.middles(settings, stack, running, upstream_goes_first=upstream_goes_first),
         *(identity.problems(environment, previous.values, allowed) if stack.holds(Part("rancher")) else []),
         # `ranchstack up` takes the backup between its preview and its first change.
         *([] if pulumi.runtime.is_dry_run() else backups.problems(settings, previous.values, allowed)),
-        *cluster.problems(settings, previous.values),
+        *cluster.problems(settings, previous.values, reported.get("kubernetes", ())),
         *downstream.problems(settings, stack, outputs),
         *gitops.problems(settings, previous.values),
     ]

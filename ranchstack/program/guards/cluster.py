@@ -1,6 +1,6 @@
 """What RKE2's servers would obey, and the management cluster would not survive."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ranchstack.components.errors import Problem
@@ -9,14 +9,21 @@ from ..settings import EnvironmentSettings
 from ..versions.table import dotted, minor_of
 
 
-def problems(settings: EnvironmentSettings, deployed: Mapping[str, Any]) -> Iterator[Problem]:
+def problems(settings: EnvironmentSettings, deployed: Mapping[str, Any], nodes: Sequence[str]) -> Iterator[Problem]:
+    """`nodes` are the versions that the servers report. After a restore they are older than the outputs say."""
     cluster, running = settings.cluster, int(deployed.get("serverCount", 0))
     if cluster is None or cluster.kind != "rke2" or not running:
         return
-    before = minor_of(deployed["kubernetesVersion"])
-    if minor_of(str(settings.versions.kubernetes)) < before:
+    last = deployed.get("plannedKubernetesVersion", deployed["kubernetesVersion"])
+    before, wanted = max(map(minor_of, nodes or [last])), minor_of(str(settings.versions.kubernetes))
+    if wanted < before:
+        found = f"a server runs {dotted(before)}" if nodes else f"no server answers, and one may run {dotted(before)}"
+        cure = (
+            f"Keep {dotted(before)}, or run `ranchstack backup restore` for `local` with a snapshot from "
+            f"{dotted(wanted)}: its steps install the version in the settings."
+        )
         yield Problem(
-            "versions.kubernetes", f"RKE2 cannot go back a minor in place, even with consent. Keep {dotted(before)}."
+            "versions.kubernetes", f"{found}, and RKE2 cannot go back a minor in place, even with consent. {cure}"
         )
     if cluster.servers.count < running:
         harm = "removing several at once can cost etcd its majority"

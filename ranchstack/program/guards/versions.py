@@ -1,6 +1,6 @@
 """The step from the versions that run to those that are wanted."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ranchstack.components.errors import Problem
 from ranchstack.components.settings import release_of
@@ -8,27 +8,43 @@ from ranchstack.components.settings import release_of
 from ..consent import how_to_give
 from ..layers import LAYERS, StackId
 from ..settings import EnvironmentSettings
+from ..versions.etcd import FIRST_SAFE, needs_patch_first
 from ..versions.sets import part_of, setting_of, wanted
 from ..versions.table import conflicts, dotted, minor_of
 
 
 def steps(
-    settings: EnvironmentSettings, stack: StackId, running: Mapping[str, str], consent: Collection[str]
+    settings: EnvironmentSettings,
+    stack: StackId,
+    running: Mapping[str, str],
+    consent: Collection[str],
+    reported: Mapping[str, Sequence[str]] | None = None,
 ) -> Iterator[Problem]:
-    """Downgrades and skipped minors."""
+    """Finds downgrades, skipped minors and an unsafe move to etcd 3.6.
+
+    `running` has the newest version of each key. An unfinished upgrade leaves older ones, which `reported` lists,
+    oldest first. An upgrade must be safe from the oldest.
+    """
     for key, version in _ours(settings, stack).items():
         if key not in running:
             continue
         setting, before = setting_of(key, settings), running[key]
+        live = (reported or {}).get(key) or [before]
+        oldest = min(before, live[0], key=release_of)
         # Cut to one length, because AKS takes a minor alone.
         now, then = zip(*zip(release_of(version), release_of(before), strict=False), strict=True)
         if now < then and f"rollback:{key}" not in consent:
             cure = f"Restore a backup from that version first, then {how_to_give(f'rollback:{key}')}."
             yield Problem(setting, f"{key} runs {before}, and {version} would be a downgrade. {cure}")
-        elif between := hops(before, version):
-            path = " -> ".join([before, *(f"{dotted(minor)}.x" for minor in between), version])
+        elif between := hops(oldest, version):
+            path = " -> ".join([oldest, *(f"{dotted(minor)}.x" for minor in between), version])
             cure = f"Run `up` for each hop, at its last patch: {path}."
-            yield Problem(setting, f"{key} runs {before}, and {version} would skip a minor. {cure}")
+            yield Problem(setting, f"{key} runs {oldest}, and {version} would skip a minor. {cure}")
+        # Once a server has moved, finishing is the only way on.
+        elif needs_patch_first(oldest, version) and minor_of(live[-1]) < minor_of(version):
+            harm = "moves to etcd 3.6, where removed members can come back and cost the quorum"
+            cure = f"First run `up` with {FIRST_SAFE} or a later patch of {dotted(minor_of(oldest))}."
+            yield Problem(setting, f"{key} runs {oldest}, and {version} {harm}. {cure}")
 
 
 def hops(before: str, after: str) -> list[tuple[int, int]]:
