@@ -17,7 +17,7 @@ from . import rke2_inside
 from .gateway import AwsGateway, Region
 from .given import make_given
 from .network import Network
-from .rke2_boot import Server
+from .rke2_boot import Datastore, Plan, Server
 
 _log = logging.getLogger(__name__)
 _API, _HTTPS = 6443, 443
@@ -27,15 +27,17 @@ _BURST_SECONDS = 1.5
 
 @dataclass
 class _Fleet:
-    """The servers that share one set of keys."""
+    """The servers that run on one datastore."""
 
     cluster: Cluster
+    datastore: Datastore
     trust: Trust
     network: Network
-    members: list[Server]
+    plan: Plan
+    members: list[Server] = field(default_factory=list)
 
     def hosts_at(self, port: int) -> list[str]:
-        ids = {member.id for member in self.members}
+        ids = {member.id for member in self.members if member.running}
         return [host for host in self.network.hosts if ids.intersection(self.network.served_by(host, port))]
 
 
@@ -46,7 +48,7 @@ class _Survey:
     region: Region
     servers: dict[str, Server | None] = field(default_factory=dict)
     network: Network | None = None
-    fleets: dict[str, _Fleet] = field(default_factory=dict)
+    fleets: list[_Fleet] = field(default_factory=list)
 
     def look(self) -> None:
         """Blocks, so it runs in a thread."""
@@ -57,7 +59,7 @@ class _Survey:
             name: self.servers[name] if name in self.servers else Server.of(self.region, instance)
             for name, instance in instances.items()
         }
-        if not any(self.servers.values()):
+        if not any(self.servers.values()) and not self.fleets:
             return
         self.network = Network(ec2, self.region.client("elbv2"), list(instances.values()))
         for server in filter(None, self.servers.values()):
@@ -112,17 +114,22 @@ class Rke2Clusters:
 
     async def reconcile(self, cluster: Cluster) -> None:
         for fleet in self._fleets():
-            if fleet.cluster is cluster and (plan := fleet.members[0].plan):
-                await rke2_inside.register_nodes(cluster, list(fleet.members))
-                chosen = plan.config["ingress-controller"]
+            if fleet.cluster is cluster:
+                await rke2_inside.register_nodes(cluster, fleet.datastore, list(fleet.members))
+                chosen = fleet.plan.config["ingress-controller"]
                 await rke2_inside.run_ingress(cluster, chosen, reachable=bool(fleet.hosts_at(_HTTPS)))
 
-    def member(self, instance_id: str) -> tuple[Server, Cluster] | None:
-        found = ((server, fleet.cluster) for fleet in self._fleets() for server in fleet.members)
-        return next((pair for pair in found if pair[0].id == instance_id), None)
+    def server(self, instance_id: str) -> Server | None:
+        return next(filter(None, (survey.servers.get(instance_id) for survey in self._surveys.values())), None)
+
+    def cluster_of(self, server: Server) -> Cluster | None:
+        return next((fleet.cluster for fleet in self._fleets() if server in fleet.members), None)
+
+    def datastores(self) -> list[Datastore]:
+        return [fleet.datastore for fleet in self._fleets()]
 
     def _fleets(self) -> list[_Fleet]:
-        return [fleet for survey in self._surveys.values() for fleet in survey.fleets.values()]
+        return [fleet for survey in self._surveys.values() for fleet in survey.fleets]
 
     def _is_balancer(self, host: str) -> bool:
         return host.endswith(".elb.amazonaws.com")
@@ -152,33 +159,46 @@ class Rke2Clusters:
                     self._changed.set()
 
     async def _act_on(self, survey: _Survey) -> None:
-        servers = list(filter(None, survey.servers.values()))
-        for keys, fleet in list(survey.fleets.items()):
-            members = [member for member in fleet.members if member in servers]
-            if members:
-                fleet.members = members
-            else:  # etcd went with the last disk
-                await self._clusters.delete(survey.fleets.pop(keys).cluster)
         if (network := survey.network) is None:
             return
-        for server in servers:
-            if server.founds and server.plan and server.keys_parameter not in survey.fleets:
-                name, trust = server.keys_parameter.split("/")[-3], _trust(server)
-                cluster = self._clusters.launch(name, trust=trust)
-                survey.fleets[server.keys_parameter] = _Fleet(cluster, trust, network, [server])
-        for keys, fleet in survey.fleets.items():
+        servers = list(filter(None, survey.servers.values()))
+        for fleet in list(survey.fleets):
             fleet.network = network
-            for server in servers:
-                if (
-                    server.keys_parameter == keys
-                    and server not in fleet.members
-                    and server.can_join(network, fleet.members)
-                ):
-                    fleet.members.append(server)
-            if (trust := _trust(fleet.members[0])) != fleet.trust:
-                fleet.trust = trust
-                self._clusters.reissue(fleet.cluster, trust)
+            fleet.members = [member for member in fleet.members if member in servers and member.running]
+            on_a_disk = any(server.database is fleet.datastore for server in servers)
+            # The stand-in's snapshots hold no data, so the API server is kept for as long as one can be restored.
+            if not on_a_disk and not (fleet.datastore.snapshots and fleet.plan.join_host in network.hosts):
+                survey.fleets.remove(fleet)
+                await self._clusters.delete(fleet.cluster)
+        # Those that need no other server come first.
+        for server in sorted(servers, key=lambda one: not (one.database or one.founds)):
+            if server.plan and server.follows_plan:
+                self._start(server, survey, network)
+        for fleet in survey.fleets:
+            if fleet.members and (plan := fleet.members[0].plan):
+                fleet.plan = plan
+                if (trust := _trust(fleet.members[0])) != fleet.trust:
+                    fleet.trust = trust
+                    self._clusters.reissue(fleet.cluster, trust)
             fleet.cluster.mirror.changed.set()
+
+    def _start(self, server: Server, survey: _Survey, network: Network) -> None:
+        """Found, join or restart, on the plan's version."""
+        assert server.plan
+        if server.founds and server.bootstrap is None:
+            datastore, trust = Datastore(server.keys_parameter), _trust(server)
+            cluster = self._clusters.launch(server.keys_parameter.split("/")[-3], trust=trust)
+            survey.fleets.append(_Fleet(cluster, datastore, trust, network, server.plan))
+            server.enter(datastore)
+        for fleet in survey.fleets:
+            may_join = server.database is None and fleet.datastore.keys_parameter == server.keys_parameter
+            if may_join and fleet.members and server.can_join(network, fleet.datastore, fleet.members):
+                server.enter(fleet.datastore)
+            # A reset removes every other member, which must drop its database to join again.
+            if server.database is fleet.datastore and server.id in fleet.datastore.peers:
+                server.installed, server.running = server.plan.version, True
+                if server not in fleet.members:
+                    fleet.members.append(server)
 
 
 def _trust(server: Server) -> Trust:

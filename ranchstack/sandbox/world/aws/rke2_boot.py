@@ -5,7 +5,7 @@ import hashlib
 import json
 import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from botocore.exceptions import ClientError
@@ -33,6 +33,19 @@ class Plan:
     digest: str
 
 
+@dataclass(eq=False)
+class Datastore:
+    """One cluster's etcd, with the CAs and keys that its founder created."""
+
+    keys_parameter: str
+    peers: set[str] = field(default_factory=set)
+    """The instance ids of etcd's members."""
+    minor: int = 0
+    """The newest Kubernetes minor that has written to it. An earlier one cannot run on it."""
+    snapshots: dict[str, int] = field(default_factory=dict)
+    """The minor of each, by name."""
+
+
 class Server:
     def __init__(self, region: Region, instance: Document, variables: dict[str, str]) -> None:
         self._region, self._variables = region, variables
@@ -42,6 +55,14 @@ class Server:
         self.plan: Plan | None = None
         self.keys: Document | None = None
         self.founds = False
+        self.follows_plan = True
+        """Whether the script's timer runs."""
+        self.installed: str | None = None
+        """The version that is unpacked. A server that has only waited for a cluster has none."""
+        self.running = False
+        self.database: Datastore | None = None
+        self.bootstrap: Datastore | None = None
+        """Whose CAs and keys are on its disk."""
         self._last_complaint = ""
 
     @classmethod
@@ -55,9 +76,13 @@ class Server:
         return cls(region, instance, variables) if len(variables) == len(_VARIABLES) else None
 
     def follow_plan(self, network: Network) -> None:
+        if not network.public_address(self.instance):
+            self.complain("it has no way to the internet")
+        elif self.follows_plan:
+            self.read_plan()
+
+    def read_plan(self) -> None:
         try:
-            if not network.public_address(self.instance):
-                raise Stuck("it has no way to the internet")
             text = self._read(self._variables["PLAN_PARAMETER"], {})
             if self.keys is None:
                 self._take_keys()
@@ -68,8 +93,20 @@ class Server:
         join, digest = urlsplit(plan["join"]), hashlib.sha256(text.encode()).hexdigest()[:16]
         self.plan = Plan(plan["version"], plan["config"], join.hostname, join.port, digest)
 
-    def can_join(self, network: Network, members: list["Server"]) -> bool:
+    @property
+    def minor(self) -> int:
+        assert self.installed
+        return int(self.installed.split(".")[1])
+
+    def enter(self, datastore: Datastore) -> None:
+        self.database = self.bootstrap = datastore
+        datastore.peers.add(self.id)
+
+    def can_join(self, network: Network, datastore: Datastore, members: list["Server"]) -> bool:
         if self.plan is None:
+            return False
+        if self.bootstrap not in (None, datastore):
+            self.complain("its CAs and keys are newer than the datastore's")
             return False
         for port in (self.plan.join_port, _API):
             if not {member.id for member in members} & set(network.reaches(self.instance, self.plan.join_host, port)):

@@ -7,40 +7,46 @@ from ..kubernetes.api import INGRESS_CLASSES, SERVICES, Kind
 from ..kubernetes.cluster import Cluster
 from ..kubernetes.ingress import DEFAULT_CLASS, IMPLEMENTATIONS
 from ..kubernetes.mirror import annotation, is_ready, published_address
-from .rke2_boot import Server
+from .rke2_boot import Datastore, Server
 
 NODES = Kind("v1", "Node", "nodes")
 DAEMON_SETS = Kind("apps/v1", "DaemonSet", "daemonsets")
 
 _SYSTEM, _PLAN = "kube-system", "ranchstack/plan"
 _CLASSES = {"traefik": "traefik", "ingress-nginx": "nginx"}
+_SILENT = "Kubelet stopped posting node status."
 
 
-async def register_nodes(cluster: Cluster, members: Sequence[Server]) -> None:
+async def register_nodes(cluster: Cluster, datastore: Datastore, members: Sequence[Server]) -> None:
     cluster.mirror.follow(cluster.api, NODES)
     nodes = {node["metadata"]["name"]: node for node in cluster.mirror.all(NODES)}
     dead = [node for name, node in nodes.items() if name not in {member.id for member in members}]
     for node in filter(is_ready, dead):
-        await cluster.api.set_status(NODES, node, _readiness("Unknown", "Kubelet stopped posting node status."))
+        await cluster.api.set_status(NODES, node, _readiness("Unknown", _SILENT))
     for member in members:
         if member.id in nodes:
-            await _report(cluster, nodes[member.id], member)
-        elif dead:
+            await _report(cluster, nodes[member.id], member, datastore)
+        elif any(node["metadata"]["name"] in datastore.peers for node in dead):
             member.complain("etcd takes no new member while a dead one is listed")
         else:
             metadata = {"name": member.id, "labels": {"ranchstack/server": member.number}}
             await cluster.api.create(NODES, {"metadata": metadata})
 
 
-async def _report(cluster: Cluster, node: Document, server: Server) -> None:
+async def _report(cluster: Cluster, node: Document, server: Server, datastore: Datastore) -> None:
     assert server.plan
-    if not is_ready(node) or dig(node, "status", "nodeInfo", "kubeletVersion") != server.plan.version:
+    if server.minor < datastore.minor:
+        server.complain(f"{server.installed} cannot run on the data of 1.{datastore.minor}")
+        if is_ready(node):
+            await cluster.api.set_status(NODES, node, _readiness("Unknown", _SILENT))
+    elif not is_ready(node) or dig(node, "status", "nodeInfo", "kubeletVersion") != server.installed:
+        datastore.minor = server.minor
         status = {
             **_readiness("True", "kubelet is posting ready status"),
-            "nodeInfo": {"kubeletVersion": server.plan.version},
+            "nodeInfo": {"kubeletVersion": server.installed},
         }
         await cluster.api.set_status(NODES, node, status)
-    elif annotation(node, _PLAN) != server.plan.digest:
+    elif server.installed == server.plan.version and annotation(node, _PLAN) != server.plan.digest:
         change = {"metadata": {"annotations": {_PLAN: server.plan.digest}}, "spec": {"taints": None}}
         await cluster.api.patch(NODES, node, change)
 

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from ..documents import Document
 from ..kubernetes.api import SECRETS
-from ..kubernetes.cluster import Cluster
+from . import rke2_shell
 from .rke2 import Rke2Clusters
 from .rke2_boot import Server
 from .uploads import Folder, UploadFailed, Uploads
@@ -36,10 +36,10 @@ class RunCommands:
             return _error("InvalidDocument")
         command_id = str(uuid.uuid4())
         for instance_id in body.get("InstanceIds", []):
-            member = self._rke2.member(instance_id)
-            if not member or not await asyncio.to_thread(member[0].has_ssm_agent):
+            server = self._rke2.server(instance_id)
+            if not server or not await asyncio.to_thread(server.has_ssm_agent):
                 return _error("InvalidInstanceId")
-            run = self._run(*member, body.get("Parameters", {}).get("commands"))
+            run = self._run(server, body.get("Parameters", {}).get("commands", []))
             self._invocations[command_id, instance_id] = asyncio.create_task(run)
         return web.json_response({"Command": {"CommandId": command_id, "Status": "Pending"}})
 
@@ -53,11 +53,23 @@ class RunCommands:
         status = "InProgress" if not run.done() else "Failed" if complaint else "Success"
         return web.json_response({"Status": status, "StatusDetails": status, "StandardErrorContent": complaint or ""})
 
-    async def _run(self, server: Server, cluster: Cluster, commands: list[str] | None) -> str | None:
+    async def _run(self, server: Server, commands: list[str]) -> str | None:
         """What it wrote to standard error, if it failed."""
-        assert server.plan and server.keys
-        if commands != _SAVE:
-            return "the sandbox's servers know no such command"
+        if commands == _SAVE:
+            return await self._save(server)
+        try:
+            for line in commands:
+                await asyncio.to_thread(rke2_shell.run, server, line, self._rke2.datastores())
+        except rke2_shell.CommandFailed as failure:
+            return str(failure)
+        finally:
+            self._rke2.reconsider()
+        return None
+
+    async def _save(self, server: Server) -> str | None:
+        if (cluster := self._rke2.cluster_of(server)) is None:
+            return "RKE2 does not run on this server"
+        assert server.plan and server.keys and server.database
         if not server.plan.config.get("etcd-s3"):
             return None  # the snapshot stays on the disk
         name = server.plan.config.get("etcd-s3-config-secret", "")
@@ -65,9 +77,10 @@ class RunCommands:
             return f'failed to get config from etcd-s3-config-secret "{name}"'
         folder = Folder(*(secret.get(f"etcd-s3-{key}", "") for key in ("endpoint", "bucket", "folder", "access-key")))
         try:
-            await self._uploads.etcd_snapshot(folder, server.id, server.keys["token"])
+            saved = await self._uploads.etcd_snapshot(folder, server.id, server.keys["token"])
         except UploadFailed as failure:
             return f"see server log for details: {failure}"
+        server.database.snapshots[saved] = server.database.minor
         return None
 
 
