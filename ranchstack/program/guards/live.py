@@ -27,7 +27,7 @@ async def reported(environment: Environment, stack: StackId, outputs: Mapping[st
     kubeconfig = environment.secrets.get("kubeconfig") or outputs.get(MANAGEMENT.keys["kubeconfig"])
     if cluster and cluster.kind == "rke2" and kubeconfig and stack.holds(Part("cluster")):
         questions["kubernetes"] = _kubelet_versions(kubeconfig)
-    if rancher and kubeconfig and stack.holds(Part("rancher")) and not lookup(rancher.values, "image.tag"):
+    if rancher and kubeconfig and stack.holds(Part("rancher")):
         questions["rancher"] = _rancher_image_tag(kubeconfig)
     if RANCHER.keys["token"] in outputs:
         for name, cluster_id in outputs.get(DOWNSTREAM.keys["identifier"], {}).items():
