@@ -7,6 +7,7 @@ from typing import Any
 from lightkube.config import client_adapter
 
 from ...errors import NotReady
+from ...kube.client import Connection
 from ...kube.config import current_context
 from ...kube.reader import Object
 from ...kube.status import condition
@@ -56,7 +57,7 @@ class NodeCheck:
 
 @asynccontextmanager
 async def connect(kubeconfig: str, *, private: bool) -> AsyncIterator[NodeCheck]:
-    async with client_adapter.AsyncClient(current_context(kubeconfig), client_adapter.ConnectionParams()) as client:
+    async with client_adapter.AsyncClient(current_context(kubeconfig), Connection()) as client:
         yield NodeCheck(client, private=private)
 
 

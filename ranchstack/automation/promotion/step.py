@@ -17,6 +17,7 @@ from .history import History, has_run, translated
 _ONE_MINOR_AT_A_TIME = {"kubernetes", "downstream", *PRODUCTS}
 # The newest public patches known, for a hop that the source never ran.
 _RANCHER_PATCHES = {9: 3, 10: 3, 11: 3, 12: 3, 13: 3, 14: 3}
+_FLUX_PATCHES = {16: 4, 17: 2, 18: 3}
 _RKE2_RELEASES = {33: "1.33.13+rke2r2", 34: "1.34.10+rke2r1", 35: "1.35.7+rke2r1", 36: "1.36.3+rke2r1"}
 
 
@@ -76,7 +77,7 @@ def _known_release(key: str, minor: tuple[int, int], like: str) -> str | None:
     if "+rke2" in like:
         release = _RKE2_RELEASES.get(minor[1])
         return release and f"{'v' * like.startswith('v')}{release}"
-    patch = _RANCHER_PATCHES.get(minor[1], 0) if key == "rancher" else 0
+    patch = {"rancher": _RANCHER_PATCHES, "flux": _FLUX_PATCHES}.get(key, {}).get(minor[1], 0)
     return dotted(minor) if key == "kubernetes" else f"{dotted(minor)}.{patch}"
 
 

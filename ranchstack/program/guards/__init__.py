@@ -13,7 +13,7 @@ from ..environment import Environment
 from ..layers import Part, StackId
 from ..references import StackOutputs
 from ..versions.sets import recorded, wanted
-from . import backups, cluster, downstream, gitops, identity, live, versions
+from . import aks, backups, cluster, downstream, gitops, identity, live, versions
 
 # The layer that must be able to live with this one's new version.
 _NEXT_IN_LINE = {"cluster": "rancher", "rancher": "downstream"}
@@ -36,6 +36,7 @@ async def problems(environment: Environment, previous: StackOutputs, upstream: S
         # `ranchstack up` takes the backup between its preview and its first change.
         *([] if pulumi.runtime.is_dry_run() else backups.problems(settings, previous.values, allowed)),
         *cluster.problems(settings, previous.values, reported.get("kubernetes", ())),
+        *(aks.problems(settings, previous.values) if stack.holds(Part("cluster")) else []),
         *downstream.problems(settings, stack, outputs),
         *gitops.problems(settings, previous.values),
     ]
