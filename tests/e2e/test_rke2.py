@@ -53,6 +53,8 @@ def test_the_kubeconfig_reaches_the_servers_through_the_load_balancer(lab, outpu
 def test_servers_are_spread_closed_and_encrypted(lab, outputs):
     made = servers(lab)
     assert len({server["Placement"]["AvailabilityZone"] for server in made}) == 3
+    pinned = lab.aws("ssm").get_parameter(Name="/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-6.12-x86_64")
+    assert {server["ImageId"] for server in made} == {pinned["Parameter"]["Value"]}
     assert not any(server.get("PublicIpAddress") or server.get("KeyName") for server in made)
     metadata = {
         (one["MetadataOptions"]["HttpTokens"], one["MetadataOptions"]["HttpPutResponseHopLimit"]) for one in made

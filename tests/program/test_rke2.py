@@ -81,3 +81,14 @@ def test_one_setting_chooses_the_controller_and_ranchers_class(tmp_path):
 def test_pods_reach_the_role_when_asked(tmp_path):
     made = resources(tmp_path, example("rke2", cluster={"podsUseNodeRole": True}))
     assert made["cluster.server-1"]["inputs"]["metadataOptions"]["httpPutResponseHopLimit"] == 2
+
+
+@pytest.mark.parametrize(("single", "addresses"), [(False, 3), (True, 1)])
+def test_one_nat_gateway_takes_one_of_the_regions_five_elastic_ips(tmp_path, single, addresses):
+    made = resources(tmp_path, example("rke2", cluster={"network": {"singleNatGateway": single}}))
+    assert sum(one["type"].endswith(":Eip") for one in made.values()) == addresses
+
+
+def test_the_plan_changes_whenever_the_administrators_certificate_is_renewed(tmp_path):
+    plan = json.loads(resources(tmp_path, example("rke2"))["cluster.plan"]["inputs"]["insecureValue"])
+    assert plan["serial"] == "[id of cluster.admin-certificate]"
