@@ -14,6 +14,9 @@ from ..outputs import after
 from .images import version_problems
 
 _HELM_TIMEOUT_SECONDS = 1800
+# Helm fails every download if any repository in the user's own list has no cached index, and we name ours by URL.
+# A plain map, because the SDK's class would copy this machine's PULUMI_K8S_HELM_* variables into the state.
+_NO_HELM_REPOSITORIES: Any = {"repositoryConfigPath": "/dev/null"}
 
 
 def child_options(component: ComponentResource, name: str, cluster: ClusterAccess) -> ResourceOptions:
@@ -27,6 +30,7 @@ def child_options(component: ComponentResource, name: str, cluster: ClusterAcces
         enable_patch_force=True,
         # A namespace may be there already, or have been kept by an earlier destroy.
         upsert_existing_objects=True,
+        helm_release_settings=_NO_HELM_REPOSITORIES,
         opts=ResourceOptions(parent=component),
     )
     return ResourceOptions(parent=component, provider=provider)
