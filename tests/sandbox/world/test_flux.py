@@ -73,6 +73,11 @@ async def test_the_secret_decides_whether_a_clone_works(
     assert expected in message(await install_flux(small, url, **secret))
 
 
+async def test_azure_devops_never_takes_an_ed25519_key(small: SmallWorld) -> None:
+    api = await install_flux(small, "ssh://git@ssh.dev.azure.com/v3/a/b/c", known_hosts="ssh.dev.azure.com ssh-rsa C")
+    assert "Public key authentication failed" in message(api)
+
+
 async def test_nothing_happens_without_the_controller(small: SmallWorld) -> None:
     api = await small.cluster()
     api.put(GIT_REPOSITORIES, "fleet", spec={"url": "https://git.example.com/fleet"})

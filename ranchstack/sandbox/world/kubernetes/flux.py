@@ -7,6 +7,7 @@ from ..documents import Document, dig, timestamp
 from ..scenario import Scenario
 from .api import SECRETS, Kind
 from .cluster import Cluster
+from .flux_migration import run_migrations
 from .flux_v1 import FluxDaemons
 from .git_hosts import CloneFailed, GitHosts
 from .mirror import Mirror, is_deleted, ready_condition
@@ -22,15 +23,17 @@ _Outcome = tuple[bool, str, str, Document]
 
 class Flux:
     def __init__(self, scenario: Scenario) -> None:
+        self._scenario = scenario
         self._git_hosts = GitHosts(scenario)
         self._first_generation = FluxDaemons(self._git_hosts)
 
     async def reconcile(self, cluster: Cluster) -> None:
         await self._first_generation.reconcile(cluster)
+        await run_migrations(cluster)
         running = {dig(pod, "metadata", "labels", "app") for pod in cluster.mirror.ready_pods()}
         for controller, kind, attempt in (
             ("source-controller", GIT_REPOSITORIES, self._fetch),
-            ("kustomize-controller", KUSTOMIZATIONS, _apply),
+            ("kustomize-controller", KUSTOMIZATIONS, self._apply),
         ):
             if controller not in running:
                 cluster.mirror.unfollow(kind)
@@ -48,10 +51,36 @@ class Flux:
             return False, "AuthenticationFailed", message, {}
         try:
             self._git_hosts.clone(spec["url"], secret)
+            self._git_hosts.check_out(spec["url"], dig(spec, "ref", "branch") or "master")
         except CloneFailed as failure:
             return False, failure.reason, failure.message, {}
         artifact = _artifact(repository)
         return True, "Succeeded", f"stored artifact for revision '{artifact['revision']}'", {"artifact": artifact}
+
+    def _apply(self, kustomization: Document, mirror: Mirror) -> _Outcome:
+        reference = kustomization["spec"]["sourceRef"]
+        namespace = reference.get("namespace") or kustomization["metadata"]["namespace"]
+        source = mirror.get(GIT_REPOSITORIES, namespace, reference["name"])
+        if source is None:
+            return (
+                False,
+                "ArtifactFailed",
+                f'GitRepository.source.toolkit.fluxcd.io "{reference["name"]}" not found',
+                {},
+            )
+        # A source that has begun to fail keeps its last artifact, and the Kustomization goes on applying that.
+        revision = dig(source, "status", "artifact", "revision")
+        if not revision:
+            return False, "ArtifactFailed", "Source artifact not found, retrying in 30s", {}
+        if self._scenario.repository_lacks() == "path":
+            folder = f"/tmp/kustomization-1/{kustomization['spec'].get('path', '')}"
+            return (
+                False,
+                "ArtifactFailed",
+                f"kustomization path not found: stat {folder}: no such file or directory",
+                {},
+            )
+        return True, "ReconciliationSucceeded", f"Applied revision: {revision}", {"lastAppliedRevision": revision}
 
 
 def _artifact(repository: Document) -> Document:
@@ -66,19 +95,6 @@ def _artifact(repository: Document) -> Document:
         "url": f"http://source-controller.{metadata['namespace']}.svc.cluster.local./{path}",
         "lastUpdateTime": timestamp(),
     }
-
-
-def _apply(kustomization: Document, mirror: Mirror) -> _Outcome:
-    reference = kustomization["spec"]["sourceRef"]
-    namespace = reference.get("namespace") or kustomization["metadata"]["namespace"]
-    source = mirror.get(GIT_REPOSITORIES, namespace, reference["name"])
-    if source is None:
-        return False, "ArtifactFailed", f'GitRepository.source.toolkit.fluxcd.io "{reference["name"]}" not found', {}
-    # A source that has begun to fail keeps its last artifact, and the Kustomization goes on applying that.
-    revision = dig(source, "status", "artifact", "revision")
-    if not revision:
-        return False, "ArtifactFailed", "Source artifact not found, retrying in 30s", {}
-    return True, "ReconciliationSucceeded", f"Applied revision: {revision}", {"lastAppliedRevision": revision}
 
 
 async def _settle(

@@ -15,6 +15,8 @@ from ..documents import Document
 from ..scenario import DEPLOY_KEYS, Scenario
 
 _REFUSED = "ssh: unable to authenticate, attempted methods [none publickey], no supported methods remain"
+# These complete the handshake with any key and refuse afterwards. Only an RSA key can be added to them.
+_AZURE_DEVOPS = ("ssh.dev.azure.com", "vs-ssh.visualstudio.com")
 
 
 class CloneFailed(Exception):
@@ -51,8 +53,17 @@ class GitHosts:
         if shown and not shown & trusted:
             raise _failure(url, "ssh: handshake failed: knownhosts: key mismatch")
 
+        if host in _AZURE_DEVOPS and not (public_key.startswith(b"ssh-rsa ") and self._accepts(url, public_key)):
+            raise _failure(url, "unknown error: remote: Public key authentication failed.")
         if not self._accepts(url, public_key):
             raise _failure(url, f"ssh: handshake failed: {_REFUSED}")
+
+    def check_out(self, url: str, branch: str) -> None:
+        match self._scenario.repository_lacks():
+            case "commits":
+                raise CloneFailed("EmptyGitRepository", "git repository is empty")
+            case "branch":
+                raise _failure(url, f'couldn\'t find remote ref "refs/heads/{branch}"')
 
     def _sign_in(self, url: str, secret: dict[str, str]) -> None:
         """A repository is private if an environment's settings name a user for it."""

@@ -8,6 +8,7 @@ from ..scenario import Scenario
 from .api import PODS
 from .cluster import Cluster
 from .containers import CannotStart, StartedPod, start_containers
+from .flux_migration import migrates
 from .flux_v1 import runs_git
 from .mirror import is_deleted
 
@@ -51,7 +52,8 @@ async def _report(cluster: Cluster, pod: Document, obstacle: CannotStart) -> Non
 
 def _started(pod: Document, address: str) -> Document:
     now = timestamp()
-    if pod["spec"].get("restartPolicy", "Always") == "Always" or runs_git(pod):  # which Flux's stand-in ends
+    ended_by_flux = runs_git(pod) or migrates(pod)
+    if pod["spec"].get("restartPolicy", "Always") == "Always" or ended_by_flux:
         status = _status(pod, "Running", {"running": {"startedAt": now}})
     else:
         ended = {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}

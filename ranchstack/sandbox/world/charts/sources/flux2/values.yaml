@@ -1,6 +1,7 @@
 installCRDs: true
 crds:
   annotations: {}
+  migration: {enabled: false}
 logLevel: info
 watchAllNamespaces: true
 sourceController: {create: true}
