@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
-from lightkube import AsyncClient
+from lightkube import ApiError, AsyncClient
 from lightkube.generic_resource import create_namespaced_resource
 from lightkube.types import PatchType
 
@@ -80,5 +80,12 @@ async def connect(kubeconfig: str) -> AsyncIterator[Reader]:
 def _answered() -> Iterator[None]:
     try:
         yield
+    except ApiError as error:
+        status, text = error.response.status_code, error.response.text
+        # Rancher's proxy takes a dead token for none at all, and its errors have no `message`.
+        if status == 401 or (status == 403 and "system:unauthenticated" in text):
+            raise NotReady("the Kubernetes API refuses the kubeconfig: it has expired or was revoked") from None
+        reason = error.status.message or f"status {status}"
+        raise NotReady(f"the Kubernetes API gave no answer that can be used: {reason}") from None
     except Exception as error:  # statuses, transports and credential plugins share no base class
         raise NotReady(f"the Kubernetes API gave no answer that can be used: {error or type(error).__name__}") from None
