@@ -19,6 +19,8 @@ from .kubernetes.kubelet import Kubelet
 from .kubernetes.load_balancers import assign_addresses
 from .kubernetes.operators import operators
 from .layout import Layout, write_whole
+from .rancher.backup.operator import BackupOperator
+from .rancher.custom_resources import CustomResources
 from .rancher.installations import Ranchers
 from .scenario import Scenario
 
@@ -42,7 +44,9 @@ class Servers:
             assign_addresses,
             publish_ingresses,
             self.ranchers.reconcile,
-            *operators(self.scenario, self.aws, zones, uploads),
+            *operators(self.scenario, self.aws, zones),
+            BackupOperator(self.ranchers, uploads).reconcile,
+            CustomResources(self.ranchers).reconcile,
         ]
 
         authority = certificates.Authority(certificates.PUBLIC_AUTHORITY)

@@ -75,6 +75,16 @@ class KubernetesApi:
         change = {**change, "metadata": {**change.get("metadata", {}), "resourceVersion": metadata["resourceVersion"]}}
         await self._write("PATCH", path, change, "application/merge-patch+json")
 
+    async def replace(self, kind: Kind, body: Document) -> None:
+        """Does nothing if the object has gone, or is no longer at the `resourceVersion` that `body` may name."""
+        path = f"{kind.path(body['metadata'].get('namespace'))}/{body['metadata']['name']}"
+        await self._write("PUT", path, {"apiVersion": kind.api_version, "kind": kind.name, **body}, "application/json")
+
+    async def delete(self, kind: Kind, subject: Document) -> None:
+        """Does nothing if it has gone."""
+        path = f"{kind.path(subject['metadata'].get('namespace'))}/{subject['metadata']['name']}"
+        await self._write("DELETE", path, {}, "application/json")
+
     async def set_status(self, kind: Kind, subject: Document, status: Document) -> None:
         await self.patch(kind, subject, {"status": status}, "/status")
 

@@ -2,19 +2,16 @@
 
 from ..aws.gateway import AwsGateway
 from ..aws.hosted_zones import HostedZones
-from ..aws.uploads import Uploads
 from ..certificates import PUBLIC_AUTHORITY, Authority
 from ..scenario import Scenario
-from .backup_operator import BackupOperator
 from .cert_manager import CertManager
 from .clusters import Reconciler
 from .dns_challenges import DnsChallenges
 from .flux import Flux
 
 
-def operators(scenario: Scenario, aws: AwsGateway, zones: HostedZones, uploads: Uploads) -> list[Reconciler]:
+def operators(scenario: Scenario, aws: AwsGateway, zones: HostedZones) -> list[Reconciler]:
     return [
         Flux(scenario).reconcile,
         CertManager(Authority(PUBLIC_AUTHORITY), DnsChallenges(aws, zones)).reconcile,
-        BackupOperator(uploads).reconcile,
     ]
