@@ -1,4 +1,4 @@
-"""backup list, verify, now and restore."""
+"""backup list, verify, now, restore and chart-values."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from .console import err, out, plain_errors, print_json
-from .options import Environment, InSandbox, Json
+from .options import Environment, InSandbox, Json, ShowSecrets
 from .target import open_deployment
 
 if TYPE_CHECKING:
@@ -117,6 +117,20 @@ def restore(
         out.print(f"\n{number}. {step.text}", style="bold")
         for command in step.commands:
             out.print(f"   {command}")
+
+
+@app.command("chart-values")
+def chart_values(
+    context: typer.Context,
+    environment: Environment,
+    chart: Annotated[str, typer.Argument(metavar="CHART", help="rancher-backup or rancher-backup-crd.")],
+    show_secrets: ShowSecrets = False,
+    sandbox: InSandbox = False,
+) -> None:
+    """Print the Helm values with which the steps of a restore install the backup operator."""
+    with plain_errors():
+        backups = open_deployment(context.obj, environment, in_sandbox=sandbox).backups
+        print_json(backups.chart_values(chart, show_secrets=show_secrets))
 
 
 def _freshness(backups: "ClusterBackups") -> Text:

@@ -5,14 +5,11 @@ from typing import Any
 from urllib.parse import urlencode
 
 from ranchstack.components.downstream import operations
-from ranchstack.components.errors import NotReady
-from ranchstack.components.kube import reader
-from ranchstack.components.rancher.backup import names
 from ranchstack.components.server_tokens.names import token_hash
 from ranchstack.components.server_tokens.rancher import TokenWithheld, cluster_tokens
 from ranchstack.program.published import DOWNSTREAM
 
-from .snapshots import NAMESPACE, Outputs, rancher_api
+from .snapshots import Outputs, rancher_api
 
 
 async def of_rke2(outputs: Outputs, cluster: str, snapshot: str) -> dict[str, Any]:
@@ -36,15 +33,6 @@ async def of_rke1(outputs: Outputs, cluster: str, snapshot: str) -> str | None:
     """The id of Rancher's record of the snapshot, whose file name is a URL."""
     records = await rancher_api(outputs).find("etcdbackups", clusterId=outputs[DOWNSTREAM.keys["identifier"]][cluster])
     return next((one["id"] for one in records if one.get("filename", "").rpartition("/")[2] == snapshot), None)
-
-
-async def operator_home(kubeconfig: str) -> str | None:
-    """What rancher-backup calls the cluster in the names of its files. `None` unless it is installed and answers."""
-    with suppress(NotReady):
-        async with reader.connect(kubeconfig) as cluster:
-            await cluster.get(reader.DEPLOYMENT, names.NAMESPACE, "rancher-backup")
-            return str((await cluster.get_global(NAMESPACE, "kube-system"))["metadata"]["uid"])
-    return None
 
 
 def _is_record(record: dict[str, Any], cluster: str, snapshot: str) -> bool:

@@ -36,14 +36,14 @@ async def rights(outputs: Outputs, writers: list[str]) -> dict[str, dict[str, An
     """For each writer, the `refusals` that its key meets, or an `error`."""
 
     async def tried(writer: str) -> dict[str, Any]:
-        return {"refusals": await asyncio.to_thread(key_of(outputs, writer).refusals, _folder(outputs, writer))}
+        return {"refusals": await asyncio.to_thread(key_of(outputs, writer).refusals, folder_of(outputs, writer))}
 
     return await for_each(writers, tried)
 
 
 async def metadata(outputs: Outputs, writer: str, name: str) -> dict[str, str]:
     try:
-        return await asyncio.to_thread(key_of(outputs, writer).metadata, f"{_folder(outputs, writer)}/{name}")
+        return await asyncio.to_thread(key_of(outputs, writer).metadata, f"{folder_of(outputs, writer)}/{name}")
     except Denied as denial:
         raise NotReady(f"The key of {writer} cannot read {name} ({denial}). Run `ranchstack backup verify`.") from None
 
@@ -61,7 +61,7 @@ async def births(outputs: Outputs, clusters: list[str]) -> dict[str, str | None]
 
 async def stored(outputs: Outputs, writer: str) -> list[StoredObject]:
     """Newest first. RKE2's `.metadata` is a folder further down, and the key check's object is empty."""
-    key, folder = key_of(outputs, writer), _folder(outputs, writer)
+    key, folder = key_of(outputs, writer), folder_of(outputs, writer)
     try:
         found = await asyncio.to_thread(list, key.objects(folder))
     except Denied as denial:
@@ -102,5 +102,5 @@ def key_of(outputs: Outputs, writer: str) -> KeyCheck:
     return KeyCheck(ca=target.pop("endpoint_ca"), **target)
 
 
-def _folder(outputs: Outputs, writer: str) -> str:
+def folder_of(outputs: Outputs, writer: str) -> str:
     return str(outputs[SNAPSHOTS.keys["folder"]][writer])

@@ -1,5 +1,3 @@
-import base64
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,9 +17,11 @@ from ...providers import random_options
 from ...readiness import until
 from ..registry import require_password, with_pull_secret
 from ..settings import RegistrySettings
+from .encryption import encryption_config
 from .names import API_VERSION, ENCRYPTION, ENCRYPTION_FILE, NAMESPACE, REPOSITORY, SCHEDULE, encoded_ca
 from .objects import require_backup
 from .settings import RancherBackupSettings
+from .values import registry_values
 
 _KEYS = "rancher-backup-keys"
 
@@ -60,7 +60,7 @@ class RancherBackup(ComponentResource):
             special=False,
             opts=random_options(self, name).merge(ResourceOptions(protect=not args.disposable)),
         )
-        self.encryption_config = Output.secret(key.result.apply(_encryption_config))
+        self.encryption_config = Output.secret(key.result.apply(encryption_config))
 
         namespace = resources.kept_namespace(name, NAMESPACE, child)
         keys = {"accessKey": Output.secret(args.target.access_key), "secretKey": Output.secret(args.target.secret_key)}
@@ -106,12 +106,6 @@ class RancherBackup(ComponentResource):
             await check("Rancher's data reaches the bucket", lambda: require_backup(cluster, SCHEDULE))
 
 
-def _encryption_config(key: str) -> str:
-    provider = {"secretbox": {"keys": [{"name": "key1", "secret": base64.b64encode(key.encode()).decode()}]}}
-    kind = {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration"}
-    return json.dumps({**kind, "resources": [{"resources": ["secrets"], "providers": [provider]}]}, indent=2)
-
-
 def _values(args: RancherBackupArgs) -> Values:
     """The bucket is the operator's default place, so that a Restore or a backup by hand needs no details."""
     target = args.target
@@ -127,7 +121,4 @@ def _values(args: RancherBackupArgs) -> Values:
             "endpointCA": Output.from_input(target.endpoint_ca).apply(encoded_ca),
         }
     }
-    if args.registry:
-        values["global"] = {"cattle": {"systemDefaultRegistry": args.registry.host}}
-        values["imagePullSecrets"] = args.registry.pull_secrets
-    return values
+    return values | registry_values(args.registry)

@@ -1,14 +1,18 @@
 """The `backup` commands of one environment."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from ranchstack.components.errors import Refused
+from ranchstack.components.kube.values import Values
 from ranchstack.program.environment import Environment
+from ranchstack.program.inputs import chart_secrets
 from ranchstack.program.settings import LOCAL, RANCHER_DATA
 
 from ..backend import Backend
 from ..engine import Engine, EngineError
+from . import operator_steps
 from .inventory import ClusterBackups, Snapshot, inventory, is_running, writers
 from .restore_downstream import DownstreamRestore
 from .restore_management import ManagementRestore
@@ -61,6 +65,28 @@ class Backups:
             newest = f"The newest is {held.newest.name}." if held.newest else "It is empty."
             raise Refused.because(snapshot, f"{held.location} holds no such snapshot. {newest}")
         return restore_of(cluster)(self._backend, self._engine, self._environment, outputs, cluster, chosen).plan()
+
+    def chart_values(self, chart: str, *, show_secrets: bool = False) -> Values:
+        """Returns the values with which a restore installs one of rancher-backup's charts."""
+        environment = self._environment
+        if RANCHER_DATA not in self._settings.backup_folders:
+            raise Refused.because("rancher.backup", "is not set, so there is no operator to install.")
+        if chart not in operator_steps.CHARTS:
+            raise Refused.because(
+                chart, f"a restore installs no such chart. Choose from: {', '.join(operator_steps.CHARTS)}."
+            )
+        if show_secrets and "secretValues" in environment.secrets:
+            if not (deployed := self._backend.deployed()):
+                raise Refused.because(
+                    "secretValues", f"no stack can decrypt it. Run `ranchstack up {environment.name}` first."
+                )
+            try:
+                environment = replace(
+                    environment, chart_secrets=chart_secrets(self._backend.secrets(deployed[0])["secretValues"])
+                )
+            except ValueError as error:
+                raise Refused.because("secretValues", str(error)) from None
+        return operator_steps.chart_values(environment, chart)
 
     def _inventory(self, outputs: dict[str, Any], cluster: str | None) -> list[ClusterBackups]:
         return inventory(self._engine, self._settings, outputs, [cluster] if cluster else [])

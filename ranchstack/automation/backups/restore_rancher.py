@@ -1,94 +1,208 @@
-"""The restore of Rancher's data, which the rancher-backup operator carries out."""
+"""The restore of Rancher's data, which the rancher-backup operator carries out.
+
+The backup and the cluster are both read first. Together they decide whether Rancher is restored in place, rolled back
+in place, or installed anew over the restored data, and whether the operator may delete what the backup lacks.
+"""
 
 import json
 import shlex
-from collections.abc import Mapping
-from datetime import datetime, timedelta
+from dataclasses import dataclass
 from typing import Any
 
 from ranchstack.components.rancher.backup import names
-from ranchstack.components.rancher.backup.names import REPOSITORY
-from ranchstack.program.published import MANAGEMENT
+from ranchstack.components.rancher.values import NAMESPACE as RANCHER_NAMESPACE
+from ranchstack.components.settings import release_of
+from ranchstack.program import layers
+from ranchstack.program.layers import Part, StackId
+from ranchstack.program.published import DOWNSTREAM, MANAGEMENT
+from ranchstack.program.settings import LOCAL
+from ranchstack.program.versions.rollback import CLEANUP, needs_cleanup
 
+from ..engine import EngineError
+from .operator_steps import OperatorSteps
 from .restoring import Restore
 from .steps import RestoreStep
 
-_RESTORE_KEYS, _RESTORE_ENCRYPTION = "rancher-restore-keys", "rancher-restore-encryption"
-_CLOCKS_DIFFER = timedelta(minutes=5)
+_KEYS, _ENCRYPTION, _RESTORE = "rancher-restore-keys", "rancher-restore-encryption", "restore"
+_RANCHER = Part("rancher")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _File:
+    version: str | None
+    records: list[str]
+    """The clusters, machines and nodes that it holds."""
+    encrypted: list[str]
+    plain: list[str]
+    opens: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Cluster:
+    id: str
+    operator: bool
+    rancher: bool
+    version: str | None
+    records: dict[str, str]
+    """Each with its description."""
 
 
 class RancherRestore(Restore):
     def _steps(self) -> list[RestoreStep]:
-        settings = self._environment.settings
+        cluster, file = self._read_cluster(), self._read_file()
+        cleanup = bool(cluster.version and file.version and needs_cleanup(cluster.version, file.version))
+        in_place, same_cluster = cluster.rancher and not cleanup, cluster.id in self._snapshot.name
+        deployed = filter(None, [cluster.version, self._outputs.get("rancherVersion")])
+        rollback = any(release_of(version) > release_of(file.version or version) for version in deployed)
+        newer = [description for path, description in cluster.records.items() if path not in file.records]
+
+        steps = [self._shell.local_access()]
+        if in_place:
+            self._note_what_stays(newer, same_cluster=same_cluster)
+        else:
+            self._note_what_is_lost(file, newer)
+        if cleanup:
+            steps.append(self._cleanup(str(cluster.version)))
+        elif in_place and rollback:
+            scale = self._shell.kubectl("-n", RANCHER_NAMESPACE, "scale", "deployment/rancher", "--replicas=0")
+            steps.append(RestoreStep("Stop Rancher, or it would start on the older data and upgrade that.", [scale]))
+        # Pruning deletes what the backup lacks, which on another cluster includes that cluster's own objects.
+        prune = in_place and same_cluster and not newer
+        steps += self._restore(file, prune=prune, install=cleanup or not cluster.operator)
+        if not in_place:
+            steps.append(self._forget_releases(same_cluster=same_cluster))
+        return [*steps, self._bring_up(rollback=rollback)]
+
+    def _read_cluster(self) -> _Cluster:
         if not (kubeconfig := self._outputs.get(MANAGEMENT.keys["kubeconfig"])):
             raise self._not_deployed()
-        if self._snapshot.name.endswith(".enc"):
-            self._require_encryption_config()
-        home, operator = self._engine.probe("restores", "operator_home", kubeconfig=kubeconfig), None
-        same_cluster = bool(home and home in self._snapshot.name)
-        if not home:
-            assert settings.installed_rancher and settings.installed_rancher.backup
-            operator = settings.installed_rancher.backup.repository or REPOSITORY, str(settings.versions.rancher_backup)
-            self._notes.append("The management cluster shows no rancher-backup, so these steps are for an empty one.")
-        elif not same_cluster:
+        try:
+            return _Cluster(**self._engine.probe("rancher_backups", "management_cluster", kubeconfig=kubeconfig))
+        except EngineError as error:
+            cure = "If it is lost, first create an empty one, as docs/restores.md says."
+            raise self._refusal(f"the management cluster cannot be read: {error}. {cure}") from None
+
+    def _read_file(self) -> _File:
+        found = self._engine.probe("rancher_backups", "contents", outputs=self._outputs, name=self._snapshot.name)
+        if found.pop("damaged"):
+            raise self._refusal("it is not a whole backup of Rancher. Choose another.")
+        file, wanted = _File(**found), self._environment.settings.versions.rancher
+        if not file.opens:
+            cure = f"It takes the output {names.ENCRYPTION_OUTPUT} of that time. See docs/restores.md."
+            raise self._refusal(f"this environment has no key that decrypts it. {cure}")
+        if file.version and file.version != wanted:
+            cure = f"Set versions.rancher to {file.version}, and versions.rancherBackup to match. Do not run `up` yet."
+            raise self._refusal(f"it holds the data of Rancher {file.version}, and the settings name {wanted}. {cure}")
+        if file.version:
+            self._notes.append(f"It holds the data of Rancher {file.version}.")
+        else:
+            self._notes.append(f"It does not say which Rancher wrote it. These steps are right only for {wanted}.")
+        if file.encrypted:
+            self._notes.append(f"The output {names.ENCRYPTION_OUTPUT} decrypts it.")
+        return file
+
+    def _note_what_stays(self, newer: list[str], *, same_cluster: bool) -> None:
+        if not same_cluster:
             self._notes.append("It is of another cluster. Rancher supports that only where Rancher has never run.")
-        return self._of_rancher_data(same_cluster=same_cluster, operator=operator)
-
-    def _require_encryption_config(self) -> None:
-        cure = "Without the output rancherBackupEncryption of that time, it cannot be restored. See docs/backups.md."
-        if not self._outputs.get("rancherBackupEncryption"):
-            raise self._refusal(f"it is encrypted, and this environment has no key. {cure}")
-        keys = (one for one in self._state("rancher") if one["urn"].endswith("::rancher.backup.key"))
-        made = next((key["created"] for key in keys if "created" in key), None)
-        if made and self._snapshot.taken + _CLOCKS_DIFFER < datetime.fromisoformat(made):
-            raise self._refusal(f"it is older than this environment's encryption key. {cure}")
-        self._notes.append("Its encryption config is the output rancherBackupEncryption.")
-
-    def _of_rancher_data(self, *, same_cluster: bool, operator: tuple[str, str] | None) -> list[RestoreStep]:
-        """`operator` is its charts' repository and version, if the cluster lacks it."""
-        namespace, charts = names.NAMESPACE, ["rancher-backup-crd", "rancher-backup"]
-        helm = ["helm", "--kubeconfig", self._shell.kubeconfig, "--namespace", namespace]
-        # Pruning deletes what the backup lacks, which on another cluster includes that cluster's own objects.
-        spec: dict[str, Any] = {"backupFilename": self._snapshot.name, "prune": same_cluster}
-        steps, secrets = [self._shell.local_access()], {}
-        if self._snapshot.name.endswith(".enc"):
-            spec["encryptionConfigSecretName"] = _RESTORE_ENCRYPTION
-            secrets[_RESTORE_ENCRYPTION] = {names.ENCRYPTION_FILE: self._shell.secret("rancherBackupEncryption")}
-        if operator:
-            source = ["--repo", operator[0], "--version", operator[1], "--create-namespace", "--wait"]
-            installs = [shlex.join([*helm, "install", chart, chart, *source]) for chart in charts]
-            steps.append(RestoreStep("Install the operator for the time of the restore, and not Rancher.", installs))
-            without_line_end = (f"{command} | tr -d '\\n'" for command in self._shell.bucket_key())
-            secrets[_RESTORE_KEYS] = dict(zip(("accessKey", "secretKey"), without_line_end, strict=True))
-            spec["storageLocation"] = {"s3": self._storage_location()}
-        if secrets:
-            steps.append(
-                RestoreStep("Hand the operator its keys.", [self._put_secret(*one) for one in secrets.items()])
+        elif newer:
+            self._notes.append(
+                f"It lacks {_listed(newer)}. Pruning would remove them from Rancher and leave their machines running, "
+                "so these steps do not prune: all that was created since the backup stays, users and tokens too."
             )
-        restore = {"apiVersion": names.API_VERSION, "kind": "Restore", "metadata": {"name": "restore"}, "spec": spec}
-        made = "restores.resources.cattle.io/restore"
-        steps.append(
-            RestoreStep(
-                "Restore, and wait for it. The operator stops Rancher meanwhile; its clusters run on.",
-                [
-                    f"printf %s {shlex.quote(json.dumps(restore))} | {self._shell.kubectl('create', '--filename=-')}",
-                    self._shell.kubectl("wait", made, "--for=condition=Ready", "--timeout=60m"),
-                ],
+        else:
+            self._notes.append("These steps prune: users, tokens and all else created since the backup are deleted.")
+
+    def _note_what_is_lost(self, file: _File, newer: list[str]) -> None:
+        self._notes.append("These steps are for a cluster without Rancher, and install it over the restored data.")
+        ids = self._outputs.get(DOWNSTREAM.keys["identifier"], {})
+        ours = [f"the cluster {name}" for name in ids if f"{names.CLUSTERS}/{ids[name]}" not in file.records]
+        if lost := list(dict.fromkeys([*ours, *newer])):
+            self._notes.append(
+                f"It lacks {_listed(lost)}. Rancher will not know them, and their machines will run on unmanaged. "
+                "For a cluster that is still in the settings, the last `up` creates a new, empty one."
             )
+
+    def _cleanup(self, running: str) -> RestoreStep:
+        return RestoreStep(
+            f"Rancher {running} cannot go back to that version in place. Remove it and its data from the management "
+            f"cluster: run the cleanup job of {CLEANUP}, and then its verify job, which must find nothing. This "
+            "cannot be undone, so first take a backup if you can. Downstream clusters run on.",
+            [self._shell.ranchstack("backup now", self._cluster)],
         )
-        tidy = [self._shell.kubectl("delete", made)]
-        tidy += [self._shell.kubectl("-n", namespace, "delete", "secret", name) for name in secrets]
-        tidy += [shlex.join([*helm, "uninstall", *reversed(charts)])] * bool(operator)
-        return [*steps, RestoreStep("Remove what these steps added.", tidy), self._shell.settle("rancher")]
 
-    def _storage_location(self) -> dict[str, str]:
-        place = {
-            "bucketName": self._shell.target("bucket"),
-            "endpointCA": names.encoded_ca(self._shell.target("endpoint_ca")),
-        }
-        place |= {part: self._shell.target(part) for part in ("endpoint", "region", "folder")}
-        return {**place, "credentialSecretName": _RESTORE_KEYS, "credentialSecretNamespace": names.NAMESPACE}
+    def _restore(self, file: _File, *, prune: bool, install: bool) -> list[RestoreStep]:
+        shell, operator = self._shell, OperatorSteps(self._shell, self._environment, self._stack_of(_RANCHER))
+        spec: dict[str, Any] = {"backupFilename": self._snapshot.name, "prune": prune}
+        steps, secrets = [operator.install()] if install else [], {}
+        if file.encrypted:
+            spec["encryptionConfigSecretName"] = _ENCRYPTION
+            secrets[_ENCRYPTION] = {names.ENCRYPTION_FILE: self._encryption_config(file)}
+        # A key of its own, because the restore puts back the operator's key as it was, which may since be revoked.
+        without_line_end = (f"{command} | tr -d '\\n'" for command in shell.bucket_key())
+        secrets[_KEYS] = dict(zip(("accessKey", "secretKey"), without_line_end, strict=True))
+        spec["storageLocation"] = {"s3": self._storage_location()}
 
-    def _put_secret(self, name: str, commands: Mapping[str, str]) -> str:
-        files = (f"--from-file={key}=<({command})" for key, command in commands.items())
-        return " ".join([self._shell.kubectl("-n", names.NAMESPACE, "create", "secret", "generic", name), *files])
+        restore = {"apiVersion": names.API_VERSION, "kind": "Restore", "metadata": {"name": _RESTORE}, "spec": spec}
+        created = f"restores.resources.cattle.io/{_RESTORE}"
+        delete = shell.kubectl("delete", created, "--ignore-not-found")
+        # Pruning deletes these Secrets too.
+        tidy = [delete, shell.kubectl("-n", names.NAMESPACE, "delete", "secret", *secrets, "--ignore-not-found")]
+        return [
+            *steps,
+            RestoreStep("Hand the operator its keys.", [operator.secret(*secret) for secret in secrets.items()]),
+            RestoreStep(
+                "Restore, and wait for it. Rancher is down meanwhile; downstream clusters run on.",
+                [
+                    delete,  # one from an earlier attempt would pass for this one
+                    f"printf %s {shlex.quote(json.dumps(restore))} | {shell.kubectl('create', '--filename=-')}",
+                    shell.kubectl("wait", created, "--for=condition=Ready", "--timeout=60m"),
+                ],
+            ),
+            RestoreStep("Remove what these steps added.", [*tidy, *([operator.uninstall()] if install else [])]),
+        ]
+
+    def _encryption_config(self, file: _File) -> str:
+        """Operators before Rancher 2.11 fail on a plain object of a type that their config would encrypt."""
+        whole = self._shell.secret(names.ENCRYPTION_OUTPUT)
+        if not file.plain:
+            return whole
+        narrowed = f".resources = [.resources[0] | .resources = {json.dumps(file.encrypted)}]"
+        return f"{whole} | {shlex.join(['jq', narrowed])}"
+
+    def _storage_location(self) -> dict[str, Any]:
+        shell, rancher = self._shell, self._environment.settings.installed_rancher
+        assert rancher and rancher.backup
+        place = {"bucketName": shell.target("bucket"), "endpointCA": names.encoded_ca(shell.target("endpoint_ca"))}
+        place |= {part: shell.target(part) for part in ("endpoint", "region", "folder")}
+        theirs = rancher.backup.values.get("s3") or {}
+        client = {key: theirs[key] for key in ("insecureTLSSkipVerify", "clientConfig") if key in theirs}
+        return {**place, **client, "credentialSecretName": _KEYS, "credentialSecretNamespace": names.NAMESPACE}
+
+    def _forget_releases(self, *, same_cluster: bool) -> RestoreStep:
+        """Only Kubernetes resources are refreshed: a refresh of Rancher's own would drop them while it is down."""
+        has_flux = LOCAL in self._environment.settings.gitops and not same_cluster
+        commands = []
+        for part in [_RANCHER, *([Part("gitops", LOCAL)] if has_flux else [])]:
+            refresh = ["pulumi", "refresh", "--yes", "--stack", str(self._stack_of(part))]
+            refresh += ["--target", f"**$kubernetes:**::{part}.**"]
+            commands.append(f"PULUMI_K8S_DELETE_UNREACHABLE=true {shlex.join(refresh)}")
+        return RestoreStep("Let Pulumi find that its releases are no longer in the cluster.", commands)
+
+    def _bring_up(self, *, rollback: bool) -> RestoreStep:
+        """The refresh finds what the restore took back. It comes second, because it needs Rancher to answer."""
+        first = ["--layer", _RANCHER.layer] if self._environment.settings.layout == "split" else []
+        first += ["--allow", "rollback:rancher"] if rollback else []
+        return RestoreStep(
+            "Bring Rancher up, and then everything in line with the settings. If the first command waits for DNS, "
+            "point Rancher's name at the address that it prints, and repeat it.",
+            [self._shell.ranchstack("up", "--force", *first), self._shell.ranchstack("up", "--refresh")],
+        )
+
+    def _stack_of(self, part: Part) -> StackId:
+        stacks = layers.stacks(self._environment.name, self._environment.settings)
+        return next(stack for stack in stacks if stack.holds(part))
+
+
+def _listed(descriptions: list[str], most: int = 8) -> str:
+    more = f" and {len(descriptions) - most} more" if len(descriptions) > most else ""
+    return ", ".join(descriptions[:most]) + more

@@ -47,8 +47,11 @@ class Shell:
     def secret(self, output: str) -> str:
         return self.ranchstack("output", output, "--show-secrets")
 
+    def chart_values(self, chart: str) -> str:
+        return self.ranchstack("backup chart-values", chart, "--show-secrets")
+
     def ranchstack(self, command: str, *args: str) -> str:
-        return shlex.join(["ranchstack", command, self._environment, *args])
+        return shlex.join(["ranchstack", *command.split(), self._environment, *args])
 
     def kubectl(self, *args: str) -> str:
         return shlex.join(["kubectl", "--kubeconfig", self.kubeconfig, *args])

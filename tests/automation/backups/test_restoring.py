@@ -23,7 +23,6 @@ OUTPUTS = {
     },
     "kubeconfig": "SECRET",
     "rancherToken": "SECRET",
-    "rancherBackupEncryption": "SECRET",
     "rancherUrl": "https://rancher.example.com",
     "rancherCaCertificate": "PEM",
     "keysParameter": "/now/keys",
@@ -42,14 +41,13 @@ AGENTS = {
 STATE = [
     *({"urn": f"urn::cluster.server-{number}", "id": f"i-{number}"} for number in (2, 0, 1)),
     {"urn": "urn::cluster.server-firewall", "id": "sg-1"},
-    {"urn": "urn::rancher.backup.key", "created": "2026-02-01T00:00:00.123456789Z"},
 ]
 
 
 class Servers:
     def __init__(self, **answers):
         found = {"record": "apps-s3-x", "generation": 4, "token": "now", "agentToken": "agent-now"}
-        self._answers = {"of_rke2": found, "of_rke1": "c-2:c-2-ms-x", "operator_home": "home", **answers}
+        self._answers = {"of_rke2": found, "of_rke1": "c-2:c-2-ms-x", **answers}
 
     def probe(self, module, function, **_):
         return self._answers[function]
@@ -139,19 +137,3 @@ def test_server_0_is_reset_and_only_the_others_lose_their_data(plan):
     assert reset.startswith("On i-0,")
     assert wipe.startswith("On i-1, then i-2,")
     assert script.count("rm -f /var/lib/ranchstack/reported") == 2  # or the next `up` would wait for them in vain
-
-
-@pytest.mark.parametrize(
-    ("home", "prune", "installs"), [("home", True, False), ("other", False, False), (None, False, True)]
-)
-def test_ranchers_data_is_pruned_only_in_the_cluster_that_it_came_from(plan, home, prune, installs):
-    name = f"{AWKWARD}-home-2026.tar.gz.enc"
-    script = plan("local-rancher", name, operator_home=home)[1]
-    spec = json.loads(words(script, "backupFilename")[2])["spec"]
-    assert (spec["backupFilename"], spec["prune"]) == (name, prune)
-    assert ("storageLocation" in spec, " install rancher-backup " in script) == (installs, installs)
-
-
-def test_a_backup_from_before_the_encryption_key_is_refused(plan):
-    with pytest.raises(Refused, match="older than this environment's encryption key"):
-        plan("local-rancher", "a.tar.gz.enc", taken=datetime(2026, 1, 1, tzinfo=UTC))

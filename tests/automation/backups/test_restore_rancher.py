@@ -1,0 +1,178 @@
+"""The steps for Rancher's data, chosen from a backup as the operator's stand-in writes it."""
+
+import json
+import shlex
+import subprocess
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+import pytest
+
+from ranchstack.automation import Project, Refused, Snapshot
+from ranchstack.automation.backups.commands import Backups
+from ranchstack.automation.backups.restore_rancher import RancherRestore
+from ranchstack.automation.engine import EngineError
+from ranchstack.components.rancher.backup.encryption import encryption_config
+from ranchstack.probes.rancher_backups import described
+from ranchstack.program.layers import StackId
+from ranchstack.program.published import SNAPSHOTS
+from ranchstack.sandbox.world.rancher.backup.archive import Encryption, packed, unpacked
+from tests.support.settings import SECRET, example, write_project
+
+NAME = "it's $(a) `name`-home-2026.tar.gz.enc"
+CONFIG = encryption_config("k" * 32)
+# As 0.2.0 wrote it.
+SECRETS_ONLY = json.dumps({"resources": [{**json.loads(CONFIG)["resources"][0], "resources": ["secrets"]}]})
+OUTPUTS = {
+    **{key: {"local-rancher": field} for field, key in SNAPSHOTS.keys.items()},
+    "kubeconfig": "kubeconfig",
+    "rancherBackupEncryption": CONFIG,
+    "rancherVersion": "2.14.3",
+    "clusterIds": {"apps": "c-m-1"},
+}
+APPS = {"clusters.management.cattle.io/c-m-1": "the cluster apps"}
+RUNNING = {"id": "home", "operator": True, "rancher": True, "version": "2.14.3", "records": APPS}
+EMPTY = {"id": "new", "operator": False, "rancher": False, "version": None, "records": {}}
+OLDER = {"rancher": "2.13.8", "rancherBackup": "108.0.1+up9.0.1"}
+
+
+def backup(config=CONFIG, version="v2.14.3"):
+    objects = {
+        "settings.management.cattle.io#v3/server-version.json": {"value": version},
+        "clusters.management.cattle.io#v3/c-m-1.json": {},
+        "tokens.management.cattle.io#v3/token-a.json": {"token": "canary"},
+        "gitrepos.fleet.cattle.io#v1alpha1/fleet-default/a.json": {},
+        "secrets.#v1/cattle-system/tls-ca.json": {},
+    }
+    return packed(objects, Encryption(config))
+
+
+@pytest.fixture
+def plan(tmp_path):
+    def planned(archive=None, cluster=RUNNING, outputs=None, **changes):
+        def probe(module, function, **asked):
+            if function == "contents":
+                return described(archive or backup(), asked["outputs"].get("rancherBackupEncryption"))
+            if cluster is None:
+                raise EngineError("no answer")
+            return cluster
+
+        environment = Project(write_project(tmp_path, dev=example("rancher-backup", **changes))).load("dev")
+        snapshot, engine = Snapshot(NAME, 1, datetime.now(UTC)), SimpleNamespace(probe=probe)
+        made = RancherRestore(None, engine, environment, OUTPUTS | (outputs or {}), "local-rancher", snapshot).plan()
+        commands = [command for step in made.steps for command in step.commands]
+        subprocess.run(["bash", "-n"], input="\n".join(commands), text=True, check=True)
+        assert json.loads(CONFIG)["resources"][0]["providers"][0]["secretbox"]["keys"][0]["secret"] not in str(made)
+        spec = json.loads(shlex.split(line(commands, "backupFilename"))[2])["spec"]
+        return SimpleNamespace(steps=made.steps, notes=" ".join(made.notes), commands=commands, spec=spec)
+
+    return planned
+
+
+def line(commands, holding):
+    [found] = [command for command in commands if holding in command]
+    return found
+
+
+def test_every_type_is_encrypted_and_the_known_ones_also_where_the_wildcard_is_ignored():
+    assert described(backup(), CONFIG)["plain"] == []
+    named_only = json.dumps({"resources": json.loads(CONFIG)["resources"][:1]})
+    assert {"secrets", "tokens.management.cattle.io"} <= set(described(backup(named_only), CONFIG)["encrypted"])
+
+
+@pytest.mark.parametrize(
+    ("written_with", "types"), [(CONFIG, ["*.*"]), (SECRETS_ONLY, ["secrets"])], ids=["new", "old"]
+)
+def test_the_operator_gets_a_config_for_just_what_the_file_has_encrypted(plan, written_with, types):
+    archive = backup(written_with)
+    fetch = line(plan(archive).commands, "rancherBackupEncryption").partition("<(")[2].partition(") --dry-run")[0]
+    script = f"ranchstack() {{ printf %s {shlex.quote(CONFIG)}; }}; {fetch}"
+    config = subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True).stdout
+    assert json.loads(config)["resources"][-1]["resources"] == types
+    assert unpacked(archive, Encryption(config))["tokens.management.cattle.io#v3/token-a.json"] == {"token": "canary"}
+
+
+@pytest.mark.parametrize(
+    ("asked", "words"),
+    [
+        ({"archive": backup(encryption_config("x" * 32))}, "no key that decrypts it"),
+        ({"outputs": {"rancherBackupEncryption": None}}, "no key that decrypts it"),
+        ({"archive": backup()[:-40]}, "not a whole backup"),
+        ({"archive": b"something else"}, "not a whole backup"),
+        ({"archive": backup(version="v2.14.1")}, r"Set versions\.rancher to 2\.14\.1"),
+        ({"archive": backup(SECRETS_ONLY, "v2.14.1")}, r"Set versions\.rancher to 2\.14\.1"),
+        ({"cluster": None}, "first create an empty one"),
+    ],
+    ids=["other-key", "no-key", "cut-short", "no-archive", "other-version", "old-other-version", "lost-cluster"],
+)
+def test_what_cannot_be_restored_is_refused(plan, asked, words):
+    with pytest.raises(Refused, match=words):
+        plan(**asked)
+
+
+def test_a_restore_in_place_prunes_and_tidies_what_pruning_may_have_deleted(plan):
+    made = plan()
+    assert (made.spec["backupFilename"], made.spec["prune"]) == (NAME, True)
+    assert line(made.commands, "delete secret").endswith("--ignore-not-found")
+    assert not [command for command in made.commands if "helm" in command or "rollback" in command]
+
+
+@pytest.mark.parametrize(
+    "newer",
+    [
+        {"clusters.management.cattle.io/c-m-2": "the cluster edge"},
+        {"machines.cluster.x-k8s.io/fleet-default/apps-a": "the machine apps-a"},
+    ],
+)
+def test_nothing_is_pruned_if_rancher_has_clusters_or_machines_that_the_backup_lacks(plan, newer):
+    made = plan(cluster=RUNNING | {"records": APPS | newer})
+    assert made.spec["prune"] is False
+    assert f"It lacks {next(iter(newer.values()))}." in made.notes
+
+
+@pytest.mark.parametrize("cluster", [RUNNING | {"id": "other"}, EMPTY])
+def test_nothing_is_pruned_on_another_cluster(plan, cluster):
+    assert plan(cluster=cluster).spec["prune"] is False
+
+
+def test_a_cluster_that_a_new_rancher_will_not_know_is_named(plan):
+    assert "It lacks the cluster edge." in plan(cluster=EMPTY, outputs={"clusterIds": {"edge": "c-m-2"}}).notes
+
+
+def test_a_rollback_within_a_minor_stops_rancher_and_restores_in_place(plan):
+    made = plan(cluster=RUNNING | {"version": "2.14.4"})
+    assert made.commands[1].endswith("scale deployment/rancher --replicas=0") and made.spec["prune"]
+    assert made.commands[-2] == "ranchstack up dev --force --allow rollback:rancher"
+
+
+def test_a_rollback_from_2_14_to_2_13_removes_rancher_and_installs_it_anew(plan):
+    made = plan(backup(version="v2.13.8"), versions=OLDER, layout="split")
+    assert "rancher-cleanup" in made.steps[1].text and made.spec["prune"] is False
+    assert "--version 108.0.1+up9.0.1" in line(made.commands, "--install rancher-backup ")
+    assert "pulumi refresh --yes --stack dev.rancher" in made.commands[-3]
+    assert made.commands[-2] == "ranchstack up dev --force --layer rancher --allow rollback:rancher"
+
+    again = plan(backup(version="v2.13.8"), EMPTY | {"id": "home"}, versions=OLDER, layout="split")
+    assert again.steps == [made.steps[0], *made.steps[2:]]
+
+
+def test_the_operator_comes_from_the_users_repository_and_reaches_the_bucket_as_usual(plan):
+    theirs = {"repository": "oci://charts.example.com/mirror", "values": {"s3.insecureTLSSkipVerify": True}}
+    made = plan(cluster=EMPTY, rancher={"backup": theirs})
+    assert "--install rancher-backup oci://charts.example.com/mirror/rancher-backup --version" in str(made.commands)
+    assert made.spec["storageLocation"]["s3"]["insecureTLSSkipVerify"] is True
+
+
+def test_the_operators_values_have_the_registry_the_users_own_and_on_request_the_secret_ones(tmp_path):
+    rancher = {"registry": {"host": "registry.example.com"}, "backup": {"values": {"noProxy": "10.0.0.0/8"}}}
+    config = example("rancher-backup", rancher=rancher, secretValues=SECRET)
+    backend = SimpleNamespace(
+        deployed=lambda: [StackId("dev")], secrets=lambda _: {"secretValues": "local/rancher-backup: {proxy: canary}"}
+    )
+    backups = Backups(backend, None, Project(write_project(tmp_path, dev=config)).load("dev"), dict)
+    values = backups.chart_values("rancher-backup", show_secrets=True)
+    assert values["global"] == {"cattle": {"systemDefaultRegistry": "registry.example.com"}}
+    assert (values["noProxy"], values["proxy"]) == ("10.0.0.0/8", "canary")
+    assert "proxy" not in backups.chart_values("rancher-backup")
+    with pytest.raises(Refused, match="Choose from: rancher-backup-crd, rancher-backup"):
+        backups.chart_values("rancher")
