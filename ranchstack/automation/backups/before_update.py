@@ -10,8 +10,8 @@ from ranchstack.program.digests import CLUSTER_DIGESTS, cluster_digest
 from ranchstack.program.environment import Environment
 from ranchstack.program.layers import Part, StackId
 from ranchstack.program.settings import LOCAL, RANCHER_DATA, EnvironmentSettings
-from ranchstack.program.versions.sets import part_of, setting_of, wanted
-from ranchstack.program.versions.upgrades import Upgrade, is_later, upgrades
+from ranchstack.program.versions.sets import part_of, wanted
+from ranchstack.program.versions.upgrades import MachineChange, Upgrade, etcd_machines, is_later, upgrades
 
 from ..backend import merged
 from ..report import LayerReport
@@ -34,7 +34,8 @@ class BeforeUpdate:
         self._runner, self._environment, self._settings = runner, environment, environment.settings
         self._states = {layer.stack: states[layer.stack] for layer in previewed if layer.stack in states}
         records = {f"{Part('downstream', name)}.cluster": name for name in self._settings.downstream}
-        steps = (step for layer in previewed for step in layer.steps if step.operation == "update")
+        steps = [step for layer in previewed for step in layer.steps if step.operation == "update"]
+        self._updated_names = {step.name for step in steps}
         self._updated = {step.urn: records[step.name] for step in steps if step.name in records}
         self._outputs: dict[str, Any] = {}
         self._writers = {upgrade: self._writer_for(upgrade) for upgrade in self._upgrades()}
@@ -53,6 +54,11 @@ class BeforeUpdate:
             return []
         recorded = merged(outputs_of(state) for state in self._states.values())
         found = {upgrade.key: upgrade for upgrade in upgrades(settings, recorded)}
+        # The outputs know nothing of a pool that drifted, or of one that they predate.
+        for name, cluster in settings.downstream.items():
+            part = Part("downstream", name)
+            if any(f"{part}.pool.{pool}" in self._updated_names for pool in etcd_machines(cluster)):
+                found.setdefault(str(part), MachineChange(str(part)))
         # A restore or a failed run can leave a cluster behind its outputs, and then any update upgrades it.
         goal = wanted(settings)
         suspects = [name for name in self._updated.values() if f"downstream.{name}" in goal.keys() - found.keys()]
@@ -101,7 +107,7 @@ class BeforeUpdate:
 
     def _refusal(self, upgrade: Upgrade, reason: str) -> Problem:
         cure = f"or, to upgrade with no backup, {how_to_give(upgrade.waived)}"
-        return Problem(setting_of(upgrade.key, self._settings), f"{upgrade}, but {reason}; {cure}.")
+        return Problem(upgrade.setting(self._settings), f"{upgrade}, but {reason}; {cure}.")
 
     def _catch_up_on_requests(self) -> None:
         """An update that no setting explains writes back the last restore that the state saw, however old."""

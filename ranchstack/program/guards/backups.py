@@ -7,7 +7,6 @@ from ranchstack.components.errors import Problem
 
 from ..consent import VARIABLE
 from ..settings import EnvironmentSettings
-from ..versions.sets import setting_of
 from ..versions.upgrades import upgrades
 
 
@@ -16,7 +15,7 @@ def problems(settings: EnvironmentSettings, previous: Mapping[str, Any], consent
     for upgrade in [] if settings.disposable else upgrades(settings, previous):
         if upgrade.puts_data_at_risk(previous) and upgrade.backed_up not in consent and upgrade.waived not in consent:
             yield Problem(
-                setting_of(upgrade.key, settings),
+                upgrade.setting(settings),
                 f"{upgrade}, which needs a fresh backup. Use `ranchstack up`, which takes one. Or run "
                 f"`ranchstack backup now`, then set {VARIABLE}={upgrade.backed_up}.",
             )
