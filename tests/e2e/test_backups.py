@@ -1,7 +1,6 @@
 """A protected environment's backups: proved, taken, restored in Rancher, and taken again before an upgrade."""
 
 import json
-import shlex
 import ssl
 from contextlib import contextmanager
 
@@ -10,6 +9,7 @@ import pytest
 from tenacity import Retrying, stop_after_delay, wait_fixed
 
 from tests.support.canaries import forms_of
+from tests.support.printed_steps import follow
 from tests.support.settings import example
 
 OLD, NEW = "v1.34.9+rke2r1", "v1.34.9+rke2r2"
@@ -79,8 +79,8 @@ def test_a_snapshot_restored_by_its_printed_steps_leaves_no_diff(lab):
     name = backup(lab, "now", "apps")["snapshot"]["name"]
     plan = backup(lab, "restore", "apps", name)
     assert "which the cluster has now" in plan["notes"][0]
-    [patch] = [command for step in plan["steps"] for command in step["commands"] if "--patch" in command]
-    ask_rancher(lab, **json.loads(shlex.split(patch)[-1])["spec"]["rkeConfig"], rotateCertificates={"generation": 1})
+    follow(lab, plan["steps"][:-1])  # the last is `up`
+    ask_rancher(lab, rotateCertificates={"generation": 1})
     assert f"restored {lab.rancher('rke.cattle.io.etcdsnapshot')[0]['metadata']['name']}" in carried_out(lab)
 
     assert lab.run("drift")["prod"]["steps"] == []
@@ -115,10 +115,10 @@ def test_an_upgrade_is_backed_up_first_and_repeats_no_earlier_request(lab):
 
 
 def test_the_steps_for_ranchers_data_fetch_its_key_and_do_not_show_it(lab):
-    objects = lab.aws("s3").list_objects_v2(Bucket=lab.published["backupBucket"], Prefix="local-rancher/")["Contents"]
-    name = objects[0]["Key"].removeprefix("local-rancher/")
+    name = backup(lab, "now", "local-rancher")["snapshot"]["name"]
     printed = lab.cli("backup", "restore", "prod", "local-rancher", name, "--sandbox").stdout
     assert f'"backupFilename": "{name}", "prune": true' in printed
+    assert "It holds the data of Rancher 2.14.4." in printed
     assert "ranchstack output prod rancherBackupEncryption --show-secrets" in printed
     [key] = json.loads(lab.published["rancherBackupEncryption"])["resources"][0]["providers"][0]["secretbox"]["keys"]
     assert not any(form in printed for form in forms_of(key["secret"]))

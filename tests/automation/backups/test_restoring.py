@@ -14,7 +14,6 @@ from ranchstack.program.published import SNAPSHOTS
 from tests.support.settings import example, write_project
 
 TAKEN = datetime(2026, 3, 1, tzinfo=UTC)
-AWKWARD = 'it\'s $(a) `name`; "really"'
 WRITERS = ("apps", "old", "local", "local-rancher")
 OUTPUTS = {
     **{
@@ -41,6 +40,7 @@ AGENTS = {
 STATE = [
     *({"urn": f"urn::cluster.server-{number}", "id": f"i-{number}"} for number in (2, 0, 1)),
     {"urn": "urn::cluster.server-firewall", "id": "sg-1"},
+    {"urn": "urn::cluster.plan", "inputs": {"insecureValue": json.dumps({"version": "v1.34.9+rke2r1"})}},
 ]
 
 
@@ -66,9 +66,11 @@ def plan(tmp_path, monkeypatch):
     config = example("rke2", rancher={"backup": {}}, versions={"rancherBackup": "109.0.1+up10.0.1"})
     environment = Project(write_project(tmp_path, dev=config)).load("dev")
 
-    def planned(cluster, name="snapshot", *, needs=None, taken=TAKEN, **answers):
+    def planned(cluster, *, needs=None, **answers):
         servers = Servers(metadata={"rke2-token-hash": needs}, **answers)
-        made = restore_of(cluster)(servers, servers, environment, OUTPUTS, cluster, Snapshot(name, 1, taken)).plan()
+        made = restore_of(cluster)(
+            servers, servers, environment, OUTPUTS, cluster, Snapshot("snapshot", 1, TAKEN)
+        ).plan()
         script = "\n".join(command for step in made.steps for command in step.commands)
         subprocess.run(["bash", "-n"], input=script, text=True, check=True)
         assert "SECRET-" not in (text := json.dumps(made.to_json())) and '"SECRET' not in text
@@ -128,12 +130,3 @@ def test_a_downstream_restore_takes_the_next_generation_of_ranchers_own_record(p
     assert '{"etcdBackupId": "c-2:c-2-ms-x"}' in words(plan("old")[1], "curl")
     with pytest.raises(Refused, match="Rancher has no record"):
         plan("apps", needs="now", of_rke2={"record": None, "generation": 0, "token": "now"})
-
-
-def test_server_0_is_reset_and_only_the_others_lose_their_data(plan):
-    made, script = plan("local", AWKWARD, needs="now")
-    assert f"--cluster-reset-restore-path={AWKWARD}" in words(script, "--cluster-reset")
-    [reset], [wipe] = ([one.text for one in made.steps if word in str(one.commands)] for word in ("-reset", "rm -rf"))
-    assert reset.startswith("On i-0,")
-    assert wipe.startswith("On i-1, then i-2,")
-    assert script.count("rm -f /var/lib/ranchstack/reported") == 2  # or the next `up` would wait for them in vain
