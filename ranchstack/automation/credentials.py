@@ -92,7 +92,14 @@ def credentials(engine: Engine, environment: Environment, outputs: Mapping[str, 
         for name, life in read.items()
     ]
     keys = [_key(environment, name, created) for name, created in outputs.get(KEYS_CREATED, {}).items()]
-    return sorted([*ending, *keys], key=lambda one: one.name)
+    renewals = outputs.get(RENEWALS, {})
+    commands = [_join_command(name, renewals[name], cure(name)) for name in renewals if name.endswith(".join-command")]
+    return sorted([*ending, *keys, *commands], key=lambda one: one.name)
+
+
+def _join_command(name: str, expires: str, fix: str) -> Credential:
+    """Rancher replaces the token only as it expires, so there is nothing to do, and no warning, before then."""
+    return Credential(name=name, began=_time(expires), ends=_time(expires), cure=fix)
 
 
 def _key(environment: Environment, name: str, created: str) -> Credential:

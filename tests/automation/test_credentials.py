@@ -4,13 +4,15 @@ import asyncio
 import base64
 import json
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
-from ranchstack.automation import LayerStatus
-from ranchstack.automation.credentials import Credential
+from ranchstack.automation import LayerStatus, Project
+from ranchstack.automation.credentials import Credential, credentials
 from ranchstack.probes.lifetimes import lifetimes
 from ranchstack.program.layers import Part, StackId
+from tests.support.settings import sample, write_project
 
 
 def credential(life, left, name="rancher.api-token"):
@@ -38,6 +40,15 @@ def test_a_healthy_layer_still_needs_attention_for_it():
 def test_each_belongs_to_its_own_stack():
     assert credential(1, 1, "gitops.apps.key").part == Part("gitops", "apps")
     assert credential(1, 1, "backups.apps.key").part == Part("backups")
+
+
+@pytest.mark.parametrize(("hours", "is_stale"), [(1, False), (-1, True)])
+def test_a_join_command_needs_an_up_only_once_rancher_has_replaced_its_token(tmp_path, hours, is_stale):
+    expires = datetime.now(UTC) + timedelta(hours=hours)
+    environment = Project(write_project(tmp_path, dev=sample())).load("dev")
+    outputs = {"renewals": {"downstream.apps.join-command": expires.isoformat()}}
+    [command] = credentials(SimpleNamespace(probe=lambda *_, **__: {}), environment, outputs)
+    assert (command.part, command.ends, bool(command.trouble)) == (Part("downstream", "apps"), expires, is_stale)
 
 
 def kubeconfig(token):
