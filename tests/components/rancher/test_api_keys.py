@@ -7,7 +7,7 @@ import pulumi
 import pytest
 
 from ranchstack.components import Refused
-from ranchstack.components.downstream import deploy_user
+from ranchstack.components.downstream import deploy_user, endpoints, kubeconfig
 from ranchstack.components.rancher import passwords
 from ranchstack.components.rancher.api import RancherApi, TokenRefused
 from ranchstack.components.rancher.login import LocalLoginHidden
@@ -43,6 +43,17 @@ def test_the_proxys_403_for_a_dead_token_is_a_refusal_and_not_a_missing_object(r
     api = RancherApi.at(URL, "token-gone:secret", rancher.ca)
     with pytest.raises(TokenRefused):
         asyncio.run(api.get_if_shown(f"/k8s/clusters/{rancher.new_cluster('edge')}/version"))
+
+
+def test_status_says_why_a_cluster_behind_the_proxy_cannot_be_read(rancher):
+    through = endpoints.through_rancher("edge", rancher.new_cluster("edge"), URL, rancher.ca)
+    outputs = {
+        "kubeconfigs": {"edge": kubeconfig.written([through], "token-gone:secret")},
+        "fluxNamespaces": {"edge": "flux-system"},
+    }
+    assert rancher.probe("health", "troubles", outputs=outputs, parts=[("gitops", "edge")]) == [
+        "the Kubernetes API refuses the kubeconfig: it has expired or was revoked"
+    ]
 
 
 def test_status_reads_the_expiry_of_an_ext_key(rancher):
