@@ -7,8 +7,8 @@ from ranchstack.automation.backups.before_update import BeforeUpdate
 from ranchstack.automation.report import Step
 from ranchstack.program.digests import cluster_digest
 from ranchstack.program.layers import StackId
-from ranchstack.program.versions.upgrades import is_later
-from tests.support.settings import example, sample, write_project
+from ranchstack.program.versions.upgrades import etcd_machines, is_later
+from tests.support.settings import SECRET, changed, example, sample, write_project
 
 STACK, VERSION = StackId("dev"), "v1.34.9+rke2r1"
 RECORD = Step("update", "ClusterV2", "downstream.apps.cluster", "urn::downstream.apps.cluster")
@@ -106,6 +106,23 @@ def test_with_nothing_to_take_the_backup_only_consent_by_name_goes_ahead(tmp_pat
 def test_any_update_of_a_cluster_that_a_restore_took_back_is_an_upgrade(tmp_path):
     assert World(tmp_path, ON_RKE2, steps=[RECORD]).did.took == []
     assert World(tmp_path, ON_RKE2, steps=[RECORD], running="v1.33.1+rke2r1").did.took == ["apps"]
+
+
+def test_a_change_to_etcd_machines_is_backed_up_and_one_to_workers_is_not(tmp_path):
+    def pools(**changes):
+        nodes = changed(example("machine-pools")["downstream"]["batch"]["nodes"], **changes)
+        return changed(ON_RKE2, downstream={"apps": {"nodes": nodes}}, nodeAccessKey=SECRET, nodeSecretKey=SECRET)
+
+    def update_of(pool):
+        return [Step("update", "MachineConfigV2", f"downstream.apps.pool.{pool}", f"urn::{pool}")]
+
+    deployed = World(tmp_path, pools()).environment.settings.downstream["apps"]
+    recorded = {"downstreamEtcdMachines": {"apps": etcd_machines(deployed)}}
+    assert World(tmp_path, pools(ami="ami-0fedcba9876543210"), **recorded).did.took == ["apps"]
+    assert World(tmp_path, pools(pools={"servers": {"count": 1}}), **recorded).did.took == ["apps"]
+    assert World(tmp_path, pools(pools={"workers": {"diskGib": 200}}), **recorded).did.took == []
+    assert World(tmp_path, pools(), steps=update_of("servers-b")).did.took == ["apps"]
+    assert World(tmp_path, pools(), steps=update_of("workers-b")).did.took == []
 
 
 def test_a_restore_in_the_state_is_read_again_before_an_update_that_would_write_it_back(tmp_path):
