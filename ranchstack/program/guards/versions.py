@@ -9,6 +9,7 @@ from ..consent import how_to_give
 from ..layers import LAYERS, StackId
 from ..settings import EnvironmentSettings
 from ..versions.etcd import FIRST_SAFE, needs_patch_first
+from ..versions.rollback import needs_cleanup
 from ..versions.sets import part_of, setting_of, wanted
 from ..versions.table import conflicts, dotted, minor_of
 
@@ -33,7 +34,11 @@ def steps(
         oldest = min(before, live[0], key=release_of)
         # Cut to one length, because AKS takes a minor alone.
         now, then = zip(*zip(release_of(version), release_of(before), strict=False), strict=True)
-        if now < then and f"rollback:{key}" not in consent:
+        if key == "rancher" and key in (reported or {}) and needs_cleanup(live[-1], version):
+            cure = "`ranchstack backup restore` prints the steps, which remove Rancher and restore an older backup."
+            harm = f"cannot go back to {version} in place, even with consent"
+            yield Problem(setting, f"Rancher {live[-1]} is installed, and {harm}. {cure}")
+        elif now < then and f"rollback:{key}" not in consent:
             cure = f"Restore a backup from that version first, then {how_to_give(f'rollback:{key}')}."
             yield Problem(setting, f"{key} runs {before}, and {version} would be a downgrade. {cure}")
         elif between := hops(oldest, version):
