@@ -38,6 +38,15 @@ async def main() -> None:
 
     # The cluster's name is an Output, not known until `up`.
     suffix = random.RandomId("suffix", byte_length=3, opts=ResourceOptions(provider=random.Provider("own-random")))
+    own_azure = azure.Provider(
+        "own-azure",
+        features={},
+        # By default it registers dozens of resource providers in the subscription.
+        resource_provider_registrations="none",
+        resource_providers_to_registers=[
+            f"Microsoft.{name}" for name in ("Compute", "ContainerService", "ManagedIdentity", "Network")
+        ],
+    )
     aks = AksCluster(
         "management",
         AksClusterArgs(
@@ -46,7 +55,7 @@ async def main() -> None:
             kubernetes_version=KUBERNETES,
             disposable=True,
         ),
-        ResourceOptions(providers=[azure.Provider("own-azure", features={})]),
+        ResourceOptions(providers=[own_azure]),
     )
     pulumi.export("clusterName", aks.name)
     # Exported before the check that may stop for DNS, so that it can be read meanwhile.

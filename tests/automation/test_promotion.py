@@ -43,6 +43,10 @@ def test_kubernetes_waits_for_the_rancher_that_can_run_on_it(tmp_path):
     assert "kubernetes stays at 1.34.9 for now" in notes
 
 
+def test_a_hop_to_flux_2_18_takes_a_chart_that_can_migrate(tmp_path):
+    assert step(tmp_path, {"flux": ["2.19.0"]}, flux="2.17.2")[0] == {"flux": "2.18.3"}
+
+
 def test_nothing_is_promoted_backwards(tmp_path):
     assert step(tmp_path, {"rancher": ["2.13.3"]}) == ({}, "rancher stays at 2.14.3: 2.13.3 would be a downgrade.")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.settings import example
+from tests.support.settings import example, sample
 
 pytestmark = pytest.mark.long
 
@@ -18,6 +18,12 @@ def test_a_pod_range_that_is_too_small_stops_a_new_cluster(lab):
     done = lab.cli("up", "dev", "--sandbox", "--yes", status=2)
     assert "cluster.network.podCidr" in done.stdout + done.stderr
     assert lab.world.azure_resources() == []
+
+
+def test_it_stops_a_split_environment_before_the_bucket(open_lab, lab):
+    split = open_lab("staging", sample("staging", promoteFrom=None, cluster=lab.config["cluster"]), beside=lab)
+    assert "cluster.network.podCidr" in split.cli("up", "staging", "--sandbox", "--yes", status=2).stderr
+    assert split.aws("s3").list_buckets()["Buckets"] == []
 
 
 def test_the_support_plan_and_the_window_reach_azure(lab):
