@@ -1,5 +1,10 @@
 """The `ranchstack` command: arguments and display only. Commands import Pulumi when they run, so `--help` is quick."""
 
-from .app import main
+from ranchstack.program import system
 
-__all__ = ["main"]
+
+def main() -> None:
+    system.exit_if_unsupported()
+    from . import app
+
+    app.main()
