@@ -12,7 +12,8 @@ from .errors import SandboxError
 PROJECT_FILE = "Pulumi.yaml"
 _ENVIRONMENT_FILE = re.compile(r"Pulumi\.([^.]+)\.yaml")
 # The engine reads other extensions too, and through a link it would see the user's secrets and could write to them.
-_NEVER_LINKED = re.compile(r"\.git|Pulumi(\..+)?\.(yaml|yml|json)")
+# A lock file would have it choose an interpreter other than ours.
+_NEVER_LINKED = re.compile(r"\.git|Pulumi(\..+)?\.(yaml|yml|json)|(uv|poetry)\.lock")
 
 
 class ProjectCopy:
@@ -63,7 +64,8 @@ class ProjectCopy:
         if isinstance(runtime, dict) and isinstance(options := runtime.get("options"), dict):
             # Either would choose an interpreter other than ours.
             options.pop("virtualenv", None)
-            options.pop("toolchain", None)
+            if "toolchain" in options:
+                options["toolchain"] = "pip"
         config = document.get("config") or {}
         for key in [key for key in config if setting_name(key) == "kubeconfig"]:
             del config[key]
