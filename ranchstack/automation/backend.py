@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,7 +18,8 @@ from ranchstack.program.layers import LAYERS, StackId
 from ranchstack.program.project import Project, read_yaml
 from ranchstack.program.settings import NAMESPACE, SECRETS
 
-from .engine import Engine, EngineError, complaint
+from . import organizations
+from .engine import BACKEND_VARIABLE, Engine, EngineError, complaint
 from .locks import Lock
 from .state import State, ciphertexts, outputs_of, revealed, salt_of
 
@@ -50,7 +52,60 @@ class Backend:
     def stack(self, stack: StackId, environ: Mapping[str, str]) -> automation.Stack:
         self.link_settings(stack)
         workspace = _Workspace(work_dir=str(self._project.folder), env_vars=environ, pulumi_command=self._engine)
-        return _Stack(str(stack), workspace, StackInitMode.SELECT)
+        return _Stack(self._name(stack, environ), workspace, StackInitMode.SELECT)
+
+    @cached_property
+    def is_cloud(self) -> bool:
+        """Whether this is Pulumi Cloud, hosted by anyone, and not a folder or a bucket."""
+        return str(self._engine.backend_url or self._json("whoami", "--json").get("url", "")).startswith("http")
+
+    @property
+    def key_provider(self) -> str:
+        """The secrets provider that the settings file calls for."""
+        settings = self._settings()
+        return str(settings.get("secretsprovider") or ("passphrase" if "encryptionsalt" in settings else "default"))
+
+    @property
+    def uses_cloud_key(self) -> bool:
+        return self.key_provider == "default" and self.is_cloud
+
+    @property
+    def uses_passphrase(self) -> bool:
+        return self.key_provider in ("passphrase", "default") and not self.uses_cloud_key
+
+    def _settings(self) -> dict[str, Any]:
+        return read_yaml(self._project.settings_file(self._environment))
+
+    @cached_property
+    def _organization(self) -> str | None:
+        """The one that the settings name. Other backends have none, so one file serves a rehearsal too."""
+        config = self._settings().get("config")
+        config = config if isinstance(config, dict) else {}
+        # Pulumi files a key without a namespace under the project's name.
+        bare = config.get(organizations.SETTING) if self._project.manifest()["name"] == NAMESPACE else None
+        named = organizations.checked(config.get(f"{NAMESPACE}:{organizations.SETTING}", bare))
+        return named if named and self.is_cloud else None
+
+    def _name(self, stack: StackId, environ: Mapping[str, str] | None = None) -> str:
+        """Return what the CLI calls `stack`. The variables of `environ` may name a temporary file backend."""
+        if BACKEND_VARIABLE in (environ or {}) or not self._organization:
+            return str(stack)
+        return f"{self._organization}/{stack}"
+
+    def _listed(self) -> dict[StackId, dict[str, Any]]:
+        """Return the entry of `stack ls` for each of the environment's stacks."""
+        only = ["--organization", self._organization] if self._organization else []
+        entries = [
+            (stack, entry)
+            for entry in self._json("stack", "ls", "--json", *only)
+            if (stack := StackId.parse(entry["name"].rpartition("/")[2])).environment == self._environment
+            and stack.layer in (None, *LAYERS)
+        ]
+        if not only and any("/" in entry["name"] for _, entry in entries) and self.is_cloud:
+            counts = {entry["name"]: entry.get("resourceCount", 0) for _, entry in entries}
+            organizations.require_one_owner(self._environment, counts)
+            return {stack: entry for stack, entry in entries if "/" not in entry["name"]}
+        return dict(entries)
 
     @staticmethod
     def for_each(stacks: Sequence[StackId], read: Callable[[StackId], T]) -> dict[StackId, T]:
@@ -60,37 +115,29 @@ class Backend:
 
     def resource_counts(self) -> dict[StackId, int]:
         """The environment's stacks that exist, in dependency order."""
-        counts = {
-            StackId.parse(entry["name"].rpartition("/")[2]): entry.get("resourceCount", 0)
-            for entry in self._json("stack", "ls", "--json")
-        }
-        order = [None, *LAYERS]
-        ours = [stack for stack in counts if stack.environment == self._environment and stack.layer in order]
-        return {stack: counts[stack] for stack in sorted(ours, key=lambda stack: order.index(stack.layer))}
+        listed, order = self._listed(), [None, *LAYERS]
+        in_order = sorted(listed, key=lambda stack: order.index(stack.layer))
+        return {stack: listed[stack].get("resourceCount", 0) for stack in in_order}
 
     def deployed(self) -> list[StackId]:
         return [stack for stack, count in self.resource_counts().items() if count]
 
-    def create(self, stack: StackId) -> None:
-        """A new stack under the key that the environment's file has already, if it has one."""
+    def create(self, stack: StackId, elsewhere: Mapping[str, str] | None = None) -> None:
+        """Create a stack under the key that the environment's file has already, if it has one."""
         self.link_settings(stack)
-        settings = read_yaml(self._project.settings_file(self._environment))
-        provider = settings.get("secretsprovider") or ("passphrase" if "encryptionsalt" in settings else "default")
-        if provider == "default" and stack.layer and self._json("whoami", "--json").get("url", "").startswith("http"):
-            raise Refused.because(
-                "secretsprovider",
-                "Pulumi Cloud's default key is bound to one stack, and a split environment's stacks share a file. "
-                f"Add `secretsprovider: passphrase`, or a KMS URL, to Pulumi.{self._environment}.yaml.",
-            )
-        self._run("stack", "init", str(stack), "--no-select", "--secrets-provider", provider)
+        self._init(stack, self.key_provider, elsewhere)
+
+    def _init(self, stack: StackId, key: str, environ: Mapping[str, str] | None) -> None:
+        name = self._name(stack, environ)
+        self._run("stack", "init", name, "--no-select", "--secrets-provider", key, environ=environ)
 
     def locks(self, stacks: Sequence[StackId]) -> list[Lock]:
         """Of stacks that exist."""
-        listed = {entry["name"].rpartition("/")[2]: entry for entry in self._json("stack", "ls", "--json")}
+        if self.is_cloud:
+            listed = self._listed()
+            return [Lock(stack) for stack in stacks if listed[stack].get("updateInProgress")]
 
         def held(stack: StackId) -> list[Lock]:
-            if listed[str(stack)].get("url"):
-                return [Lock(stack)] * bool(listed[str(stack)].get("updateInProgress"))
             # No command lists the locks of a file or bucket backend. This one takes the lock, then finds the stack.
             try:
                 self.create(stack)
@@ -101,10 +148,12 @@ class Backend:
         return [lock for locks in self.for_each(stacks, held).values() for lock in locks]
 
     def unlock(self, stack: StackId) -> None:
-        self._run("cancel", "--yes", "--stack", str(stack))
+        self._run("cancel", "--yes", "--stack", self._name(stack))
 
     def refresh(self, stack: StackId, urns: Sequence[str]) -> None:
-        self._run("refresh", "--yes", "--skip-preview", "--stack", str(stack), *(f"--target={urn}" for urn in urns))
+        self._run(
+            "refresh", "--yes", "--skip-preview", "--stack", self._name(stack), *(f"--target={urn}" for urn in urns)
+        )
 
     def last_run(self, stack: StackId) -> dict[str, Any]:
         """The last `up` or `destroy` that ended."""
@@ -116,7 +165,7 @@ class Backend:
 
     def _history(self, stack: StackId, length: int) -> list[dict[str, Any]]:
         self.link_settings(stack)
-        return list(self._json("stack", "history", "--json", "--page-size", str(length), "--stack", str(stack)))
+        return list(self._json("stack", "history", "--json", "--page-size", str(length), "--stack", self._name(stack)))
 
     def link_settings(self, stack: StackId) -> None:
         if stack.layer is None:
@@ -131,12 +180,14 @@ class Backend:
 
     def outputs(self, stack: StackId, *, show_secrets: bool = False) -> dict[str, Any]:
         self.link_settings(stack)
-        return dict(self._json("stack", "output", "--json", "--stack", str(stack), *["--show-secrets"] * show_secrets))
+        return dict(
+            self._json("stack", "output", "--json", "--stack", self._name(stack), *["--show-secrets"] * show_secrets)
+        )
 
     def export(self, stack: StackId, *, show_secrets: bool = False) -> dict[str, Any]:
         """Without `show_secrets` it needs no key."""
         self.link_settings(stack)
-        exported = self._json("stack", "export", "--stack", str(stack), *["--show-secrets"] * show_secrets)
+        exported = self._json("stack", "export", "--stack", self._name(stack), *["--show-secrets"] * show_secrets)
         deployment = exported["deployment"] or {}  # null until its first run
         return {**exported, "deployment": {**deployment, "resources": deployment.get("resources") or []}}
 
@@ -171,7 +222,9 @@ class Backend:
         named = {f"sealed:{number}": text for number, text in enumerate(texts)}
         settings = {"encryptionsalt": salt, "config": {name: {"secure": text} for name, text in named.items()}}
         with json_file(settings) as path:
-            config = self._json("config", "--json", "--show-secrets", "--stack", str(stack), "--config-file", path)
+            config = self._json(
+                "config", "--json", "--show-secrets", "--stack", self._name(stack), "--config-file", path
+            )
         return {text: config[name]["value"] for name, text in named.items()}
 
     def states(self, stacks: Sequence[StackId]) -> dict[StackId, State]:
@@ -188,18 +241,18 @@ class Backend:
 
     def copy(self, stack: StackId, exported: dict[str, Any], key: str, elsewhere: Mapping[str, str]) -> None:
         """Into the backend that the variables of `elsewhere` name."""
-        self._run("stack", "init", str(stack), "--no-select", "--secrets-provider", key, environ=elsewhere)
+        self._init(stack, key, elsewhere)
         self._import(stack, exported, elsewhere)
 
     def secrets(self, stack: StackId) -> dict[str, str]:
         """Those in the settings file, decrypted."""
-        config = self._json("config", "--json", "--show-secrets", "--stack", str(stack))
+        config = self._json("config", "--json", "--show-secrets", "--stack", self._name(stack))
         ours = {name: config.get(f"{NAMESPACE}:{name}") for name in SECRETS}
         return {name: entry["value"] for name, entry in ours.items() if entry}
 
     def _import(self, stack: StackId, exported: dict[str, Any], environ: Mapping[str, str]) -> None:
         with json_file(exported) as path:
-            self._run("stack", "import", "--stack", str(stack), "--file", path, environ=environ)
+            self._run("stack", "import", "--stack", self._name(stack, environ), "--file", path, environ=environ)
 
     def _json(self, *args: str) -> Any:
         return json.loads(self._run(*args))

@@ -3,15 +3,17 @@
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ranchstack.components.errors import Refused
+from ranchstack.components.errors import Problem, Refused
 from ranchstack.program import layers as table
+from ranchstack.program import passphrase, references
 from ranchstack.program.environment import Environment
 from ranchstack.program.layers import Part, StackId
 from ranchstack.program.project import Project
-from ranchstack.program.published import DOWNSTREAM, MANAGEMENT, RANCHER
+from ranchstack.program.published import DOWNSTREAM, MANAGEMENT, RANCHER, SNAPSHOTS
 from ranchstack.program.settings import LOCAL
 from ranchstack.program.versions.proven import PROVEN
 
@@ -23,11 +25,13 @@ from .engine import Engine
 from .locks import alone_on_this_machine
 from .options import RunOptions
 from .promotion.history import History, combined
+from .python_toolchain import pin_to_pip
 from .recovery.findings import Finding
 from .recovery.recover import Recovery, recover
 from .report import Observer, Report
 from .rotation import ConfirmRotation, Rotation, Run, rotate
 from .runner import Runner
+from .scratch import scratch_backend
 from .selection import select
 from .state import outputs_of
 from .status import LayerStatus, layer_statuses
@@ -51,8 +55,8 @@ class Deployment:
         self.project, self.name = project, environment
         self._environ = dict(os.environ if environ is None else environ)
         # One command may work on several environments, each under a passphrase of its own.
-        if passphrase := self._environ.get(f"RANCHSTACK_PASSPHRASE_{environment.upper().replace('-', '_')}"):
-            self._environ["PULUMI_CONFIG_PASSPHRASE"] = passphrase
+        if own := self._environ.get(f"RANCHSTACK_PASSPHRASE_{environment.upper().replace('-', '_')}"):
+            self._environ[passphrase.VARIABLE] = own
         self._engine, self._observer = Engine(self._environ), observer or Observer()
         self._backend = Backend(project, environment, self._engine)
 
@@ -61,12 +65,22 @@ class Deployment:
         environment = self.project.load(self.name)
         return Backups(self._backend, self._engine, environment, lambda: self.outputs(show_secrets=True))
 
-    def create_stacks(self) -> None:
-        """Make the stacks that the layout calls for, and their links to the settings, so that plain `pulumi` works."""
-        self._prepare(self.project.load(self.name))
+    def create_stacks(self) -> list[StackId]:
+        """Create the layout's missing stacks and their links to the settings, for plain `pulumi`, and return them."""
+        _, missing = self._prepare(self.project.load(self.name))
+        for stack in missing:
+            self._backend.create(stack)
+        return missing
 
     def preview(self, options: RunOptions = _USUAL, *, save_plan: Path | None = None, refresh: bool = False) -> Report:
-        return self._update(options, refresh).preview(save_plan)
+        """It writes nothing to the backend, so permission to read is enough."""
+        environment, warnings = self.project.load(self.name), self._warnings()
+        counts, missing = self._prepare(environment)
+        with scratch_backend(self._backend, counts) as scratch:
+            if missing and self._backend.uses_cloud_key:
+                scratch.add_under_temporary_key(missing[0], self.project, self._engine, saving_plan=bool(save_plan))
+            runner = Runner(self._backend, self._engine, self._observer, options, references.absent(missing), scratch)
+            return _with_warnings(self._update(runner, environment, counts, refresh).preview(save_plan), warnings)
 
     def up(
         self,
@@ -78,7 +92,12 @@ class Deployment:
     ) -> Report:
         """`refresh` also mends drift. `confirm` sees the preview, and may decline."""
         with self._alone():
-            return self._update(options, refresh).up(confirm, plan, self.version_history)
+            environment, warnings = self.project.load(self.name), self._warnings()
+            counts, missing = self._prepare(environment)
+            update = self._update(self._runner(options), environment, counts, refresh)
+            for stack in missing:
+                self._backend.create(stack)
+            return _with_warnings(update.up(confirm, plan, self.version_history), warnings)
 
     def destroy(self, options: RunOptions = _USUAL, *, confirm: Confirm | None = None) -> Report:
         with self._alone():
@@ -89,7 +108,8 @@ class Deployment:
         wanted = table.stacks(self.name, self.project.load(self.name).settings)
         stacks = select([stack for stack in self._backend.deployed() if stack in wanted], options)
         self._require_rancher_up(stacks)
-        return Report(self.name, "drift", drifted(self._runner(options), stacks))
+        warnings = self._warnings()
+        return _with_warnings(Report(self.name, "drift", drifted(self._runner(options), stacks)), warnings)
 
     def status(self) -> list[LayerStatus]:
         return layer_statuses(self._backend, self._engine, self.project.load(self.name))
@@ -112,6 +132,7 @@ class Deployment:
     ) -> Rotation:
         """Make new credentials, prove them, move their consumers and revoke the old. It goes on where it stopped."""
         with self._alone():
+            pin_to_pip(self.project)
             tools = self._backend, self._engine, self._observer
             return rotate(what, Run(self.project, self.name, *tools, options, clusters, wait_seconds, confirm))
 
@@ -136,31 +157,48 @@ class Deployment:
             raise Refused.because(cluster, f"{self.name} has no such cluster that is ready. {cure}")
         return str(known[cluster])
 
-    def _prepare(self, environment: Environment) -> list[StackId]:
-        """Create what is missing, and return the stacks that hold resources."""
+    def _prepare(self, environment: Environment) -> tuple[dict[StackId, int], list[StackId]]:
+        """Link each stack's settings. Return the resource counts of the stacks that exist, and the missing stacks."""
         counts, layout = self._backend.resource_counts(), environment.settings.layout
         deployed = [stack for stack, count in counts.items() if count]
         if other_layout := [str(stack) for stack in deployed if (stack.layer is None) != (layout == "single")]:
             cure = "Set it back, or destroy the environment first."
             raise Refused.because("layout", f"is {layout}, but {', '.join(other_layout)} is deployed. {cure}")
-        for stack in table.stacks(self.name, environment.settings):
+        wanted = table.stacks(self.name, environment.settings)
+        missing = [stack for stack in wanted if stack not in counts]
+        if missing and layout == "split" and self._backend.uses_cloud_key:
+            raise Refused.because(
+                "secretsprovider",
+                "Pulumi Cloud's default key is bound to one stack, and a split environment's stacks share a file. "
+                f"Add `secretsprovider: passphrase`, or a KMS URL, to Pulumi.{self.name}.yaml.",
+            )
+        if (new := [stack for stack in wanted if stack not in deployed]) and self._passphrase_is_empty:
+            raise passphrase.refusal(new)
+        for stack in wanted:
             self._backend.link_settings(stack)
-            if stack not in counts:
-                self._backend.create(stack)
-        return deployed
+        return counts, missing
+
+    @property
+    def _passphrase_is_empty(self) -> bool:
+        return passphrase.is_empty(self._environ, self.project.folder) and self._backend.uses_passphrase
+
+    def _warnings(self) -> list[Problem]:
+        """Return the warnings that concern no one layer, after fixing Pulumi.yaml if the program could not start."""
+        return [*pin_to_pip(self.project), *([passphrase.WARNING] if self._passphrase_is_empty else [])]
 
     def _runner(self, options: RunOptions) -> Runner:
         return Runner(self._backend, self._engine, self._observer, options)
 
-    def _update(self, options: RunOptions, refresh: bool) -> Update:
-        environment, runner = self.project.load(self.name), self._runner(options)
-        deployed = self._prepare(environment)
-        if refresh:
+    def _update(self, runner: Runner, environment: Environment, counts: Mapping[StackId, int], refresh: bool) -> Update:
+        deployed = [stack for stack, count in counts.items() if count]
+        update = Update(runner, environment, deployed, refresh=refresh)
+        # The layers beneath Rancher must be refreshable without it: that is how a lost cluster is rebuilt.
+        if refresh and any(stack.layer not in (SNAPSHOTS.layer, MANAGEMENT.layer) for stack in update.stacks):
             self._require_rancher_up(deployed)
-        return Update(runner, environment, deployed, refresh=refresh)
+        return update
 
     def _alone(self) -> AbstractContextManager[None]:
-        backend = self._environ.get("PULUMI_BACKEND_URL") or str(self.project.folder)
+        backend = self._engine.backend_url or str(self.project.folder)
         return alone_on_this_machine(self.name, self.project.manifest()["name"], backend)
 
     def _require_rancher_up(self, stacks: list[StackId]) -> None:
@@ -172,3 +210,12 @@ class Deployment:
                 raise Refused.because(
                     "rancher", f"{url} does not answer, so it cannot be refreshed. Bring it back first."
                 )
+
+
+def _with_warnings(report: Report, warnings: list[Problem]) -> Report:
+    """Put each of `warnings` on the first layer only, though the program may have given it for every stack."""
+    texts = list(map(str, warnings))
+    layers = [replace(one, warnings=[text for text in one.warnings if text not in texts]) for one in report.layers]
+    if layers:
+        layers[0] = replace(layers[0], warnings=[*texts, *layers[0].warnings])
+    return replace(report, layers=layers)

@@ -17,14 +17,19 @@ from pulumi.automation.errors import create_command_error
 from semver import VersionInfo
 
 from ranchstack.components.errors import Refused
-from ranchstack.program import interpreter
+from ranchstack.program import interpreter, passphrase, system
 from ranchstack.program.ambient import RANCHER_VARIABLES
 
+BACKEND_VARIABLE = "PULUMI_BACKEND_URL"
 INTERRUPTED = "The run was interrupted."
 OLDEST_ENGINE = VersionInfo(3, 125)
 _GRACE_SECONDS = 600
 # An older engine can do no harm with these, so they need not wait for `pulumi version`.
-_READS = {("config", "--json"), *(("stack", verb) for verb in ("export", "history", "ls", "output"))}
+_READS = {
+    ("config", "--json"),
+    ("whoami", "--json"),
+    *(("stack", verb) for verb in ("export", "history", "ls", "output")),
+}
 _STOPPED = CommandResult("", "error: interrupted", 130)
 _INSTALL = "Install it from https://www.pulumi.com/docs/install/ and run `pulumi login`, or rehearse with --sandbox."
 
@@ -37,6 +42,8 @@ class Engine(PulumiCommand):
     """Pulumi's own class adds to `os.environ`, which a rehearsal must not inherit, and hides its processes."""
 
     def __init__(self, environ: Mapping[str, str]) -> None:
+        if problem := system.problem():
+            raise Refused.because("", problem)
         kept = {name: value for name, value in environ.items() if name not in RANCHER_VARIABLES}
         self._environ = {**interpreter.for_the_engine(), "PULUMI_SKIP_UPDATE_CHECK": "true", **kept}
         self._running: dict[str, subprocess.Popen[str]] = {}
@@ -55,7 +62,12 @@ class Engine(PulumiCommand):
 
     @property
     def has_passphrase(self) -> bool:
-        return any(name.startswith("PULUMI_CONFIG_PASSPHRASE") for name in self._environ)
+        return any(name.startswith(passphrase.VARIABLE) for name in self._environ)
+
+    @property
+    def backend_url(self) -> str | None:
+        """The backend that the environment names. It wins over Pulumi.yaml and `pulumi login`."""
+        return self._environ.get(BACKEND_VARIABLE)
 
     def _require_supported(self) -> None:
         if self.version < OLDEST_ENGINE:

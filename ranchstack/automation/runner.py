@@ -10,11 +10,10 @@ from pulumi import automation
 
 from ranchstack import policies
 from ranchstack.policies.config import pack_config
-from ranchstack.program import consent, renewals
+from ranchstack.program import consent, references, renewals
 from ranchstack.program.layers import StackId
 from ranchstack.program.settings import EnvironmentSettings
 
-from . import dead_tokens
 from .backend import Backend, json_file
 from .engine import INTERRUPTED, Engine, EngineError, complaint
 from .events import EventLog
@@ -23,7 +22,10 @@ from .options import RunOptions
 from .report import LayerReport, Observer, Result
 from .retries import FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS, RetryPolicy
 from .schedule import run_in_order
+from .scratch import Scratch
 from .selection import consumers
+from .state import outputs_of
+from .token_runs import TokenRun
 
 Order = Mapping[StackId, list[StackId]]
 # The report of a stack that is not to be run, given the reports of those before it.
@@ -43,9 +45,10 @@ class Runner:
         observer: Observer,
         options: RunOptions,
         variables: Mapping[str, str] | None = None,
+        scratch: Scratch | None = None,
     ) -> None:
-        """`variables` go to the program."""
-        self.backend, self.options = backend, options
+        """`variables` go to the program. With `scratch`, previews write nothing to the backend."""
+        self.backend, self.options, self._scratch = backend, options, scratch
         self._variables = {**consent.as_variable(options.allow), **(variables or {})}
         self._engine, self._observer, self._retries = engine, observer, RetryPolicy(options.retry_on)
 
@@ -86,15 +89,20 @@ class Runner:
                     policy_pack_configs=[config],
                     refresh=refresh,
                     plan=plan and str(plan),
+                    config_file=self._scratch and self._scratch.settings_file,
                     on_event=log.record,
                 )
 
-            return self._run("preview" if planning else "up", before, operate, hold)
+            return self._run("preview" if planning else "up", before, operate, hold, refresh=refresh)
 
     def compare(self, stacks: list[StackId], *, refresh: bool) -> list[LayerReport]:
         """Previews that only look for differences. A refresh inside a preview writes nothing."""
         before: Order = {stack: [] for stack in stacks}
-        return self._run("preview", before, lambda stack, log: stack.preview(refresh=refresh, on_event=log.record))
+
+        def operate(stack: automation.Stack, log: EventLog) -> object:
+            return stack.preview(refresh=refresh, on_event=log.record)
+
+        return self._run("preview", before, operate, refresh=refresh)
 
     def destroy(self, stacks: list[StackId], *, planning: bool, sparing: Collection[StackId] = ()) -> list[LayerReport]:
         """Consumers first. In the stacks of `sparing`, protected resources stay."""
@@ -106,9 +114,26 @@ class Runner:
                 require_destroyed(self.backend, log.stack, keeping_protected=log.stack in sparing)
 
         before = {stack: consumers(stack, stacks) for stack in reversed(stacks)}
-        return self._run("preview" if planning else "destroy", before, operate)
+        return self._run("preview" if planning else "destroy", before, operate, destroying=True)
 
-    def _run(self, operation: str, before: Order, operate: Operate, hold: Hold = _never) -> list[LayerReport]:
+    def destroy_part(self, stack: StackId, urns: list[str]) -> list[LayerReport]:
+        """Destroy these resources and all that depends on them."""
+
+        def operate(own: automation.Stack, log: EventLog) -> object:
+            return own.destroy(target=urns, target_dependents=True, on_event=log.record)
+
+        return self._run("destroy", {stack: []}, operate)
+
+    def _run(
+        self,
+        operation: str,
+        before: Order,
+        operate: Operate,
+        hold: Hold = _never,
+        *,
+        refresh: bool = False,
+        destroying: bool = False,
+    ) -> list[LayerReport]:
         def outcome(stack: StackId, earlier: list[LayerReport]) -> LayerReport:
             if self._engine.interrupted.is_set():
                 return LayerReport(stack, Result.SKIPPED, error=INTERRUPTED)
@@ -118,8 +143,17 @@ class Runner:
                 return held
             self._observer.started(stack)
             log = EventLog(stack, self._observer, operation == "preview")
-            report = self._attempts(stacks[stack], log, operate)
-            return self._with_lent_token(report, log, operate) if dead_tokens.may_be_the_cause(report) else report
+            try:
+                own = self._variables | self._own_variables(stack, operation, destroying=destroying)
+            except EngineError as error:
+                return log.report(str(error))
+
+            def attempts(variables: Mapping[str, str]) -> LayerReport:
+                return self._attempts(self.backend.stack(stack, {**own, **variables}), log, operate)
+
+            if self._scratch and self._scratch.lacks(stack):  # it has no state, so no token either
+                return attempts({})
+            return TokenRun(self.backend, self._engine, log, attempts, refresh, operation == "destroy").run()
 
         def work(stack: StackId, earlier: list[LayerReport]) -> LayerReport:
             report = outcome(stack, earlier)
@@ -130,20 +164,18 @@ class Runner:
             self._observer.stopping()
             self._engine.interrupt()
 
-        stacks = {stack: self.backend.stack(stack, self._variables) for stack in before}
+        for stack in before:
+            self.backend.link_settings(stack)
         self._observer.planned(operation, list(before))
         return run_in_order(before, work, stop, self.options.parallel)
 
-    def _with_lent_token(self, refused: LayerReport, log: EventLog, operate: Operate) -> LayerReport:
-        try:
-            with dead_tokens.lent_token(self.backend, self._engine, log.stack, in_copy=log.planning) as place:
-                if place is None:
-                    return refused
-                self._observer.progressed(log.stack, "Rancher refuses a token in the state: trying again with another")
-                log.forget_warnings()
-                return self._attempts(self.backend.stack(log.stack, self._variables | place), log, operate)
-        except EngineError as error:
-            return replace(refused, error=f"{refused.error}\n{error}")
+    def _own_variables(self, stack: StackId, operation: str, *, destroying: bool) -> dict[str, str]:
+        if self._scratch:
+            return self._scratch.variables_for(stack, destroying=destroying)
+        # The guards rest on a stack's reference to itself, which Pulumi Cloud answers in the middle of the update.
+        if operation == "up" and self.backend.is_cloud and outputs_of(self.backend.states([stack])[stack]):
+            return references.with_outputs(stack)
+        return {}
 
     def _attempts(self, stack: automation.Stack, log: EventLog, operate: Operate) -> LayerReport:
         """Nothing is destroyed in between: each attempt goes on from the state that the last one left."""

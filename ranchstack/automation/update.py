@@ -10,6 +10,7 @@ from pathlib import Path
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program import layers as table
 from ranchstack.program.environment import Environment
+from ranchstack.program.guards import aks
 from ranchstack.program.layers import LAYERS, StackId
 from ranchstack.program.published import DOWNSTREAM, RETIRING_CLUSTERS, SNAPSHOTS
 from ranchstack.program.versions.proven import PROVEN
@@ -58,6 +59,11 @@ class Update:
         self._early = [stack for stack in going if LAYERS[str(stack.layer)].per_cluster]
         self._late = [stack for stack in going if stack not in self._early]
 
+    @property
+    def stacks(self) -> list[StackId]:
+        """All that this run covers, in its order."""
+        return [*self._early, *self._live, *self._late]
+
     def preview(self, save_plan: Path | None = None) -> Report:
         if save_plan:
             self._runner.postpone_renewals()
@@ -77,12 +83,15 @@ class Update:
         name, settings, allow = self._environment.name, self._environment.settings, self._runner.options.allow
         saved = plans.SavedPlan.load(plan, self._environment) if plan else None
         unreviewed = self._keep_to(saved) if saved else []
-        deployments = self._read([*self._early, *self._live, *self._late], sparing=self._may_spare and not saved)
+        deployments = self._read(self.stacks, sparing=self._may_spare and not saved)
         running = [*self._early, *self._settled.may_run(self._live), *self._late]
         require_unlocked(self._runner.backend, running)
         states = {stack: deployment["resources"] for stack, deployment in deployments.items()}
         histories = [(stack, outputs_of(state).get(PROVEN, {})) for stack, state in states.items()]
         require_promoted(settings, histories, history_of, allow)
+        # With nothing deployed there may be no preview, and the cluster's own guard would come after other stacks.
+        if not self._deployed and (problems := aks.problems(settings, {})):
+            raise Refused(problems)
         protection = Protection(self._runner.backend, states, allow)
         if running:
             protection.require_consent_to_update(self._checked_removals(protection), disposable=settings.disposable)
@@ -126,7 +135,7 @@ class Update:
     def _keep_to(self, saved: plans.SavedPlan) -> list[LayerReport]:
         """Leave out the stacks that the plan lacks, and report them."""
         self._runner.postpone_renewals()
-        unreviewed = [stack for stack in [*self._early, *self._live, *self._late] if stack not in saved.stacks]
+        unreviewed = [stack for stack in self.stacks if stack not in saved.stacks]
         for stacks in (self._early, self._live, self._late):
             stacks[:] = [stack for stack in stacks if stack in saved.stacks]
         error = "It is not in the plan. Run `preview --save-plan` again."

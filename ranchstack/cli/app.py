@@ -27,6 +27,7 @@ for command in (
     deploy.drift,
     overview.status,
     overview.graph,
+    operate.create_stacks,
     operate.promote,
     operate.recover,
     rotate.rotate,

@@ -1,4 +1,4 @@
-"""promote and recover."""
+"""create-stacks, promote and recover."""
 
 import sys
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +11,19 @@ from .target import open_deployment
 
 if TYPE_CHECKING:
     from ranchstack.automation import Finding
+
+
+def create_stacks(
+    context: typer.Context, environment: Environment, sandbox: InSandbox = False, as_json: Json = False
+) -> None:
+    """Create the environment's missing stacks, empty, for plain `pulumi`. `up` does this by itself."""
+    with plain_errors(as_json, environment):
+        deployment = open_deployment(context.obj, environment, in_sandbox=sandbox, deploying=True)
+        created = list(map(str, deployment.create_stacks()))
+    if as_json:
+        print_json({"environment": environment, "ok": True, "created": created})
+    else:
+        out.print(f"Created {', '.join(created)}." if created else f"Every stack of {environment} exists already.")
 
 
 def promote(

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +12,22 @@ from pulumi.runtime import config as engine_config
 
 from ranchstack.components.errors import WAITING, Refused, Waiting
 
-from . import ambient, guards, layers, renewals
+from . import ambient, guards, layers, passphrase, renewals
 from .adoption import Adoption
 from .builders import build
 from .digests import DIGESTS, settings_digest, upstream_digest
 from .environment import Environment, checked_environment
 from .fingerprint import FINGERPRINTS, Registrations, fingerprints, resources_digest
 from .layers import StackId
-from .project import nested_secret
+from .project import Project, nested_secret, read_yaml
 from .published import RETIRING_CLUSTERS, SECRET_OUTPUTS, WAITING_FOR
 from .references import StackOutputs, UpstreamPending
 from .rotation import KEYS_CREATED
 from .settings import NAMESPACE, SECRETS
 from .versions.proven import PROVEN, extended, used_versions
 from .wiring import Wiring
+
+_NO_ORGANIZATION = "organization"  # what a file or bucket backend calls its only one
 
 
 async def main() -> None:
@@ -54,6 +57,7 @@ async def main() -> None:
 
 async def _guarded_wiring(stack: StackId, previous: StackOutputs) -> Wiring:
     environment = _configured_environment(stack)
+    _check_where_state_goes(environment, previous)
     for warning in environment.warnings_of(stack):
         pulumi.log.warn(str(warning))
     upstream = await asyncio.gather(*map(StackOutputs.read, layers.upstream(stack, environment.settings)))
@@ -62,6 +66,20 @@ async def _guarded_wiring(stack: StackId, previous: StackOutputs) -> Wiring:
     if problems := await guards.problems(environment, previous, upstream):
         raise Refused(problems)
     return Wiring(environment, stack, previous, {str(outputs.stack.layer): outputs for outputs in upstream})
+
+
+def _check_where_state_goes(environment: Environment, previous: StackOutputs) -> None:
+    """The commands check these before they create a stack. Plain `pulumi` has only the program to do so."""
+    stack, wanted, actual = previous.stack, environment.settings.organization, pulumi.get_organization()
+    if wanted and actual and actual.lower() not in (wanted.lower(), _NO_ORGANIZATION):
+        raise Refused.because(
+            "organization", f"is {wanted}, but this stack is in {actual}. Use `--stack {wanted}/{stack}`."
+        )
+    file = Project(environment.folder).settings_file(environment.name)
+    if passphrase.is_empty(os.environ, environment.folder) and file.exists() and "encryptionsalt" in read_yaml(file):
+        if not previous.values:
+            raise passphrase.refusal([stack])
+        pulumi.log.warn(str(passphrase.WARNING))
 
 
 def _record_of_success(wiring: Wiring) -> dict[str, Any]:

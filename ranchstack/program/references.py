@@ -1,5 +1,7 @@
 """Reading the outputs of a stack of the same project."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -12,6 +14,24 @@ from .layers import StackId
 from .published import SECRET_OUTPUTS, Publication
 
 T = TypeVar("T")
+
+# What the commands know of the backend, and the program cannot find out.
+_ABSENT = "RANCHSTACK_ABSENT_STACKS"
+_WITH_OUTPUTS = "RANCHSTACK_STACKS_WITH_OUTPUTS"
+
+
+def absent(stacks: Iterable[StackId]) -> dict[str, str]:
+    """Return variables that tell a preview which stacks do not exist yet. A reference to one would fail."""
+    return {_ABSENT: " ".join(map(str, stacks))}
+
+
+def with_outputs(stack: StackId) -> dict[str, str]:
+    """Return variables that tell the program not to believe a reference that finds no outputs in `stack`."""
+    return {_WITH_OUTPUTS: str(stack)}
+
+
+def _is_named(stack: StackId, variable: str) -> bool:
+    return str(stack) in os.environ.get(variable, "").split()
 
 
 class UpstreamPending(Waiting):
@@ -27,9 +47,19 @@ class StackOutputs:
 
     @classmethod
     async def read(cls, stack: StackId) -> "StackOutputs":
+        # The running stack always exists, if only in a temporary backend.
+        if _is_named(stack, _ABSENT) and str(stack) != pulumi.get_stack():
+            return cls(stack)
         full_name = f"{pulumi.get_organization()}/{pulumi.get_project()}/{stack}"
         reference = pulumi.StackReference(f"outputs.{stack}", full_name)
-        return cls(stack, dict(await reference.outputs.future() or {}))
+        values = await reference.outputs.future()  # None if any is unknown
+        if values is None or (not values and _is_named(stack, _WITH_OUTPUTS)):
+            raise Refused.because(
+                str(stack),
+                "the backend did not return this stack's outputs. Without them the guards would take a deployed stack "
+                "for a new one. Try again, and if it lasts, move the state to a bucket (docs/state.md).",
+            )
+        return cls(stack, dict(values))
 
     def require_readable(self) -> None:
         """Newer engines hand over an empty map for a secret that they cannot decrypt. We never publish one."""

@@ -66,6 +66,9 @@ AnyRancher = Annotated[
 ]
 
 
+Organization = Annotated[str, shaped(r"[A-Za-z0-9][A-Za-z0-9_.-]*", "the name of an organization, such as acme")]
+
+
 class AwsAccount(Settings):
     """The AWS account. Credentials come from the environment, and are refused if they are for another."""
 
@@ -103,6 +106,10 @@ class EnvironmentSettings(Settings):
     """One environment. A layer with no settings is absent."""
 
     layout: Literal["single", "split"] = Field(description="One stack, or a stack for each layer.")
+    organization: Organization | None = Field(
+        default=None,
+        description="On Pulumi Cloud, the organization that owns the stacks. Without it, each user's default one.",
+    )
     promote_from: str | None = Field(default=None, description="The environment in which versions run first.")
     disposable: bool = Field(default=False, description="Whether destroy may remove the clusters and the bucket.")
     aws: AwsAccount = Field(default_factory=AwsAccount, description="The AWS account.")

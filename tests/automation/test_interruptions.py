@@ -24,6 +24,8 @@ import json, os, pathlib, signal, sys, time
 args = sys.argv[2:]
 if args == ["version"]:
     print("v3.125.0")
+elif args[:2] == ["stack", "export"]:
+    print(json.dumps({"deployment": None}))
 elif args[:2] == ["stack", "ls"]:
     pathlib.Path("began").touch()
     time.sleep(2)

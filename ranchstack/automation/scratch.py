@@ -1,0 +1,76 @@
+"""A temporary file backend, for the previews that would otherwise write to the real one.
+
+The engine previews only a stack that exists, and it locks a stack to preview its destruction.
+"""
+
+import json
+import secrets
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from ranchstack.components.errors import Refused
+from ranchstack.program import passphrase
+from ranchstack.program.layers import StackId
+from ranchstack.program.project import Project, read_yaml
+
+from .backend import Backend
+from .engine import BACKEND_VARIABLE, Engine
+
+
+class Scratch:
+    def __init__(self, backend: Backend, counts: Mapping[StackId, int], folder: Path) -> None:
+        """`counts` has the resources of each stack that exists in `backend`."""
+        self._backend, self._counts, self._folder = backend, counts, folder
+        self._variables = {BACKEND_VARIABLE: folder.as_uri()}
+        self._present: set[StackId] = set()
+        # The first stack to be created may write the key to the settings file that they all share.
+        self._lock = threading.Lock()
+        self.settings_file: str | None = None
+        """A copy for the engine to read in place of the environment's own file, if one is needed."""
+
+    def lacks(self, stack: StackId) -> bool:
+        """Return whether the real backend lacks `stack`."""
+        return stack not in self._counts
+
+    def variables_for(self, stack: StackId, *, destroying: bool) -> dict[str, str]:
+        """Return the variables that move a preview here, or none if the real backend can serve it unwritten."""
+        if self.lacks(stack):
+            needed = [*(one for one in stack.may_need() if self._counts.get(one)), stack]
+        elif destroying and not self._backend.is_cloud:
+            needed = [stack]
+        else:
+            return {}
+        with self._lock:
+            for one in (one for one in needed if one not in self._present):
+                if self.lacks(one):
+                    self._backend.create(one, self._variables)
+                else:  # its secrets stay encrypted
+                    self._backend.copy(one, self._backend.export(one), self._backend.key_provider, self._variables)
+                self._present.add(one)
+        return self._variables
+
+    def add_under_temporary_key(self, stack: StackId, project: Project, engine: Engine, *, saving_plan: bool) -> None:
+        """Add a stack that would get Pulumi Cloud's own key. That key is created with the stack, so it has none yet."""
+        original = project.settings_file(stack.environment)
+        if saving_plan or "environment" in read_yaml(original):
+            need = "a saved plan needs its key" if saving_plan else "only Pulumi Cloud can open its ESC environments"
+            cure = f"Run `ranchstack create-stacks {stack.environment}` first."
+            raise Refused.because(str(stack), f"does not exist yet, and {need}. {cure}")
+        # In a project of its own, because `stack init` writes the salt to the settings file beside it.
+        copy = Project(self._folder / "project")
+        copy.folder.mkdir()
+        (copy.folder / "Pulumi.yaml").write_text(json.dumps({"name": project.manifest()["name"], "runtime": "python"}))
+        self.settings_file = str(shutil.copyfile(original, copy.settings_file(stack.environment)))
+        self._variables[passphrase.VARIABLE] = secrets.token_urlsafe()
+        Backend(copy, stack.environment, engine).create(stack, self._variables)
+        self._present.add(stack)
+
+
+@contextmanager
+def scratch_backend(backend: Backend, counts: Mapping[StackId, int]) -> Iterator[Scratch]:
+    with tempfile.TemporaryDirectory(prefix="ranchstack-") as folder:
+        yield Scratch(backend, counts, Path(folder))

@@ -1,0 +1,71 @@
+"""The real CLI against a stand-in for Pulumi Cloud, as a user whose default organization is her own."""
+
+from contextlib import closing
+
+import pytest
+
+from tests.support.bare_engine import BareEngine
+from tests.support.pulumi_cloud import USER, PulumiCloud
+from tests.support.settings import sample, write_project
+
+PROGRAM = "import pulumi\npulumi.ComponentResource('test:index:Link', 'link')\n"
+
+
+@pytest.fixture
+def cloud():
+    with closing(PulumiCloud()) as cloud:
+        yield cloud
+
+
+@pytest.fixture
+def project(tmp_path, cloud):
+    project = BareEngine(tmp_path, PROGRAM, dev=sample(), staging=sample("staging"))
+    del project.environ["PULUMI_CONFIG_PASSPHRASE"]
+    project.environ |= cloud.environ
+    return project
+
+
+def refusal(report):
+    [problem] = report["problems"]
+    return f"{problem['setting']}: {problem['message']}"
+
+
+@pytest.mark.parametrize("own", [{}, {(USER, "dev"): None}, {(USER, "dev"): {"owner": USER}}])
+def test_a_deployment_in_another_organization_is_neither_missed_nor_deployed_again(project, cloud, own):
+    cloud.stacks = {("acme", "dev"): {"owner": "acme"}, **own}
+    assert "ranchstack:organization: acme" in refusal(project.cli("up", "dev", "--yes", status=2))
+    assert cloud.writes == []
+
+
+def test_an_empty_stack_elsewhere_does_not_hide_the_deployed_one(project, cloud):
+    cloud.stacks = {(USER, "dev"): {"owner": USER}, ("acme", "dev"): None, ("acme", "other"): {"owner": "acme"}}
+    assert project.cli("output", "dev") == {"owner": USER}
+
+
+def test_the_setting_chooses_whose_stacks_are_read_though_other_settings_are_broken(project, cloud):
+    cloud.stacks = {("acme", "dev"): {"owner": "acme"}, (USER, "dev"): {"owner": USER}}
+    write_project(project.folder, dev=sample(organization="acme", layout="broken"))
+    assert project.cli("output", "dev") == {"owner": "acme"}
+
+
+def test_the_setting_chooses_where_stacks_are_created(project, cloud):
+    cloud.stacks = {(USER, "dev"): {"owner": USER}}
+    write_project(project.folder, dev=sample(organization="acme"))
+    assert project.cli("create-stacks", "dev")["created"] == ["dev"]
+    assert cloud.writes == ["POST /api/stacks/acme/ranchstack"]
+
+
+def test_a_first_preview_needs_no_passphrase_and_writes_neither_a_stack_nor_a_key(project, cloud):
+    before = (project.folder / "Pulumi.dev.yaml").read_text()
+    [layer] = project.cli("preview", "dev")["layers"]
+    assert layer["changes"] == {"create": 1}
+    assert (cloud.writes, (project.folder / "Pulumi.dev.yaml").read_text()) == ([], before)
+
+
+@pytest.mark.parametrize(
+    ("args", "cure"),
+    [(["dev", "--save-plan", "plan"], "ranchstack create-stacks dev"), (["staging"], "secretsprovider: passphrase")],
+)
+def test_what_a_key_that_does_not_exist_yet_cannot_serve_is_refused(project, cloud, args, cure):
+    assert cure in refusal(project.cli("preview", *args, status=2))
+    assert cloud.writes == []
