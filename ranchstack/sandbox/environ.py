@@ -7,6 +7,8 @@ from pathlib import Path
 
 from ranchstack.program import interpreter
 
+from . import files
+
 # These say how to display things, who is running and where Python's packages are; none grants access to anything.
 _KEPT = ("TERM", "COLORTERM", "NO_COLOR", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "PYTHONPATH")
 
@@ -44,3 +46,13 @@ def isolated_environ(
         "ARM_USE_CLI": "false",
         "ARM_USE_OIDC": "false",
     }
+
+
+def with_uncached_helm_repository(home: Path) -> dict[str, str]:
+    """Return variables that give the Kubernetes provider a Helm repository with no cached index, as laptops have.
+
+    One such entry fails every chart's download, unless the program keeps the provider from reading the list.
+    """
+    repositories = home / "helm" / "uncached.yaml"
+    files.write(repositories, "repositories:\n  - {name: unrelated, url: 'https://charts.example.com/unrelated'}\n")
+    return {"PULUMI_K8S_HELM_REPOSITORY_CONFIG_PATH": str(repositories)}

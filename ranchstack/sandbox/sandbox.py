@@ -10,7 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from . import toolchain
-from .environ import isolated_environ
+from .environ import isolated_environ, with_uncached_helm_repository
 from .environment_file import EnvironmentFile, OwnRancher
 from .errors import SandboxError
 from .locking import locked
@@ -76,7 +76,11 @@ class Sandbox:
                 kubeconfig = self._kubeconfig(file, vault, start=environment in (None, name))
                 rancher = self._rancher(file, vault, start=environment in (None, name))
                 copy.write_environment(name, file.rehearsed(vault, kubeconfig, rancher))
-            return Rehearsal(copy.folder, self.world.environ(environment) | self._own_environ(vault))
+            environ = self.world.environ(environment) | self._own_environ(vault)
+            # Not for a program that only uses the components: its providers may rightly read the user's own list.
+            if any("layout" in file.assumptions for file in environments.values()):
+                environ |= with_uncached_helm_repository(Path(environ["HOME"]))
+            return Rehearsal(copy.folder, environ)
 
     def _kubeconfig(self, file: EnvironmentFile, vault: Vault, *, start: bool) -> str | None:
         """A cluster is slow to start, so an environment that is not being rehearsed keeps what it had, if anything."""

@@ -2,6 +2,7 @@
 
 import json
 import stat
+from pathlib import Path
 
 import pytest
 from cryptography import x509
@@ -49,6 +50,7 @@ class Lifecycle:
         else:
             assert [one["result"] for one in layers.values()] == ["succeeded"] * 2 + ["waiting"] * 3
         assert lab.world.azure_resources() == []
+        assert json.loads(lab.pulumi("stack", "ls", "--json").stdout) == []
 
     def test_up_waits_for_dns(self, lab):
         lab.world.withhold("dns", "nodes", "deploy-keys")
@@ -172,7 +174,9 @@ class Lifecycle:
         assert 'secret "absent" not found' in layers[self.stack("rancher")]["error"]
         assert lab.outputs() == before
 
-    def test_plain_pulumi_up_works(self, lab):
+    def test_plain_pulumi_up_works_beside_a_helm_repository_with_no_cached_index(self, lab):
+        environ = lab.sandbox.rehearsal(self.environment).environ
+        assert "name: unrelated" in Path(environ["PULUMI_K8S_HELM_REPOSITORY_CONFIG_PATH"]).read_text()
         lab.change(rancher={"readyTimeoutSeconds": None, "values": None, "replicas": 2})
         lab.pulumi("up", "--yes", "--skip-preview", "-s", self.stack("rancher"))
         assert lab.get(self.management, "cattle-system", "deployment", "rancher")["status"]["readyReplicas"] == 2
@@ -181,7 +185,8 @@ class Lifecycle:
         wrong = "dev.rancher" if self.environment == "dev" else "staging.database"
         lab.cli("sandbox", "run", "--", "cp", f"Pulumi.{self.environment}.yaml", "copy.yaml")
         lab.pulumi("stack", "init", wrong, "--no-select")
-        done = lab.pulumi("preview", "-s", wrong, "--config-file", "copy.yaml", status=255)
+        done = lab.pulumi("preview", "-s", wrong, "--config-file", "copy.yaml", status=None)
+        assert done.returncode != 0  # which status depends on the engine's version
         assert f"has no stack {wrong}" in done.stdout
 
     def test_a_second_cluster_is_added(self, lab):
