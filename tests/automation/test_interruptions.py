@@ -9,10 +9,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from ranchstack.automation import EngineError, Observer, Project, Result, RunOptions
+from ranchstack.automation import EngineError, LayerReport, Observer, Project, Report, Result, RunOptions
 from ranchstack.automation.backend import Backend
+from ranchstack.automation.drift import drifted
 from ranchstack.automation.engine import Engine
 from ranchstack.automation.leftovers import require_destroyed
+from ranchstack.automation.report import Step
 from ranchstack.automation.runner import Runner
 from ranchstack.program.layers import StackId
 from tests.support.settings import sample, write_project
@@ -74,6 +76,17 @@ def test_sigterm_outside_a_run_lets_the_short_command_end_and_fails(project):
     assert (process.returncode, report["ok"]) == (1, False)
     assert report["problems"] == [{"setting": "", "message": "The run was interrupted."}]
     assert (project.folder / "ended").exists()
+
+
+@pytest.mark.parametrize("ending", [Result.FAILED, Result.SKIPPED])
+def test_drift_fails_if_its_second_preview_is_stopped(ending):
+    def compare(stacks, *, refresh):
+        if refresh:
+            return [LayerReport(DEV, Result.SUCCEEDED, [Step("update", "type", "rancher.rancher", "urn")])]
+        return [LayerReport(DEV, ending, error="The run was interrupted.")]
+
+    report = Report("dev", "drift", drifted(SimpleNamespace(compare=compare), [DEV]))
+    assert (report.status, report.layers[0].steps) == (1, [])
 
 
 def holding(**deployment):

@@ -21,7 +21,7 @@ LINKS = [f"link-{number}" for number in range(600)]
 @pytest.fixture
 def project(tmp_path):
     project = BareEngine(tmp_path, program="", dev=sample())
-    project.store("dev", LINKS)
+    project.store("dev", LINKS, {"word": "deployed"})
     return project
 
 
@@ -38,6 +38,8 @@ def destroy_until_signal(project, send):
 
 def test_a_destroy_that_gets_sigterm_fails(project):
     assert destroy_until_signal(project, lambda command: command.terminate()) == "The run was interrupted."
+    [layer] = project.cli("status", "dev", status=3)["environments"][0]["layers"]
+    assert layer["lastResult"] == "failed"
 
 
 def test_a_destroy_whose_engine_someone_else_cancels_fails_on_what_the_state_holds(project):
