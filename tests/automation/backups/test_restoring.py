@@ -40,7 +40,7 @@ AGENTS = {
 STATE = [
     *({"urn": f"urn::cluster.server-{number}", "id": f"i-{number}"} for number in (2, 0, 1)),
     {"urn": "urn::cluster.server-firewall", "id": "sg-1"},
-    {"urn": "urn::cluster.plan", "inputs": {"insecureValue": json.dumps({"version": "v1.34.9+rke2r1"})}},
+    {"urn": "urn::cluster.plan", "inputs": {"insecureValue": json.dumps({"version": "v1.34.9+rke2r1", "config": {}})}},
 ]
 
 
