@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: help demo test e2e e2e-long e2e-rke1 conformance lint bench docs toolchain
+.PHONY: help demo test e2e e2e-long e2e-engine e2e-rke1 conformance lint bench docs toolchain
 .NOTPARALLEL:
 
 help:
@@ -10,6 +10,7 @@ help:
 	@echo "make test      run the quick tests"
 	@echo "make e2e       run the tests that deploy in the sandbox"
 	@echo "make e2e-long  run the longest of those, which CI leaves out"
+	@echo "make e2e-engine  run the split life cycle on the Pulumi in the folder RANCHSTACK_SANDBOX_ENGINE"
 	@echo "make e2e-rke1  create RKE1 clusters in the sandbox, with a provider that you supply"
 	@echo "make conformance  hold the Rancher in RANCHER_CONFORMANCE_URL, or else the stand-in, to what we rely on"
 	@echo "make lint      check the Python and the Go"
@@ -28,6 +29,13 @@ e2e: toolchain
 
 e2e-long: toolchain
 	$(BIN)/pytest -m long --numprocesses 3 --dist loadfile
+
+e2e-engine:
+	@test -n "$$RANCHSTACK_SANDBOX_ENGINE" || { \
+		echo "Set RANCHSTACK_SANDBOX_ENGINE to the folder of a recent Pulumi download, such as ~/.pulumi/bin."; \
+		exit 1; } >&2
+	@$(MAKE) --no-print-directory toolchain
+	$(BIN)/pytest tests/e2e/newest_engine.py
 
 e2e-rke1:
 	@test -n "$$RANCHSTACK_SANDBOX_RKE1_PROVIDER" || { \
