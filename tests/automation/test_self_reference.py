@@ -1,6 +1,7 @@
 """On Pulumi Cloud, `up` tells the program whether its reference to its own stack may come back empty."""
 
 import json
+from pathlib import Path
 
 import pytest
 from pulumi.automation import CommandResult
@@ -25,8 +26,8 @@ class Recording(Engine):
     def run(self, args, cwd, additional_env, on_output=None, on_error=None):
         if args[0] == "up":
             self.variables = dict(additional_env)
-            with open(args[args.index("--event-log") + 1], "w") as log:
-                print(json.dumps({"sequence": 0, "timestamp": 0, "cancelEvent": {}}), file=log)
+            last_event = json.dumps({"sequence": 0, "timestamp": 0, "cancelEvent": {}})
+            Path(args[args.index("--event-log") + 1]).write_text(f"{last_event}\n")
         root = {"type": "pulumi:pulumi:Stack", "outputs": self.outputs}
         return CommandResult(json.dumps({"deployment": {"resources": [root]}}), "", 0)
 
