@@ -27,6 +27,7 @@ T = TypeVar("T")
 Deployments = dict[StackId, dict[str, Any]]
 
 _READS_AT_ONCE = 6
+_REFERENCE = "pulumi:pulumi:StackReference"
 _HIDDEN = json.dumps("[secret]")
 
 
@@ -74,7 +75,8 @@ class Backend:
         return self.key_provider in ("passphrase", "default") and not self.uses_cloud_key
 
     def _settings(self) -> dict[str, Any]:
-        return read_yaml(self._project.settings_file(self._environment))
+        path = self._project.settings_file(self._environment)
+        return read_yaml(path) if path.exists() else {}  # the source of a promotion may have no file here
 
     @cached_property
     def _organization(self) -> str | None:
@@ -242,7 +244,9 @@ class Backend:
     def copy(self, stack: StackId, exported: dict[str, Any], key: str, elsewhere: Mapping[str, str]) -> None:
         """Into the backend that the variables of `elsewhere` name."""
         self._init(stack, key, elsewhere)
-        self._import(stack, exported, elsewhere)
+        # A refresh there could not follow references to an organization, or to stacks that were not copied.
+        resources = [one for one in exported["deployment"]["resources"] if one["type"] != _REFERENCE]
+        self._import(stack, {**exported, "deployment": {**exported["deployment"], "resources": resources}}, elsewhere)
 
     def secrets(self, stack: StackId) -> dict[str, str]:
         """Those in the settings file, decrypted."""

@@ -4,6 +4,10 @@ from contextlib import closing
 
 import pytest
 
+from ranchstack.automation import Project
+from ranchstack.automation.backend import Backend
+from ranchstack.automation.engine import Engine
+from ranchstack.program.layers import StackId
 from tests.support.bare_engine import BareEngine
 from tests.support.pulumi_cloud import USER, PulumiCloud
 from tests.support.settings import sample, write_project
@@ -69,3 +73,21 @@ def test_a_first_preview_needs_no_passphrase_and_writes_neither_a_stack_nor_a_ke
 def test_what_a_key_that_does_not_exist_yet_cannot_serve_is_refused(project, cloud, args, cure):
     assert cure in refusal(project.cli("preview", *args, status=2))
     assert cloud.writes == []
+
+
+def test_a_copy_of_a_state_can_be_refreshed_outside_its_organization(tmp_path):
+    project, name = BareEngine(tmp_path, PROGRAM, dev=sample()), "acme/ranchstack/dev"
+    provider = {"urn": "urn:pulumi:dev::ranchstack::pulumi:providers:pulumi::default", "id": "a", "custom": True}
+    reference = {
+        "urn": "urn:pulumi:dev::ranchstack::pulumi:pulumi:StackReference::outputs.dev",
+        "id": name,
+        "custom": True,
+        "external": True,
+        "inputs": {"name": name},
+        "outputs": {"name": name},
+        "provider": f"{provider['urn']}::a",
+    }
+    resources = [one | {"type": one["urn"].split("::")[2]} for one in (provider, reference)]
+    backend = Backend(Project(project.folder), "dev", Engine(project.environ))
+    backend.copy(StackId("dev"), {"version": 3, "deployment": {"resources": resources}}, "passphrase", {})
+    project.pulumi("preview", "--refresh", "--stack", "dev")
