@@ -18,14 +18,15 @@ from ..documents import Document
 from ..kubernetes.api import NAMESPACES, SECRETS, Kind
 from ..kubernetes.cluster import Cluster
 from ..kubernetes.containers import running
+from ..kubernetes.definitions import define
 from ..kubernetes.mirror import annotation
 from .backup.operator import CONTAINER
+from .clusters import LOCAL
 from .collection import Collection
 from .errors import RancherError
 from .installations import Ranchers
 from .server import Rancher
 
-_DEFINITIONS = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
 _NAMESPACE, _DIGEST = "fleet-default", "sandbox.ranchstack.invalid/digest"
 _PAUSE_SECONDS = 0.25
 
@@ -87,7 +88,8 @@ class CustomResources:
     async def _follow(self, cluster: Cluster, copied: _Copy, collection: Collection) -> None:
         shown = {one["metadata"]["name"]: one for one in cluster.mirror.all(copied.kind) if annotation(one, _DIGEST)}
         for stored in list(collection.objects.values()):
-            name = stored["id"].rpartition("/")[2]
+            if (name := stored["id"].rpartition("/")[2]) == LOCAL:  # it comes with Rancher's system charts
+                continue
             live = shown.pop(name, None)
             edited = live is not None and self._take_edit(copied, collection, stored, live)
             content = copied.content(stored)
@@ -126,18 +128,8 @@ def _collection(rancher: Rancher, schema: str) -> Collection:
 async def _define(cluster: Cluster) -> None:
     await cluster.api.create(NAMESPACES, {"metadata": {"name": _NAMESPACE}})
     for copied in _COPIES:
-        group, _, version = copied.kind.api_version.rpartition("/")
-        if group:
-            anything = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-            spec = {
-                "group": group,
-                "scope": "Namespaced" if copied.namespaced else "Cluster",
-                "names": {"kind": copied.kind.name, "plural": copied.kind.plural},
-                "versions": [{"name": version, "served": True, "storage": True, "schema": anything}],
-            }
-            await cluster.api.create(
-                _DEFINITIONS, {"metadata": {"name": f"{copied.kind.plural}.{group}"}, "spec": spec}
-            )
+        if copied.kind != SECRETS:
+            await define(cluster.api, copied.kind, "Namespaced" if copied.namespaced else "Cluster")
             cluster.mirror.follow(cluster.api, copied.kind)
 
 

@@ -1,0 +1,18 @@
+"""CustomResourceDefinitions that a stand-in installs, as its controller would."""
+
+from .api import Kind, KubernetesApi
+
+DEFINITIONS = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
+
+
+async def define(api: KubernetesApi, kind: Kind, scope: str) -> None:
+    """Defines `kind` with a schema that takes anything. Does nothing if it is defined."""
+    group, version = kind.api_version.split("/")
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {
+        "group": group,
+        "scope": scope,
+        "names": {"kind": kind.name, "plural": kind.plural},
+        "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
+    }
+    await api.create(DEFINITIONS, {"metadata": {"name": f"{kind.plural}.{group}"}, "spec": spec})
