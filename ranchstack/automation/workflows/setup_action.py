@@ -6,7 +6,8 @@ from typing import Any
 from . import constraints
 
 PATH = ".github/actions/ranchstack"
-_ENGINE_VERSION = "3.280.0"
+# The newest on which `make e2e-engine` has passed.
+_ENGINE_VERSION = "3.259.0"
 _KUBELOGIN_VERSION = "v0.2.19"
 
 _INPUTS = {
