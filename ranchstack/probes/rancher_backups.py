@@ -114,4 +114,6 @@ def _decrypted(text: bytes, box: SecretBox | None) -> bytes:
 
 
 def _release(tag: str) -> str | None:
-    return tag.removeprefix("v") if re.fullmatch(r"v?\d+\.\d+\.\d+\S*", tag) else None
+    """Returns the release without any suffix, such as that of a hotfix image, which no chart has."""
+    found = re.fullmatch(r"v?(\d+\.\d+\.\d+)([+-]\S*)?", tag)
+    return found[1] if found else None

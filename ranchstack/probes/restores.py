@@ -2,9 +2,8 @@
 
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urlencode
 
-from ranchstack.components.downstream import operations
+from ranchstack.components.downstream import operations, records
 from ranchstack.components.server_tokens.names import token_hash
 from ranchstack.components.server_tokens.rancher import TokenWithheld, cluster_tokens
 from ranchstack.program.published import DOWNSTREAM
@@ -14,14 +13,9 @@ from .snapshots import Outputs, rancher_api
 
 async def of_rke2(outputs: Outputs, cluster: str, snapshot: str) -> dict[str, Any]:
     """Returns Rancher's `record` of the snapshot, the last restore's `generation`, and the hashes of the tokens."""
-    api, record, tokens = rancher_api(outputs), None, None
-    query = {"labelSelector": f"rke.cattle.io/cluster-name={cluster}"}
-    while record is None:
-        page = await api.get(f"/v1/rke.cattle.io.etcdsnapshots?{urlencode(query)}")
-        record = next((one["metadata"]["name"] for one in page["data"] if _is_record(one, cluster, snapshot)), None)
-        if not page.get("continue"):
-            break
-        query["continue"] = page["continue"]
+    api, tokens = rancher_api(outputs), None
+    found = await records.snapshots(api, cluster)
+    record = next((one["metadata"]["name"] for one in found if _is_record(one, cluster, snapshot)), None)
     with suppress(TokenWithheld):
         tokens = await cluster_tokens(api, cluster)
     last = (await api.get(operations.cluster_path(cluster)))["spec"]["rkeConfig"].get("etcdSnapshotRestore") or {}
@@ -31,8 +25,8 @@ async def of_rke2(outputs: Outputs, cluster: str, snapshot: str) -> dict[str, An
 
 async def of_rke1(outputs: Outputs, cluster: str, snapshot: str) -> str | None:
     """The id of Rancher's record of the snapshot, whose file name is a URL."""
-    records = await rancher_api(outputs).find("etcdbackups", clusterId=outputs[DOWNSTREAM.keys["identifier"]][cluster])
-    return next((one["id"] for one in records if one.get("filename", "").rpartition("/")[2] == snapshot), None)
+    backups = await rancher_api(outputs).find("etcdbackups", clusterId=outputs[DOWNSTREAM.keys["identifier"]][cluster])
+    return next((one["id"] for one in backups if one.get("filename", "").rpartition("/")[2] == snapshot), None)
 
 
 def _is_record(record: dict[str, Any], cluster: str, snapshot: str) -> bool:

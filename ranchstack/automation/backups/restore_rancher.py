@@ -90,7 +90,7 @@ class RancherRestore(Restore):
         if not file.opens:
             cure = f"It takes the output {names.ENCRYPTION_OUTPUT} of that time. See docs/restores.md."
             raise self._refusal(f"this environment has no key that decrypts it. {cure}")
-        if file.version and file.version != wanted:
+        if file.version and release_of(file.version) != release_of(str(wanted)):
             cure = f"Set versions.rancher to {file.version}, and versions.rancherBackup to match. Do not run `up` yet."
             raise self._refusal(f"it holds the data of Rancher {file.version}, and the settings name {wanted}. {cure}")
         if file.version:

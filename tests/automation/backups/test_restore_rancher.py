@@ -110,6 +110,10 @@ def test_what_cannot_be_restored_is_refused(plan, asked, words):
         plan(**asked)
 
 
+def test_a_backup_from_a_hotfix_image_counts_as_its_release(plan):
+    assert "the data of Rancher 2.14.3." in plan(backup(version="v2.14.3-hotfix-ab12.1")).notes
+
+
 def test_a_restore_in_place_prunes_and_tidies_what_pruning_may_have_deleted(plan):
     made = plan()
     assert (made.spec["backupFilename"], made.spec["prune"]) == (NAME, True)
