@@ -10,6 +10,7 @@ from cryptography import x509
 from tenacity import Retrying, stop_after_delay, wait_fixed
 
 from tests.e2e.test_rke2 import CLUSTER, servers, versions
+from tests.support.printed_steps import backup_now, in_bash, restore_plan
 from tests.support.settings import ROOT, example
 
 pytestmark = pytest.mark.long
@@ -29,10 +30,6 @@ def server_ids(lab):
     return [server["InstanceId"] for server in servers(lab)]
 
 
-def back_up(lab):
-    return lab.cli("backup", "now", "dev", "local", "--sandbox").stdout.strip()
-
-
 def on_server(lab, server, commands):
     """The sandbox has no Session Manager, so Run Command carries the lines."""
     ssm = lab.aws("ssm")
@@ -46,21 +43,16 @@ def on_server(lab, server, commands):
 
 def on_own_machine(lab, command):
     match shlex.split(command):
-        case ["ranchstack", "up", *args]:
-            lab.cli("up", *args, "--sandbox", "--yes")
-        case ["ranchstack", *args]:
-            assert lab.cli(*args, "--sandbox").stdout.strip()
         case ["aws", "ssm", "start-session", "--region", "us-east-1", "--target", server]:
             assert server in server_ids(lab)
         case ["aws", "ssm", "put-parameter", "--region", "us-east-1", "--name", name, "--overwrite", "--value", value]:
             lab.aws("ssm").put_parameter(Name=name, Overwrite=True, Value=value)
         case _:
-            pytest.fail(f"not run: {command}")
+            in_bash(lab, command)
 
 
 def restore(lab, snapshot):
-    plan = json.loads(lab.cli("backup", "restore", "dev", "local", snapshot, "--sandbox", "--json").stdout)
-    for step in plan["steps"]:
+    for step in restore_plan(lab, "local", snapshot)["steps"]:
         named = server_ids(lab) if step["text"].startswith("On every") else re.findall(r"\bi-\w+", step["text"])
         for server in named:
             on_server(lab, server, [line for line in step["commands"] if not line.startswith("read ")])
@@ -76,7 +68,7 @@ def test_the_plan_changes_with_the_administrators_certificate(lab):
 
 
 def test_every_server_is_lost(lab):
-    before, lost, snapshot = lab.outputs(), server_ids(lab), back_up(lab)
+    before, lost, snapshot = lab.outputs(), server_ids(lab), backup_now(lab, "local")
     lab.aws("ec2").terminate_instances(InstanceIds=lost)
 
     [refresh] = re.findall(r"pulumi (refresh .*\*.*)", (ROOT / "docs/rke2.md").read_text())
@@ -95,7 +87,7 @@ def test_every_server_is_lost(lab):
 
 
 def test_an_upgrade_is_taken_back_only_by_a_restore(lab):
-    snapshot, ids = back_up(lab), server_ids(lab)
+    snapshot, ids = backup_now(lab, "local"), server_ids(lab)
     lab.change(versions={"kubernetes": NEW})
     lab.run("up", "--layer", "cluster", "--allow", "backed-up:kubernetes")
     assert versions(lab) == dict.fromkeys(ids, NEW)

@@ -97,3 +97,22 @@ async def test_a_users_key_can_do_only_what_its_policy_allows(
     for name, value in environ.items():
         monkeypatch.setenv(name, value)
     await asyncio.to_thread(use_a_users_key, environ)
+
+
+def deregister_a_terminated_instance(environ: dict[str, str]) -> None:
+    ec2, elb = client("ec2", environ), client("elbv2", environ)
+    image = ec2.register_image(Name="image")["ImageId"]
+    [instance] = ec2.run_instances(ImageId=image, MinCount=1, MaxCount=1)["Instances"]
+    [group] = elb.create_target_group(Name="api", Protocol="TCP", Port=6443, VpcId=instance["VpcId"])["TargetGroups"]
+    target = {"TargetGroupArn": group["TargetGroupArn"], "Targets": [{"Id": instance["InstanceId"], "Port": 6443}]}
+    elb.register_targets(**target)
+    ec2.terminate_instances(InstanceIds=[instance["InstanceId"]])
+    assert elb.deregister_targets(**target)["ResponseMetadata"]["HTTPStatusCode"] == 200
+
+
+@pytest.mark.usefixtures("moto")
+async def test_a_target_that_is_gone_can_be_deregistered(small: SmallWorld, monkeypatch: pytest.MonkeyPatch) -> None:
+    for name in ("NO_PROXY", "no_proxy"):
+        monkeypatch.setenv(name, "localhost")
+    await small.commands.assume({"dev": {"aws": {"accountId": "111111111111"}}})
+    await asyncio.to_thread(deregister_a_terminated_instance, await small.commands.environ("dev"))

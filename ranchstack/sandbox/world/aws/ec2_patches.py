@@ -1,4 +1,4 @@
-"""Changes to moto's EC2: three in which it differs from the real one, and ids that the world can choose."""
+"""Changes to moto's EC2 and load balancers where they differ from the real ones, and ids that the world can choose."""
 
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
@@ -28,6 +28,7 @@ def _patch() -> None:
         nat_gateways,
         subnets,
     )  # slow, and seldom needed
+    from moto.elbv2.models import FakeTargetGroup
 
     # So that the world can make the subnets and the image that settings name.
     for module, name in ((subnets, "random_subnet_id"), (amis, "random_ami_id")):
@@ -51,6 +52,11 @@ def _patch() -> None:
     nat: Any = nat_gateways.NatGateway
     nat.availability_mode = "zonal"
     nat.nat_gateway_addresses = property(lambda self: [{**one, "isPrimary": True} for one in self.address_set])
+
+    # Deregistering a target that is gone, such as a terminated instance, succeeds.
+    group: Any = FakeTargetGroup
+    deregister = group.deregister
+    group.deregister = lambda self, targets: deregister(self, [one for one in targets if one["Id"] in self.targets])
 
 
 def _chosen_or(random_id: Callable[[], str]) -> Callable[[], str]:
