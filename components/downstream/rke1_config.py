@@ -11,6 +11,10 @@ from .audit import AuditLog
 from .rke2_config import as_yaml
 from .settings import Rke1Settings
 
+# The provider reads a block that holds nothing back as a change, for ever. Leaving the block out would keep the flags
+# that a user has removed. So such a block holds a flag that RKE sets to this value anyway.
+_USUAL_FLAGS = {"v": "2"}
+
 
 def rke_config(settings: Rke1Settings, schedule: SnapshotSchedule, snapshots: SnapshotTarget | None) -> dict[str, Any]:
     network, extra, upgrades = settings.network, settings.extra_args, settings.upgrades
@@ -58,8 +62,8 @@ def rke_config(settings: Rke1Settings, schedule: SnapshotSchedule, snapshots: Sn
                 "serviceClusterIpRange": network.service_cidr,
             },
             "kubelet": {"extraArgs": extra.kubelet, "clusterDnsServer": network.dns_address},
-            "kubeproxy": {"extraArgs": extra.kube_proxy},
-            "scheduler": {"extraArgs": extra.scheduler},
+            "kubeproxy": {"extraArgs": extra.kube_proxy or _USUAL_FLAGS},
+            "scheduler": {"extraArgs": extra.scheduler or _USUAL_FLAGS},
         },
     }
 
