@@ -119,9 +119,15 @@ async def _direct_endpoints(
     api: RancherApi | None, name: str, cluster_id: Output[str], last: Issued | None, component: ComponentResource
 ) -> list[Endpoint]:
     """A preview and a saved plan keep the last run's, so that a change of nodes shows as no difference."""
-    if api is None or pulumi.runtime.is_dry_run() or (last and last.renew == "later"):
-        return kubeconfig.endpoints_in(last.secret)[1:] if last else []
+    if last and (pulumi.runtime.is_dry_run() or last.renew == "later"):
+        return kubeconfig.endpoints_in(last.secret)[1:]
+    if api is None or not await cluster_id.is_known():
+        return []
     known_id = await resolved(cluster_id)
+    if pulumi.runtime.is_dry_run():
+        with suppress(NotReady, TokenRefused):  # this run may be the one that repairs Rancher
+            return await endpoints.direct(api, name, known_id)
+        return []
     step = f"Rancher shows the endpoints of {name}"
     return await until(
         step, lambda: endpoints.direct(api, name, known_id), seconds=_TIMEOUT_SECONDS, resource=component

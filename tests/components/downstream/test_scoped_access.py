@@ -25,13 +25,13 @@ def rancher(tmp_path, monkeypatch):
 
 @pytest.fixture
 def activate(rancher, monkeypatch):
-    def activate(last=None, *, preview=False):
+    def activate(last=None, *, preview=False, stored=pulumi.UNKNOWN):
         """Return the kubeconfig, and the inputs and options of the Token if there is one."""
         registered = SimpleNamespace(inputs=None, opts=None)
 
         def token(name, *, opts, **inputs):
             registered.inputs, registered.opts = inputs, opts
-            secret = pulumi.UNKNOWN if preview else rancher.new_token(clusterId=rancher.edge)
+            secret = stored if preview else rancher.new_token(clusterId=rancher.edge)
             return SimpleNamespace(token=Output.from_input(secret), urn=Output.from_input(name))
 
         async def build():
@@ -84,6 +84,13 @@ def test_the_authorized_endpoint_adds_contexts_and_rancher_stays_the_current_one
         endpoints.Endpoint("edge-fqdn", "https://edge.example.com", encoded("its balancer's CA"))
     ]
     assert YAML(typ="safe").load(text)["current-context"] == "edge"
+
+
+def test_a_preview_sees_no_change_whether_or_not_it_is_given_the_last_kubeconfig(rancher, activate):
+    rancher.server.clusters.get(rancher.edge)["localClusterAuthEndpoint"] = {"enabled": True}
+    text = activate()[0]
+    previews = [activate(last, preview=True, stored=kubeconfig.token_in(text))[0] for last in (None, Issued(text))]
+    assert (previews, len(kubeconfig.endpoints_in(text))) == ([text, text], 4)
 
 
 def test_ours_is_kept_until_it_is_due_and_one_that_rancher_generated_is_replaced_at_once(rancher, activate):
