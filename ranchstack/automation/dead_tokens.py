@@ -6,7 +6,7 @@ one, a token that works is lent in its place. A preview gets a copy of the state
 
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,6 @@ from . import stored_tokens
 from .backend import Backend
 from .engine import Engine, EngineError
 from .rancher_credentials import LockedOut, RancherCredentials
-from .report import LayerReport, Result
 from .state import State
 from .stored_tokens import HeldToken
 
@@ -100,13 +99,3 @@ def _key_of(deployment: Mapping[str, Any]) -> str:
 def _log_out(rancher: RancherCredentials, token: str) -> None:
     with suppress(EngineError):  # the session then expires by itself
         rancher.probe("tokens", "log_out", token=token)
-
-
-def may_be_the_cause(report: LayerReport) -> bool:
-    return report.result is Result.FAILED and not report.refused
-
-
-def lent_token(
-    backend: Backend, engine: Engine, stack: StackId, *, in_copy: bool
-) -> AbstractContextManager[dict[str, str] | None]:
-    return usable_state(backend, engine, stack, backend.deployment(stack)["resources"], in_copy=in_copy, refresh=False)

@@ -1,7 +1,6 @@
-"""Tokens that live for seconds: renewed in time, left to run out, rotated, and deleted."""
+"""Tokens that live for seconds: renewed in time, left to expire, rotated, and deleted."""
 
 import json
-import sys
 import time
 from datetime import UTC, datetime
 
@@ -10,18 +9,14 @@ import pytest
 from ranchstack.components.downstream.kubeconfig import token_in
 from ranchstack.components.rancher.tokens import name_of
 from ranchstack.sandbox.world import FailingRequests, ShortTokens
+from tests.support.rancher_requests import client, valid_tokens
 from tests.support.settings import on_existing_cluster, sample
 
 HOST = "rancher.dev.example.com"
 # Long enough for one `up` on a busy machine.
 LIFE_SECONDS = 100
 DAY = 86_400
-TOKEN_MAKERS = {"rancher.bootstrap", "downstream.apps.active", "downstream.apps.deploy-token"}
-_DELETE = """
-import asyncio, json, sys
-from ranchstack.probes.tokens import revoke
-asyncio.run(revoke(**json.load(sys.stdin)))
-"""
+TOKEN_MAKERS = {"rancher.bootstrap", "downstream.apps.kubeconfig-token", "downstream.apps.deploy-token"}
 
 
 def settings(layout):
@@ -62,8 +57,9 @@ def steps(layers, *operations):
 def delete_tokens(lab):
     outputs = lab.outputs()
     names = [held(outputs)[name] for name in ("downstream.apps.kubeconfig", "rancher.api-token")]
-    rancher = {"url": outputs["rancherUrl"], "ca": outputs["rancherCaCertificate"], "token": outputs["rancherToken"]}
-    lab.tool(sys.executable, "-c", _DELETE, input=json.dumps(rancher | {"names": names}))
+    with client(lab, outputs) as rancher:
+        for name in names:
+            rancher.delete(f"/v3/tokens/{name}")
     assert not set(names) & in_rancher(lab).keys()
 
 
@@ -85,6 +81,7 @@ def test_up_renews_at_half_of_the_life_that_rancher_gave_and_replaces_nothing_el
     due = {name: seconds(text) for name, text in before["renewals"].items()}
     assert due.pop("rancher.certificate") == pytest.approx(time.time() + 305 * DAY, abs=DAY)
     assert due == {name: seconds(tokens[token]["created"]) + LIFE_SECONDS / 2 for name, token in held(before).items()}
+    assert tokens.keys() == set(held(before).values())
     served = lab.get("dev", "cattle-system", "secret", "tls-rancher-ingress")
     age_the_leaf(lab)
     time.sleep(max(0, max(due.values()) - time.time()))
@@ -99,7 +96,7 @@ def test_up_renews_at_half_of_the_life_that_rancher_gave_and_replaces_nothing_el
         "gitops.apps.kubernetes",
     }
     assert not set(held(before).values()) & set(held(after).values())
-    assert set(held(before).values()) <= in_rancher(lab).keys(), "the old ones are left to run out"
+    assert in_rancher(lab).keys() == {*held(before).values(), *held(after).values()}, "the old ones are left to expire"
     assert renewed["metadata"]["uid"] == served["metadata"]["uid"]
     assert renewed["data"]["tls.crt"] != served["data"]["tls.crt"]
     assert after["rancherCaCertificate"] == before["rancherCaCertificate"]
@@ -117,6 +114,7 @@ def test_past_every_tokens_end_preview_and_drift_work_and_write_nothing(lab):
 
     assert steps(drift, "replace", "create", "update", "delete") == {"gitops.apps.flux-ssh"}
     assert state and stored(lab) == state
+    assert valid_tokens(lab) == {}
 
 
 def test_past_every_tokens_end_up_makes_new_ones_with_their_whole_lives(lab):
@@ -125,6 +123,7 @@ def test_past_every_tokens_end_up_makes_new_ones_with_their_whole_lives(lab):
     assert steps(layers, "replace", "create", "delete") == {*TOKEN_MAKERS, "gitops.apps.flux-ssh"}
     tokens = in_rancher(lab)
     assert [tokens[name]["ttl"] / 1000 / DAY for name in held(lab.outputs()).values()] == [90, 30, 90]
+    assert valid_tokens(lab).keys() == set(held(lab.outputs()).values())
 
 
 def test_a_rotation_revokes_nothing_until_it_is_whole_and_a_second_run_finishes_it(lab):
@@ -145,6 +144,25 @@ def test_a_rotation_revokes_nothing_until_it_is_whole_and_a_second_run_finishes_
     assert (after["renewals"], after["kubeconfigs"]) == (before["renewals"], before["kubeconfigs"])
 
 
+def hide_local_login(lab, outputs, hidden):
+    with client(lab, outputs) as rancher:
+        rancher.put("/v3/authconfigs/github", json={"enabled": True}).raise_for_status()
+        rancher.put("/v3/features/hide-local-auth-provider", json={"value": hidden}).raise_for_status()
+
+
+def test_while_local_login_is_hidden_the_api_token_renews_itself(lab):
+    before = lab.outputs()
+    hide_local_login(lab, before, True)
+
+    lab.cli("rotate", "dev", "api-token", "--sandbox", "--yes")
+
+    after = lab.outputs()
+    assert after["rancherToken"] != before["rancherToken"]
+    assert valid_tokens(lab).keys() == set(held(after).values())
+    assert steps(lab.run("up", "--force"), "replace", "create", "update", "delete") == set()
+    hide_local_login(lab, after, False)
+
+
 def test_destroy_works_when_the_tokens_were_deleted_and_applies_nothing(lab):
     delete_tokens(lab)
     lab.change(downstream={"unapplied": {"kind": "imported"}})
@@ -154,13 +172,21 @@ def test_destroy_works_when_the_tokens_were_deleted_and_applies_nothing(lab):
     assert steps(layers, "create", "update", "replace") == set()
     assert {"gitops.apps.flux2", "downstream.apps.cluster", "rancher.rancher"} <= steps(layers, "delete")
     assert not [name for name in lab.world.clusters() if name.endswith("apps")]
+    assert valid_tokens(lab) == {}
 
 
-def test_a_split_environment_whose_tokens_were_deleted_is_compared_and_destroyed(open_lab, lab):
+def test_a_split_environment_whose_tokens_were_deleted_is_compared_repaired_and_destroyed(open_lab, lab):
     lab.sandbox.down()
     split = open_lab("dev", settings("split"))
     split.run("up")
     delete_tokens(split)
+    left = valid_tokens(split).keys()
 
-    assert split.run("drift", "--layer", "gitops")["dev.gitops.apps"]["result"] == "unchanged"
+    assert {layer["result"] for layer in split.run("drift").values()} == {"unchanged"}
+    assert valid_tokens(split).keys() == left
+
+    split.run("up", "--refresh")
+    assert valid_tokens(split).keys() == set(held(split.outputs()).values())
+
     assert {"gitops.apps.flux2", "downstream.apps.cluster", "rancher.rancher"} <= steps(split.run("destroy"), "delete")
+    assert valid_tokens(split) == {}
