@@ -5,9 +5,9 @@ generation, which a controller other than the planner also sets. These checks th
 with the one that the planner last finished, and each machine with its pool's configuration.
 """
 
+import copy
 from collections.abc import Collection, Mapping
 from typing import Any
-from urllib.parse import urlencode, urlsplit
 
 from ..errors import NotReady
 from ..kube.status import condition
@@ -15,6 +15,7 @@ from ..kube.values import lookup
 from ..rancher.api import RancherApi
 from .ec2 import DRIVER_FIELDS
 from .operations import NAMESPACE, cluster_path, control_plane_path
+from .records import of_cluster
 
 Document = dict[str, Any]
 
@@ -39,7 +40,7 @@ async def require_finished(api: RancherApi, name: str) -> None:
     if (ready := condition(control_plane, "Ready")).get("status") != "True":
         raise NotReady(f"Rancher is updating it: {ready.get('message') or 'no reason given'}")
     declared, applied = spec | spec["rkeConfig"], lookup(control_plane, "status.appliedSpec") or {}
-    if behind := differing(declared, applied, _PLANNED):
+    if behind := differing(_as_written(declared), _as_written(applied), _PLANNED):
         raise NotReady(f"Rancher has not yet applied its {', '.join(behind)}")
     if pools := pools_of(spec):
         found = await machines(api, name)
@@ -67,7 +68,7 @@ async def has_run(api: RancherApi, name: str) -> bool:
 
 async def machines(api: RancherApi, name: str) -> list[Document]:
     """List Cluster API's machines of a cluster. A new Rancher has none until it has installed Cluster API."""
-    return await _of_cluster(api, "cluster.x-k8s.io.machines", name)
+    return await of_cluster(api, "cluster.x-k8s.io.machines", _CLUSTER_LABEL, name)
 
 
 def pools_of(spec: Mapping[str, Any]) -> dict[str, Document]:
@@ -84,6 +85,15 @@ def differing(one: Mapping[str, Any], other: Mapping[str, Any], fields: Collecti
     return [field for field in fields if _without_empty(one.get(field)) != _without_empty(other.get(field))]
 
 
+def _as_written(spec: Document) -> Document:
+    """Return a copy without the cluster's id, which the planner adds to each chart's values in the spec it applies."""
+    charts = copy.deepcopy(spec.get("chartValues") or {})
+    for values in charts.values():
+        if isinstance(added := lookup(values, "global.cattle"), dict):
+            added.pop("clusterId", None)
+    return spec | {"chartValues": charts}
+
+
 def _without_empty(value: Any) -> Any:
     if isinstance(value, dict):
         value = {key: kept for key, entry in value.items() if (kept := _without_empty(entry))}
@@ -93,7 +103,7 @@ def _without_empty(value: Any) -> Any:
 
 
 async def _require_replaced(api: RancherApi, name: str, pools: Mapping[str, Document], found: list[Document]) -> None:
-    instances = await _of_cluster(api, "rke-machine.cattle.io.amazonec2machines", name)
+    instances = await of_cluster(api, "rke-machine.cattle.io.amazonec2machines", _CLUSTER_LABEL, name)
     specs = {instance["metadata"]["name"]: instance["spec"] for instance in instances}
     for pool, declaration in pools.items():
         if (config := await machine_config(api, declaration)) is None:
@@ -107,17 +117,3 @@ async def _require_replaced(api: RancherApi, name: str, pools: Mapping[str, Docu
 def _pool_of(machine: Document) -> str | None:
     labels: dict[str, str] = machine["metadata"]["labels"]
     return labels.get(_POOL_LABEL)
-
-
-async def _of_cluster(api: RancherApi, kind: str, name: str) -> list[Document]:
-    """Not every release of Rancher applies the selector, so it is applied here too."""
-    found: list[Document] = []
-    query = urlencode({"labelSelector": f"{_CLUSTER_LABEL}={name}"})
-    while query and (page := await api.get_if_shown(f"/v1/{kind}?{query}")):
-        found += page["data"]
-        query = urlsplit(lookup(page, "pagination.next") or "").query
-    return [
-        one
-        for one in found
-        if one["metadata"]["namespace"] == NAMESPACE and lookup(one, "metadata.labels", {}).get(_CLUSTER_LABEL) == name
-    ]

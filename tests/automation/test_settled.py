@@ -243,7 +243,7 @@ def test_a_deleted_token_is_renewed_for_a_layer_that_needs_it(deployed, dead):
 
 
 # What `fingerprint` covers. A builder that reads more must have it added there, and then here.
-EVERY_LAYERS = {"disposable", "aws", "azure", "versions"}
+EVERY_LAYERS = {"disposable", "aws", "azure", "adopt", "versions"}
 COVERED = {
     "backups": {"backups", "backup_folders"},
     "cluster": {

@@ -66,6 +66,7 @@ async def test_an_import_needs_a_person_only_until_its_command_was_run(stand_in)
     [
         ({"kubernetesVersion": "v1.35.1+rke2r1"}, "kubernetesVersion"),
         ({"rke_config": {"machineGlobalConfig": {"kubelet-arg": ["max-pods=150"]}}}, "machineGlobalConfig"),
+        ({"rke_config": {"chartValues": {"rke2-coredns": {"nodelocal": {"enabled": True}}}}}, "chartValues"),
     ],
 )
 async def test_an_update_is_not_done_before_it_begins_or_while_it_runs(stand_in, change, field):

@@ -71,7 +71,7 @@ class Rollouts:
             {"type": kind, "status": status, "message": obstacle or ""} for kind in ("Ready", "Reconciled")
         ]
         if not obstacle:
-            progress.applied, plane["status"]["appliedSpec"] = wanted, plane["spec"]
+            progress.applied, plane["status"]["appliedSpec"] = wanted, _as_applied(plane["spec"])
             version = plane["spec"]["kubernetesVersion"]
             major, minor, _ = version.removeprefix("v").split(".", 2)
             managed["version"] = {"gitVersion": version, "major": major, "minor": minor}
@@ -107,6 +107,15 @@ def _hand_over(cluster: Document, plane: Document) -> None:
         generation = plane.setdefault("metadata", {}).get("generation", 0) + 1
         plane["spec"], plane["metadata"]["generation"] = spec, generation
         plane["status"]["observedGeneration"] = generation
+
+
+def _as_applied(spec: Document) -> Document:
+    """The planner tells each chart the cluster's id, and does so in the very spec that it then records."""
+    applied = copy.deepcopy(spec)
+    for values in (applied.get("chartValues") or {}).values():
+        if isinstance(values, dict):
+            values.setdefault("global", {}).setdefault("cattle", {})["clusterId"] = spec["managementClusterName"]
+    return applied
 
 
 def _rotates_keys(plane: Document, *, stalled: bool) -> bool:
