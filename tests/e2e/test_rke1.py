@@ -116,7 +116,7 @@ def test_an_upgrade_follows_a_backup_and_ends_when_the_workers_have_it(lab):
     steps = lab.run("up")["dev"]["steps"]
     assert kubelets(lab) == {"v1.32.6"}
     lab.world.faults()
-    assert [(step["op"], step["name"]) for step in steps] == [("update", "downstream.legacy.cluster")]
+    assert [(step["operation"], step["name"]) for step in steps] == [("update", "downstream.legacy.cluster")]
     assert len(in_bucket(lab) - before) == 1
     assert cluster(lab)[CONFIG]["upgradeStrategy"]["nodeDrainInput"]["gracePeriod"] == 45
 
