@@ -210,11 +210,15 @@ def test_the_provider_registers_only_what_the_cluster_uses(tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize(
-    ("environment", "features"),
-    [("dev", {"resourceGroup": {"preventDeletionIfContainsResources": False}}), ("prod", {})],
+    ("environment", "logs", "features"),
+    [
+        ("dev", True, {"resourceGroup": {"preventDeletionIfContainsResources": False}}),
+        ("dev", None, {}),
+        ("prod", True, {}),
+    ],
 )
-def test_only_a_disposable_group_goes_with_what_others_put_in_it(tmp_path, environment, features):
-    made = resources(tmp_path, sample(environment, promoteFrom=None))
+def test_only_a_disposable_group_with_monitoring_goes_with_what_is_in_it(tmp_path, environment, logs, features):
+    made = resources(tmp_path, sample(environment, promoteFrom=None, cluster={"logAnalytics": logs}))
     assert json.loads(made["cluster.azure"]["inputs"]["features"]) == features
 
 

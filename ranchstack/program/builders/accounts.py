@@ -38,7 +38,9 @@ def for_aks(settings: EnvironmentSettings, part: Part, aks: AksSettings) -> Reso
     groups = azure.ProviderFeaturesResourceGroupArgs(prevent_deletion_if_contains_resources=False)
     provider = azure.Provider(
         f"{part}.azure",
-        features=azure.ProviderFeaturesArgs(resource_group=groups if settings.disposable else None),
+        features=azure.ProviderFeaturesArgs(
+            resource_group=groups if settings.disposable and aks.log_analytics else None
+        ),
         subscription_id=settings.azure.subscription_id,
         tenant_id=settings.azure.tenant_id,
         # By default the provider registers dozens in the subscription, even for a preview.
