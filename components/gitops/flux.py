@@ -124,12 +124,14 @@ def _controller_values(settings: FluxSettings) -> Values:
         for key in ("nodeSelector", "affinity", "tolerations", "annotations", "securityContext")
         if (value := lookup(settings.values, f"cli.{key}"))
     }
+    # It also runs under that controller's service account, and would never start without it.
+    can_migrate = lookup(settings.values, "kustomizeController.create") is not False
     return {
         "crds": {
             # The chart's CRDs are plain templates, and deleting one deletes every object of its kind.
             "annotations": KEEP,
             # Kubernetes refuses a CRD that drops a version which was ever stored. Charts before 2.18.3 ignore this.
-            "migration": {"enabled": True, **like_the_check},
+            "migration": {"enabled": can_migrate, **like_the_check},
         }
     }
 

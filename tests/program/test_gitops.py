@@ -165,6 +165,11 @@ def test_stored_objects_are_migrated_by_a_job_that_can_start_where_the_install_c
     assert migration == {"enabled": True, "tolerations": tolerations}
 
 
+def test_no_migration_job_is_asked_for_where_its_service_account_is_missing(tmp_path):
+    made = resources(tmp_path, with_flux("flux-https", {"values": {"kustomizeController.create": False}}))
+    assert made["gitops.local.flux2"]["inputs"]["values"]["crds"]["migration"] == {"enabled": False}
+
+
 @pytest.mark.parametrize(
     ("running", "wanted", "refused"),
     [
