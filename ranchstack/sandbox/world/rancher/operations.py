@@ -17,8 +17,9 @@ from typing import Any
 from ..aws.uploads import Folder, UploadFailed, Uploads
 from ..documents import Document, dig
 from ..scenario import NODES, Scenario
-from .collection import Caller, Collection
+from .collection import Collection
 from .provisioning import ProvisioningClusters
+from .records import ControlPlanes
 
 _CREATE, _RESTORE = "etcdSnapshotCreate", "etcdSnapshotRestore"
 _RESTORED_CONFIG = (
@@ -33,31 +34,6 @@ _RESTORED_CONFIG = (
 _RESTORING = {"type": "Updated", "status": "Unknown", "message": "waiting for etcd restore"}
 
 
-class _WithNotes(Collection):
-    """`notes` are the stand-in's own. Tests may read them back, and the API does not show them."""
-
-    root = "/v1"
-
-    def show(self, stored: Document, caller: Caller | None) -> Document:
-        return {key: value for key, value in stored.items() if key != "notes" or caller is None}
-
-
-class ControlPlanes(_WithNotes):
-    """Their notes list what was carried out."""
-
-    schema = "rke.cattle.io.rkecontrolplane"
-
-
-class EtcdSnapshots(_WithNotes):
-    """Their notes are the cluster's spec at the time."""
-
-    schema = "rke.cattle.io.etcdsnapshot"
-
-    def where(self, **fields: str) -> list[Document]:
-        label, _, value = fields.pop("labelSelector", "").partition("=")
-        return [one for one in super().where(**fields) if not label or one["metadata"]["labels"].get(label) == value]
-
-
 class Operations:
     def __init__(
         self,
@@ -69,7 +45,7 @@ class Operations:
     ) -> None:
         self._clusters, self._credentials, self._tokens = clusters, credentials, tokens
         self._scenario, self._uploads = scenario, uploads
-        self.control_planes, self.snapshots = ControlPlanes(), EtcdSnapshots()
+        self.control_planes, self.snapshots = ControlPlanes(), clusters.snapshots
         self._work: set[asyncio.Task[None]] = set()
         clusters.watchers.append(self._reconcile)
 
@@ -77,8 +53,6 @@ class Operations:
         if cluster["metadata"]["generation"] == 1:
             self.control_planes.objects.pop(cluster["id"], None)  # of an earlier cluster of this name
             self.control_planes.add(cluster["id"], {"status": {}, "notes": []})
-            for record in self._records(cluster):  # they go with the cluster that owns them
-                del self.snapshots.objects[record["id"]]
             self._start(self._list_once_it_runs(cluster))
         plane, config = self.control_planes.get(cluster["id"]), cluster["spec"].get("rkeConfig") or {}
         if _is_new(plane["status"], _CREATE, config.get(_CREATE)):
@@ -133,9 +107,6 @@ class Operations:
         """RKE2 reports all that it finds in the bucket, whoever wrote it, and Rancher records each."""
         for key in await self._uploads.etcd_snapshots(folder):
             self._record(cluster, folder, key, None)
-
-    def _records(self, cluster: Document) -> list[Document]:
-        return self.snapshots.where(labelSelector=f"rke.cattle.io/cluster-name={cluster['metadata']['name']}")
 
     def _record(self, cluster: Document, folder: Folder, key: str, spec: Document | None) -> None:
         namespace, name = cluster["metadata"]["namespace"], cluster["metadata"]["name"]

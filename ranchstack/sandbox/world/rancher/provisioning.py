@@ -4,12 +4,15 @@ import re
 import uuid
 from collections.abc import Callable
 
-from ..documents import Document, dig
+from ..documents import Document, dig, timestamp
 from .clusters import LOCAL, ManagedClusters
 from .collection import Caller, Collection, require
 from .errors import RancherError
+from .records import EtcdSnapshots
+from .settings import Settings
 
 _NAME = r"(?!c-[a-z0-9]{5}$)[a-z0-9][a-z0-9-]{0,61}[a-z0-9]"
+_OWNS_NOTHING = "auth.cattle.io/capi-resources-cleanup"
 _VERSION = r"v1\.\d+\.\d+\+(rke2r|k3s)\d+"
 
 
@@ -18,9 +21,13 @@ class ProvisioningClusters(Collection):
     root = "/v1"
     writes = ("POST", "PUT", "DELETE")
 
-    def __init__(self, clusters: ManagedClusters, credentials: Collection, machines: Collection) -> None:
+    def __init__(
+        self, clusters: ManagedClusters, credentials: Collection, machines: Collection, settings: Settings
+    ) -> None:
         super().__init__()
         self._clusters, self._credentials, self._machines = clusters, credentials, machines
+        self._settings = settings
+        self.snapshots = EtcdSnapshots(self._resume_deletions)
         self.watchers: list[Callable[[Document], None]] = []
         """Told of each cluster that is made or changed."""
 
@@ -65,8 +72,20 @@ class ProvisioningClusters(Collection):
         return {**stored, "status": status}
 
     async def delete(self, stored: Document) -> None:
+        """2.15 keeps a finalizer until the cluster owns nothing, though its S3 snapshots' records go only after it."""
+        records = self.snapshots.of(stored)
+        if records and self._settings.value("server-version").startswith("v2.15."):
+            stored["metadata"] |= {"deletionTimestamp": timestamp(), "finalizers": [_OWNS_NOTHING]}
+            return
         await super().delete(stored)
+        for record in records:
+            del self.snapshots.objects[record["id"]]
         await self._clusters.delete(self._managed(stored))
+
+    async def _resume_deletions(self) -> None:
+        for stored in list(self.objects.values()):
+            if stored["metadata"].get("deletionTimestamp") and not self.snapshots.of(stored):
+                await self.delete(stored)
 
     def _managed(self, stored: Document) -> Document:
         return self._clusters.get(stored["status"]["clusterName"])

@@ -35,7 +35,7 @@ class Rancher:
         bindings = Bindings(self.clusters, roles, self.users)
         self.clusters.dependents.append(bindings)
         self.clusters.watchers.append(bindings.bind_creator)
-        provisioned = ProvisioningClusters(self.clusters, credentials, machines)
+        provisioned = ProvisioningClusters(self.clusters, credentials, machines, self.settings)
         self.cluster_states = ClusterStates(provisioned, self.clusters, self.is_admin)
         self.planner = Planner(provisioned, credentials, self.clusters.nodes, scenario)
         operations = Operations(provisioned, credentials, self.cluster_states.tokens, scenario, uploads)

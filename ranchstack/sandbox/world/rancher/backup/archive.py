@@ -8,7 +8,8 @@ from collections.abc import Mapping
 
 from nacl.exceptions import CryptoError
 from nacl.secret import SecretBox
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from ...documents import Document
 
