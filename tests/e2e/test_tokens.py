@@ -38,7 +38,7 @@ def test_an_imported_clusters_kubeconfig_works_on_that_cluster_only(lab, outputs
     with client(lab, outputs, token) as rancher:
         assert rancher.get(f"/k8s/clusters/{cluster_id}/api/v1/namespaces/flux-system").status_code == 200
         assert rancher.get("/v3/users").status_code == 401
-        assert rancher.get("/k8s/clusters/local/api/v1/secrets").status_code == 403
+        assert rancher.get("/k8s/clusters/local/api/v1/secrets").status_code == 401
     assert valid_tokens(lab).keys() == {*others, name_of(token)}
 
 
