@@ -5,7 +5,7 @@ expired one's token with an unscoped one. So the token is a resource of its own,
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import pulumi
@@ -59,7 +59,13 @@ async def scoped_kubeconfig(
     last = await _if_of_this_cluster(last, cluster_id)
 
     async def renewal_time(text: str) -> datetime | None:
-        return await _renewal_time(api, text)
+        try:
+            return await _renewal_time(api, text)
+        except TokenRefused:  # the API token is dead, but this one can still be tried
+            token = kubeconfig.token_in(text)
+            if api and token and not await tokens.is_accepted(replace(api, token=token), await resolved(cluster_id)):
+                return tokens.ENDED
+            raise
 
     renewal = Renewal(f"the kubeconfig of {cluster_name}", last, component)
     await renewal.decide(renewal_time)

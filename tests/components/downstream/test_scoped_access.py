@@ -102,6 +102,14 @@ def test_ours_is_kept_until_it_is_due_and_one_that_rancher_generated_is_replaced
     assert scoped_access.predecessor_in(token.inputs["description"]) == name_of(kubeconfig.token_in(generated))
 
 
+@pytest.mark.parametrize("deleted", [True, False])
+def test_a_preview_knows_whether_its_token_is_gone_even_when_the_api_token_is(rancher, activate, deleted):
+    text = activate()[0]
+    for token in [kubeconfig.token_in(text), rancher.token] if deleted else [rancher.token]:
+        rancher.send("DELETE", f"/v3/tokens/{name_of(token)}")
+    assert bool(activate(Issued(text), preview=True)[1].opts.replace_on_changes) == deleted
+
+
 def test_a_preview_of_that_change_hands_on_the_old_one_so_that_no_kubernetes_resource_differs(rancher, activate):
     generated = rancher.generated_kubeconfig(rancher.edge)
     assert activate(Issued(generated), preview=True)[0] == generated
