@@ -11,12 +11,12 @@ from ..front_door import host_of
 from ..relay import relay
 from .collection import Caller, Collection
 from .errors import RancherError
+from .paging import PARAMETERS, page
 from .server import Rancher
 
 _LOGINS = ("/v1-public/login", "/v3-public/localproviders/local")
 _ABOUT_A_CLUSTER = re.compile(r"/(?P<root>k8s|v3)/clusters/(?P<id>[^/]+)")
 _SESSION_MS = 16 * 3_600_000
-_PAGING = ("limit", "marker", "sort", "order")
 # The server's to fill in. Clients send them back, often as null.
 _READ_ONLY = ("id", "type", "links", "actions", "created", "state", "status")
 
@@ -38,7 +38,7 @@ async def _route(rancher: Rancher, request: web.BaseRequest) -> web.StreamRespon
 
     about = _ABOUT_A_CLUSTER.match(request.path)
     caller = _authenticated(rancher, request, about["id"] if about else "")
-    if caller is None and about and about["root"] == "k8s" and not request.path.startswith("/k8s/clusters/local/v1"):
+    if caller is None and about and about["root"] == "k8s" and about["id"] != "local":
         return _forbidden_to_strangers(about["id"])
     if caller is None:
         raise RancherError(401, "must authenticate")
@@ -74,9 +74,8 @@ def _forbidden_to_strangers(cluster_id: str) -> web.Response:
         f'clusters.management.cattle.io "{cluster_id}" is forbidden: User "system:unauthenticated" cannot get '
         'resource "clusters" in API group "management.cattle.io" at the cluster scope'
     )
-    details = {"name": cluster_id, "group": "management.cattle.io", "kind": "clusters"}
-    status = {"metadata": {}, "status": "Failure", "message": message, "reason": "Forbidden", "details": details}
-    return web.json_response({"ErrStatus": {**status, "code": 403}}, status=403)
+    body = {"Code": {"Code": "Forbidden", "Status": 403}, "Message": message, "Cause": None, "FieldName": ""}
+    return web.json_response(body, status=403)
 
 
 def _log_in(rancher: Rancher, body: Document) -> Document:
@@ -123,9 +122,12 @@ async def _operate(collection: Collection, object_id: str, request: web.BaseRequ
     if method == "POST":
         return web.json_response(linked(collection.create(await _body(request), caller)), status=201)
     if not object_id:
-        found = collection.where(**{field: value for field, value in request.query.items() if field not in _PAGING})
+        # With its SQL cache, which is on by default, /v1 ignores a label selector.
+        query = request.query if collection.root == "/v3" else {}
+        found = collection.where(**{field: value for field, value in query.items() if field not in PARAMETERS})
         shown = [linked(collection.show(each, caller)) for each in found if collection.is_shown_to(each, caller)]
-        return web.json_response({"type": "collection", "data": shown})
+        listed = page(shown, request, caller.origin) if collection.root == "/v3" else {"data": shown}
+        return web.json_response({"type": "collection", **listed})
 
     stored = collection.get(object_id)
     if not collection.is_shown_to(stored, caller):
