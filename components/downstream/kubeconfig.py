@@ -28,7 +28,8 @@ def written(endpoints: Sequence[Endpoint], token: str) -> str:
     }
     yaml, text = YAML(), io.StringIO()
     yaml.width = 1_000_000
-    yaml.default_style = '"'  # kubectl reads YAML 1.1, in which a cluster named `on` or `no` would be a boolean
+    # kubectl reads YAML 1.1, in which a cluster named `on` or `no` would be a boolean.
+    yaml.representer.default_style = '"'
     yaml.dump(document, text)
     return text.getvalue()
 

@@ -7,6 +7,7 @@ expired one's token with an unscoped one. So the token is a resource of its own,
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import Any
 
 import pulumi
 import pulumi_rancher2 as rancher2
@@ -87,7 +88,8 @@ async def scoped_kubeconfig(
         secret, *place = values
         return kubeconfig.written([endpoints.through_rancher(cluster_name, *place), *direct], secret)
 
-    whole = Output.secret(Output.all(token.token, cluster_id, rancher.url, rancher.ca_certificate).apply(text))
+    written: Output[str] = Output.all(token.token, cluster_id, rancher.url, rancher.ca_certificate).apply(text)
+    whole: Output[str] = Output.secret(written)
     return ScopedKubeconfig(await renewal.result(whole, token, renewal_time), renewal.renew_from)
 
 
@@ -113,7 +115,8 @@ async def _renewal_time(api: RancherApi | None, text: str) -> datetime | None:
 async def _ttl_seconds(api: RancherApi | None, component: ComponentResource) -> Input[int]:
     """The token lives as long as those in Rancher's own kubeconfigs. A preview need not know how long that is."""
     if api is None or pulumi.runtime.is_dry_run():
-        return Output.from_input(pulumi.UNKNOWN)
+        unknown: Any = pulumi.UNKNOWN
+        return Output.from_input(unknown)
     path = "/v3/settings/kubeconfig-default-token-ttl-minutes"
     setting = await until(
         "Rancher shows its settings", lambda: api.get(path), seconds=_TIMEOUT_SECONDS, resource=component

@@ -46,7 +46,9 @@ def described(archive: bytes, config: str | None) -> dict[str, Any]:
     `opens` tells whether `config` decrypts the file, and `damaged` whether it is no whole archive.
     """
     box = SecretBox(encryption.key_in(config)) if config else None
-    version, opens, records, encrypted, plain = None, True, [], set(), set()
+    version, opens, records = None, True, []
+    encrypted: set[str] = set()
+    plain: set[str] = set()
     try:
         with tarfile.open(fileobj=io.BytesIO(archive), mode="r:gz") as tar:
             for member in tar:
