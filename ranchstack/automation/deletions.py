@@ -1,0 +1,46 @@
+"""Watches Rancher delete a cluster. The provider waits for that for half an hour, and says nothing meanwhile."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .backend import Backend
+from .engine import Engine, EngineError
+from .events import EventLog
+from .state import LeftState, name_of
+
+_CLUSTER = "rancher2:index/clusterV2:ClusterV2"
+_INTERVAL_SECONDS = 5
+
+
+@contextmanager
+def watched(backend: Backend, engine: Engine, log: EventLog) -> Iterator[None]:
+    """While the engine deletes a cluster, reports what Rancher waits for, and frees it from its snapshot records."""
+    ended = threading.Event()
+
+    def watch() -> None:
+        state = None
+        while not ended.wait(_INTERVAL_SECONDS):
+            try:
+                if urns := {urn for urn in log.deleting if f"{_CLUSTER}::" in urn}:
+                    state = state or LeftState.of(backend.deployment(log.stack))
+                    _unblock(engine, log, state, urns)
+            except EngineError as error:
+                log.tell(f"cannot see what Rancher waits for: {error}")
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        watcher.join()
+
+
+def _unblock(engine: Engine, log: EventLog, state: LeftState, urns: set[str]) -> None:
+    for cluster in (resource for resource in state.resources if resource["urn"] in urns):
+        provider = state.provider_inputs(cluster)
+        access = {"url": provider["apiUrl"], "token": provider["tokenKey"], "ca": provider.get("caCerts") or ""}
+        obstacle = engine.probe("deletions", "unblock", **access, name=cluster["id"].partition("/")[2])
+        if obstacle and (news := f"deleting {name_of(cluster)}: Rancher waits for {obstacle}") != log.last_news:
+            log.tell(news)
