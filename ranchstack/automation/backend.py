@@ -53,7 +53,7 @@ class Backend:
     def stack(self, stack: StackId, environ: Mapping[str, str]) -> automation.Stack:
         self.link_settings(stack)
         workspace = _Workspace(work_dir=str(self._project.folder), env_vars=environ, pulumi_command=self._engine)
-        return _Stack(self._name(stack, environ), workspace, StackInitMode.SELECT)
+        return _Stack(self.name_of(stack, environ), workspace, StackInitMode.SELECT)
 
     @cached_property
     def is_cloud(self) -> bool:
@@ -88,7 +88,7 @@ class Backend:
         named = organizations.checked(config.get(f"{NAMESPACE}:{organizations.SETTING}", bare))
         return named if named and self.is_cloud else None
 
-    def _name(self, stack: StackId, environ: Mapping[str, str] | None = None) -> str:
+    def name_of(self, stack: StackId, environ: Mapping[str, str] | None = None) -> str:
         """Return what the CLI calls `stack`. The variables of `environ` may name a temporary file backend."""
         if BACKEND_VARIABLE in (environ or {}) or not self._organization:
             return str(stack)
@@ -130,7 +130,7 @@ class Backend:
         self._init(stack, self.key_provider, elsewhere)
 
     def _init(self, stack: StackId, key: str, environ: Mapping[str, str] | None) -> None:
-        name = self._name(stack, environ)
+        name = self.name_of(stack, environ)
         self._run("stack", "init", name, "--no-select", "--secrets-provider", key, environ=environ)
 
     def locks(self, stacks: Sequence[StackId]) -> list[Lock]:
@@ -150,11 +150,11 @@ class Backend:
         return [lock for locks in self.for_each(stacks, held).values() for lock in locks]
 
     def unlock(self, stack: StackId) -> None:
-        self._run("cancel", "--yes", "--stack", self._name(stack))
+        self._run("cancel", "--yes", "--stack", self.name_of(stack))
 
     def refresh(self, stack: StackId, urns: Sequence[str]) -> None:
         self._run(
-            "refresh", "--yes", "--skip-preview", "--stack", self._name(stack), *(f"--target={urn}" for urn in urns)
+            "refresh", "--yes", "--skip-preview", "--stack", self.name_of(stack), *(f"--target={urn}" for urn in urns)
         )
 
     def last_run(self, stack: StackId) -> dict[str, Any]:
@@ -167,7 +167,9 @@ class Backend:
 
     def _history(self, stack: StackId, length: int) -> list[dict[str, Any]]:
         self.link_settings(stack)
-        return list(self._json("stack", "history", "--json", "--page-size", str(length), "--stack", self._name(stack)))
+        return list(
+            self._json("stack", "history", "--json", "--page-size", str(length), "--stack", self.name_of(stack))
+        )
 
     def link_settings(self, stack: StackId) -> None:
         if stack.layer is None:
@@ -183,13 +185,13 @@ class Backend:
     def outputs(self, stack: StackId, *, show_secrets: bool = False) -> dict[str, Any]:
         self.link_settings(stack)
         return dict(
-            self._json("stack", "output", "--json", "--stack", self._name(stack), *["--show-secrets"] * show_secrets)
+            self._json("stack", "output", "--json", "--stack", self.name_of(stack), *["--show-secrets"] * show_secrets)
         )
 
     def export(self, stack: StackId, *, show_secrets: bool = False) -> dict[str, Any]:
         """Without `show_secrets` it needs no key."""
         self.link_settings(stack)
-        exported = self._json("stack", "export", "--stack", self._name(stack), *["--show-secrets"] * show_secrets)
+        exported = self._json("stack", "export", "--stack", self.name_of(stack), *["--show-secrets"] * show_secrets)
         deployment = exported["deployment"] or {}  # null until its first run
         return {**exported, "deployment": {**deployment, "resources": deployment.get("resources") or []}}
 
@@ -225,7 +227,7 @@ class Backend:
         settings = {"encryptionsalt": salt, "config": {name: {"secure": text} for name, text in named.items()}}
         with json_file(settings) as path:
             config = self._json(
-                "config", "--json", "--show-secrets", "--stack", self._name(stack), "--config-file", path
+                "config", "--json", "--show-secrets", "--stack", self.name_of(stack), "--config-file", path
             )
         return {text: config[name]["value"] for name, text in named.items()}
 
@@ -250,13 +252,13 @@ class Backend:
 
     def secrets(self, stack: StackId) -> dict[str, str]:
         """Those in the settings file, decrypted."""
-        config = self._json("config", "--json", "--show-secrets", "--stack", self._name(stack))
+        config = self._json("config", "--json", "--show-secrets", "--stack", self.name_of(stack))
         ours = {name: config.get(f"{NAMESPACE}:{name}") for name in SECRETS}
         return {name: entry["value"] for name, entry in ours.items() if entry}
 
     def _import(self, stack: StackId, exported: dict[str, Any], environ: Mapping[str, str]) -> None:
         with json_file(exported) as path:
-            self._run("stack", "import", "--stack", self._name(stack, environ), "--file", path, environ=environ)
+            self._run("stack", "import", "--stack", self.name_of(stack, environ), "--file", path, environ=environ)
 
     def _json(self, *args: str) -> Any:
         return json.loads(self._run(*args))

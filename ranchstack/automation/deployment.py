@@ -77,8 +77,10 @@ class Deployment:
         environment, warnings = self.project.load(self.name), self._warnings()
         counts, missing = self._prepare(environment)
         with scratch_backend(self._backend, counts) as scratch:
+            if missing and self._backend.is_cloud:
+                scratch.require_previewable(missing[0], self.project, saving_plan=bool(save_plan))
             if missing and self._backend.uses_cloud_key:
-                scratch.add_under_temporary_key(missing[0], self.project, self._engine, saving_plan=bool(save_plan))
+                scratch.add_under_temporary_key(missing[0], self.project, self._engine)
             runner = Runner(self._backend, self._engine, self._observer, options, references.absent(missing), scratch)
             return _with_warnings(self._update(runner, environment, counts, refresh).preview(save_plan), warnings)
 

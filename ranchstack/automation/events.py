@@ -15,6 +15,7 @@ from .report import LayerReport, Observer, Result, Step
 
 # A replacement is three events. Only "replace" counts; the other two are its halves.
 _COUNTED = ("create", "update", "replace", "delete", "import")
+_DELETIONS = ("delete", "delete-replaced")
 _SHOWN = {"create": "created", "update": "updated", "replace": "replaced", "delete": "deleted", "import": "imported"}
 _BOOKKEEPING = ("pulumi:pulumi:Stack", "pulumi:pulumi:StackReference", "pulumi:providers:pulumi")
 _OTHER_ACCOUNT = "AWS account ID not allowed"  # the provider's words when allowedAccountIds stops it
@@ -37,6 +38,8 @@ class EventLog:
     planning: bool
     _steps: dict[str, Step] = field(default_factory=dict)
     _blocked: dict[str, Step] = field(default_factory=dict)
+    deleting: frozenset[str] = frozenset()
+    """The URNs of what the engine is deleting now. Another thread may read it."""
     errors: list[str] = field(default_factory=list)
     _violations: list[str] = field(default_factory=list)
     _warnings: list[str] = field(default_factory=list)
@@ -52,20 +55,21 @@ class EventLog:
     def forget_warnings(self) -> None:
         self._warnings.clear()
 
-    def _tell(self, news: str) -> None:
+    def tell(self, news: str) -> None:
         self.last_news = news
         self.observer.progressed(self.stack, news)
 
     def record(self, event: EngineEvent) -> None:
+        self._follow_deletions(event)
         if event.resource_pre_event and (step := _step(event.resource_pre_event.metadata)):
             self._steps[step.urn] = step
             if self.planning:
-                self._tell(f"will {step.operation} {step.name}")
+                self.tell(f"will {step.operation} {step.name}")
             elif not step.type.startswith(("ranchstack:", "pulumi:")):
-                self._tell(f"{step.operation.removesuffix('e')}ing {step.name}")
+                self.tell(f"{step.operation.removesuffix('e')}ing {step.name}")
         elif event.res_outputs_event and (step := _step(event.res_outputs_event.metadata)):
             if not self.planning and step.urn in self._steps:  # a refresh ends in such events too
-                self._tell(f"{_SHOWN[step.operation]} {step.name}")
+                self.tell(f"{_SHOWN[step.operation]} {step.name}")
         elif event.res_op_failed_event:
             self._steps.pop(event.res_op_failed_event.metadata.urn, None)
         elif policy := event.policy_event:
@@ -75,6 +79,12 @@ class EventLog:
             (self._violations if policy.enforcement_level == "mandatory" else self._warnings).append(text)
         elif event.diagnostic_event:
             self._diagnostic(event.diagnostic_event)
+
+    def _follow_deletions(self, event: EngineEvent) -> None:
+        if (begun := event.resource_pre_event) and begun.metadata.op.value in _DELETIONS and not self.planning:
+            self.deleting |= {begun.metadata.urn}
+        elif (ended := event.res_outputs_event or event.res_op_failed_event) and ended.metadata.op.value in _DELETIONS:
+            self.deleting -= {ended.metadata.urn}
 
     def _diagnostic(self, event: DiagnosticEvent) -> None:
         text, name = _text(event.message), _name(event.urn)
@@ -86,7 +96,7 @@ class EventLog:
         elif event.severity == "warning" and _KEPT_BY_HELM not in text:
             self._warnings.append(f"{name}: {text}" if name else text)
         elif text.startswith("Checking that"):
-            self._tell(text)
+            self.tell(text)
 
     def report(self, failure: str | None) -> LayerReport:
         """`failure` is what the CLI said, if it failed."""

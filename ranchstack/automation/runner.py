@@ -14,6 +14,7 @@ from ranchstack.program import consent, references, renewals
 from ranchstack.program.layers import StackId
 from ranchstack.program.settings import EnvironmentSettings
 
+from . import deletions
 from .backend import Backend, json_file
 from .engine import INTERRUPTED, Engine, EngineError, complaint
 from .events import EventLog
@@ -184,7 +185,7 @@ class Runner:
         while True:
             log.begin_attempt()
             try:
-                with self._engine.stopped_at(deadline, stack.name):
+                with self._engine.stopped_at(deadline, stack.name), deletions.watched(self.backend, self._engine, log):
                     operate(stack, log)
                 return log.report(None)
             except (automation.CommandError, EngineError) as error:

@@ -53,13 +53,20 @@ class Scratch:
                 self._present.add(one)
         return self._variables
 
-    def add_under_temporary_key(self, stack: StackId, project: Project, engine: Engine, *, saving_plan: bool) -> None:
+    def require_previewable(self, stack: StackId, project: Project, *, saving_plan: bool) -> None:
+        """Refuse a stack that Pulumi Cloud lacks, if its preview needs what only that service has."""
+        if "environment" in read_yaml(project.settings_file(stack.environment)):
+            need = "only Pulumi Cloud can open its ESC environments"
+        elif saving_plan and self._backend.uses_cloud_key:
+            need = "a saved plan needs its key"
+        else:
+            return
+        fix = f"Run `ranchstack create-stacks {stack.environment}` first."
+        raise Refused.because(str(stack), f"does not exist yet, and {need}. {fix}")
+
+    def add_under_temporary_key(self, stack: StackId, project: Project, engine: Engine) -> None:
         """Add a stack that would get Pulumi Cloud's own key. That key is created with the stack, so it has none yet."""
         original = project.settings_file(stack.environment)
-        if saving_plan or "environment" in read_yaml(original):
-            need = "a saved plan needs its key" if saving_plan else "only Pulumi Cloud can open its ESC environments"
-            cure = f"Run `ranchstack create-stacks {stack.environment}` first."
-            raise Refused.because(str(stack), f"does not exist yet, and {need}. {cure}")
         # In a project of its own, because `stack init` writes the salt to the settings file beside it.
         copy = Project(self._folder / "project")
         copy.folder.mkdir()
