@@ -7,6 +7,11 @@ from ..rancher.provider import child_options
 from .managed import ManagedCluster, ManagedClusterArgs
 from .settings import ImportedSettings
 
+# The provider leaves Rancher's own annotations alone only if their keys hold `cattle.io/` or `rancher.io/`.
+_RANCHERS_ANNOTATIONS = [
+    f'annotations["io.cattle.agent.{name}"]' for name in ("force.deploy", "registration-token-hash")
+]
+
 
 @dataclass(frozen=True, kw_only=True)
 class ImportedClusterArgs(ManagedClusterArgs):
@@ -28,7 +33,7 @@ class ImportedCluster(ManagedCluster):
                 "rancher.io/imported-cluster-version-management": str(args.settings.version_management).lower(),
                 "rancher.io/operations-enabled": str(args.settings.node_operations).lower(),
             },
-            opts=self._record_options,
+            opts=self._record_options.merge(ResourceOptions(ignore_changes=_RANCHERS_ANNOTATIONS)),
         )
         self.cluster_id = cluster.id
         self.join_command = cluster.cluster_registration_token.apply(lambda token: (token and token.command) or "")

@@ -95,6 +95,12 @@ class ManagedClusters(Collection):
         if AGENTS in self._scenario.withheld:
             return _NO_AGENT
         self._join(cluster)
+        if any(token.get("expiresAt") for token in self.registration_tokens.where(clusterId=cluster["id"])):
+            # Where the token rotates, Rancher notes which one it deployed the agent with.
+            cluster["annotations"] = {
+                **cluster["annotations"],
+                "io.cattle.agent.registration-token-hash": random_name(10),
+            }
         return None
 
     def report(self, cluster: Document, state: str, obstacle: str | None) -> None:
