@@ -1,7 +1,10 @@
 """What the servers hold that a restore's steps must name."""
 
 from contextlib import suppress
+from operator import not_
 from typing import Any
+
+from tenacity import retry, retry_if_result, stop_after_delay, wait_fixed
 
 from ranchstack.components.downstream import operations, records
 from ranchstack.components.server_tokens.names import token_hash
@@ -11,11 +14,21 @@ from ranchstack.program.published import DOWNSTREAM
 from .snapshots import Outputs, rancher_api
 
 
-async def of_rke2(outputs: Outputs, cluster: str, snapshot: str) -> dict[str, Any]:
+async def of_rke2(outputs: Outputs, cluster: str, snapshot: str, wait_seconds: float) -> dict[str, Any]:
     """Returns Rancher's `record` of the snapshot, the last restore's `generation`, and the hashes of the tokens."""
     api, tokens = rancher_api(outputs), None
-    found = await records.snapshots(api, cluster)
-    record = next((one["metadata"]["name"] for one in found if _is_record(one, cluster, snapshot)), None)
+
+    @retry(
+        retry=retry_if_result(not_),
+        stop=stop_after_delay(wait_seconds),
+        wait=wait_fixed(2),
+        retry_error_callback=lambda _: None,
+    )
+    async def find_record() -> str | None:
+        found = await records.snapshots(api, cluster)
+        return next((one["metadata"]["name"] for one in found if _is_record(one, cluster, snapshot)), None)
+
+    record = await find_record()
     with suppress(TokenWithheld):
         tokens = await cluster_tokens(api, cluster)
     last = (await api.get(operations.cluster_path(cluster)))["spec"]["rkeConfig"].get("etcdSnapshotRestore") or {}

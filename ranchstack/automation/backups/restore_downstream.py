@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from datetime import timedelta
 
 from ranchstack.components.downstream.operations import NAMESPACE
 from ranchstack.components.server_tokens.names import token_hash
@@ -13,6 +14,9 @@ from ..engine import EngineError
 from ..server_tokens import KeptToken, kept_agent_token
 from .restoring import Restore
 from .steps import RestoreStep
+
+# Rancher records no snapshot while its planner is at work on the cluster, and tries again a minute later.
+_RECORDED_WITHIN = timedelta(minutes=3)
 
 
 class DownstreamRestore(Restore):
@@ -26,7 +30,7 @@ class DownstreamRestore(Restore):
                 raise self._refusal("Rancher has no record of it, and restores RKE1 only from one. Choose another.")
             self._notes.append("RKE1 needs no server token.")
             return self._of_rke1(record)
-        found = self._engine.probe("restores", "of_rke2", **asked)
+        found = self._engine.probe("restores", "of_rke2", **asked, wait_seconds=self._seconds_until_recorded())
         token = self._token(needed, in_use=found["token"])
         if not found["record"]:
             cure = "It learns of the bucket's snapshots from a running etcd node: let one join, and run this again."
@@ -35,6 +39,9 @@ class DownstreamRestore(Restore):
         if needed and (agent := self._agent_token(needed, found["agentToken"], server_differs=bool(token))):
             tokens["agentToken"] = agent
         return self._of_rke2(found["record"], found["generation"] + 1, tokens)
+
+    def _seconds_until_recorded(self) -> float:
+        return max((_RECORDED_WITHIN - self._snapshot.age).total_seconds(), 0)
 
     def _agent_token(self, server_hash: str, in_use: str | None, *, server_differs: bool) -> KeptToken | None:
         """Returns the agent token that must first be put in place, if any. `in_use` is a hash."""
