@@ -9,7 +9,6 @@ from ranchstack.components.rancher.backup.settings import RancherBackupSettings
 from ranchstack.components.rancher.backup.values import registry_values
 from ranchstack.components.rancher.settings import PULL_SECRET, RegistrySettings
 from ranchstack.program.environment import Environment
-from ranchstack.program.layers import StackId
 from ranchstack.program.settings import NAMESPACE
 
 from .steps import RestoreStep, Shell
@@ -28,7 +27,7 @@ def chart_values(environment: Environment, chart: str) -> Values:
 
 
 class OperatorSteps:
-    def __init__(self, shell: Shell, environment: Environment, stack: StackId) -> None:
+    def __init__(self, shell: Shell, environment: Environment, stack: str) -> None:
         """`stack` holds Rancher."""
         rancher = environment.settings.installed_rancher
         assert rancher and rancher.backup
@@ -57,7 +56,7 @@ class OperatorSteps:
         return self._applied(" ".join([create, *(f"--from-file={key}=<({text})" for key, text in commands.items())]))
 
     def _pull_secret(self, registry: RegistrySettings) -> str:
-        password = shlex.join(["pulumi", "config", "get", f"{NAMESPACE}:registryPassword", "--stack", str(self._stack)])
+        password = shlex.join(["pulumi", "config", "get", f"{NAMESPACE}:registryPassword", "--stack", self._stack])
         login = ["--arg", "host", registry.host.partition("/")[0], "--arg", "user", str(registry.username)]
         config = shlex.join(["jq", "-R", *login, '{auths: {($host): {auth: ($user + ":" + . | @base64)}}}'])
         data = {".dockerconfigjson": f"{password} | {config}"}

@@ -13,7 +13,7 @@ from ranchstack.components.rancher.backup import names
 from ranchstack.components.rancher.values import NAMESPACE as RANCHER_NAMESPACE
 from ranchstack.components.settings import release_of
 from ranchstack.program import layers
-from ranchstack.program.layers import Part, StackId
+from ranchstack.program.layers import Part
 from ranchstack.program.published import DOWNSTREAM, MANAGEMENT
 from ranchstack.program.settings import LOCAL
 from ranchstack.program.versions.rollback import CLEANUP, needs_cleanup
@@ -52,8 +52,8 @@ class RancherRestore(Restore):
         cluster, file = self._read_cluster(), self._read_file()
         cleanup = bool(cluster.version and file.version and needs_cleanup(cluster.version, file.version))
         in_place, same_cluster = cluster.rancher and not cleanup, cluster.id in self._snapshot.name
-        deployed = filter(None, [cluster.version, self._outputs.get("rancherVersion")])
-        rollback = any(release_of(version) > release_of(file.version or version) for version in deployed)
+        recorded = self._outputs.get("rancherVersion")
+        runs_newer = _is_newer(cluster.version, file.version)
         newer = [description for path, description in cluster.records.items() if path not in file.records]
 
         steps = [self._shell.local_access()]
@@ -63,15 +63,16 @@ class RancherRestore(Restore):
             self._note_what_is_lost(file, newer)
         if cleanup:
             steps.append(self._cleanup(str(cluster.version)))
-        elif in_place and rollback:
+        elif in_place and runs_newer:
             scale = self._shell.kubectl("-n", RANCHER_NAMESPACE, "scale", "deployment/rancher", "--replicas=0")
             steps.append(RestoreStep("Stop Rancher, or it would start on the older data and upgrade that.", [scale]))
         # Pruning deletes what the backup lacks, which on another cluster includes that cluster's own objects.
         prune = in_place and same_cluster and not newer
         steps += self._restore(file, prune=prune, install=cleanup or not cluster.operator)
-        if not in_place:
-            steps.append(self._forget_releases(same_cluster=same_cluster))
-        return [*steps, self._bring_up(rollback=rollback)]
+        # After an upgrade by hand, `up` would otherwise see nothing to change, and leave Rancher stopped.
+        if not in_place or (runs_newer and _is_newer(cluster.version, recorded)):
+            steps.append(self._refresh_releases(same_cluster=same_cluster))
+        return [*steps, self._bring_up(rollback=runs_newer or _is_newer(recorded, file.version))]
 
     def _read_cluster(self) -> _Cluster:
         if not (kubeconfig := self._outputs.get(MANAGEMENT.keys["kubeconfig"])):
@@ -178,15 +179,15 @@ class RancherRestore(Restore):
         client = {key: theirs[key] for key in ("insecureTLSSkipVerify", "clientConfig") if key in theirs}
         return {**place, **client, "credentialSecretName": _KEYS, "credentialSecretNamespace": names.NAMESPACE}
 
-    def _forget_releases(self, *, same_cluster: bool) -> RestoreStep:
+    def _refresh_releases(self, *, same_cluster: bool) -> RestoreStep:
         """Only Kubernetes resources are refreshed: a refresh of Rancher's own would drop them while it is down."""
         has_flux = LOCAL in self._environment.settings.gitops and not same_cluster
         commands = []
         for part in [_RANCHER, *([Part("gitops", LOCAL)] if has_flux else [])]:
-            refresh = ["pulumi", "refresh", "--yes", "--stack", str(self._stack_of(part))]
+            refresh = ["pulumi", "refresh", "--yes", "--stack", self._stack_of(part)]
             refresh += ["--target", f"**$kubernetes:**::{part}.**"]
             commands.append(f"PULUMI_K8S_DELETE_UNREACHABLE=true {shlex.join(refresh)}")
-        return RestoreStep("Let Pulumi find that its releases are no longer in the cluster.", commands)
+        return RestoreStep("Let Pulumi see which of its releases the cluster has now.", commands)
 
     def _bring_up(self, *, rollback: bool) -> RestoreStep:
         """The refresh finds what the restore took back. It comes second, because it needs Rancher to answer."""
@@ -198,9 +199,14 @@ class RancherRestore(Restore):
             [self._shell.ranchstack("up", "--force", *first), self._shell.ranchstack("up", "--refresh")],
         )
 
-    def _stack_of(self, part: Part) -> StackId:
+    def _stack_of(self, part: Part) -> str:
+        """Returns its name for the Pulumi CLI."""
         stacks = layers.stacks(self._environment.name, self._environment.settings)
-        return next(stack for stack in stacks if stack.holds(part))
+        return self._backend.name_of(next(stack for stack in stacks if stack.holds(part)))
+
+
+def _is_newer(version: str | None, than: str | None) -> bool:
+    return bool(version and than and release_of(version) > release_of(than))
 
 
 def _listed(descriptions: list[str], most: int = 8) -> str:

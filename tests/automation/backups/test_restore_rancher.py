@@ -49,7 +49,7 @@ def backup(config=CONFIG, version="v2.14.3"):
 
 @pytest.fixture
 def plan(tmp_path):
-    def planned(archive=None, cluster=RUNNING, outputs=None, **changes):
+    def planned(archive=None, cluster=RUNNING, outputs=None, organization="", **changes):
         def probe(module, function, **asked):
             if function == "contents":
                 return described(archive or backup(), asked["outputs"].get("rancherBackupEncryption"))
@@ -59,7 +59,8 @@ def plan(tmp_path):
 
         environment = Project(write_project(tmp_path, dev=example("rancher-backup", **changes))).load("dev")
         snapshot, engine = Snapshot(NAME, 1, datetime.now(UTC)), SimpleNamespace(probe=probe)
-        made = RancherRestore(None, engine, environment, OUTPUTS | (outputs or {}), "local-rancher", snapshot).plan()
+        backend = SimpleNamespace(name_of=lambda stack: f"{organization}{stack}")
+        made = RancherRestore(backend, engine, environment, OUTPUTS | (outputs or {}), "local-rancher", snapshot).plan()
         commands = [command for step in made.steps for command in step.commands]
         subprocess.run(["bash", "-n"], input="\n".join(commands), text=True, check=True)
         assert json.loads(CONFIG)["resources"][0]["providers"][0]["secretbox"]["keys"][0]["secret"] not in str(made)
@@ -147,6 +148,21 @@ def test_a_rollback_within_a_minor_stops_rancher_and_restores_in_place(plan):
     made = plan(cluster=RUNNING | {"version": "2.14.4"})
     assert made.commands[1].endswith("scale deployment/rancher --replicas=0") and made.spec["prune"]
     assert made.commands[-2] == "ranchstack up dev --force --allow rollback:rancher"
+
+
+@pytest.mark.parametrize(
+    ("running", "recorded", "stopped", "refreshed"),
+    [("2.14.4", "2.14.4", True, False), ("2.14.4", "2.14.3", True, True), ("2.14.3", "2.14.4", False, False)],
+    ids=["upgraded", "upgraded by hand", "upgrade failed before the release"],
+)
+def test_rancher_is_stopped_only_where_up_will_start_it_again(plan, running, recorded, stopped, refreshed):
+    commands = " ".join(plan(cluster=RUNNING | {"version": running}, outputs={"rancherVersion": recorded}).commands)
+    assert ("--replicas=0" in commands, "pulumi refresh" in commands) == (stopped, refreshed)
+    assert "--allow rollback:rancher" in commands
+
+
+def test_printed_pulumi_commands_name_the_organization(plan):
+    assert "--stack acme/dev " in line(plan(cluster=EMPTY, organization="acme/").commands, "pulumi refresh")
 
 
 def test_a_rollback_from_2_14_to_2_13_removes_rancher_and_installs_it_anew(plan):
