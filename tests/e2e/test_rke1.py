@@ -21,7 +21,11 @@ USER = "ranchstack-dev-etcd-legacy"
 def lab(open_lab):
     if not os.environ.get(PROVIDER_VARIABLE):
         pytest.fail(f"Set {PROVIDER_VARIABLE} to the binary of Terraform provider rancher2 7.3.2.", pytrace=False)
-    pools = {"kind": "rke1", "kubernetesVersion": NEW, "nodes": example("machine-pools")["downstream"]["batch"]["nodes"]}
+    pools = {
+        "kind": "rke1",
+        "kubernetesVersion": NEW,
+        "nodes": example("machine-pools")["downstream"]["batch"]["nodes"],
+    }
     config = example(
         "rke1",
         aws={"accountId": "123456789012"},
