@@ -88,6 +88,10 @@ async def test_a_rebuilt_cluster_starts_from_a_snapshot_only_with_both_of_its_to
     await rancher.delete(f"{DECLARED}/fleet-default/apps")
     await create(rancher, "apps", "apps/")
 
+    async def is_recorded_again():
+        assert await records(small, "apps")
+
+    await eventually(is_recorded_again)
     for generation, (key, phase) in enumerate({"serverToken": "Failed", "agentToken": "Finished"}.items(), 1):
         await rancher.put(secret, json={"data": (await rancher.get(secret)).json()["data"] | {key: earlier[key]}})
         request = {"name": record["metadata"]["name"], "generation": generation}
