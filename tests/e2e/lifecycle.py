@@ -105,7 +105,8 @@ class Lifecycle:
         assert credential["s3credentialConfig"]["accessKey"] == key["AccessKeyId"]
         statements = iam.get_user_policy(UserName=user, PolicyName="etcd-snapshots")["PolicyDocument"]["Statement"]
         writable = [one["Resource"] for one in statements if "s3:PutObject" in one["Action"]]
-        assert writable == [f"arn:aws:s3:::{etcd['s3']['bucket']}/{etcd['s3']['folder']}/*"]
+        assert etcd["s3"]["folder"] == "apps/"
+        assert writable == [f"arn:aws:s3:::{etcd['s3']['bucket']}/apps/*"]
 
     def test_aks_runs_in_its_subnet_with_rbac_and_autoscaling(self, lab):
         [cluster], [subnet], [pool] = lab.azure("managedClusters"), lab.azure("subnets"), lab.azure("agentPools")
@@ -208,7 +209,7 @@ class Lifecycle:
         assert s3.get_object(Bucket=bucket, Key="edge/snapshot")["Body"].read() == b"etcd"
         assert "edge" not in json.dumps(lab.outputs()["backupFolders"])
 
-    def test_destroy_leaves_nothing_but_the_server_tokens(self, lab):
+    def test_destroy_leaves_nothing_but_the_server_and_agent_tokens(self, lab):
         if self.environment != "dev":
             refusal = lab.cli("destroy", self.environment, "--layer", "cluster", "--sandbox", "--yes", status=2)
             assert "still used by staging.rancher" in refusal.stderr
@@ -217,6 +218,6 @@ class Lifecycle:
         assert lab.world.clusters() == {}
         assert lab.aws("s3").list_buckets()["Buckets"] == lab.aws("iam").list_users()["Users"] == []
         kept = [parameter["Name"].split("/")[3:5] for parameter in lab.aws("ssm").describe_parameters()["Parameters"]]
-        assert sorted(kept) == [["server-tokens", "apps"], ["server-tokens", "edge"]]
+        assert sorted(kept) == [[kind, name] for kind in ("agent-tokens", "server-tokens") for name in ("apps", "edge")]
         assert lab.aws("kms").list_keys()["Keys"] == []
         assert lab.outputs() == {}
