@@ -100,10 +100,10 @@ def test_plain_pulumi_refuses_a_step_back_from_what_the_cluster_really_runs(lab)
         )
 
     before = lab.outputs("--layer", "rancher")
-    run_image("v2.14.3")
+    run_image("v2.13.9")
     done = lab.pulumi("up", "--yes", "--skip-preview", "-s", "prod.rancher", status=255)
     run_image("v2.13.8")
-    assert "rancher runs 2.14.3, and 2.13.8 would be a downgrade" in done.stdout
+    assert "rancher runs 2.13.9, and 2.13.8 would be a downgrade" in done.stdout
     assert lab.outputs("--layer", "rancher") == before
 
 
