@@ -11,7 +11,7 @@ from ..settings import EnvironmentSettings
 from ..versions.etcd import FIRST_SAFE, needs_patch_first
 from ..versions.rollback import needs_cleanup
 from ..versions.sets import part_of, setting_of, wanted
-from ..versions.table import conflicts, dotted, minor_of
+from ..versions.table import Minor, conflicts, dotted, minor_of
 
 
 def steps(
@@ -52,7 +52,7 @@ def steps(
             yield Problem(setting, f"{key} runs {oldest}, and {version} {harm}. {cure}")
 
 
-def hops(before: str, after: str) -> list[tuple[int, int]]:
+def hops(before: str, after: str) -> list[Minor]:
     """The minors between two versions."""
     (major, first), (later_major, last) = minor_of(before), minor_of(after)
     return [(major, minor) for minor in range(first + 1, last)] if major == later_major else []
