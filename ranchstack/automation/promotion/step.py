@@ -9,7 +9,7 @@ from ranchstack.program.layers import StackId
 from ranchstack.program.settings import EnvironmentSettings, Versions
 from ranchstack.program.versions.etcd import needs_patch_first
 from ranchstack.program.versions.sets import setting_of, wanted
-from ranchstack.program.versions.table import PRODUCTS, conflicts, dotted, minor_of
+from ranchstack.program.versions.table import PRODUCTS, Minor, conflicts, dotted, minor_of
 
 from .gate import OVERRIDE
 from .history import History, has_run, translated
@@ -73,7 +73,7 @@ def _first_hop(key: str, now: str, ran: list[str], source: History, notes: list[
     return hop
 
 
-def _known_release(key: str, minor: tuple[int, int], like: str) -> str | None:
+def _known_release(key: str, minor: Minor, like: str) -> str | None:
     if "+rke2" in like:
         release = _RKE2_RELEASES.get(minor[1])
         return release and f"{'v' * like.startswith('v')}{release}"
