@@ -5,6 +5,7 @@ import json
 import pytest
 from ruamel.yaml import YAML
 
+from ranchstack.automation.state import revealed
 from tests.support.stored_state import FOLDER, load, with_kubeconfigs
 
 # Renewed when they grow old, which stored ones do.
@@ -23,6 +24,15 @@ LASTING = (
 )
 
 
+def put_back_secrets(lab, resources):
+    """The preview of a changed Secret asks the cluster for it, and this cluster is new."""
+    kinds = ("kubernetes:core/v1:Namespace", "kubernetes:core/v1:Secret")
+    items = [revealed(resource["inputs"]) for kind in kinds for resource in resources if resource["type"] == kind]
+    file = lab.folder / "objects.json"
+    file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+    lab.kubectl(lab.environment, "apply", "--server-side", "--filename", str(file))
+
+
 @pytest.mark.parametrize("release", sorted(path.stem for path in FOLDER.glob("*.json")))
 def test_a_stored_state_previews_with_no_replacement(open_lab, release):
     environment, settings, stacks = load(release)
@@ -34,6 +44,7 @@ def test_a_stored_state_previews_with_no_replacement(open_lab, release):
         deployment = {"secrets_providers": key, "resources": with_kubeconfigs(resources, kubeconfig)}
         state.write_text(json.dumps({"version": 3, "deployment": deployment}))
         lab.pulumi("stack", "import", "-s", stack, "--file", str(state))
+    put_back_secrets(lab, [resource for resources in stacks.values() for resource in resources])
 
     previewed = lab.run("preview")
     assert {stack: layer["error"] for stack, layer in previewed.items()} == dict.fromkeys(stacks)
