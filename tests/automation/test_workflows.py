@@ -147,7 +147,9 @@ def test_the_token_is_renewed_past_a_failed_request(token_service, tmp_path, mon
 
 def test_the_key_vault_is_read_with_that_token(tmp_path, monkeypatch):
     (tmp_path / "token").write_text("token-1")
-    monkeypatch.setattr(os, "environ", {"AZURE_FEDERATED_TOKEN_FILE": str(tmp_path / "token")})
+    for name in ("ARM_CLIENT_SECRET", "ARM_OIDC_TOKEN", "ARM_OIDC_TOKEN_FILE_PATH"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("AZURE_FEDERATED_TOKEN_FILE", str(tmp_path / "token"))
     assert key_vault._proof()["client_assertion"] == "token-1"
 
 
