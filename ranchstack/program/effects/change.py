@@ -1,0 +1,23 @@
+"""One setting's difference from what a stack last applied."""
+
+from dataclasses import dataclass
+
+from ranchstack.components.effects import Effect
+
+from ..layers import StackId
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    setting: str
+    """Its path, such as `gitops.apps.flux.path`."""
+    effect: Effect
+    words: str
+    """The effect as a reviewer reads it, such as "restarts Rancher's pods". A routine change may have none."""
+    stack: StackId
+    resource: str | None = None
+    """The logical name of the step under which a plan shows it."""
+    consent: str | None = None
+    """The name for `--allow`, if this environment needs one for the change."""
+    covers: tuple[str, ...] = ()
+    """Patterns, for `fnmatch`, of the logical names that its consent also allows to be deleted or replaced."""
