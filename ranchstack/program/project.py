@@ -15,7 +15,7 @@ from ranchstack.components.errors import Problem, Refused
 
 from .environment import Environment, checked_environment
 from .inputs import SEALED, read_text
-from .settings import NAMESPACE, SECRETS
+from .settings import NAMESPACE, SECRETS, how_to_set
 
 MAX_YAML_VALUES = 200_000
 _ENVIRONMENT_FILE = re.compile(r"Pulumi\.([A-Za-z0-9_-]+)\.yaml")
@@ -25,6 +25,14 @@ def nested_secret(setting: str) -> Problem:
     known = ", ".join(SECRETS)
     return Problem(
         setting, f"a secret here would reach the state in plain text. Secrets are the top-level keys {known}."
+    )
+
+
+def plain_secret(name: str) -> Problem:
+    return Problem(
+        name,
+        f"is a secret, but is written in plain text. Remove it, and set it with {how_to_set(name)}. "
+        "Rotate it if it was ever committed or deployed: git and the stack's history keep the text.",
     )
 
 
@@ -59,16 +67,29 @@ class Project:
         """The environment `name`, or `Refused` with all that is wrong with it."""
         self.require_environment(name)
         manifest = self.manifest()
-        path = self.settings_file(name)
-        written = read_yaml(path).get("config") or {}
-        if not isinstance(written, dict):
-            raise Refused.because(path.name, f"config must be a map of keys that start with {NAMESPACE}:.")
-        config, problems = _own_keys(written, manifest["name"])
+        config, problems = self._config(name)
+        problems += _plain_secrets(config)
         secrets = {key: SEALED for key in SECRETS if config.pop(key, None)}
         problems += map(nested_secret, _secret_paths(config))
         return checked_environment(
             name=name, project=manifest["name"], folder=self.folder, config=config, secrets=secrets, problems=problems
         )
+
+    def require_encrypted_secrets(self, name: str) -> None:
+        """Refuse a secret in plain text. The engine copies the settings into the history of every run."""
+        if problems := _plain_secrets(self._config(name)[0]):
+            raise Refused(problems)
+
+    def _config(self, name: str) -> tuple[dict[str, Any], list[Problem]]:
+        path = self.settings_file(name)
+        written = read_yaml(path).get("config") or {}
+        if not isinstance(written, dict):
+            raise Refused.because(path.name, f"config must be a map of keys that start with {NAMESPACE}:.")
+        return _own_keys(written, self.manifest()["name"])
+
+
+def _plain_secrets(config: dict[str, Any]) -> list[Problem]:
+    return [plain_secret(key) for key in SECRETS if config.get(key) and list(_secret_paths(config[key])) != [""]]
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
