@@ -44,6 +44,8 @@ class UpstreamPending(Waiting):
 class StackOutputs:
     stack: StackId
     values: dict[str, Any] = field(default_factory=dict, repr=False)
+    secret_keys: frozenset[str] = frozenset()
+    """The outputs that hold a secret. Their `values` are plain, so whatever passes one on must mark it again."""
 
     @classmethod
     async def read(cls, stack: StackId) -> "StackOutputs":
@@ -59,7 +61,10 @@ class StackOutputs:
                 "the backend did not return this stack's outputs. Without them the guards would take a deployed stack "
                 "for a new one. Try again, and if it lasts, move the state to a bucket (docs/state.md).",
             )
-        return cls(stack, dict(values))
+        secret_keys = await reference.secret_output_names.future()
+        if secret_keys is None:
+            secret_keys = list(values) if await reference.outputs.is_secret() else []
+        return cls(stack, dict(values), frozenset(secret_keys))
 
     def require_readable(self) -> None:
         """Newer engines hand over an empty map for a secret that they cannot decrypt. We never publish one."""
@@ -80,5 +85,6 @@ class StackOutputs:
                 raise UpstreamPending(self.stack, cluster)
             if not isinstance(value, str):
                 raise Refused.because(str(self.stack), f"its output {key} is not text. Run `up` on that stack again.")
-            fields[name] = Output.secret(value) if key in SECRET_OUTPUTS else Output.from_input(value)
+            is_secret = key in SECRET_OUTPUTS or key in self.secret_keys
+            fields[name] = Output.secret(value) if is_secret else Output.from_input(value)
         return publication.type(**fields)
