@@ -1,13 +1,15 @@
 """The errors meant for users. Pulumi prints a `RunError` without a traceback."""
 
+import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 from pulumi import RunError
 
 # A run's outcome reaches the Automation API only as text, so each kind opens with fixed words.
 REFUSED = "Refused:"
 WAITING = "Waiting:"
+_PROBLEMS = "ranchstack-problems:"
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,22 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.setting}: {self.message}" if self.setting else self.message
+
+
+def as_log_message(problems: Iterable[Problem]) -> str:
+    """Return a message for `pulumi.log.warn` that hands `problems` to the commands without ending the run."""
+    # The engine would take `<{%` for the start of a colour.
+    return _PROBLEMS + json.dumps(list(map(astuple, problems))).replace("<", "\\u003c")
+
+
+def from_log_message(message: str) -> list[Problem]:
+    """Return the problems in a message from `as_log_message`, and none for any other message."""
+    if not message.startswith(_PROBLEMS):
+        return []
+    try:
+        return [Problem(*pair) for pair in json.loads(message.removeprefix(_PROBLEMS))]
+    except (ValueError, TypeError):  # the engine masks secrets in any text, which can break the JSON
+        return [Problem("", message.removeprefix(_PROBLEMS))]
 
 
 class Refused(RunError):

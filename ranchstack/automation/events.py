@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from pulumi.automation import DiagnosticEvent, EngineEvent, StepEventMetadata
 
-from ranchstack.components.errors import REFUSED, WAITING
+from ranchstack.components.errors import REFUSED, WAITING, Problem, from_log_message
 from ranchstack.program.layers import StackId
 
-from .differences import changed_fields
+from .differences import diffs_of
 from .locks import LOCKED
 from .report import LayerReport, Observer, Result, Step
 
@@ -43,6 +43,7 @@ class EventLog:
     errors: list[str] = field(default_factory=list)
     _violations: list[str] = field(default_factory=list)
     _warnings: list[str] = field(default_factory=list)
+    _problems: list[Problem] = field(default_factory=list)
     _attempts: int = 0
     last_news: str = ""
     _start: float = field(default_factory=time.monotonic)
@@ -88,7 +89,9 @@ class EventLog:
 
     def _diagnostic(self, event: DiagnosticEvent) -> None:
         text, name = _text(event.message), _name(event.urn)
-        if event.severity == "error" and (blocked := _PROTECTED.search(text)):
+        if problems := from_log_message(text):
+            self._problems += problems
+        elif event.severity == "error" and (blocked := _PROTECTED.search(text)):
             urn, operation = blocked["urn"], "replace" if "unable to replace" in text else "delete"
             self._blocked[urn] = Step(operation, urn.split("::")[-2].rpartition("$")[2], _name(urn), urn)
         elif event.severity == "error" and not _ECHO.fullmatch(text):
@@ -123,13 +126,15 @@ class EventLog:
             warnings=list(dict.fromkeys(self._warnings)),
             refused=bool(self._violations or blocked or locked)
             or any(error.startswith(REFUSED) or _OTHER_ACCOUNT in error for error in errors),
+            problems=list(dict.fromkeys(self._problems)),
+            blocked=list(self._blocked),
         )
 
 
 def _step(metadata: StepEventMetadata) -> Step | None:
     if metadata.op.value not in _COUNTED or metadata.type in _BOOKKEEPING:
         return None
-    return Step(metadata.op.value, metadata.type, _name(metadata.urn), metadata.urn, changed_fields(metadata))
+    return Step(metadata.op.value, metadata.type, _name(metadata.urn), metadata.urn, diffs_of(metadata))
 
 
 def _name(urn: str | None) -> str:

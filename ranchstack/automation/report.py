@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from ranchstack.components.errors import Problem
 from ranchstack.program.layers import StackId
 
 
@@ -16,19 +17,58 @@ class Result(StrEnum):
 
 
 @dataclass(frozen=True)
+class Diff:
+    """One field's change. None stands for a value that is not set, and "[secret]" for a secret."""
+
+    path: str
+    old: Any
+    new: Any
+
+
+@dataclass(frozen=True)
 class Step:
     """One resource's change."""
 
     operation: str
+    """create, update, replace, delete or import; or, where only the state changes, forget, protect or unprotect."""
     type: str
     name: str
     urn: str
-    fields: tuple[str, ...] = ()
-    """Which of its inputs differ, for an update or a replacement."""
+    diffs: tuple[Diff, ...] = ()
+    effects: tuple[str, ...] = ()
+    """What it does to the running system, in words."""
+    needs: str | None = None
+    """The `--allow` name that it needs and was not given."""
+    offline: bool = False
+    """Whether it comes from the offline graph, because the engine could not preview it."""
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(diff.path for diff in self.diffs))
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.type.rpartition(':')[2]})"
 
     def __str__(self) -> str:
         fields = f": {', '.join(self.fields)}" if self.fields else ""
-        return f"{self.operation} {self.name} ({self.type.rpartition(':')[2]}){fields}"
+        return f"{self.operation} {self.label}{fields}"
+
+    def to_json(self) -> dict[str, Any]:
+        lists = {"fields": list(self.fields), "diffs": list(map(asdict, self.diffs)), "effects": list(self.effects)}
+        return asdict(self) | lists
+
+
+@dataclass(frozen=True)
+class BackupTaken:
+    """A backup that a run took before a change. A rollback needs its name."""
+
+    source: str
+    name: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.reason}; {self.source} is backed up as {self.name}"
 
 
 @dataclass(frozen=True)
@@ -45,6 +85,16 @@ class LayerReport:
     """What destroy left in place."""
     refused: bool = False
     """Whether it failed because a guard or a policy stopped it."""
+    problems: list[Problem] = field(default_factory=list)
+    """What its guards object to, in a preview that went on regardless."""
+    blocked: list[str] = field(default_factory=list)
+    """The URNs that the engine would not delete or replace, because they are protected."""
+    effects: list[str] = field(default_factory=list)
+    """What changed settings do, where none of the steps shows it."""
+    troubles: list[str] = field(default_factory=list)
+    """What the health check of a skipped layer found."""
+    unapplied: list[Step] = field(default_factory=list)
+    """What the preview showed and `up` did not get to."""
 
     @property
     def layer(self) -> str:
@@ -61,7 +111,11 @@ class LayerReport:
 
     @property
     def summary(self) -> str:
-        return ", ".join(f"{count} {operation}" for operation, count in self.changes.items()) or "no changes"
+        counts = [f"{count} {operation}" for operation, count in self.changes.items()]
+        if self.unapplied:
+            counts.append(f"{len(self.unapplied)} not applied")
+        # Of a layer that did not finish, nobody knows that it has no changes.
+        return ", ".join(counts) or ("no changes" if self.done else "incomplete")
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -74,7 +128,10 @@ class LayerReport:
             "error": self.error,
             "warnings": self.warnings,
             "kept": self.kept,
-            "steps": [asdict(step) for step in self.steps],
+            "steps": [step.to_json() for step in self.steps],
+            "effects": self.effects,
+            "troubles": self.troubles,
+            "unapplied": [step.to_json() for step in self.unapplied],
         }
 
 
@@ -83,10 +140,20 @@ class Report:
     environment: str
     operation: str
     layers: list[LayerReport]
+    problems: list[Problem] = field(default_factory=list)
+    """Why `up` would be, or was, refused."""
+    backups: list[BackupTaken] = field(default_factory=list)
+
+    @property
+    def all_problems(self) -> list[Problem]:
+        """Return its own problems and its layers', each once."""
+        return list(dict.fromkeys([*self.problems, *(problem for layer in self.layers for problem in layer.problems)]))
 
     @property
     def status(self) -> int:
         """0 done, 1 failed, 2 refused before any change, 3 waiting. A preview that must wait has still done its job."""
+        if self.all_problems:
+            return 2
         changed = self.operation in ("up", "destroy") and any(layer.steps for layer in self.layers)
         if failed := [layer for layer in self.layers if layer.result is Result.FAILED]:
             return 2 if not changed and all(layer.refused for layer in failed) else 1
@@ -94,14 +161,21 @@ class Report:
             return 1
         if self.operation == "drift":
             return 3 if any(layer.steps for layer in self.layers) else 0
-        return 3 if self.operation != "preview" and not all(layer.done for layer in self.layers) else 0
+        needs_a_person = any(layer.troubles or not layer.done for layer in self.layers)
+        return 3 if needs_a_person and self.operation != "preview" else 0
 
     @property
     def ok(self) -> bool:
         return self.status == 0
 
     def to_json(self) -> dict[str, Any]:
-        return {"environment": self.environment, "ok": self.ok, "layers": [layer.to_json() for layer in self.layers]}
+        return {
+            "environment": self.environment,
+            "ok": self.ok,
+            "layers": [layer.to_json() for layer in self.layers],
+            "problems": list(map(asdict, self.all_problems)),
+            "backups": list(map(asdict, self.backups)),
+        }
 
 
 class Observer:
@@ -115,6 +189,9 @@ class Observer:
 
     def progressed(self, stack: StackId, message: str) -> None:
         """A resource began or ended a change, or a check has news."""
+
+    def backed_up(self, backup: BackupTaken) -> None:
+        """A backup was taken before a change."""
 
     def finished(self, layer: LayerReport) -> None:
         """It is over, or will not run."""

@@ -11,6 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from ranchstack.automation import LayerReport, Observer
+from ranchstack.automation.plan_text import printable
+from ranchstack.automation.report import BackupTaken
 from ranchstack.program.layers import StackId
 
 from .console import err
@@ -27,7 +29,11 @@ class PlainLines(Observer):
         self.progressed(stack, f"{self.operation} started")
 
     def progressed(self, stack: StackId, message: str) -> None:
-        err.print(f"[{stack}] {message}")
+        err.print(printable(f"[{stack}] {message}"))
+
+    def backed_up(self, backup: BackupTaken) -> None:
+        """Print it at once, above the live table, so that it is there even if the run is killed."""
+        err.print(printable(f"Backup: {backup}"))
 
     def finished(self, layer: LayerReport) -> None:
         self.progressed(layer.stack, f"{self.operation} {layer.result} ({layer.summary}, {layer.seconds:.0f} s)")
@@ -51,7 +57,7 @@ class LiveTable(PlainLines):
         self.progressed(stack, f"starting {self.operation}")
 
     def progressed(self, stack: StackId, message: str) -> None:
-        self._rows[stack] = Text(message.partition("\n")[0])
+        self._rows[stack] = Text(printable(message.partition("\n")[0]))
 
     def finished(self, layer: LayerReport) -> None:
         self._since.pop(layer.stack, None)

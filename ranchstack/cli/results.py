@@ -6,9 +6,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ranchstack.automation import Report, Result
+from ranchstack.automation import Refused, Report, Result
+from ranchstack.automation.plan_text import NOT_APPLIED, one_line, printable, step_lines
 
 _HEADINGS = {"preview": ("Preview", "Planned"), "drift": ("Comparison", "To mend")}
+_STEP_STYLES = {"create": "green", "delete": "red", "replace": "red", "update": "yellow", "unprotect": "yellow"}
 STYLES = {
     Result.SUCCEEDED: "green",
     Result.UNCHANGED: "green",
@@ -19,14 +21,27 @@ STYLES = {
 
 
 def print_report(report: Report, console: Console) -> None:
-    if not report.layers:
+    if report.layers:
+        _print_layers(report, console)
+    elif not report.all_problems:
         console.print(f"Nothing of {report.environment} is deployed.")
-        return
+    for backup in report.backups:
+        console.print(printable(f"Backup: {backup}"))
+    if problems := report.all_problems:
+        console.print(printable(f"\n{Refused(problems)}"), style="red")
+
+
+def _print_layers(report: Report, console: Console) -> None:
     for layer in report.layers:
-        if report.operation in ("preview", "drift") and layer.steps:
-            console.print(str(layer.stack), style="bold")
-            for step in layer.steps:
-                console.print(f"  {step}")
+        if (steps := layer.steps if report.operation in _HEADINGS else layer.unapplied) or layer.effects:
+            console.print(f"{layer.stack}: {NOT_APPLIED}" if layer.unapplied else str(layer.stack), style="bold")
+            for step in steps:
+                first, *details = step_lines(step)
+                console.print(f"  {first}", style=_STEP_STYLES.get(step.operation))
+                for line in details:
+                    console.print(f"  {line}")
+            for effect in layer.effects:
+                console.print(f"  {one_line(effect)}")
     headings = _HEADINGS.get(report.operation, ("Result", "Changes"))
     table = Table("Stack", *headings, "Time", box=None, pad_edge=False)
     for layer in report.layers:
@@ -40,9 +55,11 @@ def print_report(report: Report, console: Console) -> None:
         )
     for layer in report.layers:
         for warning in layer.warnings:
-            console.print(f"Warning from {layer.stack}: {warning}", style="yellow")
+            console.print(printable(f"Warning from {layer.stack}: {warning}"), style="yellow")
         for kept in layer.kept:
-            console.print(f"Kept from {layer.stack}: {kept}")
+            console.print(printable(f"Kept from {layer.stack}: {kept}"))
+        for trouble in layer.troubles:
+            console.print(printable(f"Unhealthy in {layer.stack}: {trouble}"), style="yellow")
         if layer.error:
             console.print(f"\n{layer.stack}: {layer.result}", style=STYLES[layer.result])
-            console.print(indent(layer.error, "  "))
+            console.print(indent(printable(layer.error), "  "))

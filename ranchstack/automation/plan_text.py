@@ -1,0 +1,65 @@
+"""A plan's steps as lines of plain text, which the terminal and Markdown share."""
+
+import json
+import os
+import shlex
+from typing import Any
+
+from .report import Diff, Step
+
+NOT_APPLIED = "planned, and not applied"
+_SIGNS = {"create": "+", "import": "+", "delete": "-", "replace": "-/+", "forget": "="}
+_NOTES = {"import": "imported", "replace": "replaced", "forget": "kept, and no longer managed"}
+_OFFLINE = "from the offline graph"
+_NOT_SET = "(not set)"
+_WIDEST_PATH = 56
+_LONGEST_VALUE = 120
+_CONTEXT = 20
+_MOST_DIFFS = 50
+
+
+def step_lines(step: Step) -> list[str]:
+    """Return the step's own line, then one for each diff and each effect."""
+    notes = [
+        _NOTES.get(step.operation),
+        step.offline and _OFFLINE,
+        step.needs and f"needs --allow {shlex.quote(step.needs)}",
+    ]
+    first = f"{_SIGNS.get(step.operation, '~')} {step.label}".ljust(45) + "   " + "; ".join(filter(None, notes))
+    diffs = step.diffs[:_MOST_DIFFS]
+    width = min(max((len(diff.path) for diff in diffs), default=0), _WIDEST_PATH)
+    details = [f"{_cut(diff.path, 0, 2 * _LONGEST_VALUE).ljust(width)}   {_change(diff)}" for diff in diffs]
+    if more := len(step.diffs) - len(diffs):
+        details.append(f"and {more} more, which --json lists")
+    return [one_line(first.rstrip()), *(f"    {one_line(line)}" for line in [*details, *step.effects])]
+
+
+def one_line(text: str) -> str:
+    """Return `text` with line ends and control characters escaped, so that it cannot pose as more of the plan."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def printable(text: str) -> str:
+    """Return `text` with its lines and tabs, and with every other control character escaped."""
+    return "\n".join("\t".join(map(one_line, line.split("\t"))) for line in text.replace("\r\n", "\n").split("\n"))
+
+
+def _change(diff: Diff) -> str:
+    old, new = _shown(diff.old), _shown(diff.new)
+    if old == new and diff.old != diff.new:  # such as 1 and "1"
+        old, new = json.dumps(diff.old), json.dumps(diff.new)
+    # Long values are cut around their first difference, or both might read the same.
+    start = max(len(os.path.commonprefix([old, new])) - _CONTEXT, 0) if max(len(old), len(new)) > _LONGEST_VALUE else 0
+    return f"{_cut(old, start, _LONGEST_VALUE)} -> {_cut(new, start, _LONGEST_VALUE)}"
+
+
+def _shown(value: Any) -> str:
+    if value is None:
+        return _NOT_SET
+    if isinstance(value, str) and value and value == value.strip():
+        return value
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _cut(text: str, start: int, length: int) -> str:
+    return ("..." if start else "") + text[start : start + length] + ("..." if len(text) > start + length else "")
