@@ -200,6 +200,7 @@ class Deployment:
         return update
 
     def _alone(self) -> AbstractContextManager[None]:
+        self.project.require_encrypted_secrets(self.name)  # `destroy` and `recover` add to the history too
         backend = self._engine.backend_url or str(self.project.folder)
         return alone_on_this_machine(self.name, self.project.manifest()["name"], backend)
 
