@@ -22,6 +22,18 @@ DEPLOYMENT = create_namespaced_resource("apps", "v1", "Deployment", "deployments
 INGRESS = create_namespaced_resource("networking.k8s.io", "v1", "Ingress", "ingresses")
 
 
+class NotFound(NotReady):
+    """The cluster has no such object, or no such kind."""
+
+
+class NoAnswer(NotReady):
+    """The request failed in a way that says nothing of the object: the server is down, or cannot be reached."""
+
+
+class KubeconfigRefused(NotReady):
+    """The server answers, and does not accept the credentials."""
+
+
 class Reader:
     def __init__(self, client: AsyncClient) -> None:
         self._client = client
@@ -84,8 +96,12 @@ def _answered() -> Iterator[None]:
         status, text = error.response.status_code, error.response.text
         # Rancher's proxy takes a dead token for none at all, and its errors have no `message`.
         if status == 401 or (status == 403 and "system:unauthenticated" in text):
-            raise NotReady("the Kubernetes API refuses the kubeconfig: it has expired or was revoked") from None
+            raise KubeconfigRefused(
+                "the Kubernetes API refuses the kubeconfig: it has expired or was revoked"
+            ) from None
         reason = error.status.message or f"status {status}"
-        raise NotReady(f"the Kubernetes API gave no answer that can be used: {reason}") from None
+        failure = NotFound if status == 404 else NoAnswer
+        raise failure(f"the Kubernetes API gave no answer that can be used: {reason}") from None
     except Exception as error:  # statuses, transports and credential plugins share no base class
-        raise NotReady(f"the Kubernetes API gave no answer that can be used: {error or type(error).__name__}") from None
+        reason = str(error) or type(error).__name__
+        raise NoAnswer(f"the Kubernetes API gave no answer that can be used: {reason}") from None
