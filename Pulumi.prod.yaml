@@ -12,6 +12,7 @@ config:
     kubernetes: "1.35"
     traefik: "39.0.9"
     rancher: "2.14.3"
+    rancherBackup: "109.0.1+up10.0.1"
     downstream: "v1.34.9+rke2r1"
     flux: "2.18.3"
   ranchstack:backups:
@@ -27,6 +28,9 @@ config:
     hostname: rancher.example.com
     tls:
       source: generated
+    backup:
+      intervalHours: 6
+      retention: 21
   ranchstack:downstream:
     apps:
       bindings:

@@ -17,3 +17,6 @@ config:
     tls:
       source: acme
       email: platform@example.com
+  ranchstack:policyExemptions:
+    - rule: offsite-rancher-backups
+      reason: This is an example. Before you rely on it, add the backups of Pulumi.rancher-backup.yaml.

@@ -28,3 +28,5 @@ config:
   ranchstack:policyExemptions:
     - rule: no-end-of-life
       reason: Our Ingress annotations are still being ported to Traefik.
+    - rule: offsite-rancher-backups
+      reason: This is an example. Before you rely on it, add the backups of Pulumi.rancher-backup.yaml.

@@ -41,3 +41,6 @@ config:
     hostname: rancher.example.com
     tls:
       source: generated
+  ranchstack:policyExemptions:
+    - rule: offsite-rancher-backups
+      reason: This is an example. Before you rely on it, add the backups of Pulumi.rancher-backup.yaml.

@@ -47,3 +47,6 @@ config:
         support: {username: support}
         platform: {group: "okta_group://platform", role: cluster-owner}
         deploy: {localUser: apps-deploy, role: cluster-owner}
+  ranchstack:policyExemptions:
+    - rule: kept-server-tokens
+      reason: With no cloud account there is no token store, so we copy the output serverTokens to our own vault.

@@ -28,3 +28,6 @@ config:
         pools:
           servers: {roles: [etcd, controlPlane], count: 3}
           workers: {roles: [worker], count: 4, instanceType: m6i.xlarge, diskGib: 100}
+  ranchstack:policyExemptions:
+    - rule: offsite-snapshots
+      reason: This is an example. Before you rely on it, add the bucket of Pulumi.existing-rancher.yaml.

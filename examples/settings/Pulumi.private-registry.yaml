@@ -18,3 +18,6 @@ config:
     secure: placeholder
   ranchstack:adminPassword:
     secure: placeholder
+  ranchstack:policyExemptions:
+    - rule: offsite-rancher-backups
+      reason: This is an example. Before you rely on it, add the backups of Pulumi.rancher-backup.yaml.

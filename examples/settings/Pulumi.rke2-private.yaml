@@ -6,6 +6,8 @@ config:
   ranchstack:versions:
     kubernetes: "v1.34.9+rke2r1"
     rancher: "2.14.3"
+  ranchstack:backups:
+    region: eu-west-1
   ranchstack:cluster:
     kind: rke2
     region: eu-west-1

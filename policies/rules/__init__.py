@@ -1,11 +1,11 @@
 """Every rule. A value that a preview cannot know passes there, and is judged in `up`."""
 
 from ..rule import Rule
-from . import aws, azure, kubernetes, network, rancher
+from . import aws, azure, backups, kubernetes, network, rancher
 
 RULES = [
     found
-    for module in (aws, network, azure, kubernetes, rancher)
+    for module in (aws, network, azure, kubernetes, rancher, backups)
     for found in vars(module).values()
     if isinstance(found, Rule)
 ]

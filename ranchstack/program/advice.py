@@ -23,7 +23,8 @@ def warnings(settings: EnvironmentSettings) -> Iterator[Problem]:
             f"Rancher {rancher} cannot set how many snapshots S3 keeps, so recent RKE2 may keep only 5 there. "
             f"Rancher 2.14 can.{kept}",
         )
-    if backups and has_rke2 and not backups.token_store and not token_store(settings):
+    # In a protected environment a policy refuses this.
+    if settings.disposable and backups and has_rke2 and not backups.token_store and not token_store(settings):
         yield Problem(
             "backups.tokenStore",
             "is not set, so the clusters' server tokens are kept only in the secret output serverTokens, which destroy "

@@ -22,7 +22,7 @@ def test_the_shipped_settings_are_sound_and_have_every_layer(environment):
 
 def test_clusters_and_the_bucket_are_protected_unless_disposable(tmp_path):
     protected = {name for name, one in resources(tmp_path, sample("prod")).items() if one["protect"]}
-    assert protected == {"backups.bucket", "cluster.aks", "downstream.apps.cluster"}
+    assert protected == {"backups.bucket", "cluster.aks", "downstream.apps.cluster", "rancher.backup.key"}
     assert not any(one["protect"] for one in resources(tmp_path, sample("dev")).values())
 
 

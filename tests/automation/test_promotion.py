@@ -6,14 +6,18 @@ from ranchstack.automation.promotion.gate import require_promoted
 from ranchstack.automation.promotion.step import safe_step
 from ranchstack.program.layers import StackId
 from ranchstack.program.versions.proven import used_versions
-from tests.support.settings import sample, write_project
+from tests.support.settings import sample, without_rancher_backup, write_project
 
 PROD = StackId("prod")
 
 
 def prod(folder, **versions):
     versions = {"kubernetes": "1.34.9"} | versions
-    return Project(write_project(folder, prod=sample("prod", versions=versions))).load("prod").settings
+    return (
+        Project(write_project(folder, prod=without_rancher_backup(sample("prod", versions=versions))))
+        .load("prod")
+        .settings
+    )
 
 
 def step(folder, source, **versions):

@@ -75,7 +75,10 @@ def test_pools_version_and_controller_change_under_a_running_rancher(lab):
     before = lab.outputs()
     autoscale(lab, "batch", 7)
     lab.change(
-        policyExemptions=[{"rule": "no-end-of-life", "reason": "This is the test of ingress-nginx."}],
+        policyExemptions=[
+            *lab.config["policyExemptions"],
+            {"rule": "no-end-of-life", "reason": "This is the test of ingress-nginx."},
+        ],
         versions={"kubernetes": "1.35", "traefik": None, "ingressNginx": "4.15.1"},
         cluster={
             "systemPool": {"vmSize": "Standard_D8s_v5"},

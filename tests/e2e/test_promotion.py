@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ranchstack.sandbox.world import FailingRequests
-from tests.support.settings import on_existing_cluster
+from tests.support.settings import on_existing_cluster, without_rancher_backup
 
 OLD, NEW = "2.13.3", "2.14.3"
 
@@ -16,7 +16,7 @@ def labs(open_lab):
     labs = {}
     for name in ("dev", "staging", "prod"):
         config = on_existing_cluster(name, layout="single", backups=None, downstream=None, versions={"rancher": OLD})
-        labs[name] = open_lab(name, config, beside=labs.get("dev"))
+        labs[name] = open_lab(name, without_rancher_backup(config), beside=labs.get("dev"))
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda lab: lab.run("up"), labs.values()))
     return labs

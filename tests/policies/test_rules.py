@@ -4,6 +4,7 @@ import pytest
 
 from ranchstack.policies.record import UNKNOWN, Record
 from ranchstack.policies.rules import RULES
+from ranchstack.policies.rules.backups import GAP
 from tests.support.checks import checked, problems
 from tests.support.settings import sample
 
@@ -46,6 +47,10 @@ def rke1(service, feature, enabled):
 ENCRYPTION, BLOCK = "BucketServerSideEncryptionConfiguration", "BucketPublicAccessBlock"
 # By rule: stacks that pass, then stacks that fail.
 CASES = {
+    **{
+        rule: ([one(GAP, rule="another", message="why")], [one(GAP, rule=rule, message="why")])
+        for rule in ("offsite-rancher-backups", "offsite-snapshots", "kept-server-tokens", "kept-backup-key")
+    },
     "private-bucket": (
         [bucket_with(BLOCK, **SWITCHES)],
         [bucket_with(BLOCK, **SWITCHES | {"blockPublicPolicy": False}), bucket_with(BLOCK, "other", **SWITCHES)],

@@ -41,8 +41,24 @@ SECRET = {"secure": "v1:AAAA:BBBB"}
 
 
 def example(name, **changes):
-    """The settings of examples/settings/Pulumi.<name>.yaml, as `sample` gives the shipped ones."""
-    return sample(name, ROOT / "examples" / "settings", **changes)
+    """The settings of examples/settings/Pulumi.<name>.yaml, as `sample` gives the shipped ones.
+
+    Tests mix and cut them, so they need no backups unless `changes` has its own `policyExemptions`.
+    """
+    config = sample(name, ROOT / "examples" / "settings")
+    return changed(needing_no_backups(config), **changes)
+
+
+def needing_no_backups(config):
+    """`config`, exempt from the policies that want a protected environment backed up."""
+    rules = ("offsite-rancher-backups", "offsite-snapshots", "kept-server-tokens", "kept-backup-key")
+    exemptions = [{"rule": rule, "reason": "This test is about something else."} for rule in rules]
+    return config | {"policyExemptions": [*config.get("policyExemptions", []), *exemptions]}
+
+
+def without_rancher_backup(config):
+    """`config` without the operator, whose chart would have to follow every change of Rancher's version."""
+    return needing_no_backups(changed(config, rancher={"backup": None}, versions={"rancherBackup": None}))
 
 
 def on_existing_cluster(environment="dev", **changes):

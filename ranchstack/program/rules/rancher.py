@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from ranchstack.components.errors import Problem
 from ranchstack.components.kube.values import lookup
 from ranchstack.components.rancher.acme.settings import AcmeTls
+from ranchstack.components.rancher.backup import releases
 from ranchstack.components.rancher.settings import RancherSettings
 from ranchstack.components.settings import release_of
 
@@ -10,8 +11,6 @@ from ..parsing import Parsed
 from . import needs
 
 _ACME_KEYS = ("acmeAccessKey", "acmeSecretKey")
-# The first number of a chart in Rancher's own repository, less the minor of the Rancher that it is for.
-_CHART_OFFSET = 95
 
 
 def problems(parsed: Parsed) -> Iterator[Problem]:
@@ -70,13 +69,11 @@ def _backup(parsed: Parsed) -> Iterator[Problem]:
     if parsed.settings.backups is None:
         yield Problem("backups", "is required by rancher.backup, which writes to its bucket. Set it.")
     yield from needs.version(parsed, "rancher_backup", "109.0.1+up10.0.1")
-    if versions.rancher and versions.rancher_backup:
-        wanted, given = release_of(versions.rancher)[1] + _CHART_OFFSET, release_of(versions.rancher_backup)[0]
-        if given != wanted:
-            yield Problem(
-                "versions.rancherBackup",
-                f"is not for Rancher {versions.rancher}, and would miss some of its data. Use a {wanted}.x chart.",
-            )
+    if versions.rancher and versions.rancher_backup and not releases.is_for(versions.rancher_backup, versions.rancher):
+        fix = f"Use a {releases.chart_major(versions.rancher)}.x chart."
+        yield Problem(
+            "versions.rancherBackup", f"is not for Rancher {versions.rancher}, and would miss some of its data. {fix}"
+        )
 
 
 def _registry(parsed: Parsed, rancher: RancherSettings) -> Iterator[Problem]:
