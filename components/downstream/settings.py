@@ -83,7 +83,8 @@ class ProvisionedSettings(ManagedSettings):
     )
     cloud_provider: DnsLabel | None = Field(default=None, description="Name of the cloud provider, such as external.")
     additional_manifest: str | None = Field(
-        default=None, description="YAML to apply as the cluster starts, such as a cloud controller. It is not secret."
+        default=None,
+        description="YAML to apply as the cluster starts, such as a cloud controller. Secrets go in `secretManifests`.",
     )
     upgrades: Upgrades = Field(default_factory=Upgrades, description="How nodes take changes.")
     extra_args: ExtraArgs = Field(default_factory=ExtraArgs, description="Flags for Kubernetes' own programs.")

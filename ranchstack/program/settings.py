@@ -46,7 +46,8 @@ SECRETS = {
     "acmeSessionToken": "Its session token, if it is temporary.",
     "nodeAccessKey": "AWS access key with which Rancher makes machine pools.",
     "nodeSecretKey": "Its secret key.",
-    "secretValues": "YAML map from a chart's name, or CLUSTER/CHART, to its secret values.",
+    "secretValues": "YAML map from a chart's name, or CLUSTER/CHART, to its secret values. `harness` takes variables.",
+    "secretManifests": "YAML map from a downstream cluster's name to manifests that follow its `additionalManifest`.",
 }
 
 
