@@ -61,6 +61,10 @@ class Engine(PulumiCommand):
         return VersionInfo.parse(self.run(["version"], ".", {}).stdout.strip().removeprefix("v"))
 
     @property
+    def environ(self) -> Mapping[str, str]:
+        return self._environ
+
+    @property
     def has_passphrase(self) -> bool:
         return any(name.startswith(passphrase.VARIABLE) for name in self._environ)
 
@@ -95,7 +99,8 @@ class Engine(PulumiCommand):
                 cwd=cwd,
                 env={**self._environ, **additional_env, "PULUMI_AUTOMATION_API": "true"},
                 stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
+                # If we are killed, a run's next line to a pipe would kill it too, with its state half written.
+                stdout=subprocess.DEVNULL if interruptible else subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 encoding="utf-8",
                 errors="replace",
@@ -114,7 +119,7 @@ class Engine(PulumiCommand):
         finally:
             with self._lock:
                 stopped = interruptible and self._running.pop(stack, None) is None
-        result = CommandResult(stdout, stderr, process.returncode)
+        result = CommandResult(stdout or "", stderr, process.returncode)
         if result.code:
             raise create_command_error(result)
         if stopped:
