@@ -13,7 +13,7 @@ from .terragrunt import Terragrunt
 
 FIRST, UNCHANGED, FLUX = "First `up`", "`up`, nothing changed", "`up`, one Flux setting changed"
 DRIFT, CHECK, DESTROY = "`drift`, against its plan", "`check`, against its plan", "`destroy`"
-AIMS = {FIRST: 1.0, UNCHANGED: 0.15, FLUX: 0.5, DRIFT: 1.0, CHECK: 0.2, DESTROY: 1.0}
+AIMS = {FIRST: 1.0, UNCHANGED: 0.2, FLUX: 0.5, DRIFT: 1.0, CHECK: 0.2, DESTROY: 1.0}
 
 Timings = Iterator[tuple[str, Measure]]
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from ..errors import NotReady, Waiting
 from ..rancher.api import RancherApi
 from . import rke1_rollout, rollout
+from .inactivity import inactivity
 
 Joining = Literal["nodes", "import", "unaided"]
 
@@ -17,19 +18,6 @@ _ROLE_LABELS = {
 }
 # Rancher lists a new cluster's nodes a moment after it lists the cluster.
 _MISSES_BEFORE_ASKING = 4
-
-
-def inactivity(cluster: dict[str, Any]) -> str | None:
-    """Say why a cluster of `/v3/clusters` cannot be used, if it cannot.
-
-    Its state is `active` whenever no condition speaks against it, which includes the time before it has any.
-    """
-    if cluster.get("state") != "active":
-        return f"is {cluster.get('state')}: {cluster.get('transitioningMessage') or 'no reason given'}"
-    holding = {found.get("type") for found in cluster.get("conditions") or [] if found.get("status") == "True"}
-    if missing := [kind for kind in ("Ready", "Connected") if kind not in holding]:
-        return f"is not {' or '.join(missing)} yet"
-    return None
 
 
 @dataclass

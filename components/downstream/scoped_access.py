@@ -22,10 +22,8 @@ from ..rancher.renewal import Issued, Renewal
 from ..readiness import until
 from . import endpoints, kubeconfig
 from .endpoints import Endpoint
+from .token_descriptions import description_after
 
-# Rancher drops a new token's labels, so its description marks it as ours and names the token that it followed.
-# It is in users' state and in their Ranchers: never reword it.
-_DESCRIPTION, _AFTER = "ranchstack kubeconfig", ", after "
 _AT_ONCE = tokens.ENDED + timedelta(seconds=1)
 _TIMEOUT_SECONDS = 120
 
@@ -34,15 +32,6 @@ _TIMEOUT_SECONDS = 120
 class ScopedKubeconfig:
     text: Output[str]
     renew_from: datetime | None
-
-
-def is_our_description(description: str) -> bool:
-    return description.partition(_AFTER)[0] == _DESCRIPTION
-
-
-def predecessor_in(description: str) -> str:
-    """The name of the token that this one followed, or nothing."""
-    return description.partition(_AFTER)[2] if is_our_description(description) else ""
 
 
 async def scoped_kubeconfig(
@@ -77,7 +66,7 @@ async def scoped_kubeconfig(
     token = rancher2.Token(
         f"{name}.kubeconfig-token",
         cluster_id=cluster_id,
-        description=f"{_DESCRIPTION}{_AFTER}{tokens.name_of(former)}" if former else _DESCRIPTION,
+        description=description_after(tokens.name_of(former or "")),
         ttl=await _ttl_seconds(api, component),
         # Pipelines and the gitops stacks hold the old one until they next read the output.
         opts=child.merge(renewal.options("description", "ttl")).merge(ResourceOptions(retain_on_delete=True)),

@@ -47,13 +47,6 @@ class ApplyCheck:
         raise StillApplying(message)
 
 
-async def require_no_failure(cluster: Reader, namespace: str) -> None:
-    """Report Flux's last verdict, and ask for no new one. An attempt that is under way is no failure."""
-    ready = condition(await _active_kustomization(cluster, namespace) or {}, "Ready")
-    if ready.get("status") == "False":
-        raise NotReady(f"Flux cannot apply its repository: {ready.get('message')}")
-
-
 async def _active_kustomization(cluster: Reader, namespace: str) -> Object | None:
     """The charts' values may leave out the object, or its controller and CRD. A person may have suspended it."""
     if not await cluster.find(DEPLOYMENT, namespace, fields={"metadata.name": "kustomize-controller"}):

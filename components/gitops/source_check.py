@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from lightkube.generic_resource import create_namespaced_resource
 
 from ..errors import NotReady, Waiting
-from ..kube.reader import Reader
+from ..kube.reader import NotFound, Reader
 from ..kube.status import condition
+from ..kube.workloads import RemovedByHand
 from .keys import unusable_key_advice
 
 GIT_REPOSITORY = create_namespaced_resource("source.toolkit.fluxcd.io", "v1", "GitRepository", "gitrepositories")
@@ -51,7 +52,10 @@ class SourceCheck:
     async def require_fetch(self) -> None:
         # Flux backs off for minutes after a failure, so ask for a new attempt and judge only that one.
         asked = {REQUESTED_AT: self._request}
-        await self._cluster.annotate(GIT_REPOSITORY, *self._place, asked)
+        try:
+            await self._cluster.annotate(GIT_REPOSITORY, *self._place, asked)
+        except NotFound:
+            raise RemovedByHand(f"GitRepository {'/'.join(self._place)} is missing") from None
         source = await self._cluster.get(GIT_REPOSITORY, *self._place)
         if source.get("status", {}).get("lastHandledReconcileAt") != self._request:
             raise NotReady("source-controller has not tried yet")

@@ -19,6 +19,8 @@ SECRET = create_namespaced_resource("", "v1", "Secret", "secrets")
 SERVICE = create_namespaced_resource("", "v1", "Service", "services")
 EVENT = create_namespaced_resource("", "v1", "Event", "events")
 DEPLOYMENT = create_namespaced_resource("apps", "v1", "Deployment", "deployments")
+STATEFUL_SET = create_namespaced_resource("apps", "v1", "StatefulSet", "statefulsets")
+DAEMON_SET = create_namespaced_resource("apps", "v1", "DaemonSet", "daemonsets")
 INGRESS = create_namespaced_resource("networking.k8s.io", "v1", "Ingress", "ingresses")
 
 

@@ -1,12 +1,19 @@
 """What an object says of itself. This needs no client, which is slow to load."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 
 def condition(subject: Mapping[str, Any], kind: str) -> dict[str, Any]:
     conditions = subject.get("status", {}).get("conditions") or []
     return next((found for found in conditions if found["type"] == kind), {})
+
+
+def has_lasted(state: Mapping[str, Any], subject: Mapping[str, Any], time: timedelta) -> bool:
+    """Whether a condition of `subject` has been as it is for that long. A missing one counts from the creation."""
+    since = state.get("lastTransitionTime") or subject["metadata"]["creationTimestamp"]
+    return datetime.now(UTC) - datetime.fromisoformat(since) >= time
 
 
 def published_address(subject: Mapping[str, Any]) -> str:

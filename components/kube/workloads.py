@@ -1,24 +1,48 @@
 """Whether pods are Ready and, if not, which one and why."""
 
+from pulumi import RunError
+
 from ..errors import NotReady
-from .reader import DEPLOYMENT, POD, Object, Reader
+from .reader import DEPLOYMENT, POD, NotFound, Object, Reader
 from .status import condition
 
 
+class RemovedByHand(RunError):
+    """What this run takes to be installed is gone or stopped, so waiting for it would be in vain."""
+
+    def __init__(self, finding: str) -> None:
+        super().__init__(f"{finding}. Run `ranchstack up` with --refresh, which repairs changes made by hand.")
+
+
 async def require_pods(cluster: Reader, namespace: str, labels: dict[str, str]) -> None:
-    pods = [pod for pod in await cluster.find(POD, namespace, labels=labels) if _is_meant_to_run(pod)]
+    pods = [pod for pod in await cluster.find(POD, namespace, labels=labels) if is_meant_to_run(pod)]
     if not pods:
         selector = ",".join(f"{key}={value}" for key, value in labels.items())
         raise NotReady(f"namespace {namespace} has no pod with {selector}")
     for pod in pods:
         if condition(pod, "Ready").get("status") != "True":
-            name = f"{namespace}/{pod['metadata']['name']}"
-            raise NotReady(f"pod {name} is not Ready: {_trouble(pod)}{await cluster.last_warning(pod)}")
+            raise NotReady(await why_unready(cluster, pod))
+
+
+async def why_unready(cluster: Reader, pod: Object) -> str:
+    name = f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
+    return f"pod {name} is not Ready: {_trouble(pod)}{await cluster.last_warning(pod)}"
 
 
 async def require_rollout(cluster: Reader, namespace: str, name: str) -> None:
+    """Require that a Deployment that has been installed is rolled out. Raises `RemovedByHand` if it cannot be."""
+    try:
+        deployment = await cluster.get(DEPLOYMENT, namespace, name)
+    except NotFound:
+        raise RemovedByHand(f"Deployment {namespace}/{name} is missing") from None
+    if not deployment["spec"]["replicas"]:
+        raise RemovedByHand(f"Deployment {namespace}/{name} is scaled to 0")
+    await require_newest_pods(cluster, deployment)
+
+
+async def require_newest_pods(cluster: Reader, deployment: Object) -> None:
     """Every replica runs the newest template. Ready pods of the version before do not count."""
-    deployment = await cluster.get(DEPLOYMENT, namespace, name)
+    namespace, name = deployment["metadata"]["namespace"], deployment["metadata"]["name"]
     status, wanted = deployment.get("status", {}), deployment["spec"]["replicas"]
     if status.get("observedGeneration") != deployment["metadata"]["generation"]:
         raise NotReady(f"the rollout of {namespace}/{name} has not begun")
@@ -31,7 +55,7 @@ async def require_rollout(cluster: Reader, namespace: str, name: str) -> None:
         )
 
 
-def _is_meant_to_run(pod: Object) -> bool:
+def is_meant_to_run(pod: Object) -> bool:
     """Evicted pods and finished hooks stay listed, and say nothing about health."""
     ended = pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
     return not ended and "deletionTimestamp" not in pod["metadata"]

@@ -5,9 +5,10 @@ from lightkube.generic_resource import create_global_resource
 from ..errors import NotReady
 from ..kube.reader import DEPLOYMENT, Object, Reader
 from ..kube.status import condition
-from ..kube.workloads import require_rollout
-from .values import NAMESPACE
+from ..kube.workloads import require_newest_pods
+from .names import NAMESPACE
 
+WEBHOOK = "rancher-webhook"
 _DEFINITION = create_global_resource(
     "apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions"
 )
@@ -19,10 +20,15 @@ _INSTALL_CLUSTER_API = {"embedded-cluster-api", "turtles", "provisioningv2", "mu
 async def require_system_charts(cluster: Reader) -> None:
     """Raise `NotReady` until Rancher's webhook runs and, unless a feature flag turns it off, Cluster API is there."""
     try:
-        await require_rollout(cluster, NAMESPACE, "rancher-webhook")
+        await require_newest_pods(cluster, await cluster.get(DEPLOYMENT, NAMESPACE, WEBHOOK))
     except NotReady as reason:
         raise NotReady(f"Rancher's webhook is not running: {reason}") from None
-    if _INSTALL_CLUSTER_API & _disabled_features(await cluster.get(DEPLOYMENT, NAMESPACE, "rancher")):
+    await require_cluster_api(cluster, await cluster.get(DEPLOYMENT, NAMESPACE, "rancher"))
+
+
+async def require_cluster_api(cluster: Reader, rancher: Object) -> None:
+    """`rancher` is its Deployment."""
+    if _INSTALL_CLUSTER_API & _disabled_features(rancher):
         return
     try:
         definition = await cluster.get_global(_DEFINITION, _CLUSTER_API)

@@ -10,10 +10,10 @@ from pulumi import Input, Output
 from ..errors import Problem
 from ..kube.values import Values, lookup, merge, normalise
 from ..settings import release_of
+from .names import NAMESPACE as NAMESPACE
 from .settings import RancherSettings
 from .variables import refused_variables
 
-NAMESPACE = "cattle-system"
 INGRESS_SECRET = "tls-rancher-ingress"
 # Without these nginx cuts a watch, `logs -f` or `exec` after 60 quiet seconds. The chart set them up to 2.13.
 _NGINX_TIMEOUTS = {

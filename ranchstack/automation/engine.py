@@ -1,10 +1,8 @@
 """The Pulumi CLI, run in exactly the environment given and stopped the one way that leaves no lock."""
 
-import json
 import shutil
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -19,6 +17,8 @@ from semver import VersionInfo
 from ranchstack.components.errors import Refused
 from ranchstack.program import interpreter, passphrase, system
 from ranchstack.program.ambient import RANCHER_VARIABLES
+
+from .probing import Probes
 
 BACKEND_VARIABLE = "PULUMI_BACKEND_URL"
 INTERRUPTED = "The run was interrupted."
@@ -46,6 +46,7 @@ class Engine(PulumiCommand):
             raise Refused.because("", problem)
         kept = {name: value for name, value in environ.items() if name not in RANCHER_VARIABLES}
         self._environ = {**interpreter.for_the_engine(), "PULUMI_SKIP_UPDATE_CHECK": "true", **kept}
+        self.probes = Probes(self._environ)
         self._running: dict[str, subprocess.Popen[str]] = {}
         self._overdue: set[str] = set()
         self._lock = threading.Lock()
@@ -162,11 +163,10 @@ class Engine(PulumiCommand):
 
     def probe(self, module: str, function: str, **arguments: Any) -> Any:
         """Call a function of `probes` in this engine's environment."""
-        command = [sys.executable, "-m", "ranchstack.probes", module, function]
-        done = subprocess.run(command, input=json.dumps(arguments), env=self._environ, capture_output=True, text=True)
-        if done.returncode:
-            raise EngineError(done.stderr.strip())
-        return json.loads(done.stdout)
+        reply = self.probes.call(module, function, arguments)
+        if "error" in reply:
+            raise EngineError(reply["error"])
+        return reply["result"]
 
 
 def _let_children_hear_sigint() -> None:

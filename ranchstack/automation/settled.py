@@ -1,4 +1,4 @@
-"""Which stacks need not run, because a run could only repeat the last one. Whether they work is for `status` to say."""
+"""Which stacks need not run, because a run could only repeat the last one. Whether they work is for `health` to say."""
 
 import threading
 from collections.abc import Collection, Mapping, Sequence

@@ -7,6 +7,7 @@ from typing import Any
 from ranchstack.program import layers
 from ranchstack.program.digests import DIGESTS, settings_digest, upstream_digest
 from ranchstack.program.environment import Environment
+from ranchstack.program.health import Verdict
 from ranchstack.program.layers import Part, StackId
 from ranchstack.program.published import WAITING_FOR
 from ranchstack.program.versions.proven import PROVEN
@@ -15,6 +16,8 @@ from .backend import Backend, merged
 from .backups.inventory import ClusterBackups, inventory
 from .credentials import Credential, credentials
 from .engine import Engine
+from .health import Health, check_health
+from .state import State, outputs_of
 
 NOT_DEPLOYED = "not deployed"
 
@@ -32,6 +35,10 @@ class LayerStatus:
     upstream_changed: bool = False
     backups: list[ClusterBackups] = field(default_factory=list)
     credentials: list[Credential] = field(default_factory=list)
+    health_known: bool = True
+    """False if all of its `troubles` are checks that could not tell."""
+    warnings: list[str] = field(default_factory=list)
+    """What is wrong with the Flux objects that the user's repository has added."""
 
     @property
     def versions(self) -> dict[str, str]:
@@ -43,9 +50,9 @@ class LayerStatus:
 
     @property
     def reminders(self) -> list[str]:
-        """Late backups, and credentials near their end. The layer may be healthy all the same."""
+        """Return its warnings, late backups and credentials that expire soon. It may be healthy all the same."""
         late = [f"backups.{one.cluster}: {one.trouble}" for one in self.backups if one.trouble]
-        return late + [f"{one.name}: {one.trouble}" for one in self.credentials if one.trouble]
+        return self.warnings + late + [f"{one.name}: {one.trouble}" for one in self.credentials if one.trouble]
 
     @property
     def needs_attention(self) -> bool:
@@ -59,7 +66,9 @@ class LayerStatus:
             "lastResult": self.last_result,
             "lastRun": self.last_run,
             "healthy": self.healthy,
+            "healthKnown": self.health_known,
             "troubles": self.troubles,
+            "warnings": self.warnings,
             "settingsChanged": self.settings_changed,
             "upstreamChanged": self.upstream_changed,
             "backups": [one.to_json() for one in self.backups],
@@ -69,12 +78,13 @@ class LayerStatus:
 
 def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -> list[LayerStatus]:
     settings, deployed = environment.settings, backend.deployed()
-    outputs = backend.all_outputs(deployed, show_secrets=True)
+    states = {stack: deployment["resources"] for stack, deployment in backend.deployments(deployed).items()}
+    outputs = {stack: outputs_of(state) for stack, state in states.items()}
     runs = backend.for_each(deployed, backend.last_run)
     # What destroy kept has no outputs, and is not a deployment.
     deployed = [stack for stack in deployed if outputs[stack] or runs[stack].get("kind") != "destroy"]
-    parts = [part for part in layers.parts(settings) if any(stack.holds(part) for stack in deployed)]
-    troubles, backups, held = _live(engine, environment, merged(outputs.values()), parts) if parts else ({}, [], [])
+    in_use = any(stack.holds(part) for part in layers.parts(settings) for stack in deployed)
+    health, backups, held = _live(engine, environment, states, deployed) if in_use else ({}, [], [])
 
     def status(stack: StackId) -> LayerStatus:
         if stack not in deployed:
@@ -83,12 +93,19 @@ def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -
         upstream = (outputs.get(needed, {}) for needed in layers.upstream(stack, settings))
         # The engine records a destroy as succeeded even if it was cancelled. This one left the stack deployed.
         result = "failed" if runs[stack].get("kind") == "destroy" else runs[stack].get("result", "failed")
+        found = health.get(stack, Health())
+        faults, doubts = (
+            found.texts(Verdict.DRIFTED, Verdict.FAILING),
+            found.texts(Verdict.UNCHECKED, Verdict.INCONCLUSIVE),
+        )
         return LayerStatus(
             stack,
             last_result="waiting" if WAITING_FOR in outputs[stack] else result,
             last_run=runs[stack].get("endTime"),
             history=outputs[stack].get(PROVEN, {}),
-            troubles=[f"{part}: {trouble}" for part, trouble in troubles.items() if trouble and stack.holds(part)],
+            troubles=faults + doubts,
+            health_known=bool(faults) or not doubts,
+            warnings=found.texts(Verdict.FOREIGN),
             settings_changed=digests.get("settings") != settings_digest(environment, stack),
             upstream_changed=bool(digests) and digests["upstream"] != upstream_digest(stack, upstream),
             backups=backups if stack.holds(Part("backups")) else [],
@@ -99,13 +116,12 @@ def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -
 
 
 def _live(
-    engine: Engine, environment: Environment, outputs: dict[str, Any], parts: list[Part]
-) -> tuple[dict[Part, str | None], list[ClusterBackups], list[Credential]]:
+    engine: Engine, environment: Environment, states: dict[StackId, State], deployed: list[StackId]
+) -> tuple[dict[StackId, Health], list[ClusterBackups], list[Credential]]:
     """Side by side, because each may wait for a server that is down."""
+    outputs = merged(map(outputs_of, states.values()))
     with ThreadPoolExecutor() as pool:
         backups = pool.submit(inventory, engine, environment.settings, outputs)
         held = pool.submit(credentials, engine, environment, outputs)
-        troubles = engine.probe(
-            "health", "troubles", outputs=outputs, parts=[(one.layer, one.cluster) for one in parts]
-        )
-    return dict(zip(parts, troubles, strict=True)), backups.result(), held.result()
+        health = check_health(engine, environment, states, deployed)
+    return health, backups.result(), held.result()

@@ -9,7 +9,7 @@ from typing import Any
 from pulumi.runtime import rpc
 
 from ranchstack.components.downstream.kubeconfig import token_in
-from ranchstack.components.downstream.scoped_access import predecessor_in
+from ranchstack.components.downstream.token_descriptions import predecessor_in
 from ranchstack.components.rancher.tokens import name_of
 from ranchstack.program.published import DOWNSTREAM
 

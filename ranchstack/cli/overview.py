@@ -54,6 +54,7 @@ def _print_table(layers: list["LayerStatus"]) -> None:
     table = Table("Stack", "Versions", "Last result", "Health", "Changed since", box=None, pad_edge=False)
     for layer in layers:
         health = {True: Text("healthy", "green"), False: Text("unhealthy", "red"), None: Text()}[layer.healthy]
+        health = health if layer.health_known else Text("unknown", "yellow")
         changed = ["settings"] * layer.settings_changed + ["upstream"] * layer.upstream_changed
         versions = "\n".join(f"{name} {version}" for name, version in layer.versions.items())
         table.add_row(str(layer.stack), versions, layer.last_result, health, ", ".join(changed))

@@ -41,7 +41,7 @@ async def unproved(keys: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]
                 return {"reason": refusal.answer, "refused": True}
             except trial.GitFailed as failure:
                 return {"reason": str(failure), "refused": denies_access(str(failure))}
-            except (NotReady, ApiError) as error:
+            except (NotReady, RemovedByHand, ApiError) as error:
                 return {"reason": str(error), "refused": False}
         return None
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from ranchstack.components.downstream.scoped_access import is_our_description
+from ranchstack.components.downstream.token_descriptions import is_our_description
 from ranchstack.components.rancher import login, tokens
 from ranchstack.components.rancher.api import RancherApi, TokenRefused
 

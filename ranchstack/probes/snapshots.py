@@ -14,7 +14,6 @@ from ranchstack.components.errors import NotReady
 from ranchstack.components.kube import reader
 from ranchstack.components.rancher.api import RancherApi
 from ranchstack.program.published import DOWNSTREAM, MANAGEMENT, RANCHER, SNAPSHOTS
-from ranchstack.program.settings import LOCAL
 
 Outputs = dict[str, Any]
 
@@ -79,6 +78,8 @@ def rancher_api(outputs: Outputs) -> RancherApi:
 
 
 async def _birth(outputs: Outputs, name: str) -> str:
+    from ranchstack.program.settings import LOCAL  # slow to load, and every `up` loads this module
+
     if name == LOCAL:
         async with reader.connect(outputs[MANAGEMENT.keys["kubeconfig"]]) as cluster:
             return str((await cluster.get_global(NAMESPACE, "kube-system"))["metadata"]["creationTimestamp"])

@@ -2,7 +2,7 @@
 
 from ...errors import NotReady
 from ...kube.reader import DEPLOYMENT, POD, SECRET, Object, Reader
-from ...kube.workloads import require_rollout
+from ...kube.workloads import RemovedByHand, require_rollout
 
 FLUX, OPERATOR = RELEASES = ("flux", "helm-operator")
 
@@ -47,4 +47,4 @@ async def remains(cluster: Reader, namespace: str) -> list[str]:
 async def deployments(cluster: Reader, namespace: str, release: str) -> list[Object]:
     if found := await cluster.find(DEPLOYMENT, namespace, labels={"release": release}):
         return found
-    raise NotReady(f"namespace {namespace} has no Deployment of the release {release}")
+    raise RemovedByHand(f"Namespace {namespace} has no Deployment of the release {release}")

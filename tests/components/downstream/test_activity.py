@@ -7,7 +7,7 @@ import pytest
 from ranchstack.components import NotReady, Waiting
 from ranchstack.components.downstream.activity import ActivityCheck
 from ranchstack.components.downstream.registration import registration
-from ranchstack.probes.health import troubles
+from ranchstack.probes.health import symptoms
 from ranchstack.sandbox.world import BusyRancher, ShortJoinTokens
 from tests.support.downstream import eventually
 
@@ -35,8 +35,10 @@ async def test_a_cluster_that_rancher_has_not_looked_at_yet_needs_nodes_though_i
     assert "none with --etcd or --controlplane or --worker" in waiting.instruction
 
     outputs = {"rancherUrl": f"https://{api.host}", "rancherToken": api.token, "rancherCaCertificate": api.ca}
-    found = await troubles(outputs | {"clusterIds": {"apps": check.cluster_id}}, [("downstream", "apps")])
-    assert found == ["cluster apps is not Ready or Connected yet"]
+    [[found]] = await symptoms(
+        "dev", outputs | {"clusterIds": {"apps": check.cluster_id}}, [("downstream", "apps", [])]
+    )
+    assert found.message == "cluster apps is not Ready or Connected yet"
 
 
 async def test_registered_machines_are_waited_for_and_those_of_another_cluster_do_not_count(stand_in):

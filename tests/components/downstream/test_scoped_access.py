@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 
 from ranchstack.components import RancherAccess, Refused
 from ranchstack.components.downstream import endpoints, kubeconfig, scoped_access
+from ranchstack.components.downstream.token_descriptions import predecessor_in
 from ranchstack.components.rancher.renewal import Issued
 from ranchstack.components.rancher.tokens import name_of
 from tests.support.in_process_rancher import URL, in_process_rancher
@@ -99,7 +100,7 @@ def test_ours_is_kept_until_it_is_due_and_one_that_rancher_generated_is_replaced
 
     text, token = activate(Issued(generated))
     assert kubeconfig.is_ours(text) and not token.opts.ignore_changes
-    assert scoped_access.predecessor_in(token.inputs["description"]) == name_of(kubeconfig.token_in(generated))
+    assert predecessor_in(token.inputs["description"]) == name_of(kubeconfig.token_in(generated))
 
 
 @pytest.mark.parametrize("deleted", [True, False])

@@ -6,9 +6,10 @@ import copy
 import pytest
 
 from ranchstack.components.errors import NotReady, Waiting
-from ranchstack.components.gitops.apply_check import ApplyCheck, StillApplying, require_no_failure
+from ranchstack.components.gitops.apply_check import ApplyCheck, StillApplying
 from ranchstack.components.gitops.source_check import REQUESTED_AT, SourceCheck
-from ranchstack.components.kube.reader import DEPLOYMENT
+from ranchstack.components.kube.reader import DEPLOYMENT, NotFound
+from ranchstack.components.kube.workloads import RemovedByHand
 
 NO_PATH = "kustomization path not found: stat /tmp/kustomization-1/clusters/dev: no such file or directory"
 AZURE_DEVOPS = "ssh://git@ssh.dev.azure.com/v3/acme/platform/fleet"
@@ -95,10 +96,13 @@ def test_only_a_new_and_finished_attempt_is_judged(cluster):
     assert isinstance(applying(cluster), StillApplying)
 
 
-def test_status_reports_a_failure_but_not_an_attempt_under_way():
-    asyncio.run(require_no_failure(Cluster(ready("Unknown", "Progressing")), "flux-system"))
-    with pytest.raises(NotReady, match="path not found"):
-        asyncio.run(require_no_failure(Cluster(ready("False", "ArtifactFailed", NO_PATH)), "flux-system"))
+def test_a_run_does_not_wait_for_a_git_repository_that_was_deleted():
+    class Emptied(Cluster):
+        async def annotate(self, kind, namespace, name, annotations):
+            raise NotFound("not found")
+
+    with pytest.raises(RemovedByHand, match=r"GitRepository flux-system/flux-system is missing.*--refresh"):
+        asyncio.run(SourceCheck(Emptied(), "flux-system", "flux-system", None).require_fetch())
 
 
 @pytest.mark.parametrize(

@@ -47,13 +47,11 @@ def test_the_proxys_403_for_a_dead_token_is_a_refusal_and_not_a_missing_object(r
 
 def test_status_says_why_a_cluster_behind_the_proxy_cannot_be_read(rancher):
     through = endpoints.through_rancher("edge", rancher.new_cluster("edge"), URL, rancher.ca)
-    outputs = {
-        "kubeconfigs": {"edge": kubeconfig.written([through], "token-gone:secret")},
-        "fluxNamespaces": {"edge": "flux-system"},
-    }
-    assert rancher.probe("health", "troubles", outputs=outputs, parts=[("gitops", "edge")]) == [
-        "the Kubernetes API refuses the kubeconfig: it has expired or was revoked"
-    ]
+    outputs = {"kubeconfigs": {"edge": kubeconfig.written([through], "token-gone:secret")}}
+    parts = [("gitops", "edge", [("Release", "flux-system", "flux2")])]
+    [[found]] = rancher.probe("health", "symptoms", environment="dev", outputs=outputs, parts=parts)
+    assert found.message == "the Kubernetes API refuses the kubeconfig: it has expired or was revoked"
+    assert found.fix == "`ranchstack up dev --force` renews it."
 
 
 def test_status_reads_the_expiry_of_an_ext_key(rancher):

@@ -11,7 +11,7 @@ ESTABLISHED = {"status": {"conditions": [{"type": "Established", "status": "True
 def deployment(features=""):
     container = {"env": [{"name": "CATTLE_FEATURES", "value": features}]}
     return {
-        "metadata": {"generation": 1},
+        "metadata": {"namespace": "cattle-system", "name": "any", "generation": 1},
         "spec": {"replicas": 1, "selector": {"matchLabels": {}}, "template": {"spec": {"containers": [container]}}},
         "status": {"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1},
     }
