@@ -1,4 +1,4 @@
-"""Which store keeps an environment's server tokens."""
+"""Which store keeps an environment's server tokens, and the key to Rancher's backups."""
 
 from ranchstack.components.backups.settings import KeyVaultSettings, NoTokenStore, ParameterStoreSettings
 
@@ -7,6 +7,8 @@ from .settings import EnvironmentSettings
 # The secret output: for each cluster a list, oldest first, of `token`, `agentToken`, `clusterId` and `since`.
 # An entry that 0.2.0 wrote gets its `agentToken` from the next `up`, if its cluster still exists.
 SERVER_TOKENS = "serverTokens"
+# The resources that hold the key to Rancher's backups: in the state, and in the store.
+BACKUP_KEY, KEPT_BACKUP_KEY = "rancher.backup.key", "rancher.backup.kept-key"
 
 
 def token_store(settings: EnvironmentSettings) -> ParameterStoreSettings | KeyVaultSettings | None:

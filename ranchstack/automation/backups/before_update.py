@@ -4,25 +4,26 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ranchstack.components.downstream.operations import REQUESTS
-from ranchstack.components.errors import Problem, Refused
-from ranchstack.program.consent import how_to_give
+from ranchstack.components.errors import Refused
 from ranchstack.program.digests import CLUSTER_DIGESTS, cluster_digest
 from ranchstack.program.environment import Environment
 from ranchstack.program.layers import Part, StackId
-from ranchstack.program.settings import LOCAL, RANCHER_DATA, EnvironmentSettings
+from ranchstack.program.settings import EnvironmentSettings
 from ranchstack.program.versions.sets import part_of, wanted
 from ranchstack.program.versions.upgrades import MachineChange, Upgrade, etcd_machines, is_later, upgrades
 
 from ..backend import merged
-from ..report import LayerReport
+from ..report import BackupTaken, LayerReport
 from ..runner import Runner
-from ..state import State, outputs_of
-from .inventory import is_running, writers
-from .taking import USUAL_SECONDS, take
+from ..state import State, name_of, outputs_of
+from .inventory import writers
+from .last_backups import LastBackups
+from .needed import NeededBackup, back_up, is_waived, source_for
+from .taking import servers_of
 
 
 class BeforeUpdate:
-    """Making one changes nothing, and refuses an upgrade that cannot be backed up. `run()` comes once confirmed."""
+    """Creating one changes nothing. `problems` are the reasons to refuse the run, and `run()` comes once confirmed."""
 
     def __init__(
         self,
@@ -30,23 +31,45 @@ class BeforeUpdate:
         environment: Environment,
         states: Mapping[StackId, State],
         previewed: Sequence[LayerReport],
+        *,
+        protected: bool = False,
     ) -> None:
+        """`protected` says that the state is, whatever the settings say."""
         self._runner, self._environment, self._settings = runner, environment, environment.settings
         self._states = {layer.stack: states[layer.stack] for layer in previewed if layer.stack in states}
         records = {f"{Part('downstream', name)}.cluster": name for name in self._settings.downstream}
-        steps = [step for layer in previewed for step in layer.steps if step.operation == "update"]
-        self._updated_names = {step.name for step in steps}
-        self._updated = {step.urn: records[step.name] for step in steps if step.name in records}
+        steps = [step for layer in previewed for step in layer.steps]
+        self._inputs = {name_of(one): one.get("inputs", {}) for state in self._states.values() for one in state}
+        self._changed_names = {step.name for step in steps if step.operation in ("update", "replace", "delete")}
+        updates = (step for step in steps if step.operation == "update")
+        self._updated = {step.urn: records[step.name] for step in updates if step.name in records}
         self._outputs: dict[str, Any] = {}
-        self._writers = {upgrade: self._writer_for(upgrade) for upgrade in self._upgrades()}
-        if impossible := [upgrade for upgrade, writer in self._writers.items() if not writer]:
-            raise Refused(self._refusal(upgrade, _why_none(upgrade, self._settings)) for upgrade in impossible)
+        upgrading = self._upgrades()
+        self._needed = [self._needed_for(upgrade) for upgrade in upgrading]
+        self._backed_up = [upgrade.backed_up for upgrade in upgrading]
+        self._last = LastBackups(
+            runner,
+            states,
+            deleted=[step.name for step in steps if step.operation == "delete"],
+            replaced=[step.name for step in steps if step.operation == "replace"],
+            protected=protected or not self._settings.disposable,
+        )
+        self.problems = [
+            needed.refusal(_why_none(upgrade, self._settings))
+            for upgrade, needed in zip(upgrading, self._needed, strict=True)
+            if not needed.source
+        ] + self._last.problems
 
-    def run(self) -> None:
-        """Raises `Refused` if a backup fails."""
-        if self._writers:
-            self._back_up()
+    def run(self) -> list[BackupTaken]:
+        """Raises `Refused` over `problems`, or if a backup fails."""
+        if self.problems:
+            raise Refused(self.problems)
+        taken = back_up(self._runner, self._needed, self._outputs, servers_of(self._settings))
+        # The program holds every upgrade to this, so that plain pulumi cannot skip it.
+        self._runner.also_allow(self._backed_up)
+        taken += self._last.run()
         self._catch_up_on_requests()
+        return taken
 
     def _upgrades(self) -> list[Upgrade]:
         settings, runner = self._settings, self._runner
@@ -54,11 +77,8 @@ class BeforeUpdate:
             return []
         recorded = merged(outputs_of(state) for state in self._states.values())
         found = {upgrade.key: upgrade for upgrade in upgrades(settings, recorded)}
-        # The outputs know nothing of a pool that drifted, or of one that they predate.
-        for name, cluster in settings.downstream.items():
-            part = Part("downstream", name)
-            if any(f"{part}.pool.{pool}" in self._updated_names for pool in etcd_machines(cluster)):
-                found.setdefault(str(part), MachineChange(str(part)))
+        for name in filter(self._changes_etcd_pools, settings.downstream):
+            found.setdefault(f"downstream.{name}", MachineChange(f"downstream.{name}"))
         # A restore or a failed run can leave a cluster behind its outputs, and then any update upgrades it.
         goal = wanted(settings)
         suspects = [name for name in self._updated.values() if f"downstream.{name}" in goal.keys() - found.keys()]
@@ -71,43 +91,33 @@ class BeforeUpdate:
             key, running = f"downstream.{name}", answer.get("version")
             if running and is_later(goal[key], running):
                 found[key] = Upgrade(key, running, goal[key])
-        given = set(runner.options.allow)
         return [
             one
             for one in found.values()
-            if one.puts_data_at_risk(self._outputs) and not given & {one.waived, one.backed_up}
+            if one.puts_data_at_risk(self._outputs) and not is_waived(one.key, runner.options.allow)
         ]
 
-    def _writer_for(self, upgrade: Upgrade) -> str | None:
-        """The management cluster's etcd holds Rancher's data, which is all that can be saved of one on AKS."""
-        choices = {"rancher": [RANCHER_DATA, LOCAL], "kubernetes": [LOCAL, RANCHER_DATA]}
-        able = [writer for writer in writers(self._settings, self._outputs) if is_running(self._outputs, writer)]
-        return next((one for one in choices.get(upgrade.key, [str(part_of(upgrade.key).cluster)]) if one in able), None)
+    def _changes_etcd_pools(self, name: str) -> bool:
+        """Go by the resources, since the outputs know nothing of a pool that drifted or of one that they predate."""
+        cluster, part = self._settings.downstream[name], Part("downstream", name)
+        if any(f"{part}.pool.{pool}" in self._changed_names for pool in etcd_machines(cluster)):
+            return True
+        if cluster.kind == "rke1":
+            changed = (self._inputs.get(one, {}) for one in self._changed_names if one.startswith(f"{part}.pool."))
+            return any(pool.get("etcd") for pool in changed)
+        pools = (self._inputs.get(f"{part}.cluster", {}).get("rkeConfig") or {}).get("machinePools") or []
+        placements = cluster.nodes.etcd_placements if cluster.kind == "rke2" and cluster.nodes.kind == "ec2" else []
+        deployed = {pool["name"]: pool.get("quantity") for pool in pools if pool.get("etcdRole")}
+        return bool(deployed) and deployed != {pool.name: pool.count for pool in placements}
 
-    def _back_up(self) -> None:
-        runner = self._runner
-        stacks = {
-            str(writer): next(stack for stack in self._states if stack.holds(part_of(upgrade.key)))
-            for upgrade, writer in self._writers.items()
-        }
-        for name, stack in stacks.items():
-            runner.observer.progressed(stack, f"backing up {name} before the upgrade")
-        seconds = min(USUAL_SECONDS, runner.options.timeout_seconds)
-        outcomes = take(runner.engine, self._settings, self._outputs, list(stacks), seconds)
-        failures = []
-        for upgrade, writer in self._writers.items():
-            if isinstance(outcome := outcomes[str(writer)], str):
-                failures.append(self._refusal(upgrade, f"the backup of {writer} failed: {outcome}. Mend that"))
-            else:
-                runner.observer.progressed(stacks[str(writer)], f"{upgrade}; {writer} is backed up as {outcome.name}")
-        if failures:
-            raise Refused(failures)
-        # The program holds every upgrade to this, so that plain pulumi cannot skip it.
-        runner.also_allow(upgrade.backed_up for upgrade in self._writers)
-
-    def _refusal(self, upgrade: Upgrade, reason: str) -> Problem:
-        cure = f"or, to upgrade with no backup, {how_to_give(upgrade.waived)}"
-        return Problem(upgrade.setting(self._settings), f"{upgrade}, but {reason}; {cure}.")
+    def _needed_for(self, upgrade: Upgrade) -> NeededBackup:
+        return NeededBackup(
+            key=upgrade.key,
+            setting=upgrade.setting(self._settings),
+            reason=str(upgrade),
+            stack=next(stack for stack in self._states if stack.holds(part_of(upgrade.key))),
+            source=source_for(upgrade.key, writers(self._settings, self._outputs), self._outputs),
+        )
 
     def _catch_up_on_requests(self) -> None:
         """An update that no setting explains writes back the last restore that the state saw, however old."""

@@ -18,7 +18,7 @@ from .restore_downstream import DownstreamRestore
 from .restore_management import ManagementRestore
 from .restore_rancher import RancherRestore
 from .restoring import Restore, RestorePlan
-from .taking import USUAL_SECONDS, take
+from .taking import USUAL_SECONDS, servers_of, take
 from .verification import Verification, verified
 
 
@@ -49,7 +49,7 @@ class Backups:
         outputs = self._outputs(cluster)
         if not is_running(outputs, cluster):
             raise Refused.because(cluster, f"it does not run yet. Run `ranchstack up {self._environment.name}` first.")
-        outcome = take(self._engine, self._settings, outputs, [cluster], timeout_seconds)[cluster]
+        outcome = take(self._engine, servers_of(self._settings), outputs, [cluster], timeout_seconds)[cluster]
         if isinstance(outcome, str):
             raise EngineError(f"No snapshot of {cluster} reached the bucket: {outcome}.")
         return outcome

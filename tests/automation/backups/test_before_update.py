@@ -20,7 +20,7 @@ ON_AKS = {"disposable": False, "aws": {"accountId": "123456789012"}, "azure": sa
 class World:
     """A runner, with its backend and engine."""
 
-    def __init__(self, folder, config, *, allow=(), steps=(), running=VERSION, requests=None, **outputs):
+    def __init__(self, folder, config, *, allow=(), steps=(), running=VERSION, requests=None, pools=(), **outputs):
         self.environment = Project(write_project(folder, dev=config)).load("dev")
         settings = self.environment.settings
         self.published = {
@@ -34,6 +34,7 @@ class World:
         self.options, self.observer, self.backend, self.engine = RunOptions(allow=allow), Observer(), self, self
         self.running, self.did = running, SimpleNamespace(took=[], refreshed=[], allowed=[])
         record = {"type": RECORD.type, "urn": RECORD.urn, "outputs": {"rkeConfig": requests}}
+        record["inputs"] = {"rkeConfig": {"machinePools": list(pools)}}
         states = {STACK: [{"type": "pulumi:pulumi:Stack", "urn": "root", "outputs": self.published}, record]}
         BeforeUpdate(self, self.environment, states, [LayerReport(STACK, Result.SUCCEEDED, list(steps))]).run()
 
@@ -123,6 +124,12 @@ def test_a_change_to_etcd_machines_is_backed_up_and_one_to_workers_is_not(tmp_pa
     assert World(tmp_path, pools(pools={"workers": {"diskGib": 200}}), **recorded).did.took == []
     assert World(tmp_path, pools(), steps=update_of("servers-b")).did.took == ["apps"]
     assert World(tmp_path, pools(), steps=update_of("workers-b")).did.took == []
+
+    # As 0.2.0 stored it, with no digests among the outputs.
+    stored = {"pools": [{"name": f"servers-{zone}", "quantity": 1, "etcdRole": True} for zone in "abc"]}
+    assert World(tmp_path, pools(), **stored).did.took == []
+    assert World(tmp_path, pools(pools={"servers": {"count": 1}}), **stored).did.took == ["apps"]
+    assert World(tmp_path, ON_RKE2, **stored).did.took == ["apps"]
 
 
 def test_a_restore_in_the_state_is_read_again_before_an_update_that_would_write_it_back(tmp_path):
