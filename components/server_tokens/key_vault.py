@@ -6,7 +6,7 @@ from pulumi import ComponentResource, Input, Output, ResourceOptions
 
 from ..naming import physical_name
 from ..providers import random_options
-from .names import agent_vault_tags, token_hash, vault_tags
+from .names import agent_vault_tags, backup_key_vault_tags, token_hash, vault_tags
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +36,12 @@ class KeyVaultTokens(ComponentResource):
         prefix = self._args.name_prefix
         stem, tags = f"{physical_name(prefix, cluster, limit=100)}-agent", agent_vault_tags(prefix, cluster)
         self._store(name, stem, server_token, agent_token, "RKE2 agent token", tags)
+
+    def keep_backup_key(self, name: str, encryption_config: Input[str]) -> None:
+        """Keeps the config that holds the key to Rancher's backups."""
+        prefix = self._args.name_prefix
+        stem, tags = f"{physical_name(prefix, limit=80)}-rancher-backup-key", backup_key_vault_tags(prefix)
+        self._store(name, stem, encryption_config, encryption_config, "rancher-backup encryption config", tags)
 
     def _store(
         self, name: str, stem: str, server_token: Input[str], value: Input[str], content_type: str, tags: dict[str, str]

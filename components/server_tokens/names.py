@@ -34,3 +34,12 @@ def agent_folder(name_prefix: str, cluster: str) -> str:
 def agent_vault_tags(name_prefix: str, cluster: str) -> dict[str, str]:
     """Returns tags that a search for the cluster's server tokens does not match."""
     return {"ranchstack-environment": physical_name(name_prefix, limit=64), "ranchstack-agent-of": cluster}
+
+
+def backup_key_folder(name_prefix: str) -> str:
+    """Returns the folder of the keys to Rancher's backups. Each is named by its hash."""
+    return f"{environment_folder(name_prefix)}/rancher-backup-keys"
+
+
+def backup_key_vault_tags(name_prefix: str) -> dict[str, str]:
+    return {"ranchstack-environment": physical_name(name_prefix, limit=64), "ranchstack-key-of": "rancher-backup"}

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import pulumi_aws as aws
 from pulumi import ComponentResource, Input, Output, ResourceOptions
 
-from .names import agent_folder, environment_folder, parameter_folder, token_hash
+from .names import agent_folder, backup_key_folder, environment_folder, parameter_folder, token_hash
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,6 +13,8 @@ class ParameterStoreTokensArgs:
     own_key: bool = True
     """Whether to make a KMS key, which is kept and charged for. Under AWS's own key, any machine in the account that
     has Session Manager's policy can read the tokens."""
+    contents: str = "server tokens"
+    """For the description of that key."""
 
 
 class ParameterStoreTokens(ComponentResource):
@@ -24,7 +26,7 @@ class ParameterStoreTokens(ComponentResource):
         super().__init__("ranchstack:index:ParameterStoreTokens", name, None, opts)
         self._prefix, self._kept = args.name_prefix, ResourceOptions(parent=self, retain_on_delete=True)
         if args.own_key:
-            description = f"Encrypts the server tokens in {environment_folder(self._prefix)}"
+            description = f"Encrypts the {args.contents} in {environment_folder(self._prefix)}"
             self.key_arn = aws.kms.Key(f"{name}.key", description=description, opts=self._kept).arn
         self.register_outputs({})
 
@@ -37,6 +39,11 @@ class ParameterStoreTokens(ComponentResource):
         """Keeps the agent token that goes with `server_token`."""
         description = "RKE2's agent token. A restore needs it beside the server token whose hash is its name."
         self._store(name, agent_folder(self._prefix, cluster), server_token, agent_token, description)
+
+    def keep_backup_key(self, name: str, encryption_config: Input[str]) -> None:
+        """Keeps the config that holds the key to Rancher's backups."""
+        description = "rancher-backup's encryption config. Its backups cannot be restored without it."
+        self._store(name, backup_key_folder(self._prefix), encryption_config, encryption_config, description)
 
     def _store(self, name: str, folder: str, server_token: Input[str], value: Input[str], description: str) -> None:
         digest = Output.unsecret(Output.from_input(server_token).apply(token_hash))

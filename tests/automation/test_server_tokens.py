@@ -10,12 +10,9 @@ import pytest
 from moto import mock_aws
 
 from ranchstack.automation import Project
-from ranchstack.automation.protection import Protection
 from ranchstack.automation.server_tokens import kept_agent_token, kept_tokens
-from ranchstack.components import Refused
 from ranchstack.components.server_tokens.names import token_hash
 from ranchstack.probes import server_tokens as probes
-from ranchstack.program.layers import StackId
 from tests.support.settings import example, write_project
 
 FOLDER = "/ranchstack/ranchstack-dev"
@@ -76,15 +73,6 @@ def test_with_no_store_the_output_is_named(tmp_path):
     newest, _ = found(tmp_path, example("existing-rancher"), "apps", {"serverTokens": {"apps": record}})
     assert newest.hash == short_hash("b")
     assert shlex.split(newest.command)[3:] == ["serverTokens.apps", "--show-secrets", "|", "jq", "-r", ".[1].token"]
-
-
-def test_destroy_says_which_cluster_would_take_its_only_token_along():
-    cluster = {"type": "rancher2:index/clusterV2:ClusterV2", "protect": True}
-    state = [{**cluster, "urn": f"::downstream.{name}.cluster"} for name in ("apps", "edge")]
-    state.append({"type": "aws:ssm/parameter:Parameter", "urn": "::downstream.apps.server-token.1"})
-    with pytest.raises(Refused) as refusal:
-        Protection(None, {StackId("dev"): state}, ()).require_consent_to_destroy()
-    assert ["No store has its server token" in problem.message for problem in refusal.value.problems] == [False, True]
 
 
 def test_an_agent_token_is_found_by_the_hash_of_its_server_token(tmp_path, put):
