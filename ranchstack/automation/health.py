@@ -9,7 +9,7 @@ from ranchstack.program.health import Installed, Symptom, Verdict
 from ranchstack.program.layers import LAYERS, Part, StackId
 from ranchstack.program.published import SNAPSHOTS
 
-from .backend import Backend, Deployments, merged
+from .backend import Backend, merged
 from .engine import Engine, EngineError
 from .report import LayerReport, Report
 from .state import State, name_of, outputs_of
@@ -17,6 +17,8 @@ from .state import State, name_of, outputs_of
 _KINDS = {
     "kubernetes:helm.sh/v3:Release": "Release",
     "kubernetes:apps/v1:Deployment": "Deployment",
+    # A patch follows its Deployment in the state, and has the last word on the replicas.
+    "kubernetes:apps/v1:DeploymentPatch": "Deployment",
     "kubernetes:resources.cattle.io/v1:Backup": "Backup",
 }
 _OUR_COMPONENTS = "ranchstack:"
@@ -62,9 +64,9 @@ def check_health(
 
 
 def with_health(
-    report: Report, backend: Backend, engine: Engine, environment: Environment, before: Deployments
+    report: Report, backend: Backend, engine: Engine, environment: Environment, before: Mapping[StackId, State]
 ) -> Report:
-    """Add to the report of an `up` how its layers are now. `before` are the stacks as it read them, with secrets.
+    """Add to the report of an `up` how its layers are now. `before` are the states that it read, with secrets.
 
     The check comes last, so that it sees what the run has changed or repaired, also in a layer that did not run.
     """
@@ -73,7 +75,7 @@ def with_health(
     stacks = [layer.stack for layer in report.layers if layer.stack in wanted and layer.stack in (*before, *ran)]
     if engine.interrupted.is_set() or report.status == 2:
         return report
-    states = {stack: deployment["resources"] for stack, deployment in before.items() if stack in wanted}
+    states = {stack: state for stack, state in before.items() if stack in wanted}
     try:
         states |= _read_again(backend, ran, _read_by(stacks, environment) - states.keys())
     except EngineError as error:

@@ -21,6 +21,7 @@ from ranchstack.components.gitops.source_check import (
 from ranchstack.components.gitops.v1 import checks, trial
 from ranchstack.components.kube.client import Client
 from ranchstack.components.kube.reader import POD, SECRET, Kind, Object, Reader
+from ranchstack.components.kube.workloads import RemovedByHand
 
 _AT_ONCE = 8
 _TRIAL = "ranchstack-key-trial"
