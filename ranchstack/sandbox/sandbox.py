@@ -14,6 +14,7 @@ from .environ import isolated_environ, with_uncached_helm_repository
 from .environment_file import EnvironmentFile, OwnRancher
 from .errors import SandboxError
 from .locking import locked
+from .orphans import stop_pulumi_processes
 from .project_copy import ProjectCopy
 from .vault import Vault
 from .world import World
@@ -37,7 +38,7 @@ class Sandbox:
         root = os.environ.get("RANCHSTACK_SANDBOX_DIR") or platformdirs.user_state_path("ranchstack") / "sandboxes"
         self.folder = Path(root).resolve() / hashlib.sha256(os.fsencode(self._project)).hexdigest()[:12]
         self.world = World(self.folder / "world")
-        self._backend = self.folder / "backend"
+        self._backend, self._pulumi_home = self.folder / "backend", self.folder / "pulumi"
         # Outside the folder, which is removed while the lock is held.
         self._lock = self.folder.with_suffix(".lock")
 
@@ -101,7 +102,7 @@ class Sandbox:
 
     def _own_environ(self, vault: Vault) -> dict[str, str]:
         tools = toolchain.install(lambda _: None)
-        home, pulumi_home = self.folder / "home", self.folder / "pulumi"
+        home, pulumi_home = self.folder / "home", self._pulumi_home
         for folder in (home, self._backend):
             folder.mkdir(exist_ok=True)
         tools.link_plugins(pulumi_home)
@@ -111,5 +112,6 @@ class Sandbox:
 
     def _remove(self) -> None:
         if self.folder.exists():
+            stop_pulumi_processes(self._pulumi_home)
             self.world.stop()
             shutil.rmtree(self.folder)

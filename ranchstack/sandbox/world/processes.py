@@ -60,10 +60,7 @@ class Processes:
     def stop(self, name: str) -> None:
         """Kill it outright: no state is worth saving, and an API server takes up to a minute to leave politely."""
         if process := self.find(name):
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-                while process.is_running() and not _is_dead(process):
-                    time.sleep(0.01)
+            kill(process)
         self._record(name).unlink(missing_ok=True)
 
     def stop_all(self) -> None:
@@ -73,6 +70,14 @@ class Processes:
 
     def _record(self, name: str) -> Path:
         return self._layout.processes / f"{name}.json"
+
+
+def kill(process: psutil.Process) -> None:
+    """Kill a process, and wait until it has let go of its ports and files."""
+    with suppress(psutil.NoSuchProcess):
+        process.kill()
+        while process.is_running() and not _is_dead(process):
+            time.sleep(0.01)
 
 
 def _is_dead(process: psutil.Process) -> bool:
