@@ -48,6 +48,16 @@ def usable_state(
             yield None
 
 
+@contextmanager
+def substitute_kubeconfigs(
+    backend: Backend, engine: Engine, stack: StackId, resources: State
+) -> Iterator[dict[str, str]]:
+    """Give, for each kubeconfig in `resources` whose token Rancher refuses, one that works. No state is written."""
+    with ExitStack() as afterwards:
+        dead, token = _dead_and_substitute(backend, engine, stack, resources, afterwards, refresh=False)
+        yield {one.text: one.text.replace(one.token, token) for one in dead if one.field == "kubeconfig"}
+
+
 def _dead_and_substitute(
     backend: Backend, engine: Engine, stack: StackId, resources: State, afterwards: ExitStack, *, refresh: bool
 ) -> tuple[list[HeldToken], str]:

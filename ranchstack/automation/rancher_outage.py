@@ -1,0 +1,133 @@
+"""A refresh while Rancher is down.
+
+A refresh that cannot reach Rancher drops its first login from the state, with no error, so none is started. Where the
+objects of Rancher's or the ingress's release have drifted, they are put back first.
+"""
+
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from ranchstack.components.errors import Problem, Refused
+from ranchstack.program.layers import Part, StackId
+from ranchstack.program.published import MANAGEMENT, RANCHER, SNAPSHOTS
+from ranchstack.program.settings import LOCAL
+
+from .engine import EngineError
+from .release_drift import READY_SECONDS, Repairs, with_steps
+from .releases import Comparison, compare, releases_in
+from .report import LayerReport, Report, Result
+from .runner import Runner
+from .state import outputs_of
+from .update import Confirm, declined
+
+_SERVE_RANCHER = ("rancher", "traefik", "ingress-nginx")
+_BACK_FIRST = "Bring it back first."
+
+
+def needs_rancher(stack: StackId) -> bool:
+    return stack.layer not in (SNAPSHOTS.layer, MANAGEMENT.layer) and stack.cluster != LOCAL
+
+
+@dataclass(frozen=True)
+class Outage:
+    runner: Runner
+    stack: StackId
+    """The one that holds Rancher."""
+    url: str
+    ca: str | None
+    comparisons: list[Comparison]
+    """Of the chosen stacks' releases in the management cluster. The other clusters are reached through Rancher."""
+
+    @classmethod
+    def find(cls, runner: Runner, deployed: Sequence[StackId], chosen: Sequence[StackId]) -> "Outage | None":
+        """Return None if Rancher answers. Raise `Refused` if it does not, and no drift in `chosen` could be why."""
+        # The layers beneath Rancher must be refreshable without it: that is how a lost cluster is rebuilt.
+        if not any(map(needs_rancher, chosen)):
+            return None
+        backend, engine = runner.backend, runner.engine
+        for stack, state in backend.states([one for one in deployed if one.holds(Part(RANCHER.layer))]).items():
+            outputs = outputs_of(state)
+            url, ca = outputs.get(RANCHER.keys["url"]), outputs.get(RANCHER.keys["ca_certificate"])
+            if RANCHER.keys["token"] not in outputs or engine.probe("health", "rancher_answers", url=url, ca=ca):
+                continue
+            direct = [one for one in releases_in(backend, deployed) if str(url) not in one.kubeconfig]
+            found = compare(backend, engine, direct)
+            outage = cls(runner, stack, str(url), ca, [one for one in found if one.release.stack in chosen])
+            if not outage._causes:
+                raise outage.refusal(outage._fix(found))
+            return outage
+        return None
+
+    def refusal(self, fix: str) -> Refused:
+        return Refused.because("rancher", f"{self.url} does not answer, so it cannot be refreshed. {fix}")
+
+    def not_compared(self, stack: StackId) -> LayerReport:
+        error = f"It was not compared in full, because {self.url} does not answer. `up --refresh` brings it back first."
+        return LayerReport(stack, Result.WAITING, error=error)
+
+    def plan(self, previewed: Report, version: str | None) -> Report:
+        """Return the plan for bringing Rancher back, whose `version` is the one in the settings.
+
+        `previewed` is a preview without a refresh, for its guards. A layer may fail there for want of Rancher.
+        """
+        stopped, later = self.runner.engine.interrupted.is_set(), f"It is previewed once {self.url} answers again."
+        layers = [
+            layer if layer.refused or stopped else LayerReport(layer.stack, Result.WAITING, error=later)
+            for layer in previewed.layers
+        ]
+        layers = [with_steps(layer, self._causes) for layer in layers]
+        plan = replace(previewed, layers=layers, problems=previewed.all_problems)
+        # After a restore for a rollback, the version in Helm's record would ruin the data by starting.
+        installed = next((one.version for one in self._causes if one.release.name == "rancher"), version)
+        if plan.ok and installed != version:
+            fix = f"Helm's record is of {installed}, so run `up` without --refresh, which installs {version}."
+            raise self.refusal(fix)
+        return plan
+
+    def end(self, plan: Report, confirm: Confirm | None, go_on: Callable[[], Report]) -> Report:
+        """Carry out `plan` if it is approved, wait for Rancher, and return the report of `go_on` with these steps."""
+        if not plan.ok:
+            return replace(plan, operation="up", layers=[replace(layer, steps=[]) for layer in plan.layers])
+        if confirm and not confirm(plan):
+            raise declined()
+        repairs = Repairs(self.runner)
+        repairs.put_back(self._causes)
+        if not repairs.errors:
+            repairs.await_rollouts([layer.stack for layer in plan.layers])
+        skipped = [LayerReport(layer.stack, Result.SKIPPED, error="It did not run.") for layer in plan.layers]
+        report, problems = Report(plan.environment, "up", skipped), list[Problem]()
+        if not repairs.errors and not self.runner.engine.interrupted.is_set():
+            try:
+                self.runner.observer.progressed(self._causes[0].release.stack, f"waiting for {self.url}")
+                seconds = min(READY_SECONDS, self.runner.options.timeout_seconds)
+                self.runner.engine.probe("releases", "await_rancher", url=self.url, ca=self.ca, seconds=seconds)
+                report = go_on()
+                problems = report.all_problems
+            except EngineError as error:
+                problems = [Problem("", str(error))]
+            except Refused as refusal:
+                problems = list(refusal.problems)
+        # Something has changed by now, so a refusal of the rest is a failure, and not a refusal of the run.
+        errors = [f"Objects were put back, but the rest was not applied. {problem}" for problem in problems]
+        repairs.errors.setdefault(self._causes[0].release.stack, []).extend(errors)
+        layers = [replace(layer, problems=[]) for layer in report.layers]
+        return replace(report, layers=repairs.reported_in(layers), problems=[])
+
+    @property
+    def _causes(self) -> list[Comparison]:
+        return [one for one in self.comparisons if one.objects and one.release.name in _SERVE_RANCHER]
+
+    def _fix(self, found: list[Comparison]) -> str:
+        for one in found:
+            release, environment = one.release, self.stack.environment
+            if release.name not in _SERVE_RANCHER:
+                continue
+            if one.objects:
+                return f"Run `ranchstack up {environment} --refresh` with no --layer, which puts back {release}."
+            if one.error:
+                return f"{_BACK_FIRST} {one.error}"
+            if one.revision is None:
+                target = f"--stack {self.runner.backend.name_of(release.stack)} --target {shlex.quote(release.urn)}"
+                return f"To install {release} again, run `pulumi refresh {target}`, then `up --force`."
+        return _BACK_FIRST

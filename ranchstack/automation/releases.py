@@ -1,0 +1,197 @@
+"""The Helm releases in a stack's state, and the steps that would put their objects back.
+
+The provider's refresh reads only Helm's record of a release, so the engine never sees these objects.
+"""
+
+import base64
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pulumi.runtime import rpc
+
+from ranchstack.program.layers import StackId
+from ranchstack.program.published import DOWNSTREAM, SNAPSHOTS
+
+from . import values
+from .backend import Backend
+from .dead_tokens import substitute_kubeconfigs
+from .engine import Engine, EngineError
+from .report import Diff, Step
+from .state import LeftState, Resource, name_of
+
+_RELEASE = "kubernetes:helm.sh/v3:Release"
+_DIGEST = re.compile(r"[0-9a-f]{40,}")
+
+
+@dataclass(frozen=True, repr=False)
+class Release:
+    stack: StackId
+    resource: Resource
+    state: LeftState
+    secrets: frozenset[str]
+    """The pieces of its secret values, in the forms that a template may give them."""
+
+    @property
+    def urn(self) -> str:
+        return str(self.resource["urn"])
+
+    @property
+    def name(self) -> str:
+        return str(self.resource["inputs"]["name"])
+
+    @property
+    def namespace(self) -> str:
+        return str(self.resource["inputs"]["namespace"])
+
+    @property
+    def kubeconfig(self) -> str:
+        return str(self.state.provider_inputs(self.resource).get("kubeconfig", ""))
+
+    def place(self, kubeconfig: str) -> dict[str, str]:
+        return {"kubeconfig": kubeconfig, "namespace": self.namespace, "name": self.name}
+
+    def reveals(self, value: Any) -> bool:
+        """Return whether `value` may hold one of its secret values, or a digest of one."""
+        texts = list(_texts(value)) if self.secrets else []
+        return any(_DIGEST.search(text) or any(secret in text for secret in self.secrets) for text in texts)
+
+    def __str__(self) -> str:
+        return f"the Helm release {self.namespace}/{self.name}"
+
+
+@dataclass(frozen=True, repr=False)
+class DriftedObject:
+    """This is one object that differs from its release's manifest, as the probe describes it."""
+
+    key: str
+    api_version: str
+    kind: str
+    namespace: str | None
+    name: str
+    missing: bool
+    changes: list[tuple[list[Any], Any, Any]]
+
+    def step(self, release: Release) -> Step:
+        return Step(
+            "create" if self.missing else "update",
+            f"kubernetes:{self.api_version if '/' in self.api_version else f'core/{self.api_version}'}:{self.kind}",
+            f"{name_of(release.resource)}/{self.kind.lower()}/{self.name}",
+            release.urn,
+            diffs=tuple(diff for change in self.changes for diff in self._diffs(release, *change)),
+            effects=(f"puts back {self}, as {release} declares it",),
+        )
+
+    def _diffs(self, release: Release, steps: list[Any], old: Any, new: Any) -> Iterator[Diff]:
+        path = ""
+        for step in steps:
+            path = values.child(path, step) if isinstance(step, str) else f"{path}[{_index_text(step)}]"
+        if (self.kind == "Secret" and steps[0] != "metadata") or release.reveals([old, new]):
+            yield Diff(path, None if old is None else values.SECRET, values.SECRET)
+        else:
+            yield from values.differences(old, new, path)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    release: Release
+    revision: int | None = None
+    """This is None if the cluster has no record of the release, which the engine's refresh reports."""
+    version: str | None = None
+    """The version of the chart in that revision."""
+    objects: list[DriftedObject] = field(default_factory=list)
+    error: str | None = None
+    """Why its objects could not be compared."""
+    refused: bool = False
+    """Whether that was because the cluster refuses the kubeconfig."""
+
+    @property
+    def steps(self) -> list[Step]:
+        return [one.step(self.release) for one in self.objects]
+
+
+def releases_in(backend: Backend, stacks: Sequence[StackId]) -> list[Release]:
+    """Return the releases that our components installed in `stacks`, each after those that it depends on."""
+    sealed = backend.sealed([stack for stack in stacks if stack.layer not in (SNAPSHOTS.layer, DOWNSTREAM.layer)])
+    sealed = {stack: one for stack, one in sealed.items() if any(map(_is_our_release, one["resources"]))}
+    found = []
+    for stack, deployment in backend.opened(sealed).items():
+        state = LeftState.of(deployment)
+        for stored, resource in zip(sealed[stack]["resources"], state.resources, strict=True):
+            if _is_our_release(resource):
+                secrets = _secret_texts(stored["inputs"], resource["inputs"])
+                found.append(Release(stack, resource, state, frozenset(_forms(secrets))))
+    return [release for release in found if release.kubeconfig]
+
+
+def compare(backend: Backend, engine: Engine, releases: Sequence[Release]) -> list[Comparison]:
+    """Compare each release's objects with its manifest. Nothing is written."""
+    found = _compare(engine, releases, {})
+    for stack in dict.fromkeys(one.release.stack for one in found if one.refused):
+        refused = [one.release for one in found if one.refused and one.release.stack == stack]
+        try:
+            with substitute_kubeconfigs(backend, engine, stack, refused[0].state.resources) as substitutes:
+                again = {one.release.urn: one for one in _compare(engine, refused, substitutes)}
+        except EngineError:  # Rancher takes no credential at all, and the stack's own run gives the fix
+            continue
+        # They stay marked, because a repair will need a substitute too.
+        found = [replace(again[urn], refused=True) if (urn := one.release.urn) in again else one for one in found]
+    return found
+
+
+def _compare(engine: Engine, releases: Sequence[Release], substitutes: dict[str, str]) -> list[Comparison]:
+    places = [release.place(substitutes.get(release.kubeconfig, release.kubeconfig)) for release in releases]
+    try:
+        answers = engine.probe("releases", "compare", releases=places) if places else []
+    except EngineError as error:
+        answers = [{"error": str(error), "refused": False}] * len(places)
+
+    def comparison(release: Release, answer: dict[str, Any]) -> Comparison:
+        if "error" in answer:
+            error = f"The objects of {release} were not compared: {answer['error']}."
+            return Comparison(release, error=error, refused=answer["refused"])
+        objects = [DriftedObject(**one) for one in answer["objects"]]
+        return Comparison(release, answer["revision"], answer["version"], objects)
+
+    return list(map(comparison, releases, answers))
+
+
+def _is_our_release(resource: Resource) -> bool:
+    return resource["type"] == _RELEASE and "::ranchstack:" in resource.get("parent", "").replace("$", "::")
+
+
+def _index_text(step: Any) -> str:
+    return str(step if isinstance(step, int) else step[1])
+
+
+def _secret_texts(stored: Any, plain: Any) -> Iterator[str]:
+    """Yield the values in `plain` that `stored`, its form in the state, marks as secret."""
+    if rpc.is_rpc_secret(stored):
+        yield from _texts(plain)
+    elif isinstance(stored, dict):
+        for key, item in stored.items():
+            yield from _secret_texts(item, plain[key])
+    elif isinstance(stored, list):
+        for item, revealed in zip(stored, plain, strict=True):
+            yield from _secret_texts(item, revealed)
+
+
+def _forms(secrets: Iterator[str]) -> Iterator[str]:
+    """Word by word, because a template may indent or fold a long text."""
+    for secret in filter(None, secrets):
+        yield base64.b64encode(secret.encode()).decode()
+        for word in secret.split():
+            yield from (word, json.dumps(word)[1:-1])
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    elif value is not None:
+        yield value if isinstance(value, str) else json.dumps(value)
