@@ -11,7 +11,7 @@ from tenacity import AsyncRetrying, retry_if_exception, stop_after_delay, wait_e
 from ranchstack.components.errors import NotReady
 from ranchstack.components.kube import reader
 from ranchstack.components.kube.manifest import objects_in, release_in, revision_of
-from ranchstack.components.kube.workloads import require_rollout
+from ranchstack.components.kube.workloads import require_newest_pods
 
 from .health import rancher_answers
 from .object_api import ObjectApi, Rejected, connect
@@ -79,6 +79,12 @@ async def repair(release: Place, revision: int, objects: list[str]) -> dict[str,
 
 async def await_rollouts(kubeconfig: str, deployments: list[tuple[str, str]], seconds: float) -> None:
     """Wait until each of the Deployments, given by namespace and name, runs its newest template."""
+
+    async def require_rollout(cluster: reader.Reader, namespace: str, name: str) -> None:
+        deployment = await cluster.get(reader.DEPLOYMENT, namespace, name)
+        if deployment["spec"]["replicas"]:  # a manifest may ask for none
+            await require_newest_pods(cluster, deployment)
+
     async with reader.connect(kubeconfig) as cluster:
         await asyncio.gather(*(_retried(partial(require_rollout, cluster, *one), seconds) for one in deployments))
 
@@ -92,7 +98,7 @@ async def await_rancher(url: str, ca: str, seconds: float) -> None:
 
 
 async def _declared(api: ObjectApi, place: Place) -> tuple[int | None, str | None, list[Object]]:
-    """Return the newest revision, the version of its chart, and its objects. A release that is not installed has none."""
+    """Return the newest revision, its chart's version and its objects. An uninstalled release has none."""
     selector = f"owner=helm,name={place['name']},status!=superseded"
     records = await api.items(f"/api/v1/namespaces/{place['namespace']}/secrets", selector)
     if not records:
