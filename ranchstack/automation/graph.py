@@ -31,6 +31,8 @@ class PlannedResource:
     wire_inputs: dict[str, Any]
     protect: bool
     retain_on_delete: bool
+    aliases: tuple[str, ...] = ()
+    """The names that it may have in a state."""
 
     @property
     def layer(self) -> str:
@@ -67,7 +69,8 @@ class _Recorder(MockMonitor):
             response.object[key] = value if rpc.is_rpc_secret(value) else rpc.wrap_rpc_secret(value)
         if request.type != "pulumi:pulumi:Stack":
             inputs = MessageToDict(request.object)
-            options = request.protect, request.retainOnDelete
+            aliases = tuple(alias.spec.name or alias.urn.rpartition("::")[2] for alias in request.aliases)
+            options = request.protect, request.retainOnDelete, aliases
             self.planned.append(PlannedResource(response.urn, request.type, request.name, inputs, *options))
         return response
 
