@@ -6,6 +6,8 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from ..reading import load_yaml
+
 
 def current_cluster(kubeconfig: str) -> dict[str, Any]:
     return dict(_current(kubeconfig, "cluster")["cluster"])
@@ -35,9 +37,9 @@ def with_user(kubeconfig: str, name: str, user: Mapping[str, Any], namespace: st
 
 def _current(kubeconfig: str, part: str) -> dict[str, Any]:
     try:
-        document = YAML(typ="safe").load(kubeconfig)
+        document = load_yaml(kubeconfig)
         contexts = {entry["name"]: entry["context"] for entry in document["contexts"]}
         entries = {entry["name"]: entry for entry in document[f"{part}s"]}
         return dict(entries[contexts[document["current-context"]][part]])
-    except Exception:  # the parser's messages quote the text, which is secret
+    except Exception:  # the text is secret, so no part of it is repeated
         raise ValueError(f"The cluster's kubeconfig has no current {part}.") from None

@@ -7,6 +7,7 @@ from contextlib import suppress
 from ruamel.yaml import YAML
 
 from ..cluster.kubeconfigs import current_user
+from ..reading import load_yaml
 from .endpoints import Endpoint
 
 # It is in users' state, and tells our kubeconfigs from those that Rancher generated.
@@ -35,7 +36,7 @@ def written(endpoints: Sequence[Endpoint], token: str) -> str:
 
 
 def endpoints_in(kubeconfig: str) -> list[Endpoint]:
-    clusters = (YAML(typ="safe").load(kubeconfig) or {}).get("clusters") or []
+    clusters = (load_yaml(kubeconfig) or {}).get("clusters") or []
     return [
         Endpoint(entry["name"], entry["cluster"]["server"], entry["cluster"].get("certificate-authority-data", ""))
         for entry in clusters
@@ -44,7 +45,7 @@ def endpoints_in(kubeconfig: str) -> list[Endpoint]:
 
 def is_ours(kubeconfig: str) -> bool:
     """Whether `written` wrote it. Ours is the only kind whose token is sure to be scoped."""
-    document = YAML(typ="safe").load(kubeconfig) or {}
+    document = load_yaml(kubeconfig) or {}
     users = [user["name"] for user in document.get("users") or []]
     return users == [f"{document.get('current-context')}{_USER_SUFFIX}"]
 

@@ -4,7 +4,10 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from pulumi import Input
 
+from ..reading import require_small
 from .git import takes_only_rsa
+
+_MAX_KEY_BYTES = 64 * 1024
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +18,7 @@ class SshKey:
     @classmethod
     def checked(cls, text: str) -> "SshKey":
         """From a private key in OpenSSH or PEM form."""
+        require_small(text, _MAX_KEY_BYTES)
         private = "".join(f"{line.strip()}\n" for line in text.lstrip("\ufeff").splitlines() if line.strip())
         load = serialization.load_ssh_private_key if "OPENSSH" in private else serialization.load_pem_private_key
         try:

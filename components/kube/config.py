@@ -1,13 +1,18 @@
 """Reading a kubeconfig."""
 
 from lightkube.config.kubeconfig import KubeConfig, SingleConfig
-from ruamel.yaml import YAML
+
+from ..reading import load_yaml
 
 
 def current_context(kubeconfig: str) -> SingleConfig:
     try:
-        context = KubeConfig.from_dict(YAML(typ="safe").load(kubeconfig)).get()
-    except Exception:  # the parsers' messages quote the text, which is secret
+        document = load_yaml(kubeconfig)
+    except ValueError as error:
+        raise ValueError(f"this is not the text of a kubeconfig: {error}") from None
+    try:
+        context = KubeConfig.from_dict(document).get()
+    except Exception:  # the library's messages may quote the text, which is secret
         context = None
     if context is None:
         raise ValueError(

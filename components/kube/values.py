@@ -1,7 +1,7 @@
 """Chart values as people write them, made into the nested, typed values that Helm needs."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 Values = dict[str, Any]
@@ -12,6 +12,9 @@ _UNESCAPED_DOT = re.compile(r"(?<!\\)\.")
 # Helm's extraEnv[0].name, or extraEnv.0.name. Other bare numbers are keys, such as ingress-nginx's TCP ports.
 _INDEX = re.compile(r"\[\d*\]|^0$")
 _BOOLEANS = {"true": True, "false": False}
+# Values reach the provider in protocol buffers, which stop at some thirty levels.
+MAX_DEPTH = 24
+_TOO_DEEP = f"these values are nested deeper than the limit of {MAX_DEPTH} levels. Flatten them."
 
 
 def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Values:
@@ -44,6 +47,8 @@ def normalise(values: Mapping[str, Any], *, integers: Collection[str] = (), stri
             for key, inner in value.items():
                 place(_extended(path, str(key)), inner)
             return
+        if len(path) + _depth(value) > MAX_DEPTH:
+            raise ValueError(_TOO_DEEP)
         dotted = ".".join(path)
         if dotted in strings or (len(path) > 1 and _FREE_FORM.search(path[-2])):
             value = str(value).lower() if isinstance(value, bool | int) else value
@@ -57,6 +62,12 @@ def normalise(values: Mapping[str, Any], *, integers: Collection[str] = (), stri
     return result
 
 
+def is_text_value(keys: Sequence[str | int]) -> bool:
+    """Return whether the value under these keys, as they are written, is a label, an annotation or a selector."""
+    steps = [step for key in keys for step in _UNESCAPED_DOT.split(str(key))]
+    return any(map(_FREE_FORM.search, steps[:-1]))
+
+
 def escaped(values: Mapping[str, Any]) -> Values:
     """Escape the dots in the keys of normalised values, so that normalising them again changes nothing."""
     return {
@@ -68,6 +79,8 @@ def escaped(values: Mapping[str, Any]) -> Values:
 def _extended(path: tuple[str, ...], key: str) -> tuple[str, ...]:
     rest = _UNESCAPED_DOT.split(key)
     while rest:
+        if len(path) == MAX_DEPTH:
+            raise ValueError(_TOO_DEEP)
         is_free_form = bool(path and _FREE_FORM.search(path[-1]))
         taken = len(rest) if is_free_form else 1
         path += (".".join(rest[:taken]).replace("\\.", "."),)
@@ -78,6 +91,11 @@ def _extended(path: tuple[str, ...], key: str) -> tuple[str, ...]:
             )
         rest = rest[taken:]
     return path
+
+
+def _depth(value: Any) -> int:
+    inner = value.values() if isinstance(value, Mapping) else value if isinstance(value, list) else ()
+    return max((1 + _depth(one) for one in inner), default=0)
 
 
 def _set(values: Any, path: tuple[str, ...], value: Any) -> None:

@@ -10,18 +10,26 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
-_BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END \1-----", re.DOTALL)
+from ..reading import require_small
+
+MAX_BLOCKS = 1000
+_BLOCK = re.compile(r" ([A-Z0-9 ]{1,64})-----(.*?)-----END \1-----", re.DOTALL)
 
 
 def blocks(text: str) -> list[tuple[str, str]]:
     """Each block's label and body, from PEM or from PEM wrapped in base64 as Kubernetes and Terraform hold it."""
+    require_small(text)
     if "-----BEGIN" not in text:
         try:
             text = base64.b64decode("".join(text.lstrip("\ufeff").split()), validate=True).decode()
         except ValueError:
             raise ValueError("this is not PEM: it has no -----BEGIN line. Convert it with openssl.") from None
-    found = _BLOCK.findall(text)
-    if not found or len(found) != text.count("-----BEGIN"):
+    # Cut first: one search of the whole text would go to its end again for every block that is left open.
+    begun = text.split("-----BEGIN")[1:]
+    if len(begun) > MAX_BLOCKS:
+        raise ValueError(f"it holds more than the limit of {MAX_BLOCKS} PEM blocks. Keep those that are needed.")
+    found = [(block[1], block[2]) for block in map(_BLOCK.match, begun) if block]
+    if not found or len(found) != len(begun):
         raise ValueError("a PEM block is missing or has no matching -----END line. Copy the whole file again.")
     return found
 

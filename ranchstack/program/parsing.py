@@ -1,17 +1,18 @@
 """From a file's data to settings, with every problem at once and each under its setting's name."""
 
 import copy
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, get_args, get_origin
 
-from pydantic import ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from ranchstack.components.errors import Problem
 from ranchstack.components.settings import name_hint
 
-from .settings import SECRETS, EnvironmentSettings
+from .config_keys import NAMES
+from .settings import EnvironmentSettings
 
 Path = tuple[str | int, ...]
 
@@ -51,13 +52,40 @@ def parse(config: dict[str, Any], secrets: Collection[str]) -> Parsed:
         except ValidationError as error:
             located = [(_path(data, found), found) for found in error.errors()]
         else:
-            return Parsed(settings, secrets, problems, dropped)
+            return Parsed(settings, secrets, [*problems, *_misread(data, settings, ())], dropped)
         for path, found in located:
             # What follows from dropping a setting is not news.
             if not any(f"{gone}.".startswith(f"{_dotted(path)}.") for gone in dropped):
                 problems.append(Problem(_dotted(path), _message(path, found, hints)))
         dropped += [_dotted(_drop(data, path)) for path, _ in located]
         data.setdefault("layout", "single")
+
+
+def _misread(written: Any, read: Any, path: Path, annotation: Any = None) -> Iterator[Problem]:
+    """Find what validation let through with another meaning: a boolean as a number, and two keys as one."""
+    if isinstance(written, bool) and type(read) in (int, float):
+        yield Problem(_dotted(path), "must be a number, not true or false.")
+    elif isinstance(written, list) and isinstance(read, list | tuple):
+        for index, (item, read_item) in enumerate(zip(written, read, strict=False)):
+            yield from _misread(item, read_item, (*path, index))
+    elif isinstance(written, dict) and isinstance(read, BaseModel):
+        for name, known in type(read).model_fields.items():
+            if (key := str(known.alias)) in written:
+                yield from _misread(written[key], getattr(read, name), (*path, key), known.annotation)
+    elif isinstance(written, dict) and isinstance(read, dict) and (key_type := _key_type(annotation)):
+        tidy = str if written.keys() <= read.keys() else TypeAdapter(key_type).validate_python
+        first: dict[str, str] = {}
+        for key, value in written.items():
+            if (earlier := first.setdefault(name := tidy(key), key)) != key:
+                yield Problem(_dotted(path), f"{earlier!r} and {key!r} are both the name {name}. Keep one.")
+            else:
+                yield from _misread(value, read.get(name), (*path, name))
+
+
+def _key_type(annotation: Any) -> Any:
+    """Return the type of the keys of the map that `annotation` allows, if it allows one."""
+    inner = get_args(annotation)
+    return inner[0] if get_origin(annotation) is dict else next(filter(None, map(_key_type, inner)), None)
 
 
 def _dotted(path: Path) -> str:
@@ -92,8 +120,7 @@ def _drop(data: Any, path: Path) -> Path:
 def _message(path: Path, error: ErrorDetails, hints: dict[tuple[str, int], str]) -> str:
     kind, value, context = error["type"], error["input"], error.get("ctx", {})
     if kind == "extra_forbidden":
-        top_level = [*(str(known.alias) for known in EnvironmentSettings.model_fields.values()), *SECRETS]
-        hint = name_hint(str(path[0]), top_level) if len(path) == 1 else hints.get((str(path[-1]), id(value)), "")
+        hint = name_hint(str(path[0]), NAMES) if len(path) == 1 else hints.get((str(path[-1]), id(value)), "")
         return f"is not a setting. {hint}"
     if kind in ("missing", "union_tag_not_found"):
         return "is required. Set it to single or split." if path == ("layout",) else "is required. Set it."

@@ -1,61 +1,58 @@
 """A project folder, read without the engine. Nothing is decrypted."""
 
-import json
+import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-
+from ranchstack.components import reading
 from ranchstack.components.errors import Problem, Refused
 
 from .environment import Environment, checked_environment
 from .inputs import SEALED, read_text
-from .settings import NAMESPACE, SECRETS, how_to_set
+from .own_code import has_own_code
+from .settings import NAMESPACE, SECRETS
+from .written import Written, decoded, engine_text, nested_secret, read_config, secret_paths
 
-MAX_YAML_VALUES = 200_000
+_MANIFEST = "Pulumi.yaml"
 _ENVIRONMENT_FILE = re.compile(r"Pulumi\.([A-Za-z0-9_-]+)\.yaml")
-
-
-def nested_secret(setting: str) -> Problem:
-    known = ", ".join(SECRETS)
-    return Problem(
-        setting, f"a secret here would reach the state in plain text. Secrets are the top-level keys {known}."
-    )
-
-
-def plain_secret(name: str) -> Problem:
-    return Problem(
-        name,
-        f"is a secret, but is written in plain text. Remove it, and set it with {how_to_set(name)}. "
-        "Rotate it if it was ever committed or deployed: git and the stack's history keep the text.",
-    )
 
 
 @dataclass(frozen=True)
 class Project:
     folder: Path
 
+    @classmethod
+    def around(cls, folder: Path) -> "Project":
+        """Return the project whose program runs in `folder`, which Pulumi.yaml's `main` can put below its own."""
+        above = (one for one in (folder, *folder.absolute().parents) if (one / _MANIFEST).exists())
+        return cls(next(above, folder))
+
+    @property
+    def exists(self) -> bool:
+        return (self.folder / _MANIFEST).exists()
+
+    @property
+    def program(self) -> Path:
+        """The file that the engine runs. It runs it in that file's folder, so the settings' paths start there."""
+        main = self.folder / self._option("main")
+        return main if main.is_file() else main / "__main__.py"
+
+    @property
+    def has_own_code(self) -> bool:
+        return has_own_code(self.program)
+
     def environments(self) -> list[str]:
-        names = (_ENVIRONMENT_FILE.fullmatch(path.name) for path in self.folder.glob("Pulumi.*.yaml"))
+        names = (_ENVIRONMENT_FILE.fullmatch(path.name) for path in self._settings_folder.glob("Pulumi.*.yaml"))
         return sorted(name[1] for name in names if name)
 
     def settings_file(self, stack: str) -> Path:
-        return self.folder / f"Pulumi.{stack}.yaml"
+        return self._settings_folder / f"Pulumi.{stack}.yaml"
 
     def manifest(self) -> dict[str, Any]:
-        path = self.folder / "Pulumi.yaml"
-        if not path.exists():
-            cure = "Go to a project, name one with -C, or make one with `ranchstack init DIR`."
-            raise Refused.because("Pulumi.yaml", f"there is none in {self.folder}. {cure}")
-        manifest = read_yaml(path)
-        if not isinstance(manifest.get("name"), str):
-            raise Refused.because("Pulumi.yaml", "it names no project. Add a line such as `name: platform`.")
-        return manifest
+        return dict(self._manifest().value)
 
     def require_environment(self, name: str) -> None:
         self.manifest()
@@ -63,78 +60,84 @@ class Project:
             known = ", ".join(self.environments()) or "none yet"
             raise Refused.because(name, f"is not an environment. Each has a Pulumi.<name>.yaml; here: {known}.")
 
+    def written(self, stack: str) -> Written:
+        """Return the config that the engine would read for `stack`, valid or not. Its file may be missing."""
+        path = self.settings_file(stack)
+        document = _read(path) if path.exists() else reading.Document({})
+        if not isinstance(document.value.get("config") or {}, dict):
+            raise Refused.because(path.name, f"config must be a map of keys that start with {NAMESPACE}:.")
+        return read_config(document, self._manifest(), has_own_code=self.has_own_code)
+
     def load(self, name: str) -> Environment:
         """The environment `name`, or `Refused` with all that is wrong with it."""
         self.require_environment(name)
-        manifest = self.manifest()
-        config, problems = self._config(name)
-        problems += _plain_secrets(config)
-        secrets = {key: SEALED for key in SECRETS if config.pop(key, None)}
-        problems += map(nested_secret, _secret_paths(config))
-        return checked_environment(
-            name=name, project=manifest["name"], folder=self.folder, config=config, secrets=secrets, problems=problems
-        )
+        if os.path.relpath(self.program, self.folder).startswith("../"):
+            raise Refused.because(_MANIFEST, "its `main` is outside the project. Move the program into its folder.")
+        written = self.written(name)
+        ours = written.ours
+        secrets = {key: SEALED for key in SECRETS if engine_text(ours.get(key))}
+        ours = {key: value for key, value in ours.items() if key not in secrets}
+        config, problems = decoded({key: engine_text(value) for key, value in ours.items()})
+        problems += [*written.problems, *written.plain_secrets, *map(nested_secret, secret_paths(ours))]
+        problems += self._promotion_problems(name, config.get("promoteFrom"))
+        return environment_of(name, self.manifest()["name"], self.program.parent, config, secrets, problems)
 
     def require_encrypted_secrets(self, name: str) -> None:
         """Refuse a secret in plain text. The engine copies the settings into the history of every run."""
-        if problems := _plain_secrets(self._config(name)[0]):
+        if problems := self.written(name).plain_secrets:
             raise Refused(problems)
 
-    def _config(self, name: str) -> tuple[dict[str, Any], list[Problem]]:
-        path = self.settings_file(name)
-        written = read_yaml(path).get("config") or {}
-        if not isinstance(written, dict):
-            raise Refused.because(path.name, f"config must be a map of keys that start with {NAMESPACE}:.")
-        return _own_keys(written, self.manifest()["name"])
+    def _promotion_problems(self, name: str, source: Any) -> list[Problem]:
+        """The source needs no file here, since its versions come from the backend. So only a near miss is sure."""
+        others = [one for one in self.environments() if one != name]
+        if isinstance(source, str) and source not in others and (near := get_close_matches(source.lower(), others)):
+            return [Problem("promoteFrom", f"{source!r} is not an environment. Did you mean {near[0]}?")]
+        return []
+
+    @property
+    def _settings_folder(self) -> Path:
+        return self.folder / (self._option("stackConfigDir") or self._option("config"))
+
+    def _option(self, name: str) -> str:
+        value = read_yaml(self.folder / _MANIFEST).get(name) if self.exists else None
+        return value if isinstance(value, str) else ""
+
+    def _manifest(self) -> reading.Document:
+        if not self.exists:
+            fix = "Go to a project, name one with -C, or make one with `ranchstack init DIR`."
+            raise Refused.because(_MANIFEST, f"there is none in {self.folder}. {fix}")
+        if (self.folder / "Pulumi.json").exists():
+            raise Refused.because("Pulumi.json", f"Pulumi would read it in place of {_MANIFEST}. Remove it.")
+        manifest = _read(self.folder / _MANIFEST)
+        if not isinstance(manifest.value.get("name"), str):
+            raise Refused.because(_MANIFEST, "it names no project. Add a line such as `name: platform`.")
+        return manifest
 
 
-def _plain_secrets(config: dict[str, Any]) -> list[Problem]:
-    return [plain_secret(key) for key in SECRETS if config.get(key) and list(_secret_paths(config[key])) != [""]]
+def environment_of(
+    name: str, project: str, folder: Path, config: dict[str, Any], secrets: dict[str, str], problems: list[Problem]
+) -> Environment:
+    """Check the environment. A setting that has one of `problems` gets no other, which would only follow from it."""
+    try:
+        return checked_environment(
+            name=name, project=project, folder=folder, config=config, secrets=secrets, problems=problems
+        )
+    except Refused as refusal:
+        named = {problem.setting for problem in problems}
+        others = [problem for problem in refusal.problems if problem.setting not in named]
+        raise Refused([*dict.fromkeys(problems), *others]) from None
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    return dict(_read(path).value)
+
+
+def _read(path: Path) -> reading.Document:
     try:
-        document = YAML(typ="safe").load(read_text(path)) or {}
-        if next(islice(_nodes(document), MAX_YAML_VALUES, None), None):
-            raise ValueError(f"with its aliases it holds more than the limit of {MAX_YAML_VALUES} values. Use fewer.")
-        # Through JSON, as the engine hands it to the program: keys become text, and so do dates.
-        document = json.loads(json.dumps(document, default=str))
-    except MarkedYAMLError as error:
-        # The library's own text quotes the lines around the fault, which may hold a secret.
-        fault = re.sub(r" with value .*", "", str(error.problem), flags=re.DOTALL)
-        raise Refused.because(path.name, f"line {error.problem_mark.line + 1} is not valid YAML: {fault}.") from None
-    except (YAMLError, TypeError, RecursionError):
-        raise Refused.because(
-            path.name, "this is not plain YAML text. Remove control characters and odd keys."
-        ) from None
+        document = reading.read_yaml(read_text(path))
     except ValueError as error:
         raise Refused.because(path.name, str(error)) from None
-    if not isinstance(document, dict):
+    document.value = {} if document.value is None else document.value
+    if not isinstance(document.value, dict):
         raise Refused.because(path.name, "this must be a map of keys, as in the files that `ranchstack init` writes.")
     return document
-
-
-def _nodes(data: Any) -> Iterator[bool]:
-    yield True
-    for inner in data.values() if isinstance(data, dict) else data if isinstance(data, list) else ():
-        yield from _nodes(inner)
-
-
-def _own_keys(written: dict[str, Any], project: str) -> tuple[dict[str, Any], list[Problem]]:
-    config, problems = {}, []
-    for full_key, value in written.items():
-        namespace, _, key = full_key.rpartition(":")
-        # Pulumi files a key without a namespace under the project's name.
-        if (namespace or project) == NAMESPACE:
-            config[key] = value
-        elif namespace in ("", project):
-            problems.append(Problem(full_key, f"ranchstack does not read this key. Write it as {NAMESPACE}:{key}."))
-    return config, problems
-
-
-def _secret_paths(data: Any, path: str = "") -> Iterator[str]:
-    if isinstance(data, dict) and data.keys() == {"secure"}:
-        yield path
-    elif isinstance(data, dict | list):
-        for key, value in data.items() if isinstance(data, dict) else enumerate(data):
-            yield from _secret_paths(value, f"{path}.{key}" if path else str(key))

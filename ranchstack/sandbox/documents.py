@@ -9,6 +9,9 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarbool import ScalarBoolean
 
+from ranchstack.components.reading import load_yaml
+from ranchstack.program.inputs import read_text
+
 from .errors import SandboxError
 
 Document = dict[str, Any]
@@ -16,9 +19,11 @@ Document = dict[str, Any]
 
 def load(path: Path) -> Document:
     try:
-        document = _yaml().load(path.read_bytes())
-    except OSError as error:
-        raise SandboxError(f"Cannot read {path}: {error.strerror}.") from error
+        text = read_text(path)
+        load_yaml(text)  # for its limits, which the reader that keeps spellings does not have
+        document = _yaml().load(text)
+    except ValueError as error:
+        raise SandboxError(f"{path}: {error}") from None
     except YAMLError as error:
         # The parser's own message quotes the line, which may hold a secret.
         mark = getattr(error, "problem_mark", None)

@@ -204,8 +204,9 @@ def test_a_broken_file_stops_only_its_own_environment_and_is_not_quoted(sandbox:
     (project / "Pulumi.dev.yaml").write_text("config:\n  token: hunter2: [")
 
     assert not (sandbox.rehearsal("prod").folder / "Pulumi.dev.yaml").exists()
-    with pytest.raises(SandboxError, match=r"Pulumi\.dev\.yaml is not valid YAML at line 2\.$"):
+    with pytest.raises(SandboxError, match=r"Pulumi\.dev\.yaml: line 2 is not valid YAML") as error:
         sandbox.rehearsal("dev")
+    assert "hunter2" not in str(error.value)
 
 
 def test_an_unknown_environment_is_refused(sandbox: Sandbox) -> None:
