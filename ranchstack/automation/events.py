@@ -11,13 +11,29 @@ from ranchstack.program.layers import StackId
 
 from .differences import diffs_of
 from .locks import LOCKED
+from .removals import is_bookkeeping, removal
 from .report import LayerReport, Observer, Result, Step
 
 # A replacement is three events. Only "replace" counts; the other two are its halves.
 _COUNTED = ("create", "update", "replace", "delete", "import")
+_REGISTRATIONS = ("same", "create", "update", "replace", "import")
 _DELETIONS = ("delete", "delete-replaced")
-_SHOWN = {"create": "created", "update": "updated", "replace": "replaced", "delete": "deleted", "import": "imported"}
-_BOOKKEEPING = ("pulumi:pulumi:Stack", "pulumi:pulumi:StackReference", "pulumi:providers:pulumi")
+_DOING = {
+    "create": "creating",
+    "update": "updating",
+    "replace": "replacing",
+    "delete": "deleting",
+    "import": "importing",
+    "forget": "forgetting",
+}
+_DONE = {
+    "create": "created",
+    "update": "updated",
+    "replace": "replaced",
+    "delete": "deleted",
+    "import": "imported",
+    "forget": "forgot",
+}
 _OTHER_ACCOUNT = "AWS account ID not allowed"  # the provider's words when allowedAccountIds stops it
 _IN_PROGRESS = "Another update is currently in progress"
 _KEPT_BY_HELM = "kept due to the resource policy"  # which we ask for
@@ -44,6 +60,7 @@ class EventLog:
     _violations: list[str] = field(default_factory=list)
     _warnings: list[str] = field(default_factory=list)
     _problems: list[Problem] = field(default_factory=list)
+    _registered: dict[str, dict[str, bool]] = field(default_factory=dict)
     _attempts: int = 0
     last_news: str = ""
     _start: float = field(default_factory=time.monotonic)
@@ -62,15 +79,16 @@ class EventLog:
 
     def record(self, event: EngineEvent) -> None:
         self._follow_deletions(event)
+        self._follow_registrations(event)
         if event.resource_pre_event and (step := _step(event.resource_pre_event.metadata)):
             self._steps[step.urn] = step
             if self.planning:
                 self.tell(f"will {step.operation} {step.name}")
             elif not step.type.startswith(("ranchstack:", "pulumi:")):
-                self.tell(f"{step.operation.removesuffix('e')}ing {step.name}")
+                self.tell(f"{_DOING[step.operation]} {step.name}")
         elif event.res_outputs_event and (step := _step(event.res_outputs_event.metadata)):
             if not self.planning and step.urn in self._steps:  # a refresh ends in such events too
-                self.tell(f"{_SHOWN[step.operation]} {step.name}")
+                self.tell(f"{_DONE[step.operation]} {step.name}")
         elif event.res_op_failed_event:
             self._steps.pop(event.res_op_failed_event.metadata.urn, None)
         elif policy := event.policy_event:
@@ -86,6 +104,14 @@ class EventLog:
             self.deleting |= {begun.metadata.urn}
         elif (ended := event.res_outputs_event or event.res_op_failed_event) and ended.metadata.op.value in _DELETIONS:
             self.deleting -= {ended.metadata.urn}
+
+    def _follow_registrations(self, event: EngineEvent) -> None:
+        if (begun := event.resource_pre_event) and begun.metadata.op.value in _REGISTRATIONS:
+            if new := begun.metadata.new:
+                options = {"protect": bool(new.protect), "retainOnDelete": bool(new.retain_on_delete)}
+                self._registered[begun.metadata.urn] = options
+        elif event.res_op_failed_event:
+            self._registered.pop(event.res_op_failed_event.metadata.urn, None)
 
     def _diagnostic(self, event: DiagnosticEvent) -> None:
         text, name = _text(event.message), _name(event.urn)
@@ -119,7 +145,7 @@ class EventLog:
         return LayerReport(
             stack=self.stack,
             result=result,
-            steps=list((self._steps | self._blocked if self.planning else self._steps).values()),
+            steps=list((self._blocked | self._steps if self.planning else self._steps).values()),
             attempts=self._attempts,
             seconds=time.monotonic() - self._start,
             error=None if failure is None else error,
@@ -128,13 +154,20 @@ class EventLog:
             or any(error.startswith(REFUSED) or _OTHER_ACCOUNT in error for error in errors),
             problems=list(dict.fromkeys(self._problems)),
             blocked=list(self._blocked),
+            registered=dict(self._registered),
         )
 
 
 def _step(metadata: StepEventMetadata) -> Step | None:
-    if metadata.op.value not in _COUNTED or metadata.type in _BOOKKEEPING:
+    if metadata.op.value not in _COUNTED or is_bookkeeping(metadata.type, _name(metadata.urn)):
         return None
-    return Step(metadata.op.value, metadata.type, _name(metadata.urn), metadata.urn, diffs_of(metadata))
+    operation, effects = metadata.op.value, []
+    leaving = removal(metadata.type, retained=bool(metadata.old and metadata.old.retain_on_delete))
+    if operation == "delete":
+        operation = leaving
+    elif operation == "replace" and leaving == "forget":
+        effects = ["keeps the old one, which is no longer managed"]
+    return Step(operation, metadata.type, _name(metadata.urn), metadata.urn, diffs_of(metadata), tuple(effects))
 
 
 def _name(urn: str | None) -> str:

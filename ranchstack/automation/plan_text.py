@@ -1,7 +1,6 @@
 """A plan's steps as lines of plain text, which the terminal and Markdown share."""
 
 import json
-import os
 import shlex
 from typing import Any
 
@@ -49,7 +48,10 @@ def _change(diff: Diff) -> str:
     if old == new and diff.old != diff.new:  # such as 1 and "1"
         old, new = json.dumps(diff.old), json.dumps(diff.new)
     # Long values are cut around their first difference, or both might read the same.
-    start = max(len(os.path.commonprefix([old, new])) - _CONTEXT, 0) if max(len(old), len(new)) > _LONGEST_VALUE else 0
+    shared = next(
+        (index for index, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), min(len(old), len(new))
+    )
+    start = max(shared - _CONTEXT, 0) if max(len(old), len(new)) > _LONGEST_VALUE else 0
     return f"{_cut(old, start, _LONGEST_VALUE)} -> {_cut(new, start, _LONGEST_VALUE)}"
 
 

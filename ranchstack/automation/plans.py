@@ -66,4 +66,9 @@ class SavedPlan:
 
 
 def _steps(layer: LayerReport) -> set[str]:
-    return {f"{step.operation} {step.name}" for step in layer.steps}
+    """Return the engine's own steps, under its names for them."""
+    return {
+        f"{'delete' if step.operation == 'forget' else step.operation} {step.name}"
+        for step in layer.steps
+        if not step.offline and step.operation not in ("protect", "unprotect")
+    }

@@ -1,6 +1,6 @@
 """What a run did. The JSON field names are public."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -45,6 +45,11 @@ class Step:
     @property
     def fields(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(diff.path for diff in self.diffs))
+
+    @property
+    def is_imported_cluster(self) -> bool:
+        """Whether it is Rancher's record of a cluster that goes on running without it."""
+        return "ranchstack:index:ImportedCluster$rancher2:index/cluster:Cluster::" in self.urn
 
     @property
     def label(self) -> str:
@@ -95,6 +100,13 @@ class LayerReport:
     """What the health check of a skipped layer found."""
     unapplied: list[Step] = field(default_factory=list)
     """What the preview showed and `up` did not get to."""
+    registered: dict[str, dict[str, bool]] = field(default_factory=dict, repr=False)
+    """`protect` and `retainOnDelete` of each resource that the program declared, changed or not, by URN."""
+
+    def with_steps(self, steps: list[Step]) -> "LayerReport":
+        """Return it with other steps, and with the result that goes with them."""
+        result = (Result.SUCCEEDED if steps else Result.UNCHANGED) if self.done else self.result
+        return replace(self, steps=steps, result=result)
 
     @property
     def layer(self) -> str:

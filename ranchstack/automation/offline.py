@@ -1,0 +1,148 @@
+"""Creations and deletions that the engine cannot preview yet, from the offline graph against the state.
+
+The graph is built without the last run's outputs and without Rancher, so it does not know every resource's name.
+Where it cannot tell, no step is shown: a plan must not invent a deletion.
+"""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ranchstack.policies.record import UNKNOWN
+from ranchstack.program.layers import LAYERS, Part, StackId
+from ranchstack.program.published import DOWNSTREAM, SNAPSHOTS
+
+from .graph import PlannedResource
+from .removals import is_bookkeeping, removal
+from .report import LayerReport, Step
+from .state import Resource, State, name_of
+
+_PROVIDER = "pulumi:providers:"
+_BINDING = "rancher2:index/clusterRoleTemplateBinding:ClusterRoleTemplateBinding"
+# Rotations number these, and only the outputs say how far they have come.
+_NUMBERED = re.compile(r"(\.(?:key|deploy-key|server-token|agent-token))\.\d+$")
+# A token store keeps a key that it once had, whatever the settings say now.
+_TOKEN_STORE, _KMS_KEY = "downstream.serverTokens", "aws:kms/key:Key"
+
+
+def needs_offline_steps(layers: Sequence[LayerReport]) -> bool:
+    """Return whether the engine's preview may lack steps, so that the graph is worth building."""
+    return any(_is_partial(layer, layers) for layer in layers)
+
+
+def with_offline_steps(
+    layers: Sequence[LayerReport],
+    planned: Sequence[PlannedResource],
+    states: Mapping[StackId, State],
+    adopted: Collection[str] = (),
+) -> list[LayerReport]:
+    """Return the layers of a preview, each with the steps that the engine did not reach."""
+
+    def completed(layer: LayerReport) -> LayerReport:
+        wanted = [resource for resource in planned if _is_ours(resource.urn, layer.stack)]
+        stored = [resource for resource in states.get(layer.stack, []) if _is_ours(resource["urn"], layer.stack)]
+        steps = _deletions(stored, wanted)
+        if not layer.done:
+            steps = [*_creations(stored, wanted, layer.stack, adopted), *steps]
+        seen = {(step.type, step.name) for step in layer.steps}
+        # What the engine registered stays, and it has said what happens to it.
+        steps = [step for step in steps if (step.type, step.name) not in seen and step.urn not in layer.registered]
+        return layer.with_steps([*layer.steps, *steps])
+
+    return [completed(layer) if _is_partial(layer, layers) else layer for layer in layers]
+
+
+def removal_steps(resources: State) -> list[Step]:
+    """Return the steps that the engine would report for destroying these resources of a state, last first."""
+    return [
+        Step(removal(one["type"], retained=bool(one.get("retainOnDelete"))), one["type"], name_of(one), urn)
+        for urn, one in {one["urn"]: one for one in reversed(resources)}.items()
+        if not is_bookkeeping(one["type"], name_of(one)) and not one.get("external")
+    ]
+
+
+def _is_partial(layer: LayerReport, layers: Sequence[LayerReport]) -> bool:
+    if layer.done and layer.layer == SNAPSHOTS.layer:
+        # It keeps a removed cluster's keys until that cluster has gone, and then runs again.
+        return any(one.layer == DOWNSTREAM.layer and (not one.done or "delete" in one.changes) for one in layers)
+    return not layer.done
+
+
+def _is_ours(urn: str, stack: StackId) -> bool:
+    """Return whether it belongs to a layer of `stack`. Nothing says in which stack a user's own resource is."""
+    _, _, types, name = urn.split("::", 3)
+    layer, _, rest = name.partition(".")
+    in_stack = layer in LAYERS and stack.holds(Part(layer, rest.partition(".")[0]))
+    return in_stack and types.startswith(("ranchstack:", _PROVIDER))
+
+
+def _deletions(stored: State, wanted: list[PlannedResource]) -> list[Step]:
+    known = {_identity(resource.type, name) for resource in wanted for name in (resource.name, *resource.aliases)}
+    renamed = _renamed_bindings(stored, wanted).values()
+    if any(resource.name == f"{_TOKEN_STORE}.aws" for resource in wanted):
+        known.add((_KMS_KEY, f"{_TOKEN_STORE}.key"))
+
+    def stays(resource: Resource) -> bool:
+        return _identity(resource["type"], name_of(resource)) in known or name_of(resource) in renamed
+
+    # A cluster from before providers were shared keeps its own.
+    in_use = {resource.get("provider", "").rpartition("::")[0] for resource in stored if stays(resource)}
+    gone = [one for one in stored if not stays(one) and one["urn"] not in in_use]
+    return [replace(step, offline=True) for step in removal_steps(gone)]
+
+
+def _creations(stored: State, wanted: list[PlannedResource], stack: StackId, adopted: Collection[str]) -> list[Step]:
+    known = {_identity(resource["type"], name_of(resource)) for resource in stored}
+    renamed = _renamed_bindings(stored, wanted)
+    new = [
+        resource
+        for resource in wanted
+        if resource.name not in renamed
+        and known.isdisjoint(_identity(resource.type, name) for name in (resource.name, *resource.aliases))
+    ]
+    # A shared provider is created only for a new cluster.
+    users = {resource.layer for resource in new if not resource.type.startswith(_PROVIDER)}
+    return [
+        Step(
+            "import" if resource.name in adopted else "create",
+            resource.type,
+            resource.name,
+            f"urn:pulumi:{stack}::{resource.urn.partition('::')[2]}",
+            offline=True,
+        )
+        for resource in new
+        if resource.layer in users
+    ]
+
+
+def _identity(type_: str, name: str) -> tuple[str, str]:
+    return type_, _NUMBERED.sub(r"\1", name).replace(".agent-token", ".server-token")
+
+
+def _renamed_bindings(stored: State, wanted: list[PlannedResource]) -> dict[str, str]:
+    """Return stored names by planned name. A binding keeps the name that it was created with when its key changes."""
+    old = {name_of(one): one.get("inputs", {}) for one in stored if one["type"] == _BINDING}
+    new = {one.name: one.record().inputs for one in wanted if one.type == _BINDING}
+    renamed: dict[str, str] = {}
+    for name in sorted(new.keys() - old.keys(), key=lambda name: (_is_unknown(new[name].get("userId")), name)):
+        candidates = sorted(old.keys() - new.keys() - set(renamed.values()))
+        cluster = name.partition(".binding.")[0]
+        for former in (one for one in candidates if one.startswith(f"{cluster}.binding.")):
+            if _may_grant_the_same(old[former], new[name]):
+                renamed[name] = former
+                break
+    return renamed
+
+
+def _may_grant_the_same(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
+    if old.get("roleTemplateId") != new.get("roleTemplateId"):
+        return False
+    if new.get("groupPrincipalId"):
+        return bool(old.get("groupPrincipalId") == new["groupPrincipalId"])
+    return bool(old.get("userId")) and (_is_unknown(new.get("userId")) or old["userId"] == new["userId"])
+
+
+def _is_unknown(user_id: Any) -> bool:
+    """Only Rancher knows the id of a user who is named. The mocks write one that they create in brackets."""
+    return not user_id or user_id == UNKNOWN or str(user_id).startswith("[")

@@ -1,0 +1,23 @@
+"""What a preview showed, and the `up` that followed did not do."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .removals import REMOVALS
+from .report import LayerReport, Step
+
+
+def with_unapplied(previewed: Sequence[LayerReport], done: Sequence[LayerReport]) -> list[LayerReport]:
+    """Return the layers of `done`, each with the steps of its preview that are still to be taken."""
+    planned = {layer.stack: layer.steps for layer in previewed}
+    return [
+        replace(layer, unapplied=[step for step in planned.get(layer.stack, []) if _is_left(step, layer)])
+        for layer in done
+    ]
+
+
+def _is_left(step: Step, layer: LayerReport) -> bool:
+    if any((one.type, one.name) == (step.type, step.name) for one in layer.steps):
+        return False
+    # A preview shows an update for a value that it does not know yet, which may turn out to be the same.
+    return step.urn not in layer.registered and (step.operation in REMOVALS or not layer.done)
