@@ -34,6 +34,11 @@ def _is_named(stack: StackId, variable: str) -> bool:
     return str(stack) in os.environ.get(variable, "").split()
 
 
+def is_said_to_exist(stack: StackId) -> bool:
+    """Return whether a command has listed the backend's stacks, and has found this one."""
+    return _ABSENT in os.environ and not _is_named(stack, _ABSENT)
+
+
 class UpstreamPending(Waiting):
     def __init__(self, stack: StackId, cluster: str | None = None) -> None:
         what = f"cluster {cluster}" if cluster else "its outputs"

@@ -15,7 +15,7 @@ from ranchstack.components.downstream.update_check import require_safe_update
 from ranchstack.components.rancher.api import RancherApi
 from ranchstack.components.rancher.provider import rancher_provider
 
-from .. import renewals
+from .. import renewals, takeover
 from ..digests import CLUSTER_DIGESTS, cluster_digest
 from ..layers import Part
 from ..published import DOWNSTREAM, DOWNSTREAM_KINDS, DOWNSTREAM_RANGES, RANCHER, SNAPSHOTS
@@ -31,6 +31,7 @@ _SHARES_PROVIDERS = "downstreamSharesProviders"
 async def build(wiring: Wiring, part: Part) -> None:
     settings, name = wiring.environment.settings, str(part.cluster)
     own, rancher = settings.downstream[name], await wiring.read(RANCHER)
+    await takeover.require_free_name(wiring, part, rancher)
     history = _binding_history(wiring, part)
     await _require_no_objection(wiring, name, rancher, history)
     cluster: ManagedCluster

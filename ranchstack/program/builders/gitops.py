@@ -6,7 +6,7 @@ from ranchstack.components.gitops.settings import FluxSettings
 from ranchstack.components.gitops.v1.flux import FluxV1, FluxV1Args, flux_v1_remains
 from ranchstack.components.gitops.v1.settings import FluxV1Settings
 
-from .. import deploy_keys, rotation
+from .. import deploy_keys, rotation, takeover
 from ..guards.gitops import deployed_flux
 from ..layers import Part
 from ..published import DOWNSTREAM, MANAGEMENT
@@ -18,6 +18,7 @@ async def build(wiring: Wiring, part: Part) -> None:
     name = str(part.cluster)
     settings = wiring.environment.settings.gitops[name]
     cluster = await (wiring.read(MANAGEMENT) if name == LOCAL else wiring.read(DOWNSTREAM, name))
+    await takeover.require_free_cluster(wiring, part, cluster)
     if isinstance(settings.flux, FluxSettings):
         await _require_v1_gone(wiring, name, cluster)
     flux = _flux(wiring, part, settings.flux, cluster) if settings.flux else None

@@ -17,7 +17,7 @@ from ranchstack.components.rancher.host_check import DnsPending
 from ranchstack.components.rancher.renewal import Issued
 from ranchstack.components.rancher.settings import RancherSettings
 
-from .. import renewals
+from .. import renewals, takeover
 from ..environment import Environment
 from ..layers import Part
 from ..published import INGRESS, MANAGEMENT, NODE_ROLE, RANCHER, SNAPSHOTS
@@ -43,6 +43,7 @@ async def build(wiring: Wiring, part: Part) -> None:
     cluster, ingress = await wiring.read(MANAGEMENT), await wiring.read(INGRESS)
     role = await wiring.read(NODE_ROLE) if acme and acme.credentials == "nodeRole" else None
     target = await wiring.read(SNAPSHOTS, RANCHER_DATA) if settings.backup else None
+    await takeover.require_free_cluster(wiring, part, cluster)
 
     zone = _zone(environment, part, settings)
     rancher = Rancher(
