@@ -25,6 +25,7 @@ from ..settings import RANCHER_DATA
 from ..wiring import Wiring
 from . import existing_rancher
 from .accounts import on_aws
+from .token_stores import keep_backup_key
 
 if TYPE_CHECKING:
     from ranchstack.components.rancher.route53 import RancherZone
@@ -169,6 +170,7 @@ async def _back_up(
         ),
     )
     wiring.export("rancherBackupEncryption", backup.encryption_config)
+    keep_backup_key(wiring, part, backup.encryption_config)
     wiring.export("rancherBackupVersion", version)
     await rancher.running()
     await backup.schedule()
