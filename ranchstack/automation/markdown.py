@@ -5,31 +5,33 @@ import re
 from .plan_text import NOT_APPLIED, one_line, printable, step_lines
 from .report import LayerReport, Report, Step
 
-# GitHub takes 65,536 characters in a comment. The table has what these three leave.
-_MOST_PLAN_CHARACTERS = 36_000
-_MOST_NOTE_CHARACTERS = 10_000
-_MOST_PROBLEM_CHARACTERS = 8_000
+# GitHub takes 65,536 characters in a comment. The steps have what the rest leaves.
+_MOST_CHARACTERS = 64_000
+_LONGEST_SECTION = 8000
 _LONGEST_NOTE = 2000
 _VERDICTS = {0: "done", 1: "failed", 2: "refused", 3: "needs attention"}
 
 
 def to_markdown(report: Report) -> str:
-    lines = [f"### `{report.operation}` of `{report.environment}`: {_VERDICTS[report.status]}", ""]
-    lines += ["| Stack | Result | Changes | Attempts | Seconds |", "|---|---|---|--:|--:|"]
-    lines += [
+    head = [f"### `{report.operation}` of `{report.environment}`: {_VERDICTS[report.status]}", ""]
+    head += ["| Stack | Result | Changes | Attempts | Seconds |", "|---|---|---|--:|--:|"]
+    head += [
         f"| `{one.stack}` | {one.result} | {one.summary} | {one.attempts} | {one.seconds:.0f} |"
         for one in report.layers
     ]
-    if plan := _plan(report.layers):
-        lines += ["", fenced(plan, "diff")]
+    tail = []
     notes = {layer.stack: text for layer in report.layers if (text := _notes(layer))}
     for stack, text in notes.items():
-        lines += ["", f"`{stack}`:", "", fenced(_cut(text, min(_LONGEST_NOTE, _MOST_NOTE_CHARACTERS // len(notes))))]
-    if report.backups:
-        lines += ["", "Backups:", "", fenced(printable("\n".join(map(str, report.backups))))]
-    if problems := printable("\n".join(map(str, report.all_problems))):
-        lines += ["", "Refused:", "", fenced(_cut(problems, _MOST_PROBLEM_CHARACTERS))]
-    return "\n".join(lines) + "\n"
+        tail += ["", f"`{stack}`:", "", _block(text, min(_LONGEST_NOTE, _LONGEST_SECTION // len(notes)))]
+    for heading, items in (("Backups:", report.backups), ("Refused:", report.all_problems)):
+        tail += ["", heading, "", _block("\n".join(map(str, items)), _LONGEST_SECTION)] if items else []
+    plan = _plan(report.layers, _MOST_CHARACTERS - _size([*head, *tail]))
+    return "\n".join([*head, *(["", fenced(plan, "diff")] if plan else []), *tail]) + "\n"
+
+
+def stopped(environment: str | None, reason: str) -> str:
+    """Return the report of a command that stopped before any layer ran."""
+    return f"### `{environment}`: stopped\n\n{_block(reason, _LONGEST_SECTION)}\n"
 
 
 def fenced(text: str, language: str = "text") -> str:
@@ -38,26 +40,29 @@ def fenced(text: str, language: str = "text") -> str:
     return f"{fence}{language}\n{text}\n{fence}"
 
 
-def _plan(layers: list[LayerReport]) -> str:
-    sections = [(str(layer.stack), layer.steps, layer.effects) for layer in layers]
-    sections += [(f"{layer.stack}: {NOT_APPLIED}", layer.unapplied, []) for layer in layers]
-    sections = [(heading, steps, effects) for heading, steps, effects in sections if steps or effects]
+def _plan(layers: list[LayerReport], room: int) -> str:
+    sections = [(f"# {layer.stack}", layer.steps, layer.effects) for layer in layers if layer.steps or layer.effects]
+    sections += [(f"# {layer.stack}: {NOT_APPLIED}", layer.unapplied, []) for layer in layers if layer.unapplied]
+    ends = [
+        [_cut("\n".join(f"  {one_line(text)}" for text in effects), _LONGEST_SECTION // len(sections))]
+        if effects
+        else []
+        for _, _, effects in sections
+    ]
     every = [step for _, steps, _ in sections for step in steps]
-    shown = _what_fits(every)
+    shown = _what_fits(every, room - _size([heading for heading, _, _ in sections]) - sum(map(_size, ends)))
     lines = []
-    for heading, steps, effects in sections:
-        lines += [f"# {heading}", *(line for step in steps for line in shown.get(id(step), []))]
-        lines += [f"  {one_line(effect)}" for effect in effects]
+    for (heading, steps, _), end in zip(sections, ends, strict=True):
+        lines += [heading, *(line for step in steps for line in shown.get(id(step), [])), *end]
     if more := len(every) - len(shown):
         lines.append(f"# and {more} more, which --json lists")
     return "\n".join(lines)
 
 
-def _what_fits(steps: list[Step]) -> dict[int, list[str]]:
+def _what_fits(steps: list[Step], room: int) -> dict[int, list[str]]:
     """Return the lines of each step that fits, by its id. Details give way before a step does, and creations first."""
     texts = {id(step): step_lines(step) for step in sorted(steps, key=_importance)}
     shown: dict[int, list[str]] = {}
-    room = _MOST_PLAN_CHARACTERS
     cut = "    (--json has the details)"
     for key, lines in texts.items():
         short = [lines[0], cut] if lines[1:] else lines
@@ -81,7 +86,11 @@ def _size(lines: list[str]) -> int:
 def _notes(layer: LayerReport) -> str:
     kinds = {"Unhealthy": layer.troubles, "Warning": layer.warnings, "Kept": layer.kept}
     notes = [f"{kind}: {text}" for kind, texts in kinds.items() for text in texts]
-    return printable("\n".join(filter(None, [layer.error, *notes])))
+    return "\n".join(filter(None, [layer.error, *notes]))
+
+
+def _block(text: str, length: int) -> str:
+    return fenced(_cut(printable(text), length))
 
 
 def _cut(text: str, length: int) -> str:

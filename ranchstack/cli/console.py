@@ -29,15 +29,16 @@ def plain_errors(as_json: bool = False, environment: str | None = None, markdown
     """End the command on an error that is meant for users, with no traceback."""
     from ranchstack.automation import EngineError, Problem, Refused
     from ranchstack.automation.engine import INTERRUPTED
-    from ranchstack.automation.markdown import fenced
+    from ranchstack.automation.markdown import stopped
+    from ranchstack.automation.plan_text import printable
     from ranchstack.sandbox import SandboxError
 
     def stop(status: int, text: str, problems: tuple[Problem, ...]) -> NoReturn:
-        err.print(text, style="red")
+        err.print(printable(text), style="red")
         if as_json:
             listed = [{"setting": problem.setting, "message": problem.message} for problem in problems]
             print_json({"environment": environment, "ok": False, "layers": [], "problems": listed})
-        append(markdown, f"### `{environment}`: stopped\n\n{fenced(text)}\n")
+        append(markdown, stopped(environment, text))
         raise typer.Exit(status)
 
     try:

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 
 from rich.live import Live
 from rich.spinner import Spinner
@@ -77,19 +77,24 @@ class LiveTable(PlainLines):
 
 class Progress:
     def __init__(self) -> None:
-        table = LiveTable()
-        on_terminal = err.is_terminal and not os.environ.get("CI")
-        self.observer = table if on_terminal else PlainLines()
-        self._live = Live(table, console=err, transient=True) if on_terminal else None
+        self._table = LiveTable() if err.is_terminal and not os.environ.get("CI") else None
+        self.observer = self._table or PlainLines()
+        self._live = ExitStack()
 
-    def shown(self) -> AbstractContextManager[object]:
-        return self._live or nullcontext()
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        with self._live:
+            self._start()
+            yield
 
     @contextmanager
     def hidden(self) -> Iterator[None]:
-        """For a question in the middle of a run."""
-        if self._live:
-            self._live.stop()
+        """Take the table away for a question in the middle of a run."""
+        self._live.close()
         yield
-        if self._live:
-            self._live.start()
+        self._start()
+
+    def _start(self) -> None:
+        # Always a new one: a Live that is started again first erases as many lines as it last drew.
+        if self._table:
+            self._live.enter_context(Live(self._table, console=err, transient=True))
