@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from copy import deepcopy
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +19,7 @@ from ranchstack.program.layers import LAYERS, StackId
 from ranchstack.program.project import Project, read_yaml
 from ranchstack.program.settings import NAMESPACE, SECRETS
 
-from . import organizations
+from . import organizations, state_copies
 from .engine import BACKEND_VARIABLE, Engine, EngineError, complaint
 from .locks import Lock
 from .state import State, ciphertexts, outputs_of, revealed, salt_of
@@ -47,8 +48,10 @@ class _Stack(automation.Stack):
 
 
 class Backend:
-    def __init__(self, project: Project, environment: str, engine: Engine) -> None:
+    def __init__(self, project: Project, environment: str, engine: Engine, *, copies: Path | None = None) -> None:
+        """`copies` is the folder for a copy of each state that is edited, by default in the project."""
         self._project, self._environment, self._engine = project, environment, engine
+        self.folder, self.copies = project.folder, copies or project.folder / state_copies.FOLDER
 
     def stack(self, stack: StackId, environ: Mapping[str, str]) -> automation.Stack:
         self.link_settings(stack)
@@ -56,9 +59,14 @@ class Backend:
         return _Stack(self.name_of(stack, environ), workspace, StackInitMode.SELECT)
 
     @cached_property
+    def url(self) -> str:
+        """The backend's address, whether a variable, Pulumi.yaml or `pulumi login` names it."""
+        return str(self._engine.backend_url or self._json("whoami", "--json").get("url", "")).rstrip("/")
+
+    @property
     def is_cloud(self) -> bool:
         """Whether this is Pulumi Cloud, hosted by anyone, and not a folder or a bucket."""
-        return str(self._engine.backend_url or self._json("whoami", "--json").get("url", "")).startswith("http")
+        return self.url.startswith("http")
 
     @property
     def key_provider(self) -> str:
@@ -69,6 +77,11 @@ class Backend:
     @property
     def uses_cloud_key(self) -> bool:
         return self.key_provider == "default" and self.is_cloud
+
+    @property
+    def can_be_copied(self) -> bool:
+        """Whether a stack can be previewed in another backend. Only Pulumi Cloud opens its own key, and ESC."""
+        return not self.uses_cloud_key and "environment" not in self._settings()
 
     @property
     def uses_passphrase(self) -> bool:
@@ -132,6 +145,11 @@ class Backend:
     def _init(self, stack: StackId, key: str, environ: Mapping[str, str] | None) -> None:
         name = self.name_of(stack, environ)
         self._run("stack", "init", name, "--no-select", "--secrets-provider", key, environ=environ)
+
+    def remove(self, stack: StackId) -> None:
+        """Remove an empty stack of a split environment, and its link to the settings that the others share."""
+        self._run("stack", "rm", self.name_of(stack), "--yes", "--preserve-config")
+        self._project.settings_file(str(stack)).unlink(missing_ok=True)
 
     def locks(self, stacks: Sequence[StackId]) -> list[Lock]:
         """Of stacks that exist."""
@@ -236,16 +254,23 @@ class Backend:
 
     @contextmanager
     def editing(self, stack: StackId) -> Iterator[dict[str, Any]]:
-        """The stack's deployment, to be changed in place and written back. Secrets stay encrypted."""
-        exported = self.export(stack)
-        before = json.dumps(exported)
+        """Give the stack's deployment, to be changed in place. A copy is saved before it is written back."""
+        before = self.export(stack)
+        exported = deepcopy(before)
         yield exported["deployment"]
-        if json.dumps(exported) != before:
-            self._import(stack, exported, {})
+        if exported == before:
+            return
+        if exported["deployment"].get("pending_operations"):  # an import would forget them
+            fix = f"Run `ranchstack recover {stack.environment}`, then this command again."
+            raise EngineError(f"A killed run left {stack} half done, so its state cannot be edited. {fix}")
+        state_copies.save_copy(self.copies, stack, before)
+        self._import(stack, exported, {})
 
     def copy(self, stack: StackId, exported: dict[str, Any], key: str, elsewhere: Mapping[str, str]) -> None:
         """Into the backend that the variables of `elsewhere` name."""
         self._init(stack, key, elsewhere)
+        if not exported["deployment"]["resources"]:
+            return
         # A refresh there could not follow references to an organization, or to stacks that were not copied.
         resources = [one for one in exported["deployment"]["resources"] if one["type"] != _REFERENCE]
         self._import(stack, {**exported, "deployment": {**exported["deployment"], "resources": resources}}, elsewhere)

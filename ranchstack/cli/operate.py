@@ -66,7 +66,7 @@ def recover(
 
     with plain_errors(as_json, environment):
         deployment = open_deployment(context.obj, environment, in_sandbox=sandbox)
-        recovery = deployment.recover(confirm, allow=names(allow), copies=context.obj / ".ranchstack")
+        recovery = deployment.recover(confirm, allow=names(allow))
     for copy in recovery.copies:
         console.print(f"The state as it was found is in {copy}")
     if recovery.mended:

@@ -26,6 +26,7 @@ def open_deployment(
 ) -> "Deployment":
     """With `deploying`, bad settings are refused first, before anything is installed or started."""
     from ranchstack.automation import Deployment, Project
+    from ranchstack.automation.state_copies import FOLDER
 
     project = Project(folder)
     project.require_environment(environment)
@@ -37,4 +38,5 @@ def open_deployment(
     if deploying:
         sandbox.up(err.print)
     rehearsal = sandbox.rehearsal(environment)
-    return Deployment(Project(rehearsal.folder), environment, environ=rehearsal.environ, observer=observer)
+    copy = Project(rehearsal.folder)
+    return Deployment(copy, environment, environ=rehearsal.environ, observer=observer, copies=folder / FOLDER)
