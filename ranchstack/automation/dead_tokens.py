@@ -4,11 +4,8 @@ Refreshes and deletions do not ask the program for credentials: they use those i
 one, a token that works is lent in its place. A preview gets a copy of the state, because it must write nothing.
 """
 
-import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
-from typing import Any
 
 from ranchstack.program.layers import StackId
 
@@ -16,18 +13,31 @@ from . import stored_tokens
 from .backend import Backend
 from .engine import Engine, EngineError
 from .rancher_credentials import LockedOut, RancherCredentials
+from .scratch import edited_copy
 from .state import State
 from .stored_tokens import HeldToken
+
+_NO_COPY = (
+    "A refresh of this state would fail on a dead Rancher token, or create one that nothing revokes, and "
+    "Pulumi Cloud's key opens no copy of the state. Run `ranchstack up --force`, without --refresh, first."
+)
 
 
 @contextmanager
 def usable_state(
-    backend: Backend, engine: Engine, stack: StackId, resources: State, *, in_copy: bool, refresh: bool
+    backend: Backend,
+    engine: Engine,
+    stack: StackId,
+    resources: State,
+    *,
+    in_copy: bool,
+    refresh: bool,
+    also: Callable[[State], None] | None = None,
 ) -> Iterator[dict[str, str] | None]:
     """Give the variables for a run on a state whose tokens work, or None if the stored state will do.
 
     `resources` are those of `stack`, with their secrets. With `in_copy` the stored state is not written, and a refresh
-    creates no token that would then be lost. Raises `EngineError`.
+    creates no token that would then be lost. `also` is a further edit of such a copy. Raises `EngineError`.
     """
     with ExitStack() as afterwards:
         dead, token = _dead_and_substitute(backend, engine, stack, resources, afterwards, refresh=refresh)
@@ -36,10 +46,13 @@ def usable_state(
             _lend(state, dead, token)
             if in_copy:
                 stored_tokens.stop_generating(state)
+            if also:
+                also(state)
 
         if in_copy and (dead or (refresh and stored_tokens.generating(resources))):
-            folder = afterwards.enter_context(tempfile.TemporaryDirectory(prefix="ranchstack-"))
-            yield _copy(backend, stack, Path(folder), edit)
+            if backend.uses_cloud_key:
+                raise EngineError(_NO_COPY)
+            yield afterwards.enter_context(edited_copy(backend, stack, edit))
         elif dead:
             with backend.editing(stack) as deployment:
                 edit(deployment["resources"])
@@ -84,26 +97,6 @@ def _lend(resources: State, dead: list[HeldToken], token: str) -> None:
         if one := by_urn.get(resource["urn"]):
             for side in one.sides:
                 resource.setdefault(side, {})[one.field] = stored_tokens.secret(one.text.replace(one.token, token))
-
-
-def _copy(backend: Backend, stack: StackId, folder: Path, edit: Callable[[State], None]) -> dict[str, str]:
-    """Copy `stack` and the stacks that it reads into a backend of their own. Their secrets stay encrypted."""
-    elsewhere, existing = {"PULUMI_BACKEND_URL": folder.as_uri()}, backend.deployed()
-    exports = backend.for_each([stack, *(one for one in stack.may_need() if one in existing)], backend.export)
-    edit(exports[stack]["deployment"]["resources"])
-    for one, exported in exports.items():
-        backend.copy(one, exported, _key_of(exported["deployment"]), elsewhere)
-    return elsewhere
-
-
-def _key_of(deployment: Mapping[str, Any]) -> str:
-    key = deployment["secrets_providers"]
-    if key["type"] not in ("passphrase", "cloud"):
-        raise EngineError(
-            "A refresh of this state would fail on a dead Rancher token, or create one that nothing revokes, and "
-            "Pulumi Cloud's key opens no copy of the state. Run `ranchstack up --force`, without --refresh, first."
-        )
-    return str(key["state"].get("url", "passphrase"))
 
 
 def _log_out(rancher: RancherCredentials, token: str) -> None:

@@ -17,11 +17,12 @@ from ranchstack.program.published import DOWNSTREAM, MANAGEMENT, RANCHER, SNAPSH
 from ranchstack.program.settings import LOCAL
 from ranchstack.program.versions.proven import PROVEN
 
-from . import teardown
+from . import first_deployment, teardown
 from .backend import Backend, merged
 from .backups.commands import Backups
 from .drift import drifted
 from .engine import Engine
+from .health import with_health
 from .locks import alone_on_this_machine
 from .options import RunOptions
 from .promotion.history import History, combined
@@ -50,7 +51,9 @@ class Deployment:
         *,
         environ: Mapping[str, str] | None = None,
         observer: Observer | None = None,
+        copies: Path | None = None,
     ) -> None:
+        """A state is copied into the folder `copies` before it is edited. That is `.ranchstack` by default."""
         project.require_environment(environment)
         self.project, self.name = project, environment
         self._environ = dict(os.environ if environ is None else environ)
@@ -58,7 +61,7 @@ class Deployment:
         if own := self._environ.get(f"RANCHSTACK_PASSPHRASE_{environment.upper().replace('-', '_')}"):
             self._environ[passphrase.VARIABLE] = own
         self._engine, self._observer = Engine(self._environ), observer or Observer()
-        self._backend = Backend(project, environment, self._engine)
+        self._backend = Backend(project, environment, self._engine, copies=copies)
 
     @property
     def backups(self) -> Backups:
@@ -82,7 +85,8 @@ class Deployment:
             if missing and self._backend.uses_cloud_key:
                 scratch.add_under_temporary_key(missing[0], self.project, self._engine)
             runner = Runner(self._backend, self._engine, self._observer, options, references.absent(missing), scratch)
-            return _with_warnings(self._update(runner, environment, counts, refresh).preview(save_plan), warnings)
+            update = self._update(runner, environment, counts, refresh)
+            return _with_warnings(update.preview(save_plan, self._takeovers(environment, counts, options)), warnings)
 
     def up(
         self,
@@ -93,17 +97,21 @@ class Deployment:
         confirm: Confirm | None = None,
     ) -> Report:
         """`refresh` also mends drift. `confirm` sees the preview, and may decline."""
-        with self._alone():
+        # The health check's process loads its modules while the stacks are read.
+        with self._alone(), self._engine.probes.preloaded("health"):
             environment, warnings = self.project.load(self.name), self._warnings()
             counts, missing = self._prepare(environment)
             update = self._update(self._runner(options), environment, counts, refresh)
+            if problems := self._takeovers(environment, counts, options):
+                raise Refused(problems)
             for stack in missing:
                 self._backend.create(stack)
-            return _with_warnings(update.up(confirm, plan, self.version_history), warnings)
+            report = with_health(update.up(confirm, plan), self._backend, self._engine, environment, update.states)
+            return _with_warnings(report, warnings)
 
     def destroy(self, options: RunOptions = _USUAL, *, confirm: Confirm | None = None) -> Report:
         with self._alone():
-            return teardown.destroy(self._runner(options), self.name, confirm)
+            return teardown.destroy(self._runner(options), self.project, self.name, confirm)
 
     def drift(self, options: RunOptions = _USUAL) -> Report:
         """Changes nothing. Each step is what `up(refresh=True)` would do to undo a change made by hand."""
@@ -116,12 +124,10 @@ class Deployment:
     def status(self) -> list[LayerStatus]:
         return layer_statuses(self._backend, self._engine, self.project.load(self.name))
 
-    def recover(
-        self, confirm: Callable[[list[Finding]], bool], *, copies: Path, allow: Collection[str] = ()
-    ) -> Recovery:
-        """Find what a killed run left half done. If `confirm` agrees, copy the state into `copies` and mend it."""
+    def recover(self, confirm: Callable[[list[Finding]], bool], *, allow: Collection[str] = ()) -> Recovery:
+        """Find what a killed run left half done. If `confirm` agrees, copy the state and repair it."""
         with self._alone():
-            return recover(self._backend, self._engine, self.name, copies=copies, allow=allow, confirm=confirm)
+            return recover(self._backend, self._engine, self.name, allow=allow, confirm=confirm)
 
     def rotate(
         self,
@@ -180,6 +186,9 @@ class Deployment:
             self._backend.link_settings(stack)
         return counts, missing
 
+    def _takeovers(self, environment: Environment, counts: Mapping[StackId, int], options: RunOptions) -> list[Problem]:
+        return [] if any(counts.values()) else first_deployment.problems(environment, self._engine, options.allow)
+
     @property
     def _passphrase_is_empty(self) -> bool:
         return passphrase.is_empty(self._environ, self.project.folder) and self._backend.uses_passphrase
@@ -193,7 +202,7 @@ class Deployment:
 
     def _update(self, runner: Runner, environment: Environment, counts: Mapping[StackId, int], refresh: bool) -> Update:
         deployed = [stack for stack, count in counts.items() if count]
-        update = Update(runner, environment, deployed, refresh=refresh)
+        update = Update(runner, environment, deployed, self.version_history, refresh=refresh)
         # The layers beneath Rancher must be refreshable without it: that is how a lost cluster is rebuilt.
         if refresh and any(stack.layer not in (SNAPSHOTS.layer, MANAGEMENT.layer) for stack in update.stacks):
             self._require_rancher_up(deployed)
@@ -201,8 +210,7 @@ class Deployment:
 
     def _alone(self) -> AbstractContextManager[None]:
         self.project.require_encrypted_secrets(self.name)  # `destroy` and `recover` add to the history too
-        backend = self._engine.backend_url or str(self.project.folder)
-        return alone_on_this_machine(self.name, self.project.manifest()["name"], backend)
+        return alone_on_this_machine(self.name, self.project.manifest()["name"], self._backend.url)
 
     def _require_rancher_up(self, stacks: list[StackId]) -> None:
         """A refresh that cannot reach Rancher drops its first login from the state, with no error."""

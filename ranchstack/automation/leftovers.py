@@ -1,20 +1,33 @@
-"""Whether a destroy did its work. The state decides, because a cancelled engine can exit with 0."""
+"""What a destroy removes, and whether it did. The state decides, because a cancelled engine can exit with 0."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from ranchstack.program.layers import StackId
 
 from .backend import Backend
 from .engine import EngineError
+from .offline import removal_steps
+from .report import LayerReport, Result
 from .state import LeftState, Resource, State, name_of
 
 _MOST_NAMED = 5
 
 
+def planned_destruction(stack: StackId, state: State, *, keeping: Collection[str] = ()) -> LayerReport:
+    """Return the preview of a destroy that keeps the URNs of `keeping`, and all that they need.
+
+    The engine's own would ask no provider either, and it would lock the stack and end at a protected resource.
+    """
+    kept = _with_needs(state, keeping)
+    steps = removal_steps([resource for resource in reversed(state) if resource["urn"] not in kept])
+    return LayerReport(stack, Result.SUCCEEDED if steps else Result.UNCHANGED, steps)
+
+
 def require_destroyed(backend: Backend, stack: StackId, *, keeping_protected: bool) -> None:
     """Raise `EngineError` if the state holds anything that the destroy was not meant to keep."""
     state = LeftState.of(backend.export(stack)["deployment"])
-    kept = _protected_and_needed(state.resources) if keeping_protected else set()
+    protected = [resource["urn"] for resource in state.resources if resource.get("protect")]
+    kept = _with_needs(state.resources, protected if keeping_protected else ())
     if left := [resource for resource in reversed(state.resources) if resource["urn"] not in kept]:
         raise EngineError(
             f"Pulumi reported no error, but the state still holds {len(left)} resources ({_names(left)}). "
@@ -27,12 +40,12 @@ def require_destroyed(backend: Backend, stack: StackId, *, keeping_protected: bo
         )
 
 
-def _protected_and_needed(state: State) -> set[str]:
-    """Return the URNs that `--exclude-protected` keeps. A state lists each resource after all that it needs."""
-    kept: set[str] = set()
+def _with_needs(state: State, urns: Collection[str]) -> set[str]:
+    """Return what `--exclude-protected` keeps for `urns`. A state lists each resource after all that it needs."""
+    kept = set(urns)
     for resource in reversed(state):
-        if resource.get("protect") or resource["urn"] in kept:
-            kept |= {resource["urn"], *_needs(resource)}
+        if resource["urn"] in kept:
+            kept.update(_needs(resource))
     return kept
 
 

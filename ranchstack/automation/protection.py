@@ -1,131 +1,96 @@
-"""What may not be deleted or replaced without consent that names it, and what destroy keeps."""
+"""Which of a plan's deletions and replacements need consent, and under which name."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from ranchstack.components.errors import Problem, Refused
+from ranchstack.components.errors import Problem
+from ranchstack.program.effects.change import Change
 from ranchstack.program.layers import StackId
 
-from .backend import Backend
-from .report import LayerReport
-from .state import State, name_of
+from .harmless import is_harmless, matches, owners
+from .removals import REMOVALS
+from .report import LayerReport, Step
+from .state import Resource, State, name_of
 
-_RKE2_CLUSTER = "rancher2:index/clusterV2:ClusterV2"
-# Besides whatever is protected: these hold data, or an address that others rely on.
-_STATEFUL_TYPES = (
-    "aws:ec2/instance:Instance",
-    "aws:lb/loadBalancer:LoadBalancer",
-    "aws:s3/bucket:Bucket",
-    "azure:containerservice/kubernetesCluster:KubernetesCluster",
-    "azure:containerservice/kubernetesClusterNodePool:KubernetesClusterNodePool",
-    "azure:network/publicIp:PublicIp",
-    "azure:operationalinsights/analyticsWorkspace:AnalyticsWorkspace",
-    "rancher2:index/cluster:Cluster",
-    _RKE2_CLUSTER,
-)
-# Retained, they hold server tokens or the key to them.
-_TOKEN_TYPES = ("aws:kms/key:Key", "aws:ssm/parameter:Parameter", "azure:keyvault/secret:Secret")
-_RANCHER_RELEASE = "rancher.rancher"
-_BUCKET = "backups.bucket"
-
-
-@dataclass(frozen=True)
-class Held:
-    """A resource in a stack's state."""
-
-    stack: StackId
-    state: Mapping[str, Any]
-
-    @property
-    def name(self) -> str:
-        return name_of(self.state)
-
-    @property
-    def protected(self) -> bool:
-        return bool(self.state.get("protect"))
-
-    @property
-    def retained(self) -> bool:
-        return bool(self.state.get("retainOnDelete"))
-
-    @property
-    def stateful(self) -> bool:
-        return self.protected or self.state["type"] in _STATEFUL_TYPES or self.name == _RANCHER_RELEASE
-
-    def __str__(self) -> str:
-        return f"{self.state['type'].rpartition(':')[2]} {self.state.get('id')}"
+_DESCRIPTIONS = {"rancher.backup.key": "the encryption key of Rancher's backups"}
+_REMOVALS = (*REMOVALS, "replace")
 
 
 class Protection:
     """The state of some stacks before a run, and the consent given for that run."""
 
-    def __init__(self, backend: Backend, states: Mapping[StackId, State], allow: Collection[str]) -> None:
-        self._backend, self._allow = backend, set(allow)
-        self._held = [Held(stack, state) for stack, resources in states.items() for state in resources]
+    def __init__(
+        self, states: Mapping[StackId, State], allow: Collection[str], changes: Sequence[Change] = (), *, strict: bool
+    ) -> None:
+        """`strict` is for a protected environment. In any other, only a resource with `protect` needs consent."""
+        self._states, self._allow, self._changes, self._strict = states, set(allow), changes, strict
+        self._stored = {resource["urn"]: resource for state in states.values() for resource in state}
 
-    def guarded(self, *, disposable: bool) -> list[Held]:
-        return [held for held in self._held if held.protected or (held.stateful and not disposable)]
+    def guards(self, stack: StackId) -> bool:
+        """Return whether `stack` holds anything that needs consent."""
+        return any(self._is_guarded(one["type"], name_of(one), one) for one in self._states.get(stack, []))
 
-    def require_consent_to_update(self, fates: Mapping[str, str], *, disposable: bool) -> None:
-        """`fates` says, by name, which resources `up` would "delete" or "replace"."""
-        self._require([(held, fates[held.name]) for held in self.guarded(disposable=disposable) if held.name in fates])
+    def marked(self, plan: Sequence[LayerReport]) -> list[LayerReport]:
+        """Return `plan` with the consent that each step lacks."""
+        going = {step.name for step in _removals(plan)}
 
-    def require_consent_to_destroy(self) -> None:
-        self._require([(held, "delete") for held in self._held if held.protected and not held.retained])
+        def mark(step: Step) -> Step:
+            return replace(step, needs=self._lacking(step, going)) if step.operation in _REMOVALS else step
 
-    def _require(self, doomed: list[tuple[Held, str]]) -> None:
-        if problems := [
+        return [replace(layer, steps=list(map(mark, layer.steps))) for layer in plan]
+
+    def problems(self, marked: Iterable[LayerReport]) -> list[Problem]:
+        """Return a problem for each step that lacks a consent of its own."""
+        return [
             Problem(
-                held.name,
-                f"this would {fate} {held} in {held.stack}.{self._token_at_stake(held)} "
-                f"If you mean it, add `--allow {held.name}`.",
+                step.name,
+                f"this would {step.operation} {self._described(step)} in {layer.stack}. "
+                f"If you mean it, add `--allow {step.name}`.",
             )
-            for held, fate in doomed
-            if held.name not in self._allow
-        ]:
-            raise Refused(problems)
+            for layer in marked
+            for step in layer.steps
+            if step.needs == step.name
+        ]
 
-    def _token_at_stake(self, held: Held) -> str:
-        stored = f"{held.name.removesuffix('.cluster')}.server-token."
-        if held.state["type"] != _RKE2_CLUSTER or any(other.name.startswith(stored) for other in self._held):
-            return ""
-        return " No store has its server token, which its snapshots need: see docs/server-tokens.md."
+    def to_lift(self, plan: Iterable[LayerReport]) -> dict[StackId, list[Resource]]:
+        """Return the protected resources that an approved `plan` removes.
 
-    def stays_in_state(self, stack: StackId) -> bool:
-        """Destroy keeps a protected bucket in the state too, so that the next `up` finds it."""
-        return any(held.stack == stack and held.protected and held.name not in self._allow for held in self._held)
+        A layer that could not be previewed whole may also remove any that the consent names.
+        """
+        lifted = {}
+        for layer in plan:
+            going = {step.urn for step in _removals([layer])}
+            named = () if layer.done else self._allow
+            protected = (one for one in self._states.get(layer.stack, []) if one.get("protect"))
+            lifted[layer.stack] = [one for one in protected if one["urn"] in going or name_of(one) in named]
+        return {stack: resources for stack, resources in lifted.items() if resources}
 
-    def let_go_of_retained(self) -> None:
-        """Destroy only forgets these. A new cluster must not find the token store of the one before."""
-        self._allow |= {held.name for held in self._held if held.retained and held.name != _BUCKET}
+    def _is_guarded(self, type_: str, name: str, stored: Resource) -> bool:
+        if stored.get("protect"):
+            return True
+        # The engine deletes nothing outside for a component, or for what is retained or only read.
+        in_state_only = stored.get("retainOnDelete") or stored.get("external") or (stored and not stored.get("custom"))
+        return self._strict and not in_state_only and not is_harmless(type_, name)
 
-    def kept(self, stack: StackId) -> list[str]:
-        retained = (held for held in self._held if held.stack == stack and held.retained)
-        listed = ("kubernetes:", *_TOKEN_TYPES)
-        return [f"{held.name}: {held}" for held in retained if held.stateful or held.state["type"].startswith(listed)]
+    def _lacking(self, step: Step, going: Collection[str]) -> str | None:
+        stored = self._stored.get(step.urn, {})
+        if step.name in self._allow or not self._is_guarded(step.type, step.name, stored):
+            return None
+        causes = [change.consent for change in self._changes if matches(step.name, change.covers)]
+        if stored.get("protect"):
+            names = list(filter(None, causes))
+        elif None in causes:
+            return None
+        else:
+            names = [*(owner for owner in owners(step.name) if owner in going), *filter(None, causes)]
+        return None if self._allow.intersection(names) else next(iter(names), step.name)
 
-    @contextmanager
-    def lifted(self, *, restore: bool = True) -> Iterator[None]:
-        """Unprotect the named resources and no others. Any that outlive the run are protected again."""
-        named = [held for held in self._held if held.protected and held.name in self._allow]
-        try:
-            self._mark(named, protect=False)
-            yield
-        finally:
-            self._mark(named if restore else [], protect=True)
-
-    def _mark(self, resources: list[Held], *, protect: bool) -> None:
-        for stack in dict.fromkeys(held.stack for held in resources):
-            urns = {held.state["urn"] for held in resources if held.stack == stack}
-            with self._backend.editing(stack) as deployment:
-                for state in deployment["resources"]:
-                    if state["urn"] in urns and not state.get("delete"):
-                        state["protect"] = protect
+    def _described(self, step: Step) -> str:
+        kind, identifier = step.type.rpartition(":")[2], self._stored.get(step.urn, {}).get("id")
+        # These providers' ids are digests, or the word "none".
+        named = identifier if identifier and not step.type.startswith(("random:", "tls:")) else step.name
+        return _DESCRIPTIONS.get(step.name, f"{kind} {named}")
 
 
-def fates(plan: Iterable[LayerReport]) -> dict[str, str]:
-    return {
-        step.name: step.operation for layer in plan for step in layer.steps if step.operation in ("delete", "replace")
-    }
+def _removals(plan: Iterable[LayerReport]) -> list[Step]:
+    return [step for layer in plan for step in layer.steps if step.operation in _REMOVALS]

@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ from .backend import Backend, json_file
 from .engine import INTERRUPTED, Engine, EngineError, complaint
 from .events import EventLog
 from .leftovers import require_destroyed
+from .lifting import unprotect
 from .options import RunOptions
 from .report import LayerReport, Observer, Result
 from .retries import FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS, RetryPolicy
@@ -51,6 +54,7 @@ class Runner:
         """`variables` go to the program. With `scratch`, previews write nothing to the backend."""
         self.backend, self.options, self._scratch = backend, options, scratch
         self._variables = {**consent.as_variable(options.allow), **(variables or {})}
+        self._stack_variables: Mapping[StackId, Mapping[str, str]] = {}
         self._engine, self._observer, self._retries = engine, observer, RetryPolicy(options.retry_on)
 
     @property
@@ -65,6 +69,23 @@ class Runner:
         self.options = replace(self.options, allow=[*self.options.allow, *names])
         self._variables |= consent.as_variable(self.options.allow)
 
+    def tell_program(self, variables: Mapping[StackId, Mapping[str, str]]) -> None:
+        """Give each stack's program these variables from now on."""
+        self._stack_variables = variables
+
+    def reviewing(self, allow: Iterable[str] = ()) -> "Runner":
+        """Return a runner whose previews report what the program's guards object to, and go on."""
+        runner = copy(self)
+        runner._variables = {**self._variables, consent.REPORT_ONLY: "true"}
+        runner.also_allow(allow)
+        return runner
+
+    def silent(self) -> "Runner":
+        """Return a runner that reports no progress."""
+        runner = copy(self)
+        runner._observer = Observer()
+        return runner
+
     def postpone_renewals(self) -> None:
         """A saved plan cannot foresee a new token."""
         self._variables[renewals.VARIABLE] = renewals.LATER
@@ -78,8 +99,12 @@ class Runner:
         planning: bool,
         refresh: bool = False,
         plans: Mapping[StackId, Path] | None = None,
+        unprotected: Mapping[StackId, Collection[str]] | None = None,
     ) -> list[LayerReport]:
-        """With the policy pack. A preview writes the files of `plans`, and `up` keeps to them."""
+        """Preview or update, with the policy pack. A preview writes the files of `plans`, and `up` keeps to them.
+
+        With `unprotected`, a preview goes past protected resources. It has the URNs that are known to be in the way.
+        """
         with json_file(pack_config(settings.exempt_resources, advisory=settings.disposable)) as config:
 
             def operate(stack: automation.Stack, log: EventLog) -> object:
@@ -94,7 +119,8 @@ class Runner:
                     on_event=log.record,
                 )
 
-            return self._run("preview" if planning else "up", before, operate, hold, refresh=refresh)
+            operation = "preview" if planning else "up"
+            return self._run(operation, before, operate, hold, refresh=refresh, unprotected=unprotected)
 
     def compare(self, stacks: list[StackId], *, refresh: bool) -> list[LayerReport]:
         """Previews that only look for differences. A refresh inside a preview writes nothing."""
@@ -103,19 +129,18 @@ class Runner:
         def operate(stack: automation.Stack, log: EventLog) -> object:
             return stack.preview(refresh=refresh, on_event=log.record)
 
-        return self._run("preview", before, operate, refresh=refresh)
+        # What a guard thinks of settings that are not applied yet is no drift.
+        layers = self.reviewing()._run("preview", before, operate, refresh=refresh)
+        return [replace(one, problems=[], warnings=[*one.warnings, *map(str, one.problems)]) for one in layers]
 
-    def destroy(self, stacks: list[StackId], *, planning: bool, sparing: Collection[StackId] = ()) -> list[LayerReport]:
-        """Consumers first. In the stacks of `sparing`, protected resources stay."""
+    def destroy(self, stacks: list[StackId], *, sparing: Collection[StackId] = ()) -> list[LayerReport]:
+        """Destroy these stacks, consumers first. In the stacks of `sparing`, protected resources stay."""
 
         def operate(stack: automation.Stack, log: EventLog) -> None:
-            destroy = stack.preview_destroy if planning else stack.destroy
-            destroy(on_event=log.record, exclude_protected=log.stack in sparing)
-            if not planning:
-                require_destroyed(self.backend, log.stack, keeping_protected=log.stack in sparing)
+            stack.destroy(on_event=log.record, exclude_protected=log.stack in sparing)
+            require_destroyed(self.backend, log.stack, keeping_protected=log.stack in sparing)
 
-        before = {stack: consumers(stack, stacks) for stack in reversed(stacks)}
-        return self._run("preview" if planning else "destroy", before, operate, destroying=True)
+        return self._run("destroy", {stack: consumers(stack, stacks) for stack in reversed(stacks)}, operate)
 
     def destroy_part(self, stack: StackId, urns: list[str]) -> list[LayerReport]:
         """Destroy these resources and all that depends on them."""
@@ -133,7 +158,7 @@ class Runner:
         hold: Hold = _never,
         *,
         refresh: bool = False,
-        destroying: bool = False,
+        unprotected: Mapping[StackId, Collection[str]] | None = None,
     ) -> list[LayerReport]:
         def outcome(stack: StackId, earlier: list[LayerReport]) -> LayerReport:
             if self._engine.interrupted.is_set():
@@ -143,18 +168,8 @@ class Runner:
             if held := hold(stack, earlier):
                 return held
             self._observer.started(stack)
-            log = EventLog(stack, self._observer, operation == "preview")
-            try:
-                own = self._variables | self._own_variables(stack, operation, destroying=destroying)
-            except EngineError as error:
-                return log.report(str(error))
-
-            def attempts(variables: Mapping[str, str]) -> LayerReport:
-                return self._attempts(self.backend.stack(stack, {**own, **variables}), log, operate)
-
-            if self._scratch and self._scratch.lacks(stack):  # it has no state, so no token either
-                return attempts({})
-            return TokenRun(self.backend, self._engine, log, attempts, refresh, operation == "destroy").run()
+            once = partial(self._once, stack, operation, operate, refresh)
+            return once(()) if unprotected is None else self._past_protection(once, set(unprotected.get(stack, ())))
 
         def work(stack: StackId, earlier: list[LayerReport]) -> LayerReport:
             report = outcome(stack, earlier)
@@ -162,17 +177,44 @@ class Runner:
             return report
 
         def stop() -> None:
-            self._observer.stopping()
             self._engine.interrupt()
+            self._observer.stopping()
 
         for stack in before:
             self.backend.link_settings(stack)
         self._observer.planned(operation, list(before))
         return run_in_order(before, work, stop, self.options.parallel)
 
-    def _own_variables(self, stack: StackId, operation: str, *, destroying: bool) -> dict[str, str]:
+    def _past_protection(self, preview: Callable[[Collection[str]], LayerReport], urns: set[str]) -> LayerReport:
+        """The engine's preview ends at the first protected resource that it would remove, so it runs on a copy."""
+        if not self.backend.can_be_copied:
+            report = preview(())
+            error = "Its preview ends at a protected resource. `up` previews the rest before it changes this stack."
+            return replace(report, result=Result.WAITING, refused=False, error=error) if report.blocked else report
+        while not urns.issuperset((report := preview(urns)).blocked):
+            urns.update(report.blocked)
+        return report
+
+    def _once(
+        self, stack: StackId, operation: str, operate: Operate, refresh: bool, unprotected: Collection[str]
+    ) -> LayerReport:
+        log = EventLog(stack, self._observer, operation == "preview")
+        try:
+            own = {**self._variables, **self._stack_variables.get(stack, {}), **self._own_variables(stack, operation)}
+        except EngineError as error:
+            return log.report(str(error))
+
+        def attempts(variables: Mapping[str, str]) -> LayerReport:
+            return self._attempts(self.backend.stack(stack, {**own, **variables}), log, operate)
+
+        if self._scratch and self._scratch.lacks(stack):  # it has no state, so no token either
+            return attempts({})
+        edit = partial(unprotect, urns=unprotected) if unprotected else None
+        return TokenRun(self.backend, self._engine, log, attempts, refresh, operation == "destroy", edit).run()
+
+    def _own_variables(self, stack: StackId, operation: str) -> dict[str, str]:
         if self._scratch:
-            return self._scratch.variables_for(stack, destroying=destroying)
+            return self._scratch.variables_for(stack)
         # The guards rest on a stack's reference to itself, which Pulumi Cloud answers in the middle of the update.
         if operation == "up" and self.backend.is_cloud and outputs_of(self.backend.states([stack])[stack]):
             return references.with_outputs(stack)

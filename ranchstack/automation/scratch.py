@@ -1,6 +1,6 @@
 """A temporary file backend, for the previews that would otherwise write to the real one.
 
-The engine previews only a stack that exists, and it locks a stack to preview its destruction.
+The engine previews only a stack that exists, and only its state as it is stored.
 """
 
 import json
@@ -8,7 +8,7 @@ import secrets
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from ranchstack.program.project import Project, read_yaml
 
 from .backend import Backend
 from .engine import BACKEND_VARIABLE, Engine
+from .state import State, root_of
 
 
 class Scratch:
@@ -36,14 +37,11 @@ class Scratch:
         """Return whether the real backend lacks `stack`."""
         return stack not in self._counts
 
-    def variables_for(self, stack: StackId, *, destroying: bool) -> dict[str, str]:
-        """Return the variables that move a preview here, or none if the real backend can serve it unwritten."""
-        if self.lacks(stack):
-            needed = [*(one for one in stack.may_need() if self._counts.get(one)), stack]
-        elif destroying and not self._backend.is_cloud:
-            needed = [stack]
-        else:
+    def variables_for(self, stack: StackId) -> dict[str, str]:
+        """Return the variables that move a preview here, or none if the real backend has the stack."""
+        if not self.lacks(stack):
             return {}
+        needed = [*(one for one in stack.may_need() if self._counts.get(one)), stack]
         with self._lock:
             for one in (one for one in needed if one not in self._present):
                 if self.lacks(one):
@@ -81,3 +79,20 @@ class Scratch:
 def scratch_backend(backend: Backend, counts: Mapping[StackId, int]) -> Iterator[Scratch]:
     with tempfile.TemporaryDirectory(prefix="ranchstack-") as folder:
         yield Scratch(backend, counts, Path(folder))
+
+
+@contextmanager
+def edited_copy(backend: Backend, stack: StackId, edit: Callable[[State], None]) -> Iterator[dict[str, str]]:
+    """Give the variables for a preview of `stack` as `edit` leaves it. Secrets stay encrypted."""
+    # The guards read the outputs of the layers after it too.
+    layers = (one for one in backend.resource_counts() if not one.cluster)
+    others = [one for one in layers if one in stack.may_need() or stack in one.may_need()]
+    exports = backend.for_each([stack, *others], backend.export)
+    edit(exports[stack]["deployment"]["resources"])
+    for deployment in (exports[one]["deployment"] for one in others):
+        deployment["resources"] = list(filter(None, [root_of(deployment["resources"])]))
+    with tempfile.TemporaryDirectory(prefix="ranchstack-") as folder:
+        elsewhere = {BACKEND_VARIABLE: Path(folder).as_uri()}
+        for one, exported in exports.items():
+            backend.copy(one, exported, backend.key_provider, elsewhere)
+        yield elsewhere

@@ -1,53 +1,102 @@
 """`destroy` of one environment. It works from the state, so it needs no valid settings."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
+from ranchstack.components.errors import Refused
 from ranchstack.program.layers import StackId
+from ranchstack.program.project import Project
 
+from .applied import Applied
+from .backups.last_backups import LastBackups
+from .kept import with_kept
+from .leftovers import planned_destruction
+from .lifting import lifted, restore_after_lost_run
 from .protection import Protection
 from .report import LayerReport, Report, Result
 from .revocation import revoke_api_tokens
 from .runner import Runner
 from .selection import require_unused, select
-from .state import State, root_of
+from .state import State, name_of, root_of
+from .step_effects import with_effects
 from .stored_tokens import BOOTSTRAP
 from .update import Confirm, declined, require_unlocked
 
+_BUCKET = "backups.bucket"
+_RKE2_TOKEN_STORE = ("cluster.keys", "cluster.keys-encryption")
 
-def destroy(runner: Runner, environment: str, confirm: Confirm | None) -> Report:
-    counts = runner.backend.resource_counts()
-    doomed = [stack for stack in select(list(counts), runner.options) if counts[stack]]
-    require_unused(doomed, [stack for stack, count in counts.items() if count])
-    require_unlocked(runner.backend, doomed)
-    states = runner.backend.states(doomed)
-    protection = Protection(runner.backend, states, runner.options.allow)
-    protection.require_consent_to_destroy()
-    protection.let_go_of_retained()
-    partly = list(filter(protection.stays_in_state, doomed))
-    with protection.lifted():
-        if confirm and doomed:
-            plan = Report(environment, "preview", runner.destroy(doomed, planning=True, sparing=partly))
-            if not plan.ok:
-                return plan
-            if not confirm(plan):
-                raise declined()
+
+def destroy(runner: Runner, project: Project, environment: str, confirm: Confirm | None) -> Report:
+    backend, counts = runner.backend, runner.backend.resource_counts()
+    stacks = [stack for stack in select(list(counts), runner.options) if counts[stack]]
+    require_unused(stacks, [stack for stack, count in counts.items() if count])
+    require_unlocked(backend, stacks)
+    states = backend.states(stacks)
+    restore_after_lost_run(backend, states)
+    protected = not _says_disposable(project, environment) or Applied.read(backend, environment, states).was_protected
+    newly_protected = [stack for stack, state in states.items() if protected and _retain_backups(state)]
+
+    # A protected bucket stays in the state too, so that the next `up` finds it. All else that is retained is
+    # only forgotten: a new cluster must not find the token store of the one before.
+    retained = {stack: [one for one in state if one.get("retainOnDelete")] for stack, state in states.items()}
+    allow = {*runner.options.allow, *{name_of(one) for held in retained.values() for one in held} - {_BUCKET}}
+    staying = {
+        stack: [one["urn"] for one in held if one.get("protect") and name_of(one) not in allow]
+        for stack, held in retained.items()
+    }
+    planned = [planned_destruction(stack, states[stack], keeping=staying[stack]) for stack in reversed(stacks)]
+    protection = Protection(states, allow, strict=protected)
+    planned = protection.marked(with_effects(with_kept(planned, states, destroying=True), [], allow))
+    last_backups = LastBackups.before_destroy(runner, states, protected=protected)
+    if problems := [*protection.problems(planned), *last_backups.problems]:
+        raise Refused(problems)
+    if confirm and stacks and not confirm(Report(environment, "preview", planned)):
+        raise declined()
+
+    backups = last_backups.run()
+    for stack in newly_protected:
+        with backend.editing(stack) as deployment:
+            _retain_backups(deployment["resources"])
+    partly = [stack for stack in stacks if staying[stack]]
+    with lifted(backend, runner.engine, protection.to_lift(planned)):
         reports = _destroyed(runner, states, partly)
     for stack in (report.stack for report in reports if report.done and report.stack in partly):
         # Its outputs describe what is gone, and would be read as if it still ran.
-        with runner.backend.editing(stack) as deployment:
+        with backend.editing(stack) as deployment:
             root_of(deployment["resources"]).pop("outputs", None)
-    return Report(environment, "destroy", [replace(one, kept=protection.kept(one.stack)) for one in reports])
+    return Report(environment, "destroy", with_kept(reports, states, destroying=True), backups=backups)
+
+
+def _says_disposable(project: Project, environment: str) -> bool:
+    with suppress(Refused):  # a file that cannot be read does not say so
+        return str(project.written(environment).ours.get("disposable")).lower() == "true"
+    return False
+
+
+def _retain_backups(state: State) -> bool:
+    """Give the backups the flags that `up` gives them in a protected environment. Return whether any lacked them."""
+    lacking = [
+        one
+        for one in state
+        if not one.get("retainOnDelete")
+        and (name_of(one) in _RKE2_TOKEN_STORE or "ranchstack:index:EtcdBackups$aws:s3/" in one["urn"])
+    ]
+    for resource in lacking:
+        resource["retainOnDelete"] = True
+        if name_of(resource) == _BUCKET:
+            resource["protect"] = True
+    return bool(lacking)
 
 
 def _destroyed(runner: Runner, states: Mapping[StackId, State], partly: list[StackId]) -> list[LayerReport]:
     """Rancher's API tokens can be revoked only between the last of their users and Rancher itself."""
     home = next((stack for stack, state in states.items() if any(one["type"] == BOOTSTRAP for one in state)), None)
     if home is None:
-        return runner.destroy(list(states), planning=False, sparing=partly)
+        return runner.destroy(list(states), sparing=partly)
     later = [stack for stack in states if stack == home or stack in home.may_need()]
     users = [stack for stack in states if stack not in later]
-    reports = runner.destroy(users, planning=False, sparing=partly) if users else []
+    reports = runner.destroy(users, sparing=partly) if users else []
     if unfinished := ", ".join(str(report.stack) for report in reports if not report.done):
         error = f"{unfinished} did not finish."
         return reports + [LayerReport(stack, Result.SKIPPED, error=error) for stack in reversed(later)]
@@ -60,7 +109,7 @@ def _destroyed(runner: Runner, states: Mapping[StackId, State], partly: list[Sta
         warnings = revoke_api_tokens(runner.backend, runner.engine, home)
     else:  # the whole stack's run meets the same error, unless only a targeted one does
         warnings = ["Rancher's API tokens were not revoked, because the clusters could not be removed first."]
-    last = runner.destroy(later, planning=False, sparing=partly)
+    last = runner.destroy(later, sparing=partly)
     return reports + [_with_parts(report, parts, warnings) if report.stack == home else report for report in last]
 
 

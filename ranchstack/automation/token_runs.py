@@ -14,6 +14,7 @@ from .dead_tokens import usable_state
 from .engine import Engine, EngineError
 from .events import EventLog
 from .report import LayerReport, Result
+from .scratch import edited_copy
 from .state import State
 
 # Runs the engine, with more variables for it.
@@ -28,13 +29,15 @@ class TokenRun:
     attempts: Attempts
     refresh: bool = False
     destroy: bool = False
+    edit: Callable[[State], None] | None = None
+    """For a preview, which then runs on a copy of the state with this change."""
 
     def run(self) -> LayerReport:
         stack = self.log.stack
         revokes = stack.layer in (None, DOWNSTREAM.layer) and not self.log.planning
         lends = _signs_in(stack) and (self.refresh or self.destroy)
         lends = lends or (self.refresh and stack.layer == RANCHER.layer)
-        if not (revokes or lends):
+        if not (revokes or lends or self.edit):
             return self._retried(self.attempts({}))
         with ExitStack() as lent:
             try:
@@ -43,6 +46,8 @@ class TokenRun:
                 if revokes and self.refresh and stored_tokens.generating(resources):
                     revocation.revoke_unused(self.backend, self.engine, stack, resources, before)
                 place = self._lend(lent, resources) if lends else None
+                if self.edit and place is None:
+                    place = lent.enter_context(edited_copy(self.backend, stack, self.edit))
             except EngineError as error:
                 return LayerReport(stack, Result.FAILED, error=str(error))
             report = self.attempts(place or {})
@@ -50,9 +55,8 @@ class TokenRun:
         return replace(report, warnings=[*report.warnings, *self._revoke(report, resources)]) if revokes else report
 
     def _lend(self, lent: ExitStack, resources: State) -> dict[str, str] | None:
-        state = usable_state(
-            self.backend, self.engine, self.log.stack, resources, in_copy=self.log.planning, refresh=self.refresh
-        )
+        tools, in_copy = (self.backend, self.engine), self.log.planning
+        state = usable_state(*tools, self.log.stack, resources, in_copy=in_copy, refresh=self.refresh, also=self.edit)
         return lent.enter_context(state)
 
     def _retried(self, report: LayerReport) -> LayerReport:

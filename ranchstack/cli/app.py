@@ -1,3 +1,4 @@
+import os
 import signal
 from pathlib import Path
 from typing import Annotated
@@ -49,8 +50,18 @@ def _options(
     context.obj = folder.resolve()
 
 
+def _hang_up(terminals: list[int]) -> None:
+    """Take a closed terminal as Ctrl-C too. A write to it would fail, and break off the clean stop."""
+    for stream in terminals:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    raise KeyboardInterrupt
+
+
 def main() -> None:
     collect_seldom()
     # CI cancels a job with SIGTERM. Take it as Ctrl-C, which stops the engine cleanly.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as nohup leaves it
+        terminals = [stream for stream in (1, 2) if os.isatty(stream)]
+        signal.signal(signal.SIGHUP, lambda *_: _hang_up(terminals))
     app(prog_name="ranchstack")

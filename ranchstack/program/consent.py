@@ -5,6 +5,10 @@ import shlex
 from collections.abc import Iterable
 
 VARIABLE = "RANCHSTACK_ALLOW"
+# The output in which the commands note the resources whose protection they have lifted for a run.
+LIFTED = "liftedProtection"
+# Set by the commands, whose previews show the whole plan beside what the guards object to.
+REPORT_ONLY = "RANCHSTACK_REPORT_GUARDS"
 
 
 def given() -> set[str]:

@@ -5,9 +5,9 @@ import os
 
 import pulumi
 
-from ranchstack.components.errors import WAITING, Refused, Waiting
+from ranchstack.components.errors import WAITING, Refused, Waiting, as_log_message
 
-from . import guards, layers, passphrase
+from . import consent, guards, layers, passphrase
 from .adoption import Adoption
 from .builders import build
 from .configured import configured_environment
@@ -39,6 +39,9 @@ async def main() -> None:
         exports.succeeded(wiring, registrations, imports_now=adoption.imports_now)
     finally:
         exports.register()
+        # The engine stores the outputs before it deletes anything, and the note must outlast the deletions.
+        if consent.LIFTED in previous.values:
+            pulumi.export(consent.LIFTED, previous.values[consent.LIFTED])
 
 
 async def _guarded_wiring(stack: StackId, previous: StackOutputs) -> Wiring:
@@ -50,7 +53,9 @@ async def _guarded_wiring(stack: StackId, previous: StackOutputs) -> Wiring:
     for outputs in upstream:
         outputs.require_readable()
     if problems := await guards.problems(environment, previous, upstream):
-        raise Refused(problems)
+        if not (pulumi.runtime.is_dry_run() and os.environ.get(consent.REPORT_ONLY)):
+            raise Refused(problems)
+        pulumi.log.warn(as_log_message(problems))
     return Wiring(environment, stack, previous, {str(outputs.stack.layer): outputs for outputs in upstream})
 
 

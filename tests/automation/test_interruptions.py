@@ -62,7 +62,7 @@ def test_a_run_that_passes_its_deadline_fails(project, operation):
         case "refresh":
             [layer] = runner.compare([DEV], refresh=True)
         case _:
-            [layer] = runner.destroy([DEV], planning=False)
+            [layer] = runner.destroy([DEV])
     assert (layer.result, layer.error) == (Result.FAILED, "It passed its deadline of 1 s.")
 
 

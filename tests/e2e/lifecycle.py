@@ -208,6 +208,7 @@ class Lifecycle:
         assert [user["UserName"] for user in lab.aws("iam").list_users()["Users"]] == [f"{self.management}-etcd-apps"]
         assert s3.get_object(Bucket=bucket, Key="edge/snapshot")["Body"].read() == b"etcd"
         assert "edge" not in json.dumps(lab.outputs()["backupFolders"])
+        assert "edge" not in lab.pulumi("stack", "ls", "--json").stdout
 
     def test_destroy_leaves_nothing_but_the_server_and_agent_tokens(self, lab):
         if self.environment != "dev":

@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from ranchstack.automation import Deployment, Project, RunOptions
 from tests.support.canaries import forms_of
 from tests.support.certificates import issue
-from tests.support.settings import SECRET, sample
+from tests.support.settings import SECRET, sample, without_rancher_backup
 
 CLUSTER = "prod"
 HOST = "rancher.example.com"
@@ -34,7 +34,7 @@ def lab(open_lab):
         rancher={"tls": {"source": "supplied", "certificateFile": "rancher.crt", "keyFile": "rancher.key"}},
         downstream={"edge": {}},
     )
-    lab = open_lab("prod", config | {"cluster": {"kind": "existing"}})
+    lab = open_lab("prod", without_rancher_backup(config) | {"cluster": {"kind": "existing"}})
     write_certificate(lab.folder)
     lab.first_up = lab.cli("up", "prod", "--sandbox", "--yes", "--json")
     return lab
@@ -122,7 +122,8 @@ def test_the_engine_blocks_a_preview_on_a_policy_unless_it_is_exempt(lab, trying
     trying(cluster={"serviceAccounts": {"ci": {"role": "cluster-admin"}}})
     [layer] = lab.run("preview", "--layer", "cluster", status=2).values()
     assert "policy no-cluster-admin-token" in layer["error"]
-    trying(policyExemptions=[{"rule": "no-cluster-admin-token", "reason": "It installs CRDs for us."}])
+    exemption = {"rule": "no-cluster-admin-token", "reason": "It installs CRDs for us."}
+    trying(policyExemptions=[*lab.config["policyExemptions"], exemption])
     assert lab.run("preview", "--layer", "cluster")["prod.cluster"]["result"] == "succeeded"
 
 
@@ -140,6 +141,29 @@ def test_credentials_for_another_account_are_refused(lab, trying):
 def test_a_replacement_of_the_bucket_needs_consent(lab, trying):
     trying(backups={"bucket": "another-name"})
     assert "would replace Bucket ranchstack-prod-etcd-123456789012" in refused(lab, "up", "--layer", "backups")
+
+
+def test_a_preview_shows_the_whole_plan_and_the_problems_that_up_has(lab, trying):
+    trying(downstream={"edge": None}, rancher={"hostname": "new.example.com"})
+    before = states(lab)
+    previewed, tried = (
+        json.loads(lab.cli(*command, "prod", "--sandbox", "--json", status=2).stdout)
+        for command in (["preview"], ["up", "--yes"])
+    )
+    assert states(lab) == before
+    assert previewed["problems"] == tried["problems"]
+    assert [problem["setting"] for problem in tried["problems"]] == ["downstream.edge.cluster", "rancher.hostname"]
+    steps = {step["name"]: step for layer in previewed["layers"] for step in layer["steps"]}
+    assert steps["rancher.rancher"]["operation"] == "update"
+    assert steps["downstream.edge.cluster"]["needs"] == "downstream.edge.cluster"
+    assert steps["backups.edge.key"]["operation"] == "delete"
+
+
+def test_saying_disposable_lifts_nothing_without_consent(lab, trying):
+    trying(disposable=True, downstream={"edge": None})
+    words = refused(lab, "up")
+    assert "--allow disposable" in words and "--allow downstream.edge.cluster" in words
+    assert "--allow rancher.rancher" in refused(lab, "destroy")
 
 
 def test_a_cluster_is_removed_only_by_name_and_the_rest_stay_protected(lab, trying):
@@ -160,8 +184,10 @@ def test_destroy_needs_consent_passes_finalizers_and_webhooks_and_keeps_the_back
         s3.put_object(Bucket=bucket, Key="apps/snapshot", Body=body)
     leave_what_rancher_leaves(lab)
     assert "--allow downstream.apps.cluster" in refused(lab, "destroy")
+    lab.run("destroy", "--layer", "downstream", "--allow", "downstream.apps.cluster")
+    assert "--allow rancher.rancher" in refused(lab, "destroy", "--layer", "rancher")
 
-    layers = lab.run("destroy", "--allow", "downstream.apps.cluster")
+    layers = lab.run("destroy", "--allow", "rancher.rancher", "--allow", "no-backup:rancher")
     assert layers["prod.backups"]["kept"] == [f"backups.bucket: Bucket {bucket}"]
     assert "rancher.namespace: Namespace cattle-system" in layers["prod.rancher"]["kept"]
     assert len(s3.list_object_versions(Bucket=bucket)["Versions"]) == 2
@@ -172,13 +198,18 @@ def test_destroy_needs_consent_passes_finalizers_and_webhooks_and_keeps_the_back
 def test_up_works_again_over_what_was_kept(lab):
     lab.kubectl(CLUSTER, "delete", "validatingwebhookconfiguration", "rancher.cattle.io")
     lab.change(downstream={"edge": None}, disposable=True)
-    layers = lab.run("up")
+    layers = lab.run("up", "--allow", "disposable")
     assert "backups.bucket" not in [
         step["name"] for step in layers["prod.backups"]["steps"] if step["operation"] == "create"
     ]
     outputs = lab.outputs()
     assert lab.aws("s3").get_object(Bucket=outputs["backupBucket"], Key="apps/snapshot")["Body"].read() == b"new"
     assert outputs["kubeconfigs"].keys() == {"apps"}
+
+
+def test_destroy_goes_by_the_file_where_that_is_stricter_than_the_state(lab, trying):
+    trying(disposable=None)
+    assert "--allow downstream.apps.cluster" in refused(lab, "destroy")
 
 
 def test_an_environment_whose_cluster_is_gone_is_removed_with_its_versioned_bucket(lab):

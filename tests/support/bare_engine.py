@@ -42,7 +42,7 @@ class BareEngine:
         assert (process.returncode == 0) is succeeds, stdout + stderr
         return stdout if succeeds else stdout + stderr
 
-    def store(self, stack, names=(), outputs=None):
+    def store(self, stack, names=(), outputs=None, protected=()):
         """Create `stack`, holding a chain of components in which each depends on the one before."""
         self.pulumi("stack", "init", stack, "--no-select")
         prefix = f"urn:pulumi:{stack}::ranchstack"
@@ -50,7 +50,7 @@ class BareEngine:
         resources = [{"urn": root, "type": "pulumi:pulumi:Stack", "outputs": outputs or {}}]
         for name in names:
             link = {"urn": f"{prefix}::test:index:Link::{name}", "type": "test:index:Link", "parent": root}
-            resources.append(link | {"dependencies": [resources[-1]["urn"]]})
+            resources.append(link | {"dependencies": [resources[-1]["urn"]], "protect": name in protected})
         state = {"version": 3, "deployment": {"resources": resources}}
         self.pulumi("stack", "import", "--stack", stack, input=json.dumps(state))
 

@@ -35,6 +35,8 @@ class Stored:
     config: dict = field(default_factory=dict)
     pending: list = field(default_factory=list)
     copies: list = field(default_factory=list)
+    key_provider = "passphrase"
+    uses_cloud_key = False
 
     def export(self, stack):
         deployment = {"resources": self.resources, "pending_operations": self.pending}
@@ -49,6 +51,9 @@ class Stored:
 
     def deployed(self):
         return []
+
+    def resource_counts(self):
+        return {}
 
     def for_each(self, stacks, read):
         return {stack: read(stack) for stack in stacks}

@@ -48,7 +48,7 @@ _REPEATABLE = (
 class Finding:
     stack: StackId
     kind: str
-    """lock, pendingOperation, helmRelease or bootstrap."""
+    """lock, pendingOperation, helmRelease, bootstrap or protection."""
     what: str
     cure: str
     by_hand: bool = False

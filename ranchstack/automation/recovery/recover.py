@@ -1,7 +1,5 @@
-import json
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +8,10 @@ from ranchstack.program.layers import StackId
 
 from ..backend import Backend
 from ..engine import Engine
+from ..lifting import left_unprotected, protect_again
 from ..locks import Lock
 from ..state import LeftState
+from ..state_copies import save_copy
 from .findings import Examination, Finding
 
 
@@ -43,7 +43,6 @@ def recover(
     engine: Engine,
     environment: str,
     *,
-    copies: Path,
     allow: Collection[str],
     confirm: Callable[[list[Finding]], bool],
 ) -> Recovery:
@@ -57,6 +56,7 @@ def recover(
     states = {stack: LeftState.of(deployment) for stack, deployment in backend.deployments(stacks).items()}
     examined = backend.for_each(stacks, lambda stack: list(Examination(stack, states[stack], engine).findings()))
     findings = [*map(_about, locks), *(finding for found in examined.values() for finding in found)]
+    findings += (finding for stack, state in states.items() for finding in _unprotected(stack, state))
     if not findings or not confirm(findings):
         return Recovery(environment, findings)
     if unproven := [lock for lock in locks if lock.alive is None and f"lock:{lock.stack}" not in allow]:
@@ -66,7 +66,7 @@ def recover(
     # Looking and asking took time, in which another run may have begun.
     if backend.locks(stacks) != locks:
         raise Refused.because(environment, "its locks have just changed. Run `recover` again.")
-    saved = [_copy(backend, stack, copies) for stack in touched]
+    saved = [save_copy(backend.copies, stack, backend.export(stack)) for stack in touched]
     for stack in touched:
         _mend(backend, stack, [finding for finding in findings if finding.stack == stack])
     return Recovery(environment, findings, mended=True, copies=saved)
@@ -77,11 +77,10 @@ def _about(lock: Lock) -> Finding:
     return Finding(lock.stack, "lock", str(lock), unproven if lock.alive is None else "Its process is gone: remove it.")
 
 
-def _copy(backend: Backend, stack: StackId, folder: Path) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"{stack}.{datetime.now(UTC):%Y%m%dT%H%M%S}.json"
-    path.write_text(json.dumps(backend.export(stack), indent=2))
-    return path
+def _unprotected(stack: StackId, state: LeftState) -> list[Finding]:
+    names = ", ".join(urn.rpartition("::")[2] for urn in left_unprotected(state.resources))
+    what = f"a killed run lifted the protection of {names}"
+    return [Finding(stack, "protection", what, "Protect what is left of them again.")] if names else []
 
 
 def _mend(backend: Backend, stack: StackId, findings: list[Finding]) -> None:
@@ -94,6 +93,7 @@ def _mend(backend: Backend, stack: StackId, findings: list[Finding]) -> None:
     ids = {finding.record["urn"]: finding.record["id"] for finding in findings if finding.record}
     with backend.editing(stack) as deployment:
         resources = deployment["resources"]
+        protect_again(resources, left_unprotected(resources))
         for pending in deployment.pop("pending_operations", None) or []:
             resource = pending["resource"]
             if resource["urn"] in ids and all(one["urn"] != resource["urn"] for one in resources):

@@ -1,0 +1,101 @@
+"""Lifting `protect` for the length of one run. The engine removes a resource only if its state lacks that flag.
+
+Three things put it back: the run itself; a watchdog, if the run's process is killed; and the next command, from a
+note in the stack's outputs, if the whole machine is lost.
+"""
+
+import json
+import subprocess
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+
+from ranchstack.program.consent import LIFTED
+from ranchstack.program.layers import StackId
+
+from .backend import Backend
+from .engine import Engine
+from .state import Resource, State, outputs_of, root_of
+
+# The id of each resource, by its URN. A successor has another id, and the flag that the program gave it.
+Lifted = Mapping[str, str]
+
+
+@contextmanager
+def lifted(backend: Backend, engine: Engine, resources: Mapping[StackId, list[Resource]]) -> Iterator[None]:
+    """Unprotect these resources and no others. Any that outlive the run are protected again."""
+    if not resources:
+        yield
+        return
+    notes = {stack: {one["urn"]: one.get("id", "") for one in held} for stack, held in resources.items()}
+    with _watchdog(backend, engine, notes):
+        try:
+            for stack, note in notes.items():
+                with backend.editing(stack) as deployment:
+                    unprotect(deployment["resources"], note)
+                    root_of(deployment["resources"]).setdefault("outputs", {})[LIFTED] = note
+            yield
+        finally:
+            restore(backend, notes)
+
+
+def unprotect(state: State, urns: Collection[str]) -> None:
+    for resource in state:
+        if resource["urn"] in urns:
+            resource.pop("protect", None)
+
+
+def protect_again(state: State, note: Lifted) -> None:
+    for resource in state:
+        if note.get(resource["urn"]) == resource.get("id", "") and not resource.get("delete"):
+            resource["protect"] = True
+    root_of(state).get("outputs", {}).pop(LIFTED, None)
+
+
+def left_unprotected(state: State) -> Lifted:
+    """Return what a run lifted and never put back."""
+    return dict(outputs_of(state).get(LIFTED, {}))
+
+
+def restore(backend: Backend, notes: Mapping[StackId, Lifted]) -> None:
+    """Protect the resources again. A stack that cannot be written does not keep the others from it."""
+
+    def edit(stack: StackId) -> None:
+        with backend.editing(stack) as deployment:
+            protect_again(deployment["resources"], notes[stack])
+
+    backend.for_each(list(notes), edit)
+
+
+def restore_after_lost_run(backend: Backend, states: Mapping[StackId, State]) -> None:
+    """Put back what an earlier run left off, in the backend and in `states`."""
+    notes = {stack: note for stack, state in states.items() if (note := left_unprotected(state))}
+    restore(backend, notes)
+    for stack, note in notes.items():
+        protect_again(states[stack], note)
+
+
+@contextmanager
+def _watchdog(backend: Backend, engine: Engine, notes: Mapping[StackId, Lifted]) -> Iterator[None]:
+    """Keep a process that restores the protection once its input closes, which our death does too."""
+    job = {"folder": str(backend.folder), "copies": str(backend.copies), "notes": {str(s): notes[s] for s in notes}}
+    process = subprocess.Popen(
+        [sys.executable, "-m", f"{__package__}.watchdog"],
+        env=engine.environ,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        start_new_session=True,  # out of reach of a hang-up, and of a signal to our group
+    )
+    assert process.stdin
+    with process.stdin:
+        print(json.dumps(job), file=process.stdin, flush=True)
+        try:
+            yield
+        except BaseException:
+            process.stdin.close()
+            process.wait()
+            raise
+        process.kill()
+        process.wait()

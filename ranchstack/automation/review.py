@@ -1,0 +1,94 @@
+"""Completes the engine's previews into a plan, and finds all that refuses it. `preview` and `up` share this."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from ranchstack.components.errors import Problem, Refused
+from ranchstack.program.environment import Environment
+from ranchstack.program.guards import aks
+from ranchstack.program.layers import StackId
+from ranchstack.program.versions.proven import PROVEN
+
+from .applied import Applied
+from .backups.before_update import BeforeUpdate
+from .check import CheckReport, check_environment
+from .kept import with_kept
+from .offline import needs_offline_steps, with_offline_steps
+from .promotion.gate import require_promoted
+from .promotion.history import History
+from .protection import Protection
+from .report import LayerReport, Report, Result
+from .runner import Runner
+from .state import State, name_of, outputs_of
+from .step_effects import with_effects
+from .stored_protection import with_stored_protection
+
+HistoryOf = Callable[[str], History]
+
+
+class Review:
+    backups: BeforeUpdate
+    """The backups that the plan calls for. Set by `plan()`."""
+
+    def __init__(
+        self, runner: Runner, environment: Environment, states: Mapping[StackId, State], history_of: HistoryOf
+    ) -> None:
+        """`states` are those of the deployed stacks that the run covers."""
+        self._runner, self._environment, self._states, self._history_of = runner, environment, states, history_of
+        self.applied = Applied.read(runner.backend, environment.name, states)
+        self.changes = self.applied.changes(environment)
+        self._strict = not environment.settings.disposable or self.applied.was_protected
+        self.protection = Protection(states, runner.options.allow, self.changes, strict=self._strict)
+
+    def protected_removals(self, stack: StackId) -> set[str]:
+        """Return the URNs of the protected resources that the settings no longer have."""
+        protected = {name_of(one): one["urn"] for one in self._states.get(stack, []) if one.get("protect")}
+        planned = {resource.name for resource in self._checked.resources} if protected else set()
+        return {urn for name, urn in protected.items() if name not in planned}
+
+    def plan(self, previewed: Sequence[LayerReport], problems: Sequence[Problem] = ()) -> Report:
+        """Return the whole plan, with `problems` and all else that would refuse it."""
+        layers = self._completed(previewed)
+        self.backups = BeforeUpdate(self._runner, self._environment, self._states, layers, protected=self._strict)
+        removals = self.protection.problems(layers)
+        # A removed setting and its resource have one consent, which is asked for once.
+        asked = [*self._runner.options.allow, *(problem.setting for problem in removals)]
+        found = [
+            *problems,
+            *self._offline_problems(running=any(layer.attempts or not layer.done for layer in previewed)),
+            *self.applied.problems(self._environment, asked),
+            *removals,
+            *self.backups.problems,
+        ]
+        return Report(self._environment.name, "preview", list(map(_failed_if_refused, layers)), found)
+
+    def _completed(self, previewed: Sequence[LayerReport]) -> list[LayerReport]:
+        layers = with_stored_protection(previewed, self._states)
+        if needs_offline_steps(layers):
+            layers = with_offline_steps(layers, self._checked.resources, self._states, self._environment.settings.adopt)
+        layers = with_effects(with_kept(layers, self._states), self.changes, self._runner.options.allow)
+        return self.protection.marked(layers)
+
+    def _offline_problems(self, *, running: bool) -> list[Problem]:
+        """The graph under mocks has the layers that must wait, whose policies a preview cannot run."""
+        settings = self._environment.settings
+        problems = [] if self._states else list(aks.problems(settings, {}))
+        if running and (self._strict or settings.adopt):
+            problems += self._checked.problems
+        histories = [(stack, outputs_of(state).get(PROVEN, {})) for stack, state in self._states.items()]
+        try:
+            require_promoted(settings, histories, self._history_of, self._runner.options.allow)
+        except Refused as refusal:
+            problems += refusal.problems
+        return problems
+
+    @cached_property
+    def _checked(self) -> CheckReport:
+        return check_environment(self._environment)
+
+
+def _failed_if_refused(layer: LayerReport) -> LayerReport:
+    if not layer.problems:
+        return layer
+    return replace(layer, result=Result.FAILED, refused=True, error=str(Refused(layer.problems)))

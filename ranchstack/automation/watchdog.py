@@ -1,0 +1,41 @@
+"""The process that restores protection when the run that lifted it has died. `lifting` starts it."""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+from ranchstack.program.layers import StackId
+from ranchstack.program.project import Project
+
+from .backend import Backend
+from .engine import Engine
+from .lifting import restore
+
+_POLL_SECONDS = 0.2
+
+
+def main() -> None:
+    job = json.load(sys.stdin)  # which reads until the run has closed it, or has died
+    folder, engine = Path(job["folder"]), Engine(os.environ)
+    notes = {StackId.parse(stack): note for stack, note in job["notes"].items()}
+    # The run's engines outlive it, and would write over our edit.
+    while _is_at_work(engine, folder, job["notes"]):
+        time.sleep(_POLL_SECONDS)
+    restore(Backend(Project(folder), next(iter(notes)).environment, engine, copies=Path(job["copies"])), notes)
+
+
+def _is_at_work(engine: Engine, folder: Path, stacks: list[str]) -> bool:
+    for process in psutil.process_iter(["cmdline", "cwd"]):
+        words = process.info["cmdline"] or []
+        ours = engine.command in words and process.info["cwd"] == str(folder.resolve())
+        if ours and any(word.rpartition("/")[2] in stacks for word in words):
+            return True
+    return False
+
+
+if __name__ == "__main__":
+    main()
