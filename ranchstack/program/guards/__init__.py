@@ -8,7 +8,7 @@ from ranchstack.components.cluster.aks.kubelogin import runner_problems
 from ranchstack.components.cluster.aks.settings import AksSettings
 from ranchstack.components.errors import Problem
 
-from .. import consent, layers
+from .. import consent, layers, takeover
 from ..environment import Environment
 from ..layers import Part, StackId
 from ..references import StackOutputs
@@ -39,6 +39,7 @@ async def problems(environment: Environment, previous: StackOutputs, upstream: S
         *(aks.problems(settings, previous.values) if stack.holds(Part("cluster")) else []),
         *downstream.problems(settings, stack, outputs),
         *gitops.problems(settings, previous.values),
+        *await takeover.problems(environment, previous, outputs),
     ]
 
 
