@@ -1,6 +1,15 @@
-"""What changing a setting does to a deployed environment. Each setting declares it beside its type."""
+"""What changing a setting does to a deployed environment. Each setting declares it beside its type.
 
+A setting has one or more rules. The first whose condition holds decides, and a change that meets none is routine.
+In a rule's texts, `{cluster}` is the cluster's name and `{name}` the nearest key of a map, such as a pool's name.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
+
+from pydantic.fields import FieldInfo
 
 
 class Effect(StrEnum):
@@ -10,3 +19,100 @@ class Effect(StrEnum):
     """It needs consent in a protected environment."""
     FIXED = "fixed"
     """It is refused in any environment."""
+
+
+@dataclass(frozen=True)
+class When:
+    label: str
+    """Its name on the settings page."""
+    holds: Callable[[Any, Any], bool]
+    """Takes two values that differ, the old one first. A section is a map with its `kind`, or None if it is absent."""
+
+
+ALWAYS = When("", lambda old, new: True)
+LOWER = When("lower", lambda old, new: new < old)
+ON = When("on", lambda old, new: bool(new))
+OFF = When("off", lambda old, new: not new)
+ADDED = When("added", lambda old, new: old is None)
+REMOVED = When("removed", lambda old, new: new is None)
+ADDED_OR_REMOVED = When("added or removed", lambda old, new: old is None or new is None)
+ONCE_SET = When("another value", lambda old, new: old is not None and new is not None)
+LOSES_ITEM = When("one removed", lambda old, new: any(item not in new for item in old))
+
+
+def kinds_differ(old: Any, new: Any) -> bool:
+    return bool(old and new) and old.get("kind", new.get("kind")) != new.get("kind")
+
+
+NEW_KIND = When("another kind", kinds_differ)
+GONE = When("removed, or another kind", lambda old, new: new is None or kinds_differ(old, new))
+
+
+def leaves(kind: str) -> When:
+    """Return the condition that a section of this kind is removed, or becomes another kind."""
+    return When(f"no longer {kind}", lambda old, new: bool(old) and old.get("kind") == kind and GONE.holds(old, new))
+
+
+@dataclass(frozen=True)
+class Rule:
+    effect: Effect
+    words: str = ""
+    """What the change does, as a verb phrase. For a setting that cannot change, the reason."""
+    when: When = ALWAYS
+    way_out: str = ""
+    consent: str | None = None
+    """The name for `--allow`, if it is not the setting's path."""
+    covers: tuple[str, ...] = ()
+    """Patterns of the logical names that the change is expected to delete or replace."""
+    unless: str | None = None
+    """A setting of the same section whose change takes the place of this one."""
+    own_guard: bool = False
+    """Whether a dedicated guard enforces it, because that takes more than the two values."""
+
+
+@dataclass(frozen=True)
+class ComparedAs:
+    """Gives the value to compare from the section's settings, where several spellings deploy the same thing."""
+
+    value: Callable[[Any], Any]
+
+
+def routine(words: str = "", when: When = ALWAYS, *, covers: tuple[str, ...] = ()) -> Rule:
+    return Rule(Effect.ROUTINE, words, when, covers=covers)
+
+
+def restarts(words: str, when: When = ALWAYS, *, covers: tuple[str, ...] = ()) -> Rule:
+    return Rule(Effect.RESTART, words, when, covers=covers)
+
+
+def needs_consent(
+    harm: str,
+    when: When = ALWAYS,
+    *,
+    name: str | None = None,
+    covers: tuple[str, ...] = (),
+    unless: str | None = None,
+    own_guard: bool = False,
+) -> Rule:
+    return Rule(Effect.CONSENT, harm, when, consent=name, covers=covers, unless=unless, own_guard=own_guard)
+
+
+def cannot_change(
+    reason: str, way_out: str, when: When = ALWAYS, *, unless: str | None = None, own_guard: bool = False
+) -> Rule:
+    """`way_out` completes the sentence "Set it back, or ..."."""
+    return Rule(Effect.FIXED, reason, when, way_out=way_out, unless=unless, own_guard=own_guard)
+
+
+ROUTINE = routine()
+# Neither of these ever applies. They say where the rules are.
+SECTION = routine(when=When("see its settings", lambda old, new: False))
+KIND = routine(when=When("see the section", lambda old, new: False))
+
+UPGRADES_RELEASE = restarts("upgrades the Helm release, which restarts the pods that it changes")
+# What goes with the management cluster.
+ON_THE_CLUSTER = ("cluster*", "rancher*", "gitops.local", "gitops.local.*", "backups.local.*")
+
+
+def rules_of(field: FieldInfo) -> list[Rule]:
+    return [marker for marker in field.metadata if isinstance(marker, Rule)]
