@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from .kube.values import is_text_value
 from .scalars import Doubt, resolve
 
 MAX_BYTES = 1024 * 1024
@@ -47,6 +48,15 @@ def read_yaml(text: str) -> Document:
 
 def load_yaml(text: str) -> Any:
     return read_yaml(text).value
+
+
+def load_chart_yaml(text: str) -> Any:
+    """Read a map of chart values, and refuse an ambiguous scalar. To Helm an empty value is a null."""
+    document = read_yaml(text)
+    for place, doubt in document.doubts.items():
+        if place and doubt is not Doubt.EMPTY and not (doubt is Doubt.SWITCH and is_text_value(place)):
+            raise ValueError(f"{'.'.join(map(str, place))} {doubt.value}")
+    return document.value
 
 
 def load_all_yaml(text: str) -> list[Any]:

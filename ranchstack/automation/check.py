@@ -1,5 +1,6 @@
 """`check`: settings, the resource graph and the policies, with no engine, network, credentials or passphrase."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -8,9 +9,11 @@ from ranchstack.components.settings import name_hint
 from ranchstack.policies.rules import RULES
 from ranchstack.program.environment import Environment
 from ranchstack.program.guards import aks
+from ranchstack.program.layers import LAYERS, StackId
 from ranchstack.program.project import Project
 
-from .graph import PlannedResource, planned_resources
+from .graph import PlannedResource
+from .whole_graph import Graph, whole_graph
 
 
 @dataclass(frozen=True)
@@ -18,10 +21,18 @@ class CheckReport:
     problems: list[Problem]
     warnings: list[Problem] = field(default_factory=list)
     resources: list[PlannedResource] = field(default_factory=list)
+    complete: bool = True
+    """False if the project's own code may create resources that the mocks did not see."""
 
     @property
     def ok(self) -> bool:
         return not self.problems
+
+    def lacks(self, stack: StackId, name: str) -> bool:
+        """Return whether the program is sure to create no resource of this name in `stack`."""
+        if any(resource.name == name and resource.stack in (None, stack) for resource in self.resources):
+            return False
+        return self.complete or name.partition(".")[0] in LAYERS
 
     def to_json(self, *, show_secrets: bool = False) -> dict[str, Any]:
         return {
@@ -35,15 +46,25 @@ class CheckReport:
 def check(project: Project, environment: str) -> CheckReport:
     try:
         loaded = project.load(environment)
-        report = check_environment(loaded)
+        graph = whole_graph(loaded)
     except Refused as refusal:
         return CheckReport(list(refusal.problems))
-    # These are not in check_environment, which `up` calls too: its guards know whether the cluster exists.
-    return replace(report, problems=[*aks.offline_problems(loaded.settings), *report.problems])
+    report = _judged(loaded, graph)
+    # These are not in check_environment, which `up` calls too: it knows what is deployed, and what would be deleted.
+    problems = [*aks.offline_problems(loaded.settings), *report.problems]
+    if not graph.calls_run:
+        message = "a stack in which it does not call run() would lose its layers. Call ranchstack.program.run()."
+        problems.append(Problem(project.program.name, message))
+    return replace(report, problems=problems)
 
 
-def check_environment(environment: Environment) -> CheckReport:
-    settings, resources = environment.settings, planned_resources(environment)
+def check_environment(environment: Environment, environ: Mapping[str, str] | None = None) -> CheckReport:
+    """`environ` is the engine's whole environment, for the project's own code. By default it is this process's."""
+    return _judged(environment, whole_graph(environment, environ))
+
+
+def _judged(environment: Environment, graph: Graph) -> CheckReport:
+    settings, resources = environment.settings, graph.resources
     records = [resource.record() for resource in resources]
     violations = [
         Problem(record.name, f"policy {rule.name}: {message}")
@@ -62,6 +83,7 @@ def check_environment(environment: Environment) -> CheckReport:
         for resource in resources
         if resource.name in settings.adopt and resource.type == "kubernetes:helm.sh/v3:Release"
     ]
-    if settings.disposable:
-        return CheckReport(strays, [*environment.warnings, *violations], resources)
-    return CheckReport([*strays, *violations], environment.warnings, resources)
+    problems, warnings = [*graph.problems, *strays], [*environment.warnings, *graph.warnings]
+    # A resource of the project's own may be in every stack.
+    (warnings if settings.disposable else problems).extend(dict.fromkeys(violations))
+    return CheckReport(problems, warnings, resources, graph.complete)

@@ -1,5 +1,6 @@
 """What stands in for the clouds' answers while a graph is built under mocks."""
 
+from collections.abc import Callable
 from typing import Any
 
 from pulumi.runtime import MockCallArgs, MockResourceArgs, Mocks
@@ -39,7 +40,13 @@ _ANSWERS: dict[str, dict[str, Any]] = {
 
 
 class Placeholders(Mocks):
+    def __init__(self, is_own: Callable[[str], bool] = lambda _: False) -> None:
+        """`is_own` tells by name the resources that the project's own code creates."""
+        self._is_own = is_own
+
     def new_resource(self, args: MockResourceArgs) -> tuple[str | None, dict[str, Any]]:
+        if self._is_own(args.name):  # unknown, as in a first preview: its code would choke on a placeholder
+            return None, dict(args.inputs)
         computed = _COMPUTED.get(args.typ.rpartition(":")[2], [])
         return f"[id of {args.name}]", {**args.inputs, **dict.fromkeys(computed, LATER)}
 

@@ -4,7 +4,7 @@ The record is a secret output, because a digest of a short secret gives the secr
 """
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import pulumi
 from .digests import digest, settings_digest
 from .environment import Environment
 from .layers import StackId
+from .project import Project
 from .token_store import token_store
 
 FINGERPRINTS = "runFingerprints"
@@ -24,16 +25,38 @@ _PACKAGES = (
     *(f"pulumi{suffix}" for suffix in ("", "-aws", "-azure", "-kubernetes", "-policy", "-rancher2", "-random", "-tls")),
     "cryptography",
     "pydantic",
+    "pyyaml",
     "ruamel.yaml",
 )
+
+
+def may_skip(environment: Environment) -> bool:
+    """Return whether the fingerprints cover all that the program can read.
+
+    A project's own code can read any file, variable, package or server, and an ESC environment can change at any time.
+    """
+    project = Project.around(environment.folder)
+    return not project.has_own_code and not (project.exists and project.written(environment.name).imports_esc)
+
+
+def plan_inputs_digest(environment: Environment) -> str:
+    """Over what a saved plan rests on besides its settings. Secrets count by their ciphertext, so it reveals none."""
+    project = Project.around(environment.folder)
+    written = project.written(environment.name)
+    secrets = {name: written.ours.get(name) for name in environment.secrets}
+    code = _contents(project.folder, _modules(project.folder, set())) if project.has_own_code else None
+    return digest(written.others, secrets, environment.files, code)
 
 
 def fingerprints(
     environment: Environment, stacks: Iterable[StackId], secrets: Mapping[str, str]
 ) -> dict[StackId, dict[str, str]]:
     """Of each stack's own inputs. `secrets` are decrypted."""
+    project = Project.around(environment.folder)
     shared = {
-        "code": _code_digest(environment.folder),
+        "code": _code_digest(project),
+        # Pulumi's own keys and the providers', with secrets as their ciphertext.
+        "config": digest(project.written(environment.name).others if project.exists else None),
         "packages": _packages_digest(),
         "files": digest(environment.files),
         "secrets": digest(secrets),
@@ -71,13 +94,23 @@ def _packages_digest() -> str:
     return digest({name: version(name) for name in _PACKAGES})
 
 
-def _code_digest(project: Path) -> str:
-    """Ours, and the project's own: its manifest, its modules and its packages."""
-    ours = Path(__file__).parents[1]
-    theirs = [project / "Pulumi.yaml", *project.glob("*.py")]
-    theirs += (module for marker in project.glob("*/__init__.py") for module in marker.parent.rglob("*.py"))
+def _code_digest(project: Project) -> str:
+    """Ours, the project's manifest, and its modules and packages, which Python would import in place of others."""
+    ours, folder = Path(__file__).parents[1], project.program.parent
+    theirs = [project.folder / "Pulumi.yaml", *folder.glob("*.py")]
+    theirs += (module for marker in folder.glob("*/__init__.py") for module in marker.parent.rglob("*.py"))
     shipped = (path for part in _OUR_CODE for path in (ours / part).rglob("*") if path.suffix in (".py", ".pyi", ".sh"))
-    return digest(_contents(ours, shipped), _contents(project, theirs))
+    return digest(_contents(ours, shipped), _contents(project.folder, theirs))
+
+
+def _modules(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Find the Python files in and below `folder`, but not in hidden folders or Python environments."""
+    is_environment = any((folder / marker).exists() for marker in ("pyvenv.cfg", "conda-meta"))
+    if folder.resolve() not in seen and not is_environment:
+        seen.add(folder.resolve())
+        yield from folder.glob("*.py")
+        for inner in sorted(folder.glob("[!.]*/")):
+            yield from _modules(inner, seen)
 
 
 def _contents(root: Path, paths: Iterable[Path]) -> dict[str, str]:
