@@ -6,6 +6,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from ranchstack.automation import Deployment, Project, RunOptions
+from tests.support.bare_engine import latest_in
 from tests.support.canaries import forms_of
 from tests.support.certificates import issue
 from tests.support.settings import SECRET, sample, without_rancher_backup
@@ -52,7 +53,7 @@ def trying(lab):
 def states(lab):
     """Every stack's resources as the backend has them."""
     files = (lab.sandbox.folder / "backend").glob(".pulumi/stacks/*/*.json")
-    return {path.stem: json.loads(path.read_text())["checkpoint"].get("latest", {}).get("resources") for path in files}
+    return {path.stem: latest_in(json.loads(path.read_text())).get("resources") for path in files}
 
 
 def refused(lab, *command):

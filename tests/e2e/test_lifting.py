@@ -17,7 +17,7 @@ from ranchstack.automation.backend import Backend
 from ranchstack.automation.engine import Engine
 from ranchstack.automation.locks import alone_on_this_machine
 from ranchstack.program.layers import StackId
-from tests.support.bare_engine import BareEngine
+from tests.support.bare_engine import BareEngine, latest_in
 from tests.support.settings import sample, write_project
 
 DESTROY = ("destroy", "dev", "--allow", "cluster")
@@ -34,7 +34,7 @@ def project(tmp_path):
 
 def is_protected(project):
     """From the backend's file, because the CLI is slower than what is being watched."""
-    latest = json.loads((project.backend / ".pulumi/stacks/ranchstack/dev.json").read_text())["checkpoint"]["latest"]
+    latest = latest_in(json.loads((project.backend / ".pulumi/stacks/ranchstack/dev.json").read_text()))
     [cluster] = [one for one in latest["resources"] if one["urn"].endswith("::cluster")]
     return cluster.get("protect", False)
 
@@ -116,7 +116,7 @@ def test_after_a_kill_of_every_process_recover_puts_it_back(project):
 def test_a_state_with_a_pending_operation_is_not_edited(project):
     file = project.backend / ".pulumi/stacks/ranchstack/dev.json"
     stored = json.loads(file.read_text())
-    latest = stored["checkpoint"]["latest"]
+    latest = latest_in(stored)
     latest["pending_operations"] = [{"type": "deleting", "resource": latest["resources"][-1]}]
     file.write_text(json.dumps(stored))
     backend = Backend(Project(project.folder), "dev", Engine(project.environ))

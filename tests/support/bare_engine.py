@@ -10,6 +10,11 @@ from ranchstack.sandbox.toolchain.programs import install_programs
 from .settings import write_project
 
 
+def latest_in(stored):
+    """The deployment in a file backend's checkpoint. An import writes its key with a capital."""
+    return stored["checkpoint"].get("latest") or stored["checkpoint"].get("Latest") or {}
+
+
 class BareEngine:
     def __init__(self, root, program=None, **environments):
         """`program` is the text of a `__main__.py` to run in place of ours."""
