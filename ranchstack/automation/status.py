@@ -94,10 +94,8 @@ def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -
         # The engine records a destroy as succeeded even if it was cancelled. This one left the stack deployed.
         result = "failed" if runs[stack].get("kind") == "destroy" else runs[stack].get("result", "failed")
         found = health.get(stack, Health())
-        faults, doubts = (
-            found.texts(Verdict.DRIFTED, Verdict.FAILING),
-            found.texts(Verdict.UNCHECKED, Verdict.INCONCLUSIVE),
-        )
+        faults = found.texts(Verdict.DRIFTED, Verdict.FAILING, Verdict.INCOMPLETE)
+        doubts = found.texts(Verdict.UNCHECKED, Verdict.INCONCLUSIVE)
         return LayerStatus(
             stack,
             last_result="waiting" if WAITING_FOR in outputs[stack] else result,

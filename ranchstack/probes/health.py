@@ -10,7 +10,9 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
-import botocore.auth  # noqa: F401 - the bucket's client would load it only once the run is waiting for us
+# The bucket's client would load these only when the run is waiting for its answer.
+import botocore.auth
+import botocore.credentials  # noqa: F401
 
 from ranchstack.components.downstream.inactivity import inactivity
 from ranchstack.components.errors import NotReady, Refused
@@ -78,7 +80,7 @@ class _Checks:
                 async for symptom in check:
                     found.append(symptom)
         except KeyError:
-            found.append(Symptom(Verdict.FAILING, "it is not fully deployed", f"Run {self._up()}."))
+            found.append(Symptom(Verdict.INCOMPLETE, "it is not fully deployed", f"Run {self._up()}."))
         except Exception as error:  # whatever stops a check, the layer cannot be called healthy
             found.append(_unchecked(Verdict.UNCHECKED, error))
         return list(filter(None, found))

@@ -18,6 +18,8 @@ class Verdict(StrEnum):
     DRIFTED = "drifted"
     """It was removed or stopped by hand, and `up --refresh` repairs it."""
     FAILING = "failing"
+    INCOMPLETE = "incomplete"
+    """It has not published the outputs that a check needs. A run says so by its own result."""
     UNCHECKED = "unchecked"
     """A server gave no answer. It may be down, or only out of this machine's reach."""
     INCONCLUSIVE = "inconclusive"

@@ -1,0 +1,272 @@
+"""What the health check makes of workloads, of Flux's reports and of servers that do not answer."""
+
+import asyncio
+import base64
+import gzip
+import json
+import socket
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from ranchstack.components.downstream import kubeconfig
+from ranchstack.components.downstream.endpoints import Endpoint
+from ranchstack.components.kube import reader
+from ranchstack.components.rancher.backup.objects import BACKUP
+from ranchstack.probes.flux_health import FLUX_KINDS, flux_symptom
+from ranchstack.probes.release_health import installed_symptoms
+from ranchstack.probes.workload_health import WORKLOADS, pods_symptom, workload_symptom
+from ranchstack.program.health import Installed, Verdict
+from tests.support.in_process_rancher import URL, in_process_rancher
+
+NO_PATH = "kustomization path not found: stat /tmp/kustomization-1/apps: no such file or directory"
+KINDS = WORKLOADS | FLUX_KINDS | {"Pod": reader.POD, "Secret": reader.SECRET, "Backup": BACKUP}
+
+
+def ago(minutes):
+    return (datetime.now(UTC) - timedelta(minutes=minutes)).isoformat()
+
+
+def thing(kind, name, spec=None, labels=None, minutes=60, **status):
+    metadata = {"namespace": "ns", "name": name, "generation": 2, "creationTimestamp": ago(minutes)}
+    return {"kind": kind, "metadata": metadata | {"labels": labels or {}}, "spec": spec or {}, "status": status}
+
+
+def state(kind, status, reason="", message="", minutes=1, generation=2):
+    told = {"type": kind, "status": status, "reason": reason, "message": message}
+    return told | {"lastTransitionTime": ago(minutes), "observedGeneration": generation}
+
+
+def deployment(name="web", replicas=2, progress=("True", "NewReplicaSetAvailable"), **status):
+    counts = dict.fromkeys(["replicas", "updatedReplicas", "readyReplicas"], replicas)
+    status = {"observedGeneration": 2, "conditions": [state("Progressing", *progress)], **counts, **status}
+    return thing("Deployment", name, {"replicas": replicas, "selector": {"matchLabels": {"app": name}}}, **status)
+
+
+def pod(ready="False", waiting=None, minutes=1, phase="Running"):
+    containers = [{"name": "main", "state": {"waiting": {"reason": waiting}} if waiting else {"running": {}}}]
+    conditions = [state("Ready", ready, minutes=minutes)]
+    return thing(
+        "Pod", "web-1", labels={"app": "web"}, phase=phase, conditions=conditions, containerStatuses=containers
+    )
+
+
+def release(name, *objects, status="deployed"):
+    manifest = "".join(f"---\n{json.dumps(one)}\n" for one in objects)
+    packed = base64.b64encode(base64.b64encode(gzip.compress(json.dumps({"manifest": manifest}).encode())))
+    labels = {"owner": "helm", "name": name, "status": status, "version": "1"}
+    return thing("Secret", name, labels=labels) | {"data": {"release": packed.decode()}}
+
+
+def declared(kind, name, **spec):
+    return {"kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+class Cluster:
+    def __init__(self, *objects):
+        self._objects = objects
+
+    async def find(self, kind, namespace, labels=None):
+        alike = [one for one in self._objects if KINDS[one["kind"]] is kind]
+        if not alike and kind in FLUX_KINDS.values():
+            raise reader.NotFound("no such kind")
+        return [one for one in alike if (labels or {}).items() <= one["metadata"]["labels"].items()]
+
+    async def get_global(self, kind, name):
+        if found := await self.find(kind, ""):
+            return found[0]
+        raise reader.NotFound("not found")
+
+    async def last_warning(self, subject):
+        return ""
+
+
+def found_in(cluster, *installed):
+    async def collect():
+        return [(one.verdict, one.message) async for one in installed_symptoms(cluster, installed) if one]
+
+    return asyncio.run(collect())
+
+
+def test_whatever_a_release_declares_must_be_there():
+    wanted = [declared("Deployment", name, replicas=1) for name in ("source-controller", "kustomize-controller")]
+    sync = [declared("GitRepository", "sync"), declared("Kustomization", "sync"), declared("ConfigMap", "other")]
+    cluster = Cluster(
+        release("flux2", *wanted),
+        release("sync", *sync),
+        release("gone", status="uninstalled"),
+        deployment("source-controller", 1),
+        deployment("not-ours", 0),
+    )
+    releases = [Installed("Release", "ns", name) for name in ("flux2", "sync", "gone")]
+    others = [Installed("Deployment", "ns", "delegate", 1), Installed("Backup", "", "daily")]
+    assert sorted(found_in(cluster, *releases, *others)) == [
+        (Verdict.DRIFTED, "Backup daily is missing, so Rancher's data is not backed up"),
+        (Verdict.DRIFTED, "Deployment ns/delegate is missing"),
+        (Verdict.DRIFTED, "Deployment ns/kustomize-controller is missing"),
+        (Verdict.DRIFTED, "GitRepository ns/sync is missing"),
+        (Verdict.DRIFTED, "Kustomization ns/sync is missing"),
+        (Verdict.DRIFTED, "the Helm release ns/gone is not installed"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("spec", "running", "words"),
+    [
+        ({"replicas": 3}, 1, "1 of 3"),
+        ({}, 0, "0 of 1"),
+        ({}, 5, None),
+        ({"replicas": 0}, 0, None),
+        ({"replicas": 2}, 4, None),
+    ],
+    ids=["fewer", "stopped", "autoscaled", "turned off in its values", "more"],
+)
+def test_only_fewer_replicas_than_the_chart_declares_are_reported(spec, running, words):
+    cluster = Cluster(release("web", declared("Deployment", "web", **spec)), deployment("web", running))
+    expected = [(Verdict.DRIFTED, f"Deployment ns/web is scaled down to {words} replicas")] if words else []
+    assert found_in(cluster, Installed("Release", "ns", "web")) == expected
+
+
+def test_a_failing_backup_is_reported_though_the_operator_runs():
+    backup = thing("Backup", "daily", conditions=[state("Ready", "True"), state("Reconciling", "True", message="no")])
+    assert found_in(Cluster(backup), Installed("Backup", "", "daily")) == [(Verdict.FAILING, "Backup daily fails: no")]
+
+
+ROLLING = ("True", "ReplicaSetUpdated")
+NO_QUOTA = [state("ReplicaFailure", "True", message="exceeded quota")]
+DAEMONS = {"desiredNumberScheduled": 3, "currentNumberScheduled": 3, "updatedNumberScheduled": 3, "numberReady": 2}
+DAEMON_SET = thing("DaemonSet", "web", {"selector": {"matchLabels": {"app": "web"}}}, **DAEMONS)
+WORKLOAD_STATES = {
+    "a rolling update": (deployment(progress=ROLLING, updatedReplicas=1), pod(waiting="ContainerCreating"), None),
+    "a rollout that stops the old pod first": (deployment(progress=ROLLING, readyReplicas=0), pod(), None),
+    "a pod that moves to another node": (deployment(readyReplicas=1), pod(), None),
+    "an evicted pod": (deployment(readyReplicas=1), pod(phase="Failed", minutes=90), None),
+    "a new node's daemon": (DAEMON_SET, pod(), None),
+    "a crashing daemon": (DAEMON_SET, pod(waiting="CrashLoopBackOff"), "CrashLoopBackOff"),
+    "a bad image": (deployment(progress=ROLLING, updatedReplicas=1), pod(waiting="ErrImagePull"), "ErrImagePull"),
+    "a pod that is long unready": (deployment(readyReplicas=1), pod(minutes=11), "readiness probe"),
+    "no pod at all": (deployment(readyReplicas=0), pod(), "has no Ready pod"),
+    "a stalled rollout": (deployment(progress=("False",), updatedReplicas=1), pod("True"), "has stalled"),
+    "no quota": (deployment(readyReplicas=1, conditions=NO_QUOTA), pod("True"), "exceeded quota"),
+}
+
+
+@pytest.mark.parametrize(("live", "its_pod", "words"), WORKLOAD_STATES.values(), ids=WORKLOAD_STATES)
+def test_a_workload_fails_only_if_it_is_down_or_stuck(live, its_pod, words):
+    symptom = asyncio.run(workload_symptom(Cluster(its_pod), live["kind"], live, 2))
+    assert (symptom and (symptom.verdict, words in symptom.message)) == (words and (Verdict.FAILING, True))
+
+
+@pytest.mark.parametrize(
+    ("pods", "works"),
+    [([pod("True"), pod()], True), ([pod()], False), ([], False), ([pod("True"), pod(minutes=11)], False)],
+)
+def test_the_clusters_own_ingress_needs_a_ready_pod_and_none_stuck(pods, works):
+    assert (asyncio.run(pods_symptom(Cluster(*pods), "ns", "app", "web")) is None) == works
+
+
+def kustomization(*conditions, spec=None, **status):
+    return thing("Kustomization", "sync", spec or {"path": "apps"}, conditions=list(conditions), **status)
+
+
+def retrying(outcome, revision):
+    history = [{"lastReconciledStatus": outcome, "metadata": {"revision": revision}}]
+    return kustomization(state("Ready", "Unknown", "Progressing"), history=history, lastAttemptedRevision="main@2")
+
+
+NO_ARTIFACT = "Source is not ready, artifact not found, retrying in 30s"
+FLUX_STATES = {
+    "applied": (kustomization(state("Ready", "True")), None),
+    "an attempt under way": (kustomization(state("Ready", "Unknown", "Progressing")), None),
+    "a routine attempt": (retrying("ReconciliationSucceeded", "main@2"), None),
+    "an attempt at a new commit": (retrying("HealthCheckFailed", "main@1"), None),
+    "an attempt at what failed": (retrying("HealthCheckFailed", "main@2"), "HealthCheckFailed"),
+    "just created": (kustomization(minutes=1), None),
+    "never reconciled": (kustomization(), "never reconciled"),
+    "no path": (kustomization(state("Ready", "False", "ArtifactFailed", NO_PATH), observedGeneration=1), NO_PATH),
+    "a corrected path": (kustomization(state("Ready", "False", "ArtifactFailed", NO_PATH, generation=1)), None),
+    "unhealthy applications": (kustomization(state("Ready", "False", "HealthCheckFailed", "timeout")), "timeout"),
+    "cancelled health checks": (kustomization(state("Ready", "False", "HealthCheckCanceled")), None),
+    "a restarted source": (kustomization(state("Ready", "False", "ArtifactFailed", NO_ARTIFACT)), None),
+    "a dependency": (kustomization(state("Ready", "False", "DependencyNotReady")), None),
+    "a stuck dependency": (kustomization(state("Ready", "False", "DependencyNotReady", "db", minutes=11)), "db"),
+}
+
+
+@pytest.mark.parametrize(("live", "words"), FLUX_STATES.values(), ids=FLUX_STATES)
+def test_a_kustomization_fails_only_on_a_verdict_that_still_holds(live, words):
+    symptom = flux_symptom("Kustomization", live, declared("Kustomization", "sync", path="apps"))
+    assert (symptom and (symptom.verdict, words in symptom.message)) == (words and (Verdict.FAILING, True))
+
+
+@pytest.mark.parametrize("kind", FLUX_KINDS)
+def test_a_suspension_is_reported_unless_the_values_ask_for_it(kind):
+    live = thing(kind, "sync", {"suspend": True}, conditions=[state("Ready", "True")])
+    assert flux_symptom(kind, live, declared(kind, "sync"))[:2] == (Verdict.DRIFTED, f"{kind} ns/sync is suspended")
+    assert flux_symptom(kind, live, declared(kind, "sync", suspend=True)) is None
+
+
+def test_a_wrong_path_that_was_set_by_hand_is_for_a_refresh_to_repair():
+    live = kustomization(state("Ready", "False", "ArtifactFailed", NO_PATH), spec={"path": "typo"})
+    assert (
+        flux_symptom("Kustomization", live, declared("Kustomization", "sync", path="apps")).verdict is Verdict.DRIFTED
+    )
+
+
+def test_the_repositorys_own_kustomizations_are_told_apart_from_ours():
+    cluster = Cluster(
+        release("sync", declared("Kustomization", "sync", path="apps")),
+        kustomization(state("Ready", "True")),
+        thing("Kustomization", "shop", conditions=[state("Ready", "False", "BuildFailed", "bad YAML")]),
+        thing("Kustomization", "tools", {"suspend": True}),
+    )
+    assert found_in(cluster, Installed("Release", "ns", "sync")) == [
+        (Verdict.FOREIGN, "Kustomization ns/shop is not Ready: bad YAML"),
+        (Verdict.FOREIGN, "Kustomization ns/tools is suspended"),
+    ]
+
+
+@pytest.fixture
+def rancher(tmp_path, monkeypatch):
+    with in_process_rancher(tmp_path, monkeypatch) as rancher:
+        yield rancher
+
+
+@pytest.fixture
+def closed_address():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        yield f"https://127.0.0.1:{unused.getsockname()[1]}"
+
+
+def verdicts(rancher, parts, **outputs):
+    published = {"rancherUrl": URL, "rancherToken": rancher.token, "rancherCaCertificate": rancher.ca} | outputs
+    return rancher.probe("health", "symptoms", environment="dev", outputs=published, parts=parts)
+
+
+def test_an_api_server_out_of_reach_is_not_called_broken_while_its_rancher_answers(rancher, closed_address):
+    private = {"kubeconfig": kubeconfig.written([Endpoint("dev", closed_address, "")], "t"), "adminPassword": "p"}
+    parts = [("cluster", None, [("Release", "traefik", "traefik")])]
+
+    [[alive]] = verdicts(rancher, parts, **private)
+    [[lost]] = verdicts(rancher, parts, **private, rancherUrl=closed_address)
+
+    assert (alive.verdict, lost.verdict) == (Verdict.INCONCLUSIVE, Verdict.UNCHECKED)
+    assert "could not be checked" in alive.message
+
+
+def test_no_cluster_is_asked_while_rancher_is_down(rancher, closed_address):
+    parts = [(layer, f"c{number}", []) for layer in ("downstream", "gitops") for number in range(72)]
+    found = verdicts(rancher, parts, rancherUrl=closed_address)
+    assert {one.message for [one] in found} == {"it could not be checked, because Rancher does not answer"}
+
+
+@pytest.mark.parametrize(("outputs", "fix"), [({"adminPassword": "p"}, "up dev --force"), ({}, "secret rancherToken")])
+def test_a_revoked_api_token_is_reported_with_its_fix(rancher, outputs, fix):
+    [[found]] = verdicts(rancher, [("rancher", None, [])], rancherToken="token-gone:secret", **outputs)
+    assert (found.verdict, fix in found.fix) == (Verdict.FAILING, True)
+
+
+def test_a_cluster_that_was_deleted_in_rancher_is_reported(rancher):
+    [[found]] = verdicts(rancher, [("downstream", "apps", [])], clusterIds={"apps": "c-gone"})
+    assert found[:2] == (Verdict.DRIFTED, "Rancher has no cluster apps")
