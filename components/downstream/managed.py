@@ -45,6 +45,8 @@ class ProvisionedClusterArgs(ManagedClusterArgs):
     schedule: SnapshotSchedule = field(default_factory=SnapshotSchedule)
     node_credentials: NodeCredentials | None = None
     """For EC2 nodes."""
+    secret_manifest: Input[str] | None = field(default=None, repr=False)
+    """It is applied after `settings.additional_manifest`, and stays secret."""
 
 
 class ManagedCluster(ComponentResource):

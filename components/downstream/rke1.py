@@ -49,7 +49,7 @@ class Rke1Cluster(ManagedCluster):
                 "fqdn": endpoint.fqdn,
                 "caCerts": endpoint.ca_certificate,
             },
-            "rkeConfig": rke_config(settings, args.schedule, args.snapshots),
+            "rkeConfig": rke_config(settings, args.schedule, args.snapshots, args.secret_manifest),
         }
         # An output becomes an attribute only if it is named among the properties.
         properties = _given(properties) | {"clusterRegistrationToken": None}

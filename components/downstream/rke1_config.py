@@ -3,11 +3,12 @@
 import base64
 from typing import Any
 
-from pulumi import Output
+from pulumi import Input, Output
 
 from ..access import SnapshotTarget
 from ..backups.settings import SnapshotSchedule
 from .audit import AuditLog
+from .manifest import with_secret_part
 from .rke2_config import as_yaml
 from .settings import Rke1Settings
 
@@ -16,12 +17,17 @@ from .settings import Rke1Settings
 _USUAL_FLAGS = {"v": "2"}
 
 
-def rke_config(settings: Rke1Settings, schedule: SnapshotSchedule, snapshots: SnapshotTarget | None) -> dict[str, Any]:
+def rke_config(
+    settings: Rke1Settings,
+    schedule: SnapshotSchedule,
+    snapshots: SnapshotTarget | None,
+    secret_manifest: Input[str] | None = None,
+) -> dict[str, Any]:
     network, extra, upgrades = settings.network, settings.extra_args, settings.upgrades
     return {
         "kubernetesVersion": settings.kubernetes_version,
         "enableCriDockerd": True,  # Kubernetes 1.24 and later reach Docker in no other way
-        "addons": settings.additional_manifest,
+        "addons": with_secret_part(settings.additional_manifest, secret_manifest),
         "ingress": {"provider": settings.ingress.removeprefix("ingress-")},
         "cloudProvider": {"name": settings.cloud_provider} if settings.cloud_provider else None,
         "dns": {

@@ -9,6 +9,7 @@ from ..rancher.provider import child_options
 from . import ec2, operations, rke2_config
 from .etcd_turns import EtcdTurns
 from .managed import ManagedCluster, ProvisionedClusterArgs
+from .manifest import with_secret_part
 from .nodes import Ec2Nodes, Placement
 from .options import Upgrades
 from .rke2_config import as_yaml
@@ -63,7 +64,7 @@ class Rke2Cluster(ManagedCluster):
                     }
                 ],
                 "chart_values": rke2_config.chart_values(settings),
-                "additional_manifest": settings.additional_manifest,
+                "additional_manifest": with_secret_part(settings.additional_manifest, args.secret_manifest),
                 "upgrade_strategy": _upgrade_strategy(settings.upgrades),
                 "machine_pools": self._pools(pools) if pools else None,
                 "etcd": {

@@ -15,7 +15,7 @@ from ranchstack.components.rancher.settings import SuppliedTls
 from ranchstack.components.rancher.values import value_problems
 
 from . import advice, rules
-from .inputs import SEALED, Inputs, admin_password, chart_secrets
+from .inputs import SEALED, Inputs, admin_password, chart_secrets, secret_manifests
 from .layers import StackId, parts
 from .parsing import parse
 from .rules.chart_values import secret_problems
@@ -38,6 +38,8 @@ class Environment:
     backup_ca: str
     """Of an existing bucket's endpoint."""
     chart_secrets: Mapping[str, Values] = field(repr=False)
+    secret_manifests: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """By cluster."""
     files: Mapping[str, str | None] = field(default_factory=dict, repr=False)
 
     def secret_values(self, chart: str, cluster: str = LOCAL) -> Values:
@@ -87,6 +89,10 @@ def checked_environment(
     backup_ca = inputs.authority("backups.caFile", getattr(settings.backups, "ca_file", None))
     secret_values = inputs.parsed_secret("secretValues", chart_secrets) or {}
     inputs.problems += secret_problems(secret_values)
+    # A cluster whose own settings were refused is still a name that the secret may have.
+    clusters = config["downstream"] if isinstance(config.get("downstream"), dict) else {}
+    provisioned = [name for name in clusters if getattr(settings.downstream.get(name), "kind", "") != "imported"]
+    manifests = inputs.parsed_secret("secretManifests", lambda text: secret_manifests(text, provisioned)) or {}
     git_key = inputs.parsed_secret("gitSshKey", SshKey.checked, sealed=SshKey(private=SEALED, public=SEALED))
     if rancher and parsed.is_sound("rancher.tls") and parsed.is_sound("rancher.valuesStrategy"):
         supplied = isinstance(rancher.tls, SuppliedTls)
@@ -109,5 +115,6 @@ def checked_environment(
         acme_ca=acme_ca,
         backup_ca=backup_ca,
         chart_secrets=secret_values,
+        secret_manifests=manifests,
         files=inputs.files,
     )

@@ -1,18 +1,18 @@
 """Reading the files and secrets that settings point at."""
 
-from collections.abc import Callable, Mapping
+import io
+import re
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
-
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from ranchstack.components.errors import Problem
 from ranchstack.components.kube.values import Values, escaped, normalise
 from ranchstack.components.rancher import pem
 from ranchstack.components.rancher.certificate import CertificateError, ServerCertificate
 from ranchstack.components.rancher.settings import RancherSettings, SuppliedTls
+from ranchstack.components.reading import load_chart_yaml, load_yaml
 
 from .settings import how_to_set
 
@@ -22,6 +22,9 @@ T = TypeVar("T")
 SEALED = "[placeholder]"
 MAX_FILE_BYTES = 1024 * 1024
 _SHORTEST_ADMIN_PASSWORD = 12
+_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+# In `secretValues`, it stands for the delegate's variables.
+HARNESS = "harness"
 CHARTS = (
     "traefik",
     "ingress-nginx",
@@ -39,9 +42,12 @@ CHARTS = (
 def read_text(path: Path) -> str:
     """A small text file. The `ValueError` says what is wrong with it."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
+        # A device or a pipe has no size to ask for.
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
             raise ValueError(f"{path.name} is larger than the limit of {MAX_FILE_BYTES // 1024} KiB. Check the path.")
-        return path.read_text(encoding="utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
     except UnicodeDecodeError:
         raise ValueError(f"{path.name} is not UTF-8 text. Save it as UTF-8 (convert DER or PFX to PEM).") from None
     except OSError as error:
@@ -119,13 +125,32 @@ def admin_password(text: str) -> str:
 
 
 def chart_secrets(text: str) -> dict[str, Values]:
-    try:
-        charts = YAML(typ="safe").load(text) or {}
-    except YAMLError:  # its message quotes the text
-        charts = None
+    charts = load_chart_yaml(text) or {}
     if not isinstance(charts, dict) or not all(isinstance(values, dict) for values in charts.values()):
         raise ValueError("this must be a YAML map from each chart's name to a map of its values.")
-    if unknown := [name for name in charts if str(name).rpartition("/")[2] not in CHARTS]:
-        raise ValueError(f"{len(unknown)} of its keys name no chart. Use: {', '.join(CHARTS)}.")
+    if unknown := [name for name in charts if name.rpartition("/")[2] not in (*CHARTS, HARNESS)]:
+        raise ValueError(f"{len(unknown)} of its keys name no chart. Use: {', '.join(CHARTS)} or {HARNESS}.")
     # Nested, so that they can be merged and checked. Each component normalises them again, with its chart's types.
-    return {name: escaped(normalise(values)) for name, values in charts.items()}
+    return {
+        name: _variables(values) if name.rpartition("/")[2] == HARNESS else escaped(normalise(values))
+        for name, values in charts.items()
+    }
+
+
+def _variables(values: Values) -> Values:
+    if not all(_VARIABLE.fullmatch(name) and isinstance(value, str) for name, value in values.items()):
+        raise ValueError(f"{HARNESS} must be a map from each variable's name to its text. Put numbers in quotes.")
+    if "DELEGATE_TOKEN" in values:
+        raise ValueError("DELEGATE_TOKEN comes from the secret harnessToken. Set that instead.")
+    return values
+
+
+def secret_manifests(text: str, clusters: Collection[str]) -> dict[str, str]:
+    """`clusters` are those that Rancher provisions. No message quotes a key, which may be a line of a secret."""
+    manifests = load_yaml(text) or {}
+    if not isinstance(manifests, dict) or not all(isinstance(manifest, str) for manifest in manifests.values()):
+        raise ValueError("this must be a YAML map from each cluster's name to its manifests as text, as in `apps: |`.")
+    if unknown := manifests.keys() - set(clusters):
+        known = ", ".join(clusters) or "none"
+        raise ValueError(f"{len(unknown)} of its keys name no RKE2 or RKE1 cluster of downstream, which has: {known}.")
+    return {name: manifest for name, manifest in manifests.items() if manifest.strip()}

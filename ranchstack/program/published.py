@@ -12,6 +12,7 @@ WAITING_FOR = "waitingFor"
 DOWNSTREAM_KINDS = "downstreamKinds"
 DOWNSTREAM_RANGES = "downstreamRanges"
 RETIRING_CLUSTERS = "retiringClusters"
+SECRET_MANIFEST_DIGESTS = "secretManifestDigests"
 
 # A reference tells secrets apart only by top-level key, so each output is secret whole or not at all.
 SECRET_OUTPUTS = frozenset(
@@ -28,6 +29,7 @@ SECRET_OUTPUTS = frozenset(
         "runFingerprints",
         "deployPasswords",
         "rancherBackupEncryption",
+        SECRET_MANIFEST_DIGESTS,
     }
 )
 

@@ -78,6 +78,9 @@ class EnvironmentFile:
         replace_secrets(document, "")
         for key in tls_keys:
             config[key] = {"secure": vault.encrypt(_use_own_certificate(config, made_up))}
+        for key in config:
+            if setting_name(key) == "secretManifests" and documents.is_secure(config[key]):
+                config[key] = {"secure": vault.encrypt(made_up.manifests(_provisioned_clusters(config)))}
         for key in self.kubeconfig_keys:
             # Empty would not do for "none": a provider given that falls back on whatever cluster it can find.
             config.pop(key, None)
@@ -110,6 +113,11 @@ def _use_own_certificate(config: dict[str, Any], made_up: MadeUpSecrets) -> str:
         tls["certificateFile"] = str(certificate.certificate_file)
         tls["caFile"] = str(certificate.ca_file)
     return certificate.key
+
+
+def _provisioned_clusters(config: dict[str, Any]) -> list[str]:
+    clusters = _section(config, "downstream").items()
+    return [str(name) for name, one in clusters if not (isinstance(one, dict) and one.get("kind") == "imported")]
 
 
 def _section(config: dict[str, Any], name: str) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -31,6 +32,16 @@ class MadeUpSecrets:
         if key.endswith("Values"):
             return "{}"
         return self._vault.remember(f"value-{quote(path, safe='')}", _ssh_key if key == "gitSshKey" else _random_text)
+
+    def manifests(self, clusters: Iterable[str]) -> str:
+        """A Secret for each of `clusters`, since the user's own secret does not show which of them it names."""
+
+        def manifest(cluster: str) -> str:
+            metadata = {"name": "made-up", "namespace": "kube-system"}
+            data = {"password": self.value("password", f"secretManifests.{cluster}")}
+            return json.dumps({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})
+
+        return json.dumps({cluster: manifest(cluster) for cluster in clusters})
 
     def certificate(self, hostname: str) -> Certificate:
         """A key and chain for `hostname`, since the key of the user's own certificate cannot be had."""

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +25,8 @@ class HarnessDelegateArgs:
     settings: HarnessSettings
     cluster: ClusterAccess
     token: Input[str] = field(repr=False)
+    secret_env: Mapping[str, Input[str]] = field(default_factory=dict, repr=False)
+    """Further variables, which go into the token's Secret."""
 
 
 class HarnessDelegate(ComponentResource):
@@ -38,6 +41,7 @@ class HarnessDelegate(ComponentResource):
         self._child = child.merge(ResourceOptions(delete_before_replace=True))
 
         token, variables = Output.secret(args.token), manifests.variables(settings)
+        secret_env = {key: Output.secret(value) for key, value in args.secret_env.items()}
         metadata = self._metadata(settings.name)
         needs = [
             k8s.core.v1.ServiceAccount(f"{name}.account", metadata=metadata, opts=self._child),
@@ -45,12 +49,12 @@ class HarnessDelegate(ComponentResource):
             k8s.core.v1.Secret(
                 f"{name}.token",
                 metadata=self._metadata(f"{settings.name}-token"),
-                string_data={"DELEGATE_TOKEN": token},
+                string_data={**secret_env, "DELEGATE_TOKEN": token},
                 opts=self._child,
             ),
             *self._bindings(name),
         ]
-        self._workload = self._deployment(name, resources.checksum(token, variables), needs)
+        self._workload = self._deployment(name, resources.checksum(token, {**variables, **secret_env}), needs)
         if settings.upgrader:
             self._upgrader(name, settings.upgrader)
         self.register_outputs({})

@@ -16,9 +16,9 @@ from ranchstack.components.rancher.api import RancherApi
 from ranchstack.components.rancher.provider import rancher_provider
 
 from .. import renewals, takeover
-from ..digests import CLUSTER_DIGESTS, cluster_digest
+from ..digests import CLUSTER_DIGESTS, cluster_digest, digest
 from ..layers import Part
-from ..published import DOWNSTREAM, DOWNSTREAM_KINDS, DOWNSTREAM_RANGES, RANCHER, SNAPSHOTS
+from ..published import DOWNSTREAM, DOWNSTREAM_KINDS, DOWNSTREAM_RANGES, RANCHER, SECRET_MANIFEST_DIGESTS, SNAPSHOTS
 from ..versions.upgrades import ETCD_MACHINES, etcd_machines
 from ..wiring import Wiring
 from .server_tokens import keep_server_tokens
@@ -52,6 +52,9 @@ async def build(wiring: Wiring, part: Part) -> None:
             wiring.export("joinCommands", cluster.join_command, name)
     if isinstance(own, Rke2Settings):
         wiring.export(CLUSTER_DIGESTS, cluster_digest(wiring.environment, name), name)
+        # An empty entry replaces the last one, which a run that stops would keep.
+        if _manifest_digest(wiring, name) or wiring.previous.values.get(SECRET_MANIFEST_DIGESTS, {}).get(name):
+            wiring.export(SECRET_MANIFEST_DIGESTS, _manifest_digest(wiring, name), name)
     if machines := etcd_machines(own):
         wiring.export(ETCD_MACHINES, machines, name)
     wiring.export(_BINDINGS, cluster.binding_grants, name)
@@ -87,7 +90,14 @@ def _binding_history(wiring: Wiring, part: Part) -> BindingHistory:
 
 def _is_unchanged(wiring: Wiring, name: str) -> bool:
     last: str | None = wiring.previous.values.get(CLUSTER_DIGESTS, {}).get(name)
-    return last == cluster_digest(wiring.environment, name)
+    last_manifest: str = wiring.previous.values.get(SECRET_MANIFEST_DIGESTS, {}).get(name, "")
+    return last == cluster_digest(wiring.environment, name) and last_manifest == _manifest_digest(wiring, name)
+
+
+def _manifest_digest(wiring: Wiring, name: str) -> str:
+    """It is kept apart from the cluster's, in a secret output: a digest of a short secret gives the secret away."""
+    manifest = wiring.environment.secret_manifests.get(name)
+    return digest(manifest) if manifest else ""
 
 
 async def _provisioned(
@@ -96,6 +106,7 @@ async def _provisioned(
     settings, name = wiring.environment.settings, str(part.cluster)
     version, rancher_version = own.kubernetes_version or settings.versions.downstream, settings.versions.rancher
     assert version and rancher_version
+    manifest = wiring.environment.secret_manifests.get(name)
     common = vars(
         ProvisionedClusterArgs(
             cluster_name=name,
@@ -103,6 +114,7 @@ async def _provisioned(
             snapshots=await wiring.read(SNAPSHOTS, name) if settings.backups else None,
             schedule=settings.backups or SnapshotSchedule(),
             node_credentials=_node_credentials(wiring) if own.nodes.kind == "ec2" else None,
+            secret_manifest=Output.secret(manifest) if manifest else None,
             disposable=settings.disposable,
         )
     )

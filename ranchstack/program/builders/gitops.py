@@ -8,6 +8,7 @@ from ranchstack.components.gitops.v1.settings import FluxV1Settings
 
 from .. import deploy_keys, rotation, takeover
 from ..guards.gitops import deployed_flux
+from ..inputs import HARNESS
 from ..layers import Part
 from ..published import DOWNSTREAM, MANAGEMENT
 from ..settings import LOCAL
@@ -24,7 +25,8 @@ async def build(wiring: Wiring, part: Part) -> None:
     flux = _flux(wiring, part, settings.flux, cluster) if settings.flux else None
     if settings.harness:
         token = wiring.environment.secrets["harnessToken"].strip()
-        args = HarnessDelegateArgs(settings=settings.harness, cluster=cluster, token=token)
+        secret_env = wiring.environment.secret_values(HARNESS, name)
+        args = HarnessDelegateArgs(settings=settings.harness, cluster=cluster, token=token, secret_env=secret_env)
         wiring.export("harnessDelegates", settings.harness.name, name)
         await HarnessDelegate(f"{part}.harness", args).ready()
     if flux:

@@ -3,9 +3,9 @@
 from ranchstack.components.errors import Problem
 
 from ..parsing import Parsed
-from . import audit, backups, chart_values, cluster, downstream, gitops, rancher, shared, versions
+from . import audit, backups, chart_values, cluster, downstream, gitops, rancher, secrets, shared, versions
 
-_MODULES = (shared, backups, cluster, rancher, downstream, audit, gitops, versions, chart_values)
+_MODULES = (shared, backups, cluster, rancher, downstream, audit, gitops, versions, chart_values, secrets)
 
 
 def problems(parsed: Parsed) -> list[Problem]:
