@@ -4,6 +4,11 @@ from tests.support.certificates import issue
 from tests.support.settings import SECRET, sample
 
 
+def refusal(lab):
+    done = lab.cli("up", "dev", "--sandbox", "--yes", status=2)
+    return " ".join((done.stdout + done.stderr).split())
+
+
 def test_what_exists_is_adopted_and_then_follows_the_settings(open_lab):
     tls = {"source": "supplied", "certificateFile": "tls.pem", "keyFile": "tls.pem"}
     config = sample(backups=None, gitops=None, kubeconfig=SECRET, adminPassword=SECRET, rancher={"tls": tls})
@@ -30,7 +35,10 @@ def test_what_exists_is_adopted_and_then_follows_the_settings(open_lab):
         "downstream.apps.cluster": "fleet-default/apps",
         "downstream.apps.binding.deploy": before[2],
     }
-    lab.change(adopt=adopt, backups={"region": "us-east-1", "bucket": "old-snapshots"}, rancher={"replicas": 2})
+    lab.change(backups={"region": "us-east-1", "bucket": "old-snapshots"}, rancher={"replicas": 2})
+    assert "`backups.bucket: old-snapshots` under `ranchstack:adopt`" in refusal(lab)
+    lab.change(adopt=adopt)
+    assert "the cluster already has Rancher (Helm release rancher, Deployment" in refusal(lab)
     lab.kubectl("dev", "-n", "cattle-system", "delete", "secrets", "--selector", "owner=helm,name=rancher")
     first = lab.run("up")["dev"]
     assert {step["name"] for step in first["steps"] if step["operation"] == "import"} == adopt.keys()

@@ -7,8 +7,9 @@ import pytest
 from ranchstack.automation import Refused
 from ranchstack.automation.check import check_environment
 from ranchstack.program.environment import checked_environment
+from ranchstack.program.settings import SECRETS
 from tests.support.checks import problems
-from tests.support.settings import SECRET, changed, example, on_existing_cluster
+from tests.support.settings import changed, example, on_existing_cluster
 
 CANARY = "hunter2-canary"
 MANIFEST = "downstream.apps.additionalManifest"
@@ -25,7 +26,7 @@ def with_manifest(text):
 
 
 def loaded(folder, config, **secrets):
-    sealed = {name: "[placeholder]" for name, value in config.items() if value == SECRET}
+    sealed = {name: "[placeholder]" for name, value in config.items() if name in SECRETS}
     config = {name: value for name, value in config.items() if name not in sealed}
     return checked_environment(
         name="dev", project="platform", folder=folder, config=config, secrets=sealed | secrets, problems=[]
