@@ -1,8 +1,9 @@
 import re
 from collections.abc import Iterator
 
-from ..record import UNKNOWN, Record, listed
+from ..record import UNKNOWN, Record
 from ..rule import rule
+from . import flags
 
 RKE2 = "rancher2:index/clusterV2:ClusterV2"
 # Also the type of an imported cluster, which has no rkeConfig and whose settings are not ours to judge.
@@ -16,12 +17,7 @@ def _rke1_lacks(cluster: Record, switch: str) -> bool:
 
 
 def _rke2_configs(cluster: Record) -> str:
-    selected = listed(cluster.input("rkeConfig.machineSelectorConfigs"))
-    texts = [
-        cluster.input("rkeConfig.machineGlobalConfig"),
-        *(one if one == UNKNOWN else one.get("config") for one in selected),
-    ]
-    return "\n".join(filter(None, texts))
+    return "\n".join(flags.rke2_configs(cluster))
 
 
 @rule(RKE2, RKE1)
@@ -37,6 +33,7 @@ def cluster_audit(cluster: Record) -> Iterator[str]:
     unaudited = cluster.type == RKE2 and not re.search(f"audit-policy-file|{UNKNOWN}", _rke2_configs(cluster))
     if unaudited or _rke1_lacks(cluster, "kubeApi.auditLog.enabled"):
         yield "the audit log is off, so nothing records who did what. Turn it on."
+    yield from flags.violations(cluster, flags.AUDIT)
 
 
 @rule(RKE2, RKE1)
@@ -45,3 +42,10 @@ def cluster_secrets_encryption(cluster: Record) -> Iterator[str]:
     turned_off = re.search(r"secrets-encryption\W+false", _rke2_configs(cluster))  # RKE2 has it on by default
     if turned_off or _rke1_lacks(cluster, "kubeApi.secretsEncryptionConfig.enabled"):
         yield "Secrets are stored in plain text. Turn secrets encryption on."
+    yield from flags.violations(cluster, flags.ENCRYPTION)
+
+
+@rule(RKE2, RKE1)
+def cluster_access_control(cluster: Record) -> Iterator[str]:
+    """Downstream clusters keep the authentication and authorization that their distribution sets up."""
+    yield from flags.violations(cluster, flags.ACCESS_CONTROL)

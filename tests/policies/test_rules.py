@@ -102,6 +102,14 @@ CASES = {
         [one(RKE2, rkeConfig=UNKNOWN), rke1("etcd", "backupConfig", True), one(RKE1)],
         [one(RKE2, rkeConfig={"etcd": {"disableSnapshots": True}}), rke1("etcd", "backupConfig", False)],
     ),
+    "cluster-access-control": (
+        [
+            one(RKE2, rkeConfig=UNKNOWN),
+            one(RKE2, rkeConfig={"machineGlobalConfig": "kube-apiserver-arg: [authorization-mode+=Webhook]"}),
+            one(RKE1, rkeConfig={"services": {"kubelet": {"extraArgs": {"anonymous-auth": UNKNOWN}}}}),
+        ],
+        [one(RKE2, rkeConfig={"machineSelectorConfigs": [{"config": "kubelet-arg: --anonymous-auth"}]})],
+    ),
     "cluster-audit": (
         [
             one(RKE2, rkeConfig={"machineSelectorConfigs": [{"config": "audit-policy-file: rules"}]}),
