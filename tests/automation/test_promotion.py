@@ -1,9 +1,13 @@
+from types import SimpleNamespace
+
 import pytest
 
-from ranchstack.automation import Project, Refused
+from ranchstack.automation import Project, Refused, check
 from ranchstack.automation.promotion.editing import with_versions
 from ranchstack.automation.promotion.gate import require_promoted
+from ranchstack.automation.promotion.promote import promote
 from ranchstack.automation.promotion.step import safe_step
+from ranchstack.automation.status import LayerStatus
 from ranchstack.program.layers import StackId
 from ranchstack.program.versions.proven import used_versions
 from tests.support.settings import sample, without_rancher_backup, write_project
@@ -99,3 +103,45 @@ config:
 def test_a_version_that_is_an_alias_is_left_for_a_person():
     with pytest.raises(Refused, match="by hand"):
         with_versions("shared: &v 2.13.3\nconfig:\n  ranchstack:versions:\n    rancher: *v\n", {"rancher": "2.14.3"})
+
+
+def promoted(folder, source, **changes):
+    """Promote the versions that `source` has run into the shipped prod, and return the file's own."""
+    project = Project(write_project(folder, prod=sample("prod", **changes), staging=sample("staging")))
+    status = LayerStatus(StackId("staging"), last_result="succeeded", history=source)
+    staging = SimpleNamespace(name="staging", status=lambda: [status])
+    promote(staging, SimpleNamespace(name="prod", project=project, version_history=dict))
+    assert check(project, "prod").problems == []
+    versions = project.load("prod").settings.versions
+    return versions.rancher, versions.rancher_backup
+
+
+@pytest.mark.parametrize(
+    ("source", "written"),
+    [
+        ({"rancher": ["2.14.3"]}, ("2.14.3", "109.0.1+up10.0.1")),
+        ({"rancher": ["2.14.3"], "rancherBackup": ["109.0.4+up10.0.4"]}, ("2.14.3", "109.0.4+up10.0.4")),
+        (
+            {"rancher": ["2.14.3", "2.15.0"], "rancherBackup": ["109.0.4+up10.0.4", "110.0.0+up11.0.0"]},
+            ("2.14.3", "109.0.4+up10.0.4"),
+        ),
+        ({"rancher": ["2.13.5"]}, ("2.13.5", "108.0.2+up9.0.2")),
+    ],
+    ids=["the source takes no backups", "it does", "one hop", "a patch"],
+)
+def test_the_backup_chart_follows_rancher(tmp_path, source, written):
+    old = {"rancher": "2.13.3", "rancherBackup": "108.0.2+up9.0.2", "kubernetes": "1.34"}
+    assert promoted(tmp_path, source, versions=old) == written
+
+
+def test_the_chart_that_follows_rancher_needs_no_consent_if_the_source_takes_no_backups(tmp_path):
+    settings = Project(write_project(tmp_path, prod=sample("prod"))).load("prod").settings
+    running = {"rancher": ["2.13.3"], "rancherBackup": ["108.0.2+up9.0.2"]}
+    require_promoted(settings, [(PROD, running)], {"staging": {"rancher": ["2.14.3"]}}.get, [])
+
+
+def test_a_version_that_breaks_another_setting_is_not_written(tmp_path):
+    removed = {"apps": {"extraArgs": {"kubelet": {"pod-infra-container-image": "pause"}}}}
+    with pytest.raises(Refused, match=r"(?s)nothing was written.*removed this flag"):
+        promoted(tmp_path, {"downstream": ["v1.35.7+rke2r1"]}, downstream=removed)
+    assert "v1.35.7" not in (tmp_path / "Pulumi.prod.yaml").read_text()

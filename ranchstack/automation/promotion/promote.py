@@ -1,5 +1,8 @@
+import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import unified_diff
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ranchstack.components.errors import Problem, Refused
@@ -7,9 +10,10 @@ from ranchstack.program.layers import StackId
 from ranchstack.program.project import Project
 from ranchstack.program.versions.proven import used_versions
 
+from ..check import check
 from .editing import with_versions
 from .history import combined
-from .step import safe_step
+from .step import BACKUP_CHART, safe_step
 
 if TYPE_CHECKING:
     from ..deployment import Deployment
@@ -56,6 +60,8 @@ def promote(
     changes = {
         name: version for name, version in step.versions.items() if version not in (running[name], written[name])
     }
+    if "rancher" in changes and step.versions.get(BACKUP_CHART) != written.get(BACKUP_CHART):
+        changes[BACKUP_CHART] = step.versions[BACKUP_CHART]
     overrides = [
         f"downstream.{name} keeps its own kubernetesVersion, {version}."
         for name, cluster in settings.downstream.items()
@@ -69,7 +75,32 @@ def promote(
     path = (project or target.project).settings_file(target.name)
     before = path.read_bytes().decode()
     after = with_versions(before, changes)
+    if changes:
+        _require_valid(project or target.project, target.name, after, changes)
     if write and changes:
         path.write_bytes(after.encode())
     diff = "".join(unified_diff(before.splitlines(True), after.splitlines(True), path.name, path.name, n=2))
     return Promotion(source.name, target.name, changes, [*step.notes, *overrides], diff)
+
+
+@dataclass(frozen=True)
+class _Draft(Project):
+    """A project in which one environment's settings are read from another file."""
+
+    environment: str
+    file: Path
+
+    def settings_file(self, stack: str) -> Path:
+        return self.file if stack == self.environment else super().settings_file(stack)
+
+
+def _require_valid(project: Project, name: str, text: str, changes: Mapping[str, str]) -> None:
+    """A version can break a setting beside it, such as a flag that Kubernetes has removed."""
+    with tempfile.TemporaryDirectory(prefix="ranchstack-") as folder:
+        file = Path(folder, project.settings_file(name).name)
+        file.write_bytes(text.encode())
+        problems = check(_Draft(project.folder, name, file), name).problems
+    if problems:
+        versions = ", ".join(f"{key} {version}" for key, version in changes.items())
+        summary = f"`check` would refuse {name} with {versions}, so nothing was written. Fix the rest, then promote."
+        raise Refused([Problem("versions", summary), *problems])

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from ranchstack.components.rancher.backup import releases
 from ranchstack.components.settings import release_of
 from ranchstack.program.guards.versions import hops, middles
 from ranchstack.program.layers import StackId
@@ -13,6 +14,8 @@ from ranchstack.program.versions.table import PRODUCTS, Minor, conflicts, dotted
 
 from .gate import OVERRIDE
 from .history import History, has_run, translated
+
+BACKUP_CHART = "rancherBackup"
 
 _ONE_MINOR_AT_A_TIME = {"kubernetes", "downstream", *PRODUCTS}
 # The newest public patches known, for a hop that the source never ran.
@@ -32,6 +35,8 @@ def safe_step(name: str, settings: EnvironmentSettings, running: Mapping[str, st
     """`running` has a version for each one that the environment `name` uses."""
     step = Step(dict(running))
     for key, now in running.items():
+        if key == BACKUP_CHART:  # it follows Rancher
+            continue
         ran = [version for one in source.get(key, []) if (version := translated(key, one, now, source))]
         if not ran or translated(key, source[key][-1], now, source) is None:
             step.notes.append(f"{key} stays at {now}: the source runs nothing that can stand for it.")
@@ -39,11 +44,30 @@ def safe_step(name: str, settings: EnvironmentSettings, running: Mapping[str, st
             step.notes.append(f"{key} stays at {now}: {ran[-1]} would be a downgrade.")
         elif order > 0 or release_of(ran[-1]) == release_of(now):
             step.versions[key] = _first_hop(key, now, ran, source, step.notes)
+    if BACKUP_CHART in running and not _backup_chart(step.versions["rancher"], running[BACKUP_CHART], source):
+        fix = f"Set it and a {releases.chart_major(step.versions['rancher'])}.x {BACKUP_CHART} by hand."
+        step.notes.append(
+            f"rancher stays at {running['rancher']}: no backup chart is known for {step.versions['rancher']}. {fix}"
+        )
+        step.versions["rancher"] = running["rancher"]
     while obstacle := _obstacle(name, settings, running, step.versions):
         key, reason = obstacle
         step.notes.append(f"{key} stays at {running[key]} for now: {reason}. Promote again after `up`.")
         step.versions[key] = running[key]
+    if (now := running.get(BACKUP_CHART)) and (chart := _backup_chart(step.versions["rancher"], now, source)):
+        step.versions[BACKUP_CHART] = chart
+        if chart != now and chart not in source.get(BACKUP_CHART, []):
+            consent = "" if has_run(BACKUP_CHART, chart, source) else f", so `up` will need `--allow {OVERRIDE}`"
+            step.notes.append(f"{BACKUP_CHART} follows Rancher to {chart}, which has not run in the source{consent}.")
     return step
+
+
+def _backup_chart(rancher: str, now: str, source: History) -> str | None:
+    """Each minor of Rancher has its own charts. The source may have run none, if it takes no backups."""
+    fitting = [chart for chart in [now, *source.get(BACKUP_CHART, [])] if releases.is_for(chart, rancher)]
+    if not fitting:
+        return releases.known_release(rancher)
+    return now if now in fitting and _compared(fitting[-1], now) < 0 else fitting[-1]
 
 
 def _compared(one: str, other: str) -> int:
