@@ -6,13 +6,13 @@ from pulumi import ComponentResource, Input, InvokeOptions, Output, ResourceOpti
 
 from ..access import SnapshotTarget
 from ..aws import s3_endpoint
+from ..errors import Refused
 from ..generations import KeyGenerations, generation_name
-from ..naming import physical_name
 from ..outputs import after
+from . import names
+from .bucket_name import default_bucket_name
 from .documents import tls_only_policy, writer_policy
 from .settings import ManagedBucketSettings
-
-_ACCOUNT_SUFFIX_LENGTH = len("-123456789012")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +39,8 @@ class EtcdBackups(ComponentResource):
     """By cluster and generation."""
 
     def __init__(self, name: str, args: EtcdBackupsArgs, opts: ResourceOptions | None = None) -> None:
+        if problems := list(names.user_clashes(args.clusters)):
+            raise Refused(problems)
         super().__init__("ranchstack:index:EtcdBackups", name, None, opts)
         self.bucket = self._bucket(name, args)
         self.keys = {}
@@ -49,10 +51,7 @@ class EtcdBackups(ComponentResource):
         if args.settings.bucket:
             return Output.from_input(args.settings.bucket)
         account = args.account_id or aws.get_caller_identity_output(opts=InvokeOptions(parent=self)).account_id
-        stem = Output.from_input(args.name_prefix).apply(
-            lambda prefix: physical_name(prefix, "etcd", limit=63 - _ACCOUNT_SUFFIX_LENGTH)
-        )
-        return Output.concat(stem, "-", account)
+        return Output.all(args.name_prefix, account).apply(lambda known: default_bucket_name(*known))
 
     def _bucket(self, name: str, args: EtcdBackupsArgs) -> Output[str]:
         # A bucket that is kept must stay private, encrypted and pruned, so its settings are kept with it.
@@ -112,9 +111,7 @@ class EtcdBackups(ComponentResource):
         child, region = ResourceOptions(parent=self), args.settings.region
         user = aws.iam.User(
             f"{name}.user",
-            name=Output.from_input(args.name_prefix).apply(
-                lambda prefix: physical_name(prefix, "etcd", cluster, limit=64)
-            ),
+            name=Output.from_input(args.name_prefix).apply(lambda prefix: names.user_name(prefix, cluster)),
             opts=child,
         )
         policy = aws.iam.UserPolicy(

@@ -47,11 +47,28 @@ class BucketClient:
     bucket: str
     access_key: str
     secret_key: str
+    session_token: str = ""
     ca: str = ""
 
     def objects(self, folder: str) -> Iterator[StoredObject]:
         """Those directly in `folder`."""
         prefix = f"{folder}/"
+        for page in self._pages(prefix):
+            for entry in page.iterfind("{*}Contents"):
+                key, size, written = (entry.findtext(f"{{*}}{field}", "") for field in ("Key", "Size", "LastModified"))
+                yield StoredObject(key.removeprefix(prefix), int(size), datetime.fromisoformat(written))
+
+    def snapshots(self, folder: str) -> list[StoredObject]:
+        """Newest first. RKE2's `.metadata` is a folder further down, and the key check's object is empty."""
+        found = (one for one in self.objects(folder) if one.size and not one.name.startswith("."))
+        return sorted(found, key=lambda one: (one.written, one.name), reverse=True)
+
+    def folders(self, prefix: str) -> list[str]:
+        """Those directly under `prefix`, which is empty or ends in a slash."""
+        found = (entry for page in self._pages(prefix) for entry in page.iterfind("{*}CommonPrefixes/{*}Prefix"))
+        return [str(entry.text).removeprefix(prefix).removesuffix("/") for entry in found]
+
+    def _pages(self, prefix: str) -> Iterator[ElementTree.Element]:
         query = {"list-type": "2", "prefix": prefix, "delimiter": "/"}
         while True:
             try:
@@ -60,9 +77,7 @@ class BucketClient:
                 page = None
             if page is None or not page.tag.endswith("ListBucketResult"):
                 raise NotReady(f"what answers at {self.endpoint} is not S3")
-            for entry in page.iterfind("{*}Contents"):
-                key, size, written = (entry.findtext(f"{{*}}{field}", "") for field in ("Key", "Size", "LastModified"))
-                yield StoredObject(key.removeprefix(prefix), int(size), datetime.fromisoformat(written))
+            yield page
             if not (following := page.findtext("{*}NextContinuationToken")):
                 return
             query["continuation-token"] = following
@@ -89,7 +104,8 @@ class BucketClient:
         path = quote(f"/{self.bucket}/{key}" if key else f"/{self.bucket}")
         url = f"https://{self.endpoint}{path}?{urlencode(query or {}, quote_via=quote)}".removesuffix("?")
         signed = AWSRequest(method, url)
-        S3SigV4Auth(Credentials(self.access_key, self.secret_key), "s3", self.region).add_auth(signed)
+        credentials = Credentials(self.access_key, self.secret_key, self.session_token or None)
+        S3SigV4Auth(credentials, "s3", self.region).add_auth(signed)
         request = urllib.request.Request(url, headers=dict(signed.headers), method=method)
         try:
             with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS, context=self._trust) as answer:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -26,6 +26,8 @@ class KeptToken:
     """A shell command that prints the token."""
     problem: str | None = None
     """Why it cannot be read with these credentials, although it is there."""
+    source: Mapping[str, Any] = field(default_factory=dict)
+    """Where a probe can read it, if it is in a store."""
 
     def to_json(self) -> dict[str, Any]:
         shown = {"hash": self.hash, "keptAt": self.kept_at.isoformat(), "place": self.place}
@@ -67,6 +69,18 @@ def kept_agent_token(
     return min(found, key=lambda token: (token.hash is None, token.kept_at), default=None)
 
 
+def kept_backup_keys(engine: Engine, environment: Environment) -> list[KeptToken]:
+    """Return the encryption configs of Rancher's backups, newest first. Raises `EngineError` as `kept_tokens` does."""
+    store, prefix = token_store(environment.settings), environment.name_prefix
+    if isinstance(store, KeyVaultSettings):
+        found = _in_vault(engine, environment, store.name, names.backup_key_vault_tags(prefix))
+    elif store:
+        found = _in_parameters(engine, environment, store.region, names.backup_key_folder(prefix))
+    else:
+        return []
+    return sorted(found, key=lambda key: key.kept_at, reverse=True)
+
+
 def _in_parameters(
     engine: Engine, environment: Environment, region: str, folder: str, server_hash: str = "", *, bundled: bool = False
 ) -> Iterator[KeptToken]:
@@ -76,7 +90,7 @@ def _in_parameters(
         fetch = ["aws", "ssm", "get-parameter", "--region", region, "--name", entry["name"], "--with-decryption"]
         command = shlex.join([*fetch, "--query", "Parameter.Value", "--output", "text"]) + " | jq -r .token" * bundled
         if server_hash in entry["name"]:
-            yield _kept(entry, f"the parameter {entry['name']} in {region}", command)
+            yield _kept(entry, f"the parameter {entry['name']} in {region}", command, asked)
 
 
 def _in_vault(
@@ -87,22 +101,32 @@ def _in_vault(
         fetch = ["az", "keyvault", "secret", "show", "--vault-name", vault, "--name", entry["name"]]
         command = shlex.join([*fetch, "--query", "value", "--output", "tsv"])
         if server_hash in entry["name"]:
-            yield _kept(entry, f"the secret {entry['name']} in the key vault {vault}", command)
+            yield _kept(
+                entry,
+                f"the secret {entry['name']} in the key vault {vault}",
+                command,
+                {"vault": vault, "tenant": tenant},
+            )
 
 
-def _kept(entry: Mapping[str, Any], place: str, command: str) -> KeptToken:
+def _kept(entry: Mapping[str, Any], place: str, command: str, store: Mapping[str, Any] | None = None) -> KeptToken:
     kept_at = datetime.fromisoformat(entry["time"])
     return KeptToken(
-        hash=entry.get("hash"), kept_at=kept_at, place=place, command=command, problem=entry.get("problem")
+        hash=entry.get("hash"),
+        kept_at=kept_at,
+        place=place,
+        command=command,
+        problem=entry.get("problem"),
+        source={**store, "name": entry["name"]} if store else {},
     )
 
 
 def _in_outputs(
-    environment: Environment, cluster: str, outputs: Mapping[str, Any], field: str, server_hash: str = ""
+    environment: Environment, cluster: str, outputs: Mapping[str, Any], part: str, server_hash: str = ""
 ) -> Iterator[KeptToken]:
     key = f"{SERVER_TOKENS}.{cluster}"
     fetch = shlex.join(["ranchstack", "output", environment.name, key, "--show-secrets"])
     for index, entry in enumerate(outputs.get(SERVER_TOKENS, {}).get(cluster, [])):
-        if field in entry and server_hash in names.token_hash(entry["token"]):
-            described = {"hash": names.token_hash(entry[field]), "time": entry["since"]}
-            yield _kept(described, f"the secret output {key}", f"{fetch} | jq -r '.[{index}].{field}'")
+        if part in entry and server_hash in names.token_hash(entry["token"]):
+            described = {"hash": names.token_hash(entry[part]), "time": entry["since"]}
+            yield _kept(described, f"the secret output {key}", f"{fetch} | jq -r '.[{index}].{part}'")

@@ -20,6 +20,7 @@ from ranchstack.components.rancher.backup import encryption, names
 from ranchstack.components.rancher.values import NAMESPACE as RANCHER_NAMESPACE
 from ranchstack.program.settings import LOCAL, RANCHER_DATA
 
+from .server_tokens import value_at
 from .snapshots import NAMESPACE, Outputs, folder_of, key_of
 
 _DEFINITION = create_global_resource(
@@ -30,14 +31,15 @@ _RECORDS = {names.CLUSTERS: "cluster", "machines.cluster.x-k8s.io": "machine", "
 _VERSION_SETTING = "settings.management.cattle.io/server-version"
 
 
-async def contents(outputs: Outputs, name: str) -> dict[str, Any]:
+async def contents(outputs: Outputs, name: str, kept: dict[str, Any] | None = None) -> dict[str, Any]:
+    """`kept` is the source of an earlier key, to try in place of the present one."""
     try:
         key, path = key_of(outputs, RANCHER_DATA), f"{folder_of(outputs, RANCHER_DATA)}/{name}"
         _, archive = await asyncio.to_thread(key.request, "GET", path)
     except Denied as denial:
         cure = "Run `ranchstack backup verify`."
         raise NotReady(f"The key of {RANCHER_DATA} cannot read {name} ({denial}). {cure}") from None
-    return described(archive, outputs.get(names.ENCRYPTION_OUTPUT))
+    return described(archive, value_at(kept) if kept else outputs.get(names.ENCRYPTION_OUTPUT))
 
 
 def described(archive: bytes, config: str | None) -> dict[str, Any]:

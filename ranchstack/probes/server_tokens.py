@@ -42,6 +42,17 @@ def _parameter_store(region: str, account: str | None, role: str | None) -> Any:
     return aws.client("ssm", region, role)
 
 
+def value_at(source: dict[str, Any]) -> str:
+    """Return what is kept at the `source` of a `KeptToken`. It is for other probes, and must not leave this process."""
+    if "vault" in source:
+        from .key_vault import open_vault
+
+        with open_vault(source["vault"], source["tenant"]) as opened:
+            return opened.value_of(source["name"])
+    ssm = aws.client("ssm", source["region"], source["role"])
+    return str(ssm.get_parameter(Name=source["name"], WithDecryption=True)["Parameter"]["Value"])
+
+
 async def in_vault(vault: str, tags: dict[str, str], tenant: str | None) -> list[Entry]:
     from .key_vault import VaultRefusal, open_vault
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from ranchstack.components.kube.values import lookup
 from ranchstack.components.rancher.backup.releases import chart_major, known_release
 from ranchstack.policies.rule import Rule
 from ranchstack.policies.rules import backups as rules
@@ -66,6 +67,9 @@ def _gaps(settings: EnvironmentSettings, part: Part) -> Iterator[BackupGap]:
     if not rancher.backup and not (on_rke2 and settings.backups):
         lines = _bucket_lines(settings) if on_rke2 else _operator_lines(settings)
         yield BackupGap(part, rules.offsite_rancher_backups, "nothing backs up Rancher's data", f"Add {lines}")
+    if rancher.backup and lookup(rancher.backup.values, "s3.enabled") is False:
+        fix = "Remove `s3.enabled` from rancher.backup.values"
+        yield BackupGap(part, rules.offsite_rancher_backups, "Rancher's backups stay in its cluster", fix)
     if rancher.backup and not token_store(settings):
         problem = "the key to Rancher's backups is kept only in the state, and none can be restored without it"
         yield BackupGap(part, rules.kept_backup_key, problem, _STORE)

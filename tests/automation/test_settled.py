@@ -9,7 +9,7 @@ import pytest
 from ranchstack.automation import Project, graph
 from ranchstack.automation.engine import EngineError
 from ranchstack.automation.settled import Settled
-from ranchstack.program import fingerprint, layers
+from ranchstack.program import builders, fingerprint, layers
 from ranchstack.program.builders import token_stores
 from ranchstack.program.digests import upstream_digest
 from ranchstack.program.fingerprint import FINGERPRINTS, fingerprints, resources_digest
@@ -243,7 +243,7 @@ def test_a_deleted_token_is_renewed_for_a_layer_that_needs_it(deployed, dead):
 
 
 # What `fingerprint` covers. A builder that reads more must have it added there, and then here.
-EVERY_LAYERS = {"disposable", "aws", "azure", "adopt", "versions"}
+EVERY_LAYERS = {"disposable", "aws", "azure", "adopt", "versions", "backup_gaps"}
 COVERED = {
     "backups": {"backups", "backup_folders"},
     "cluster": {
@@ -254,7 +254,7 @@ COVERED = {
         "versions.traefik",
         "versions.ingress_nginx",
     },
-    "rancher": {"rancher", "versions.rancher", "versions.cert_manager", "versions.rancher_backup"},
+    "rancher": {"rancher", "token_store", "versions.rancher", "versions.cert_manager", "versions.rancher_backup"},
     "downstream": {"downstream", "backups", "token_store", "versions.downstream", "versions.rancher"},
     "gitops": {"gitops", "versions.flux", "versions.flux_sync", "versions.helm_operator"},
 }
@@ -266,11 +266,11 @@ def test_no_layer_reads_a_setting_that_its_fingerprint_leaves_out(monkeypatch):
     def noting(name, derive):
         """What is derived counts as one setting, whatever it reads."""
 
-        def derived(settings):
+        def derived(*arguments):
             read.get(reader.get(), set()).add(name)
             token = reader.set(None)
             try:
-                return derive(settings)
+                return derive(*arguments)
             finally:
                 reader.reset(token)
 
@@ -293,6 +293,7 @@ def test_no_layer_reads_a_setting_that_its_fingerprint_leaves_out(monkeypatch):
     folders = property(noting("backup_folders", EnvironmentSettings.backup_folders.fget))
     monkeypatch.setattr(EnvironmentSettings, "backup_folders", folders)
     monkeypatch.setattr(token_stores, "token_store", noting("token_store", token_stores.token_store))
+    monkeypatch.setattr(builders, "gaps_of", noting("backup_gaps", builders.gaps_of))
     monkeypatch.setattr(graph, "build", watched)
     examples = Project(ROOT / "examples" / "settings")
     for environment in [*map(examples.load, examples.environments()), Project(ROOT).load("prod")]:

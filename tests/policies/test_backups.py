@@ -83,3 +83,15 @@ def test_an_exemption_for_one_cluster_does_not_cover_another(tmp_path):
     exemption = {"rule": "offsite-snapshots", "resource": "downstream.batch.*", "reason": "It holds no data."}
     config = example("machine-pools", downstream={"apps": {}}, policyExemptions=[exemption])
     assert list(problems(tmp_path, config)) == [SNAPSHOTS]
+
+
+def test_an_operator_that_writes_to_no_bucket_is_no_backup(tmp_path):
+    config = sample("prod", rancher={"backup": {"values": {"s3.enabled": False, "persistence.enabled": True}}})
+    assert list(problems(tmp_path, config)) == [RANCHER]
+
+
+@pytest.mark.parametrize("store", [None, {"kind": "keyVault", "vaultId": VAULT}], ids=["parameters", "vault"])
+def test_the_key_to_ranchers_backups_is_in_the_store_and_outlives_destroy(tmp_path, store):
+    made = resources(tmp_path, sample("prod", backups={"tokenStore": store}))
+    assert made["rancher.backup.kept-key"]["retainOnDelete"]
+    assert ("rancher.keyStore.key" in made and made["rancher.keyStore.key"]["retainOnDelete"]) == (store is None)

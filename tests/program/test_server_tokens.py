@@ -24,7 +24,10 @@ def test_a_managed_bucket_brings_one_key_for_all_clusters_which_no_backup_user_m
     planned = resources(tmp_path, sample("prod", promoteFrom=None, downstream=clusters))
     tokens = [name for name in planned if ".server-token." in name]
     assert tokens == [TOKEN, "downstream.batch.server-token.1"]
-    assert types(planned).count("aws:kms/key:Key") == 1
+    assert [name for name, one in planned.items() if one["type"] == "aws:kms/key:Key"] == [
+        "rancher.keyStore.key",
+        "downstream.serverTokens.key",
+    ]
     assert all(planned[name]["retainOnDelete"] for name in [*tokens, "downstream.serverTokens.key"])
 
     policies = [json.loads(one["inputs"]["policy"]) for one in planned.values() if one["type"].endswith(":UserPolicy")]

@@ -13,6 +13,8 @@ from ranchstack.program.settings import LOCAL, RANCHER_DATA
 from ..backend import Backend
 from ..engine import Engine, EngineError
 from . import operator_steps
+from .coverage import uncovered
+from .former import former_backups
 from .inventory import ClusterBackups, Snapshot, inventory, is_running, writers
 from .restore_downstream import DownstreamRestore
 from .restore_management import ManagementRestore
@@ -37,12 +39,29 @@ class Backups:
         self._settings = environment.settings
 
     def snapshots(self, cluster: str | None = None) -> list[ClusterBackups]:
-        return self._inventory(self._outputs(cluster), cluster)
+        """Those of what has been removed or destroyed come last."""
+        if not self._settings.backups:
+            raise self._unknown(cluster)
+        outputs = self._read_outputs()
+        found = self._inventory(outputs, cluster)
+        if (cluster and found) or any(one.error for one in found):
+            return found
+        try:
+            found += former_backups(self._backend, self._engine, self._environment, outputs, cluster)
+        except EngineError as error:
+            raise EngineError(f"The snapshots of what is not deployed cannot be listed: {error}.") from None
+        if not found:
+            raise self._unknown(cluster)
+        return found
 
     def verify(self, cluster: str | None = None) -> list[Verification]:
         """Tries each key with an empty object, which it deletes again."""
-        outputs = self._outputs(cluster)
-        return verified(self._engine, outputs, self._inventory(outputs, cluster))
+        outputs = self._read_outputs()
+        gaps = [gap for gap in uncovered(self._settings, outputs) if cluster in (None, gap.source)]
+        found = self._inventory(outputs, cluster)
+        if not found and not (gaps and outputs):
+            raise self._unknown(cluster)
+        return verified(self._engine, outputs, found, gaps)
 
     def now(self, cluster: str, *, timeout_seconds: float = USUAL_SECONDS) -> Snapshot:
         """Takes a snapshot and waits until it is in the bucket. Raises `EngineError` if none arrives."""
@@ -91,20 +110,31 @@ class Backups:
     def _inventory(self, outputs: dict[str, Any], cluster: str | None) -> list[ClusterBackups]:
         return inventory(self._engine, self._settings, outputs, [cluster] if cluster else [])
 
-    def _outputs(self, cluster: str | None) -> dict[str, Any]:
-        """Once it is sure that `cluster`, or else anything, writes to the bucket."""
+    def _outputs(self, cluster: str) -> dict[str, Any]:
+        """Once it is sure that `cluster` writes to the bucket."""
+        outputs = self._read_outputs() if self._settings.backups and cluster in self._settings.backup_folders else {}
+        if cluster not in writers(self._settings, outputs):
+            raise self._unknown(cluster)
+        return outputs
+
+    def _unknown(self, cluster: str | None) -> Refused:
+        """Return why `cluster`, or else anything, does not write to the bucket."""
         name, planned = self._environment.name, self._settings.backup_folders
         if not self._settings.backups or not planned:
-            raise Refused.because("backups", f"nothing in {name} writes to a bucket. See docs/backups.md.")
-        if cluster is not None and cluster not in planned:
-            reasons = {
-                LOCAL: "only an RKE2 management cluster has snapshots of ours",
-                RANCHER_DATA: "rancher.backup is not set",
-            }
-            reason = reasons.get(cluster, f"{name} keeps no snapshots of such a cluster")
-            raise Refused.because(cluster, f"{reason}. Choose from: {', '.join(planned)}.")
-        outputs = self._read_outputs()
-        able = writers(self._settings, outputs)
-        if not able or (cluster is not None and cluster not in able):
-            raise Refused.because(cluster or "backups", f"it is not deployed. Run `ranchstack up {name}` first.")
-        return outputs
+            return Refused.because("backups", f"nothing in {name} writes to a bucket. See docs/backups.md.")
+        if cluster is None or cluster in planned:
+            layer = (
+                " --layer backups --layer cluster"
+                if cluster == RANCHER_DATA and self._settings.layout == "split"
+                else ""
+            )
+            return Refused.because(
+                cluster or "backups", f"it is not deployed. Run `ranchstack up {name}{layer}` first."
+            )
+        reasons = {
+            LOCAL: "only an RKE2 management cluster has snapshots of ours",
+            RANCHER_DATA: "rancher.backup is not set",
+        }
+        reason = reasons.get(cluster, f"the settings of {name} have no such cluster with snapshots")
+        again = "To restore one that was removed, first add it again and run `up`."
+        return Refused.because(cluster, f"{reason}. Choose from: {', '.join(planned)}. {again}")

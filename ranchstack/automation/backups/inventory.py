@@ -24,6 +24,8 @@ class Freshness(StrEnum):
     MISSING = "missing"
     UNKNOWN = "unknown"
     """The bucket could not be listed."""
+    NOT_DEPLOYED = "not deployed"
+    """What wrote these snapshots has been removed."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class ClusterBackups:
     interval: timedelta
     snapshots: list[Snapshot] = field(default_factory=list)
     """Newest first."""
+    deployed: bool = True
     running: bool = True
     born: datetime | None = None
     """Asked for only when no snapshot is fresh."""
@@ -72,6 +75,8 @@ class ClusterBackups:
     def freshness(self) -> Freshness:
         if self.error:
             return Freshness.UNKNOWN
+        if not self.deployed:
+            return Freshness.NOT_DEPLOYED if self.snapshots else Freshness.MISSING
         if self.newest and self.newest.age <= self.allowed_age:
             return Freshness.FRESH
         if not self.running or (self.born and datetime.now(UTC) - self.born <= self.allowed_age):
@@ -81,7 +86,7 @@ class ClusterBackups:
     @property
     def trouble(self) -> str | None:
         """What needs attention, as a clause to follow the cluster's name."""
-        if self.freshness not in (Freshness.STALE, Freshness.MISSING):
+        if not self.deployed or self.freshness not in (Freshness.STALE, Freshness.MISSING):
             return self.error
         found = f"its newest snapshot is {in_words(self.newest.age)} old" if self.newest else "it has no snapshot"
         cure = "`ranchstack backup now` takes one, or says what stops it"

@@ -19,6 +19,7 @@ from ranchstack.program.settings import LOCAL
 from ranchstack.program.versions.rollback import CLEANUP, needs_cleanup
 
 from ..engine import EngineError
+from ..server_tokens import KeptToken, kept_backup_keys
 from .operator_steps import OperatorSteps
 from .restoring import Restore
 from .steps import RestoreStep
@@ -35,6 +36,8 @@ class _File:
     encrypted: list[str]
     plain: list[str]
     opens: bool
+    key: KeptToken | None = None
+    """The earlier key that decrypts it, if the present one does not."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +73,8 @@ class RancherRestore(Restore):
         prune = in_place and same_cluster and not newer
         steps += self._restore(file, prune=prune, install=cleanup or not cluster.operator)
         # After an upgrade by hand, `up` would otherwise see nothing to change, and leave Rancher stopped.
-        if not in_place or (runs_newer and _is_newer(cluster.version, recorded)):
+        # A rebuilt environment has no releases in its state to refresh.
+        if recorded and (not in_place or (runs_newer and _is_newer(cluster.version, recorded))):
             steps.append(self._refresh_releases(same_cluster=same_cluster))
         return [*steps, self._bring_up(rollback=runs_newer or _is_newer(recorded, file.version))]
 
@@ -84,13 +88,9 @@ class RancherRestore(Restore):
             raise self._refusal(f"the management cluster cannot be read: {error}. {cure}") from None
 
     def _read_file(self) -> _File:
-        found = self._engine.probe("rancher_backups", "contents", outputs=self._outputs, name=self._snapshot.name)
-        if found.pop("damaged"):
-            raise self._refusal("it is not a whole backup of Rancher. Choose another.")
-        file, wanted = _File(**found), self._environment.settings.versions.rancher
+        file, wanted = self._contents(), self._environment.settings.versions.rancher
         if not file.opens:
-            cure = f"It takes the output {names.ENCRYPTION_OUTPUT} of that time. See docs/restores.md."
-            raise self._refusal(f"this environment has no key that decrypts it. {cure}")
+            file = self._with_kept_key()
         if file.version and release_of(file.version) != release_of(str(wanted)):
             cure = f"Set versions.rancher to {file.version}, and versions.rancherBackup to match. Do not run `up` yet."
             raise self._refusal(f"it holds the data of Rancher {file.version}, and the settings name {wanted}. {cure}")
@@ -98,9 +98,35 @@ class RancherRestore(Restore):
             self._notes.append(f"It holds the data of Rancher {file.version}.")
         else:
             self._notes.append(f"It does not say which Rancher wrote it. These steps are right only for {wanted}.")
-        if file.encrypted:
+        if file.key:
+            self._notes.append(
+                f"It is from an earlier deployment, and {file.key.place} decrypts it. It brings back the admin's "
+                "password of that time: first set the secret adminPassword to that, or `up` cannot log in. It also "
+                "brings back the clusters of that time: delete those that are gone in Rancher, or `adopt` them."
+            )
+        elif file.encrypted:
             self._notes.append(f"The output {names.ENCRYPTION_OUTPUT} decrypts it.")
         return file
+
+    def _contents(self, key: KeptToken | None = None) -> _File:
+        asked = {"outputs": self._outputs, "name": self._snapshot.name, "kept": key and key.source}
+        found = self._engine.probe("rancher_backups", "contents", **asked)
+        if found.pop("damaged"):
+            raise self._refusal("it is not a whole backup of Rancher. Choose another.")
+        return _File(**found, key=key)
+
+    def _with_kept_key(self) -> _File:
+        """A file does not say which key encrypted it, so each is tried."""
+        try:
+            kept = kept_backup_keys(self._engine, self._environment)
+        except EngineError as error:
+            raise self._refusal(f"it needs an earlier key, which cannot be looked for. {error}") from None
+        for key in kept:
+            if not key.problem and (file := self._contents(key)).opens:
+                return file
+        unread = "".join(f" {key.place} cannot be read: {key.problem}." for key in kept if key.problem)
+        fix = f"It takes the output {names.ENCRYPTION_OUTPUT} of that time. See docs/restores.md."
+        raise self._refusal(f"this environment has no key that decrypts it.{unread} {fix}")
 
     def _note_what_stays(self, newer: list[str], *, same_cluster: bool) -> None:
         if not same_cluster:
@@ -164,7 +190,7 @@ class RancherRestore(Restore):
 
     def _encryption_config(self, file: _File) -> str:
         """Operators before Rancher 2.11 fail on a plain object of a type that their config would encrypt."""
-        whole = self._shell.secret(names.ENCRYPTION_OUTPUT)
+        whole = file.key.command if file.key else self._shell.secret(names.ENCRYPTION_OUTPUT)
         if not file.plain:
             return whole
         narrowed = f".resources = [.resources[0] | .resources = {json.dumps(file.encrypted)}]"

@@ -1,10 +1,12 @@
 """Whether each writer's own key can do what snapshots need, and whether snapshots arrive."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from ..engine import Engine
+from .coverage import Uncovered
 from .inventory import ClusterBackups
 
 RIGHTS = {"list": "s3:ListBucket", "put": "s3:PutObject", "get": "s3:GetObject", "delete": "s3:DeleteObject"}
@@ -17,6 +19,8 @@ class Verification:
     """For each right that was tried, the service's reason to refuse it, or `None`."""
     error: str | None = None
     """Why none could be tried."""
+    gaps: Sequence[str] = ()
+    """What a restore would lack, whatever the bucket holds."""
 
     @property
     def rights(self) -> dict[str, bool | None]:
@@ -31,16 +35,26 @@ class Verification:
             if reason
         ]
         if self.error or self.refusals.get("list"):  # which is also why the snapshots are unknown
-            return [self.error] if self.error else refused
-        return [*refused, *filter(None, [self.backups.trouble])]
+            return [*self.gaps, *([self.error] if self.error else refused)]
+        return [*self.gaps, *refused, *filter(None, [self.backups.trouble])]
 
     def to_json(self) -> dict[str, Any]:
         shown = {key: value for key, value in self.backups.to_json().items() if key != "trouble"}
         return {**shown, "ok": not self.troubles, "rights": self.rights, "troubles": self.troubles}
 
 
-def verified(engine: Engine, outputs: Mapping[str, Any], inventory: list[ClusterBackups]) -> list[Verification]:
+def verified(
+    engine: Engine, outputs: Mapping[str, Any], inventory: list[ClusterBackups], uncovered: list[Uncovered]
+) -> list[Verification]:
     tried = engine.probe("snapshots", "rights", outputs=outputs, writers=[one.cluster for one in inventory])
+    unlisted = dict.fromkeys(gap.source for gap in uncovered if gap.source not in tried)
+    absent = [ClusterBackups(cluster=name, location="", interval=timedelta(), deployed=False) for name in unlisted]
     return [
-        Verification(one, tried[one.cluster].get("refusals", {}), tried[one.cluster].get("error")) for one in inventory
+        Verification(
+            one,
+            tried.get(one.cluster, {}).get("refusals", {}),
+            tried.get(one.cluster, {}).get("error"),
+            [gap.reason for gap in uncovered if gap.source == one.cluster],
+        )
+        for one in [*inventory, *absent]
     ]

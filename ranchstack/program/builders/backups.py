@@ -5,9 +5,9 @@ from pulumi import Output
 
 from ranchstack.components.backups.existing import endpoint_of, existing_target
 from ranchstack.components.backups.key_check import KeyCheck
+from ranchstack.components.backups.names import default_folder, user_clashes
 from ranchstack.components.backups.settings import ExistingBucketSettings, ManagedBucketSettings
-from ranchstack.components.errors import NotReady
-from ranchstack.components.naming import physical_name
+from ranchstack.components.errors import NotReady, Refused
 
 from .. import rotation
 from ..layers import Part, StackId
@@ -30,7 +30,7 @@ async def _existing(wiring: Wiring, bucket: ExistingBucketSettings) -> None:
         cluster: existing_target(
             bucket,
             cluster,
-            default_folder=physical_name(environment.name_prefix, limit=63),
+            default_folder=default_folder(environment.name_prefix),
             access_key=Output.secret(access_key),
             secret_key=Output.secret(secret_key),
             ca=environment.backup_ca,
@@ -60,6 +60,9 @@ async def _managed(wiring: Wiring, part: Part, bucket: ManagedBucketSettings) ->
     from ranchstack.components import EtcdBackups, EtcdBackupsArgs  # loads the AWS SDK
 
     settings = wiring.environment.settings
+    # The user of a cluster that this run removes is deleted only after the new ones are created.
+    if problems := list(user_clashes([*_served(wiring), *settings.backup_folders])):
+        raise Refused(problems)
     retiring = await _retiring_clusters(wiring)
     clusters = [*settings.backup_folders, *retiring]
     generations = {cluster: rotation.generations(wiring, f"{part}.{cluster}") for cluster in clusters}
@@ -85,10 +88,13 @@ async def _managed(wiring: Wiring, part: Part, bucket: ManagedBucketSettings) ->
         wiring.export(RETIRING_CLUSTERS, retiring)
 
 
+def _served(wiring: Wiring) -> list[str]:
+    return list(wiring.previous.values.get(SNAPSHOTS.keys["folder"], {}))
+
+
 async def _retiring_clusters(wiring: Wiring) -> list[str]:
     """Clusters that left the settings but still run. This stack goes first, and must not take their keys away."""
-    served = wiring.previous.values.get(SNAPSHOTS.keys["folder"], {})
-    removed = [cluster for cluster in served if cluster not in wiring.environment.settings.backup_folders]
+    removed = [cluster for cluster in _served(wiring) if cluster not in wiring.environment.settings.backup_folders]
     if not removed or wiring.stack.layer is None:  # within one stack, the engine orders the deletes
         return []
     downstream = await StackOutputs.read(StackId(wiring.stack.environment, DOWNSTREAM.layer))

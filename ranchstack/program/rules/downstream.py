@@ -29,6 +29,19 @@ def problems(parsed: Parsed) -> Iterator[Problem]:
         if cluster.kind == "rke1" and rancher and (refusal := rke1_refusal(rancher)):
             yield Problem(f"downstream.{name}.kind", refusal)
     yield from _shared_local_users(settings)
+    yield from _shared_pool_names(settings)
+
+
+def _shared_pool_names(settings: EnvironmentSettings) -> Iterator[Problem]:
+    """Rancher names the MachineDeployments of all RKE2 clusters CLUSTER-POOL, in one namespace."""
+    owners: dict[str, str] = {}
+    for name, cluster in settings.downstream.items():
+        for pool in cluster.nodes.placements if cluster.kind == "rke2" and cluster.nodes.kind == "ec2" else []:
+            if (owner := owners.setdefault(f"{name}-{pool.name}", name)) != name:
+                yield Problem(
+                    f"downstream.{name}.nodes.pools.{pool.name.rpartition('-')[0]}",
+                    f"Rancher would give it the same name as a pool of {owner}. Choose another name.",
+                )
 
 
 def _shared_local_users(settings: EnvironmentSettings) -> Iterator[Problem]:

@@ -49,10 +49,16 @@ def backup(config=CONFIG, version="v2.14.3"):
 
 @pytest.fixture
 def plan(tmp_path):
-    def planned(archive=None, cluster=RUNNING, outputs=None, organization="", **changes):
+    def planned(archive=None, cluster=RUNNING, outputs=None, organization="", kept=None, **changes):
+        """`kept` holds the encryption configs in the store, by name."""
+        kept = kept or {}
+
         def probe(module, function, **asked):
             if function == "contents":
-                return described(archive or backup(), asked["outputs"].get("rancherBackupEncryption"))
+                config = kept[asked["kept"]["name"]] if asked["kept"] else asked["outputs"]["rancherBackupEncryption"]
+                return described(archive or backup(), config)
+            if function == "in_parameters":
+                return [{"name": name, "time": "2026-01-01T00:00:00+00:00", "hash": name} for name in kept]
             if cluster is None:
                 raise EngineError("no answer")
             return cluster
@@ -97,6 +103,7 @@ def test_the_operator_gets_a_config_for_just_what_the_file_has_encrypted(plan, w
     ("asked", "words"),
     [
         ({"archive": backup(encryption_config("x" * 32))}, "no key that decrypts it"),
+        ({"archive": backup(encryption_config("x" * 32)), "kept": {"now": CONFIG}}, "no key that decrypts it"),
         ({"outputs": {"rancherBackupEncryption": None}}, "no key that decrypts it"),
         ({"archive": backup()[:-40]}, "not a whole backup"),
         ({"archive": b"something else"}, "not a whole backup"),
@@ -104,11 +111,28 @@ def test_the_operator_gets_a_config_for_just_what_the_file_has_encrypted(plan, w
         ({"archive": backup(SECRETS_ONLY, "v2.14.1")}, r"Set versions\.rancher to 2\.14\.1"),
         ({"cluster": None}, "first create an empty one"),
     ],
-    ids=["other-key", "no-key", "cut-short", "no-archive", "other-version", "old-other-version", "lost-cluster"],
+    ids=[
+        "other-key",
+        "other-kept-key",
+        "no-key",
+        "cut-short",
+        "no-archive",
+        "other-version",
+        "old-other-version",
+        "lost-cluster",
+    ],
 )
 def test_what_cannot_be_restored_is_refused(plan, asked, words):
     with pytest.raises(Refused, match=words):
         plan(**asked)
+
+
+def test_a_rebuilt_environment_fetches_the_kept_key_that_opens_the_file(plan):
+    kept = {"/keys/other": encryption_config("x" * 32), "/keys/right": CONFIG}
+    made = plan(cluster=EMPTY, outputs={"rancherBackupEncryption": None, "rancherVersion": None}, kept=kept)
+    assert "--name /keys/right " in line(made.commands, "encryption-provider-config.yaml")
+    assert "adminPassword" in made.notes
+    assert "pulumi refresh" not in str(made.commands), "the stack is empty"
 
 
 def test_a_backup_from_a_hotfix_image_counts_as_its_release(plan):
