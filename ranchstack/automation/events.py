@@ -11,7 +11,7 @@ from ranchstack.program.layers import StackId
 
 from .differences import diffs_of
 from .locks import LOCKED
-from .removals import is_bookkeeping, removal
+from .removals import STACK, is_bookkeeping, removal
 from .report import LayerReport, Observer, Result, Step
 
 # A replacement is three events. Only "replace" counts; the other two are its halves.
@@ -61,6 +61,7 @@ class EventLog:
     _warnings: list[str] = field(default_factory=list)
     _problems: list[Problem] = field(default_factory=list)
     _registered: dict[str, dict[str, bool]] = field(default_factory=dict)
+    _output_names: list[str] = field(default_factory=list)
     _attempts: int = 0
     last_news: str = ""
     _start: float = field(default_factory=time.monotonic)
@@ -112,6 +113,8 @@ class EventLog:
                 self._registered[begun.metadata.urn] = options
         elif event.res_op_failed_event:
             self._registered.pop(event.res_op_failed_event.metadata.urn, None)
+        elif (ended := event.res_outputs_event) and ended.metadata.type == STACK and ended.metadata.new:
+            self._output_names = list(ended.metadata.new.outputs or {})
 
     def _diagnostic(self, event: DiagnosticEvent) -> None:
         text, name = _text(event.message), _name(event.urn)
@@ -155,6 +158,7 @@ class EventLog:
             problems=list(dict.fromkeys(self._problems)),
             blocked=list(self._blocked),
             registered=dict(self._registered),
+            output_names=self._output_names,
         )
 
 

@@ -1,16 +1,20 @@
 """A saved plan: what a preview showed for each stack, with the engine's own plan that holds `up` to it."""
 
+import copy
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pulumi.runtime import rpc
+
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.digests import settings_digest
 from ranchstack.program.environment import Environment
 from ranchstack.program.layers import StackId
 
+from .removals import STACK
 from .report import LayerReport
 
 _FORMAT = 1
@@ -60,9 +64,25 @@ class SavedPlan:
         ]:
             raise Refused(problems)
 
-    def write(self, files: Mapping[StackId, Path]) -> None:
+    def write(self, files: Mapping[StackId, Path], previewed: Iterable[LayerReport] = ()) -> None:
+        """Write the engine's plans. `previewed` is the fresh preview."""
+        outputs = {layer.stack: layer.output_names for layer in previewed}
         for stack, path in files.items():
-            path.write_text(json.dumps(self.stacks[stack]["plan"]))
+            path.write_text(json.dumps(_with_outputs(self.stacks[stack]["plan"], outputs.get(stack, []))))
+
+
+def _with_outputs(plan: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    """Return the engine's plan with room for these stack outputs, whatever their values.
+
+    A later ranchstack records more in them. The engine would object only at the end, with every change made.
+    """
+    plan = copy.deepcopy(plan)
+    for resource in plan.get("resourcePlans", {}).values():
+        if (goal := resource.get("goal")) and goal["type"] == STACK:
+            diff = goal.setdefault("outputDiff", {})
+            for name in names:
+                diff.setdefault("updates" if name in diff.get("updates", {}) else "adds", {})[name] = rpc.UNKNOWN
+    return plan
 
 
 def _steps(layer: LayerReport) -> set[str]:

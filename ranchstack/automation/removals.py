@@ -4,7 +4,8 @@ REMOVALS = ("delete", "forget")
 # The engine only forgets these when they are retained, and yet they are gone: keys and passwords exist in the state
 # alone, and Rancher deletes a token with its cluster or user.
 _NEVER_KEPT = ("random:", "tls:", "rancher2:index/token:", "rancher2:index/customUserToken:")
-_BOOKKEEPING = ("pulumi:pulumi:Stack", "pulumi:pulumi:StackReference", "pulumi:providers:pulumi")
+STACK = "pulumi:pulumi:Stack"
+_BOOKKEEPING = (STACK, "pulumi:pulumi:StackReference", "pulumi:providers:pulumi")
 
 
 def is_bookkeeping(type_: str, name: str) -> bool:

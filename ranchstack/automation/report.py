@@ -102,6 +102,8 @@ class LayerReport:
     """What the preview showed and `up` did not get to."""
     registered: dict[str, dict[str, bool]] = field(default_factory=dict, repr=False)
     """`protect` and `retainOnDelete` of each resource that the program declared, changed or not, by URN."""
+    output_names: list[str] = field(default_factory=list, repr=False)
+    """The names of the outputs that the program exported."""
 
     def with_steps(self, steps: list[Step]) -> "LayerReport":
         """Return it with other steps, and with the result that goes with them."""

@@ -51,11 +51,12 @@ class _Comparison:
     literally: bool
 
     def of(self, old: Any, new: Any, path: str, depth: int) -> Iterator[Diff]:
-        if _key(old) == _key(new):
-            return
-        if old in _EMPTY and new in _EMPTY:
-            yield from [Diff(path, old, new)] if self.literally else []
-        elif depth > _DEEPEST:
+        if _key(old) != _key(new):
+            found = [] if old in _EMPTY and new in _EMPTY else list(self._inside(old, new, path, depth))
+            yield from [Diff(path, old, new)] if self.literally and not found else found
+
+    def _inside(self, old: Any, new: Any, path: str, depth: int) -> Iterator[Diff]:
+        if depth > _DEEPEST:
             yield Diff(path, old, new)
         elif _are(dict, old, new):
             yield from self._of_maps(old or {}, new or {}, path, depth + 1)
