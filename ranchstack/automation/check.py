@@ -9,7 +9,6 @@ from ranchstack.components.settings import name_hint
 from ranchstack.policies.rules import RULES
 from ranchstack.program.environment import Environment
 from ranchstack.program.guards import aks
-from ranchstack.program.layers import LAYERS, StackId
 from ranchstack.program.project import Project
 
 from .graph import PlannedResource
@@ -21,18 +20,10 @@ class CheckReport:
     problems: list[Problem]
     warnings: list[Problem] = field(default_factory=list)
     resources: list[PlannedResource] = field(default_factory=list)
-    complete: bool = True
-    """False if the project's own code may create resources that the mocks did not see."""
 
     @property
     def ok(self) -> bool:
         return not self.problems
-
-    def lacks(self, stack: StackId, name: str) -> bool:
-        """Return whether the program is sure to create no resource of this name in `stack`."""
-        if any(resource.name == name and resource.stack in (None, stack) for resource in self.resources):
-            return False
-        return self.complete or name.partition(".")[0] in LAYERS
 
     def to_json(self, *, show_secrets: bool = False) -> dict[str, Any]:
         return {
@@ -86,4 +77,4 @@ def _judged(environment: Environment, graph: Graph) -> CheckReport:
     problems, warnings = [*graph.problems, *strays], [*environment.warnings, *graph.warnings]
     # A resource of the project's own may be in every stack.
     (warnings if settings.disposable else problems).extend(dict.fromkeys(violations))
-    return CheckReport(problems, warnings, resources, graph.complete)
+    return CheckReport(problems, warnings, resources)

@@ -55,7 +55,7 @@ class _OwnProgram:
     def __init__(self, project: Project, environment: Environment) -> None:
         self._project, self._environment, self._program = project, environment, project.program
         self._written = project.written(environment.name)
-        self._graph = Graph()
+        self._graph, self._got_placeholders = Graph(), self._written.imports_esc
         runtime = project.manifest().get("runtime")
         options = (runtime.get("options") or {}) if isinstance(runtime, dict) else {}
         self._has_other_packages = "virtualenv" in options or options.get("toolchain", "pip") != "pip"
@@ -89,27 +89,25 @@ class _OwnProgram:
             OFFLINE_RUN.set(run)
             runpy.run_path(str(self._program), run_name="__main__")
 
-        def has_guessed() -> bool:
-            if with_layers:  # our layers ask too
-                return not graph.complete
-            return recorder.was_asked or config.gave_a_secret or self._written.imports_esc
-
+        failure = None
         try:
             record(self._environment, stack, recorder, program)
         except BaseException as error:
-            self._report(error, sure=not has_guessed())
+            failure = error
+        # Its modules may create resources as they are imported.
+        for name, module in list(sys.modules.items()):
+            if self._is_own(getattr(module, "__dict__", {}).get("__file__")):
+                del sys.modules[name]
+        if not with_layers:  # our layers ask too
+            self._got_placeholders |= recorder.was_asked or config.gave_a_secret
+        if failure:
+            self._report(failure)
             return []
-        finally:
-            # Its modules may create resources as they are imported.
-            for name, module in list(sys.modules.items()):
-                if self._is_own(vars(module).get("__file__") if hasattr(module, "__dict__") else None):
-                    del sys.modules[name]
-        if not with_layers:
-            graph.complete &= not has_guessed()
-            graph.calls_run &= bool(calls)
+        graph.calls_run &= bool(calls)
         return recorder.planned
 
-    def _report(self, error: BaseException, *, sure: bool) -> None:
+    def _report(self, error: BaseException) -> None:
+        """An error is a problem only if a real run would have it too."""
         frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
         text = str(error)
         if isinstance(error, SyntaxError):
@@ -118,13 +116,11 @@ class _OwnProgram:
             f"{os.path.relpath(file, self._project.folder)}:{line}" for file, line in frames if self._is_own(file)
         ]
         place, message = places[-1] if places else self._program.name, f"{type(error).__name__}: {text.rstrip('.')}."
-        if isinstance(error, ImportError):
-            sure = not self._has_other_packages
-        if sure or isinstance(error, SyntaxError | NameError):
+        in_doubt = self._has_other_packages if isinstance(error, ImportError) else self._got_placeholders
+        if not in_doubt or isinstance(error, SyntaxError | NameError):
             found, problem = self._graph.problems, Problem(place, message)
         else:
             found, problem = self._graph.warnings, Problem(place, f"under mocks, {message} {_LEFT_TO_THE_ENGINE}")
-        self._graph.complete = False
         if problem not in found:
             found.append(problem)
 

@@ -26,8 +26,6 @@ class Graph:
     resources: list[PlannedResource] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
-    complete: bool = True
-    """False if the project's code failed, or got a placeholder that may decide which resources it creates."""
     calls_run: bool = True
 
 
@@ -57,4 +55,4 @@ def _in_another_process(project: Project, environment: Environment, environ: Map
             fault = f"it ended Python with status {done.returncode}. Let it run to its last line."
         except subprocess.TimeoutExpired:
             fault = f"it did not finish within {TIMEOUT_SECONDS} s under mocks. It must not wait in a preview."
-    return Graph(problems=[Problem(project.program.name, fault)], complete=False)
+    return Graph(problems=[Problem(project.program.name, fault)])

@@ -1,6 +1,7 @@
 """Reading and writing Pulumi's YAML files so that every value keeps its spelling, such as an unquoted 1.30."""
 
 import io
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,11 @@ def dump(document: Document) -> str:
     text = io.StringIO()
     _yaml().dump(document, text)
     return text.getvalue()
+
+
+def quoted(value: Any) -> Any:
+    """Return plain data in a form that `dump` writes with every text in quotes."""
+    return _yaml().load(json.dumps(value, ensure_ascii=False))
 
 
 def is_secure(value: object) -> bool:

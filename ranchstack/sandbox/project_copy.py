@@ -5,6 +5,11 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from ranchstack.components.errors import Refused
+from ranchstack.program.config_keys import PREFIX, full_key
+from ranchstack.program.project import Project, read_yaml
+from ranchstack.program.written import decoded, engine_text
+
 from . import documents, files
 from .environment_file import EnvironmentFile, setting_name
 from .errors import SandboxError
@@ -33,6 +38,8 @@ class ProjectCopy:
                 except SandboxError:
                     if needed in (None, match[1]):
                         raise
+                else:
+                    self._complete(environments[match[1]])
         if needed is not None and needed not in environments:
             raise SandboxError(f"There is no Pulumi.{needed}.yaml in {self._project}.")
         return environments
@@ -51,6 +58,23 @@ class ProjectCopy:
 
     def write_environment(self, environment: str, text: str) -> None:
         files.write(self.folder / f"Pulumi.{environment}.yaml", text)
+
+    def _complete(self, file: EnvironmentFile) -> None:
+        """Write into the file the settings that come from Pulumi.yaml or from JSON text, so the world learns them."""
+        project = Project(self._project)
+        try:
+            written = project.written(file.environment)
+        except Refused:  # so is its rehearsal
+            return
+        if written.problems or written.plain_secrets:  # written again, an ambiguous value would pass
+            return
+        name, own = project.manifest()["name"], read_yaml(project.settings_file(file.environment)).get("config") or {}
+        keys = {full_key(key, name): key for key in own}
+        for setting, value in decoded({key: engine_text(one) for key, one in written.ours.items()})[0].items():
+            key = keys.get(PREFIX + setting, PREFIX + setting)
+            if key not in own or (isinstance(value, dict) and own[key] != value):
+                file.document["config"] = file.document.get("config") or {}
+                file.document["config"][key] = documents.quoted(value)
 
     def _project_file(self) -> documents.Document:
         path = self._project / PROJECT_FILE

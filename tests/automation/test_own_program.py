@@ -7,11 +7,9 @@ import pytest
 
 from ranchstack.automation import Project, check
 from ranchstack.automation.check import check_environment
-from ranchstack.program.layers import StackId
 from tests.support.settings import SECRET, needing_no_backups, on_existing_cluster, write_project
 
 RUN = "from ranchstack.program import run\nrun()\n"
-DEV = StackId("dev")
 
 
 def project(folder, program, others="", **changes):
@@ -45,7 +43,7 @@ aws.ec2.Instance("bastion", ami="ami-1", instance_type="t3.micro")
     assert (bucket["layer"], bucket["protect"]) == ("own", True)
     assert bucket["inputs"]["tags"] == {"size": "large", "team": "blue", "by": "the engine"}
     assert [(one.setting, one.message.partition(":")[0]) for one in report.problems] == [("bastion", "policy imdsv2")]
-    assert [report.lacks(DEV, name) for name in ("logs", "rancher.rancher", "gone")] == [False, False, True]
+    assert "rancher.rancher" in [one.name for one in report.resources]
     assert (list(sys.path), os.getcwd()) == before and "extras" not in sys.modules  # noqa: PTH109
     assert capfd.readouterr() == ("", "")
 
@@ -67,7 +65,6 @@ pulumi.runtime.register_stack_transformation(retain)
     assert report.problems == []
     own = [(one.layer, one.name) for one in report.resources if one.stack]
     assert own == [("cluster", "everywhere"), ("rancher", "everywhere"), ("rancher", "once")]
-    assert report.lacks(StackId("dev", "cluster"), "once") and not report.lacks(StackId("dev", "rancher"), "once")
     assert [one.retain_on_delete for one in report.resources if one.name == "rancher.rancher"] == [True]
 
 
@@ -94,11 +91,11 @@ def test_a_program_that_fails_is_a_problem_with_its_file_and_line(tmp_path, prog
     ["pulumi.runtime.invoke('my:index:getZone', {}).value['name']", "pulumi.Config('mine').require_secret_int('pin')"],
     ids=["invoke", "secret"],
 )
-def test_a_program_that_fails_on_a_placeholder_is_not_refused_and_its_resources_are_not_called_gone(tmp_path, line):
+def test_a_program_that_fails_on_a_placeholder_is_not_refused(tmp_path, line):
     report = check(project(tmp_path, f"import pulumi\n{line}\n{RUN}", f"  mine:pin: {SECRET}\n"), "dev")
     assert report.problems == []
     assert "__main__.py:2" in [warning.setting for warning in report.warnings]
-    assert [report.lacks(DEV, name) for name in ("logs", "rancher.rancher", "rancher.gone")] == [False, False, True]
+    assert "rancher.rancher" in [one.name for one in report.resources]
 
 
 def test_the_stock_program_starts_no_process_whatever_its_comments(tmp_path, monkeypatch):

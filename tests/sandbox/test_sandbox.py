@@ -181,6 +181,18 @@ def test_the_world_learns_the_settings_but_no_secret(sandbox: Sandbox) -> None:
     assert assumed["rancher"]["values"] == {"list": ["plain"]}
 
 
+def test_the_world_learns_the_settings_of_the_projects_file(sandbox: Sandbox, project: Path) -> None:
+    (project / "Pulumi.yaml").write_text(
+        "name: platform\nconfig: {'ranchstack:versions': {value: {rancher: 2.13.3}}, 'ranchstack:cluster.mode': 'no'}"
+    )
+
+    folder = sandbox.rehearsal("dev").folder
+
+    expected = {"cluster": {"kind": "existing", "mode": "no"}, "versions": {"rancher": "2.13.3"}}
+    assert world(sandbox).assumed["dev"] == expected
+    assert '"mode": "no"' in (folder / "Pulumi.dev.yaml").read_text()
+
+
 def test_what_leaves_the_project_leaves_the_copy(sandbox: Sandbox, project: Path) -> None:
     sandbox.rehearsal(None)
     (project / "__main__.py").unlink()
