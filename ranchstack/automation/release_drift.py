@@ -24,6 +24,8 @@ def compared_beside(
     runner: Runner, stacks: Sequence[StackId], previews: Callable[[], Layers]
 ) -> tuple[Layers, list[Comparison]]:
     """Run `previews`, and meanwhile compare the releases of `stacks`."""
+    if not stacks:
+        return previews(), []
     with ThreadPoolExecutor(1) as pool:
         found = pool.submit(lambda: compare(runner.backend, runner.engine, releases_in(runner.backend, stacks)))
         return previews(), found.result()
@@ -104,23 +106,20 @@ class ReleaseDrift:
 
     def __init__(self, runner: Runner, stacks: Sequence[StackId]) -> None:
         self._runner, self._stacks, self._repairs = runner, stacks, Repairs(runner)
-        self._found: list[Comparison] = []
         self._first: list[Comparison] = []
         self._after_upgrade: list[Comparison] = []
 
-    def find_beside(self, previews: Callable[[], Layers]) -> Layers:
-        """Return what `previews` does, and find the drift meanwhile.
+    def shown_in(self, previews: Callable[[], Layers]) -> Layers:
+        """Run `previews`, find the drift meanwhile, and return their layers with a step for each object.
 
         A release that the run upgrades is repaired afterwards: its old manifest could undo a change by hand that the
         settings have just taken over, and have Flux prune by the old path. One that the run removes is left alone.
         """
-        layers, self._found = compared_beside(self._runner, self._stacks, previews)
+        layers, found = compared_beside(self._runner, self._stacks, previews)
         planned = {step.urn: step.operation for layer in layers for step in layer.steps if step.operation in _CHANGES}
-        self._first = [one for one in self._found if one.release.urn not in planned]
-        self._after_upgrade = [one for one in self._found if one.objects and planned.get(one.release.urn) == "update"]
-        return layers
+        self._first = [one for one in found if one.release.urn not in planned]
+        self._after_upgrade = [one for one in found if one.objects and planned.get(one.release.urn) == "update"]
 
-    def shown_in(self, previewed: Layers) -> Layers:
         def shown(layer: LayerReport) -> LayerReport:
             later = [
                 replace(step, effects=(*step.effects, _AFTER_UPGRADE))
@@ -130,7 +129,7 @@ class ReleaseDrift:
             ]
             return self._warned(with_steps(replace(layer, steps=[*layer.steps, *later]), self._first))
 
-        return list(map(shown, previewed))
+        return list(map(shown, layers))
 
     def repair(self) -> None:
         """Call this once the plan is approved, and before the engine runs its readiness checks."""
