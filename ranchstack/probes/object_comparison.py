@@ -108,18 +108,26 @@ def widened(live: Object, paths: Sequence[Path]) -> list[Path]:
     def widen(path: Path) -> Path:
         if not isinstance(path[-1], str) or value_at(live, path) is not None:
             return path
-        while value_at(live, path) is None:
-            path = path[:-1]
-        return path
+        wide = path
+        while value_at(live, wide) is None:
+            wide = wide[:-1]
+        return wide if len(wide) > 1 and wide[0] != "metadata" and not _holds_items(value_at(live, wide)) else path
 
-    wider = [wide if len(wide := widen(path)) > 1 and wide[0] != "metadata" else path for path in paths]
+    wider = list(map(widen, paths))
     outermost = (path for path in wider if not any(path[: len(other)] == other != path for other in wider))
     return list(dict.fromkeys(outermost))
 
 
+def _holds_items(value: Any) -> bool:
+    """Return whether `value` has a list of maps in it, to which others may have added, as to a pod's containers."""
+    if isinstance(value, dict):
+        return any(map(_holds_items, value.values()))
+    return isinstance(value, list) and any(isinstance(item, dict) for item in value)
+
+
 def _in_list(wanted: list[Any], live: list[Any], path: Path) -> Iterator[Path]:
-    """Items with names are matched by name, so an injected sidecar or variable is no difference."""
-    if key := next((key for key in _ITEM_KEYS if _identifies(key, wanted)), None):
+    """Items with names are matched by name, so an injected sidecar is no difference. A binding's extra subject is."""
+    if path != ("subjects",) and (key := next((key for key in _ITEM_KEYS if _identifies(key, wanted)), None)):
         for item in wanted:
             step = (key, item[key])
             found = value_at(live, (step,))

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypedDict, TypeVar
@@ -61,19 +62,31 @@ async def compare(releases: list[Place]) -> list[dict[str, Any]]:
 
 async def repair(release: Place, revision: int, objects: list[str]) -> dict[str, str]:
     """Put back the `objects` that `compare` named, in Helm's order. Return the reason for each that failed."""
-    failures = {}
+    failures: dict[str, str] = {}
     async with connect(release["kubeconfig"]) as api:
         newest, _, declared = await _declared(api, release)
         if newest != revision:
             raise NotReady("the release was upgraded after it had been compared")
-        for one in declared:
-            if (key := _key(one)) in objects:
+        left = {key: one for one in declared if (key := _key(one)) in objects}
+
+        async def put_back_the_rest() -> None:
+            """In rounds, because one object's deletion may end only once a later one, its controller, is back."""
+            for key, one in list(left.items()):
                 try:
-                    await _retried(partial(_put_back, api, one, release), _RETRY_SECONDS, _may_pass)
+                    await _put_back(api, one, release)
+                    failures.pop(key, None)
                 except NotReady as error:
                     # The server's message can quote the object.
                     quotes_secret = one["kind"] == "Secret" and isinstance(error, Rejected)
                     failures[key] = "the Kubernetes API rejects it" if quotes_secret else str(error)
+                    if _may_pass(error):
+                        continue
+                del left[key]
+            if left:
+                raise NotReady
+
+        with suppress(NotReady):
+            await _retried(put_back_the_rest, _RETRY_SECONDS)
     return failures
 
 
@@ -181,11 +194,11 @@ def _is_conflict(error: BaseException) -> bool:
     return isinstance(error, Rejected) and error.status == _CONFLICT
 
 
-def _may_pass(error: BaseException) -> bool:
+def _may_pass(error: NotReady) -> bool:
     """A conflict ends once a deletion has finished, and a webhook answers again once its pod has started."""
     if isinstance(error, Rejected):
         return error.status in (404, _CONFLICT, 429) or error.status >= 500
-    return isinstance(error, NotReady) and not isinstance(error, reader.KubeconfigRefused)
+    return not isinstance(error, reader.KubeconfigRefused)
 
 
 async def _retried(

@@ -1,0 +1,182 @@
+"""When the objects of a release are put back, and what a report may show of them."""
+
+import base64
+import json
+from threading import Event
+from types import SimpleNamespace
+
+import pytest
+
+from ranchstack.automation.drift import find_drift
+from ranchstack.automation.options import RunOptions
+from ranchstack.automation.rancher_outage import Outage
+from ranchstack.automation.release_drift import ReleaseDrift
+from ranchstack.automation.report import Diff, LayerReport, Observer, Report, Result, Step
+from ranchstack.automation.state import revealed
+from ranchstack.automation.stored_tokens import secret
+from ranchstack.components.errors import Problem, Refused
+from ranchstack.program.layers import StackId
+
+BACKUPS, RANCHER, DOWNSTREAM = STACKS = [StackId("prod", layer) for layer in ("backups", "rancher", "downstream")]
+PARENT = "urn:pulumi:prod.rancher::ranchstack::ranchstack:index:Rancher::rancher"
+RELEASE = "urn:pulumi:prod.rancher::ranchstack::ranchstack:index:Rancher$kubernetes:helm.sh/v3:Release::rancher.rancher"
+PASSWORD = 'hunter"2'
+STATE = [
+    {"urn": "root", "type": "pulumi:pulumi:Stack", "outputs": {"rancherUrl": "https://r", "rancherToken": "t"}},
+    {"urn": "provider", "type": "pulumi:providers:kubernetes", "inputs": {"kubeconfig": secret("direct")}},
+    {
+        "urn": RELEASE,
+        "type": "kubernetes:helm.sh/v3:Release",
+        "parent": PARENT,
+        "provider": "provider::id",
+        "inputs": {"name": "rancher", "namespace": "cattle-system", "values": {"proxy": secret(PASSWORD), "a": "open"}},
+    },
+]
+
+
+def deployment(*changes):
+    names = {"key": "key", "api_version": "apps/v1", "kind": "Deployment", "namespace": "cattle-system"}
+    return names | {"name": "rancher", "missing": not changes, "changes": list(changes)}
+
+
+class Servers:
+    """This stands in for the runner, with its backend and its probes."""
+
+    def __init__(self, *objects, answers=True):
+        self.found = {"revision": 1, "version": "2.14.3", "objects": list(objects)}
+        self.answers, self.writes = answers, []
+        self.backend = self.engine = self
+        self.observer, self.options, self.interrupted = Observer(), RunOptions(), Event()
+
+    def states(self, stacks):
+        return {stack: STATE if stack == RANCHER else [] for stack in stacks}
+
+    def sealed(self, stacks):
+        return {stack: {"resources": state} for stack, state in self.states(stacks).items()}
+
+    def opened(self, sealed):
+        return {stack: revealed(one) for stack, one in sealed.items()}
+
+    def name_of(self, stack):
+        return str(stack)
+
+    def compare(self, stacks, *, refresh):
+        assert self.answers or RANCHER not in stacks
+        return [LayerReport(stack, Result.UNCHANGED) for stack in stacks]
+
+    def probe(self, module, function, **arguments):
+        if function == "rancher_answers":
+            return self.answers
+        if function == "compare":
+            return [self.found for _ in arguments["releases"]]
+        self.writes.append(function)
+        return {}
+
+
+def drift(servers):
+    return Report("prod", "drift", find_drift(servers, STACKS, STACKS))
+
+
+def previewed(*steps, **details):
+    return [LayerReport(RANCHER, details.pop("result", Result.SUCCEEDED), list(steps), **details)]
+
+
+def test_a_step_names_the_object_its_release_and_both_values():
+    report = drift(Servers(deployment([["spec", "containers", ["name", "rancher"], "image"], "edited", "open"])))
+    [step] = report.layers[1].steps
+    assert (report.status, step.name) == (3, "rancher.rancher/deployment/rancher")
+    assert step.diffs == (Diff("spec.containers[rancher].image", "edited", "open"),)
+    assert "Helm release cattle-system/rancher" in step.effects[0]
+
+
+@pytest.mark.parametrize(
+    "rendered",
+    [
+        f"http://me:{PASSWORD}@proxy",
+        base64.b64encode(PASSWORD.encode()).decode(),
+        json.dumps({"password": PASSWORD}),
+        ["--debug", f"--password={PASSWORD}"],
+        "0a" * 32,
+    ],
+)
+def test_a_field_that_holds_a_secret_value_is_masked_on_both_sides(rendered):
+    [step] = drift(Servers(deployment([["value"], "a new password", rendered]))).layers[1].steps
+    assert step.diffs == (Diff("value", "[secret]", "[secret]"),)
+
+
+def test_a_release_that_cannot_be_read_fails_drift_and_only_warns_a_refresh():
+    servers = Servers()
+    servers.found = {"error": "no answer", "refused": False}
+    assert drift(servers).status == 1
+    [layer] = ReleaseDrift(servers, [RANCHER]).shown_in(previewed)
+    assert layer.done and "were not compared: no answer" in layer.warnings[0]
+
+
+@pytest.mark.parametrize("operation", ["delete", "replace", "update"])
+def test_a_release_that_the_run_was_to_change_is_never_repaired_by_its_old_manifest(operation):
+    servers = Servers(deployment())
+    objects = ReleaseDrift(servers, [RANCHER])
+    objects.shown_in(lambda: previewed(Step(operation, "Release", "rancher.rancher", RELEASE)))
+    objects.repair()
+    objects.finish(previewed(result=Result.FAILED), previewed)
+    assert servers.writes == []
+
+
+def test_what_an_upgrade_leaves_is_repaired_and_its_layer_is_checked_again():
+    servers = Servers(deployment())
+    objects = ReleaseDrift(servers, [RANCHER])
+    objects.shown_in(lambda: previewed(Step("update", "Release", "rancher.rancher", RELEASE)))
+    servers.found = servers.found | {"revision": 2}
+    [layer] = objects.finish(previewed(result=Result.FAILED), previewed)
+    assert (layer.result, servers.writes) == (Result.SUCCEEDED, ["repair", "await_rollouts"])
+
+
+def test_with_rancher_gone_drift_says_so_and_names_what_it_could_not_compare():
+    report = drift(Servers(deployment(), answers=False))
+    assert report.status == 3
+    assert [(layer.result, len(layer.steps)) for layer in report.layers] == [
+        (Result.UNCHANGED, 0),
+        (Result.WAITING, 1),
+        (Result.WAITING, 0),
+    ]
+
+
+def test_an_outage_that_no_drift_in_the_chosen_layers_explains_is_refused():
+    with pytest.raises(Refused, match="Bring it back first"):
+        Outage.find(Servers(answers=False), STACKS, STACKS)
+    with pytest.raises(Refused, match="with no --layer"):
+        Outage.find(Servers(deployment(), answers=False), STACKS, [DOWNSTREAM])
+    assert Outage.find(Servers(answers=False), STACKS, [BACKUPS]) is None
+
+
+@pytest.fixture
+def outage():
+    servers = Servers(deployment(), answers=False)
+    found = Outage.find(servers, STACKS, STACKS)
+
+    def up(layers, go_on=None, version="2.14.3"):
+        return found.end(found.plan(Report("prod", "preview", layers), version), None, go_on)
+
+    return SimpleNamespace(writes=servers.writes, up=up)
+
+
+def test_rancher_is_not_started_if_a_guard_refuses(outage):
+    assert outage.up(previewed(problems=[Problem("versions.rancher", "No.")])).status == 2
+    assert outage.up(previewed(result=Result.FAILED, refused=True)).status == 2
+    assert outage.writes == []
+
+
+def test_rancher_is_not_started_in_a_version_that_the_settings_have_left(outage):
+    with pytest.raises(Refused, match=r"without --refresh, which installs 2\.13\.8"):
+        outage.up(previewed(), version="2.13.8")
+    assert outage.writes == []
+
+
+def test_a_refusal_once_rancher_is_back_does_not_claim_that_nothing_changed(outage):
+    def go_on():
+        assert outage.writes == ["repair", "await_rollouts", "await_rancher"]
+        raise Refused.because("downstream.apps", "No.")
+
+    report = outage.up(previewed(), go_on)
+    assert (report.status, report.layers[0].changes) == (1, {"create": 1})
+    assert "downstream.apps: No." in report.layers[0].error
