@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar
 from pulumi import Output
 from pydantic import AfterValidator, Field, field_validator
 
+from ..effects import UPGRADES_RELEASE
 from ..settings import Settings
 from .values import Values, merge, normalise
 
@@ -24,10 +25,12 @@ class ChartSettings(Settings):
     integers: ClassVar[tuple[str, ...]] = ()
     strings: ClassVar[tuple[str, ...]] = ()
 
-    repository: Annotated[str, AfterValidator(_repository)] | None = Field(
+    repository: Annotated[Annotated[str, AfterValidator(_repository)] | None, UPGRADES_RELEASE] = Field(
         default=None, description="An https:// or oci:// repository, in place of the makers' own."
     )
-    values: dict[str, Any] = Field(default_factory=dict, description="Your chart values, nested or with dotted keys.")
+    values: Annotated[dict[str, Any], UPGRADES_RELEASE] = Field(
+        default_factory=dict, description="Your chart values, nested or with dotted keys."
+    )
 
     @field_validator("values")
     @classmethod
