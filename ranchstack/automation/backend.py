@@ -94,11 +94,7 @@ class Backend:
     @cached_property
     def _organization(self) -> str | None:
         """The one that the settings name. Other backends have none, so one file serves a rehearsal too."""
-        config = self._settings().get("config")
-        config = config if isinstance(config, dict) else {}
-        # Pulumi files a key without a namespace under the project's name.
-        bare = config.get(organizations.SETTING) if self._project.manifest()["name"] == NAMESPACE else None
-        named = organizations.checked(config.get(f"{NAMESPACE}:{organizations.SETTING}", bare))
+        named = organizations.checked(self._project.written(self._environment).ours.get(organizations.SETTING))
         return named if named and self.is_cloud else None
 
     def name_of(self, stack: StackId, environ: Mapping[str, str] | None = None) -> str:

@@ -85,7 +85,7 @@ class Review:
 
     @cached_property
     def _checked(self) -> CheckReport:
-        return check_environment(self._environment)
+        return check_environment(self._environment, self._runner.engine.environ)
 
 
 def _failed_if_refused(layer: LayerReport) -> LayerReport:
