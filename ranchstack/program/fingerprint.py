@@ -10,10 +10,12 @@ from pathlib import Path
 
 import pulumi
 
+from .backup_gaps import gaps_of
 from .digests import digest, settings_digest
 from .environment import Environment
-from .layers import StackId
+from .layers import Part, StackId
 from .project import Project
+from .settings import RANCHER_DATA
 from .token_store import token_store
 
 FINGERPRINTS = "runFingerprints"
@@ -66,11 +68,14 @@ def fingerprints(
 
 def _settings_digest(environment: Environment, stack: StackId) -> str:
     settings, store = environment.settings, token_store(environment.settings)
+    is_rancher = stack.layer == "rancher"
+    uses_store = stack.layer in ("cluster", "downstream") or (is_rancher and RANCHER_DATA in settings.backup_folders)
     # What a layer reads of the settings besides those that `status` compares.
     besides = [
         settings.exempt_resources,
         settings.versions.rancher if stack.layer == "downstream" else None,
-        store.model_dump(mode="json") if store and stack.layer in ("cluster", "downstream") else None,
+        store.model_dump(mode="json") if store and uses_store else None,
+        [gap.name for gap in gaps_of(settings, Part("rancher"))] if is_rancher else None,
     ]
     return digest(settings_digest(environment, stack), besides)
 
