@@ -94,7 +94,7 @@ class Update:
             self._plan_files(wanted=saved is not None) as files,
         ):
             if saved:
-                saved.write(files)
+                saved.write(files, previewed.layers)
             layers = self._applied(review, previewed.layers)
         self._remove_emptied(layers)
         layers = with_kept(with_stored_protection(layers, self.states), self.states)
