@@ -4,15 +4,17 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from typing import TypeVar
 
 from ranchstack.program.layers import StackId
 
 from .dead_tokens import substitute_kubeconfigs
 from .engine import EngineError
 from .releases import Comparison, DriftedObject, compare, releases_in
-from .report import LayerReport, Result
+from .report import LayerReport, Report, Result
 from .runner import Runner
 
+T = TypeVar("T")
 Layers = list[LayerReport]
 
 READY_SECONDS = 900
@@ -20,9 +22,7 @@ _CHANGES = ("create", "update", "replace", "delete", "forget")
 _AFTER_UPGRADE = "waits for the release's upgrade, and then goes by its new manifest"
 
 
-def compared_beside(
-    runner: Runner, stacks: Sequence[StackId], previews: Callable[[], Layers]
-) -> tuple[Layers, list[Comparison]]:
+def compared_beside(runner: Runner, stacks: Sequence[StackId], previews: Callable[[], T]) -> tuple[T, list[Comparison]]:
     """Run `previews`, and meanwhile compare the releases of `stacks`."""
     if not stacks:
         return previews(), []
@@ -34,8 +34,7 @@ def compared_beside(
 def with_steps(layer: LayerReport, comparisons: Sequence[Comparison]) -> LayerReport:
     """Return `layer` with the steps of its own releases in front, where they are carried out."""
     steps = [step for one in comparisons if one.release.stack == layer.stack for step in one.steps]
-    result = Result.SUCCEEDED if steps and layer.done else layer.result
-    return replace(layer, steps=[*steps, *layer.steps], result=result)
+    return layer.with_steps([*steps, *layer.steps])
 
 
 def failed(layer: LayerReport, errors: Sequence[str]) -> LayerReport:
@@ -109,14 +108,16 @@ class ReleaseDrift:
         self._first: list[Comparison] = []
         self._after_upgrade: list[Comparison] = []
 
-    def shown_in(self, previews: Callable[[], Layers]) -> Layers:
-        """Run `previews`, find the drift meanwhile, and return their layers with a step for each object.
+    def shown_in(self, preview: Callable[[], Report]) -> Report:
+        """Run `preview`, find the drift meanwhile, and return its plan with a step for each object.
 
         A release that the run upgrades is repaired afterwards: its old manifest could undo a change by hand that the
         settings have just taken over, and have Flux prune by the old path. One that the run removes is left alone.
         """
-        layers, found = compared_beside(self._runner, self._stacks, previews)
-        planned = {step.urn: step.operation for layer in layers for step in layer.steps if step.operation in _CHANGES}
+        plan, found = compared_beside(self._runner, self._stacks, preview)
+        steps = (step for layer in plan.layers for step in layer.steps)
+        planned = {step.urn: step.operation for step in steps if step.operation in _CHANGES}
+        found = [one for one in found if one.release.stack in [layer.stack for layer in plan.layers]]
         self._first = [one for one in found if one.release.urn not in planned]
         self._after_upgrade = [one for one in found if one.objects and planned.get(one.release.urn) == "update"]
 
@@ -127,36 +128,34 @@ class ReleaseDrift:
                 if one.release.stack == layer.stack
                 for step in one.steps
             ]
-            return self._warned(with_steps(replace(layer, steps=[*layer.steps, *later]), self._first))
+            return self._warned(with_steps(layer.with_steps([*layer.steps, *later]), self._first))
 
-        return list(map(shown, layers))
+        return replace(plan, layers=list(map(shown, plan.layers)))
 
-    def repair(self) -> None:
-        """Call this once the plan is approved, and before the engine runs its readiness checks."""
+    def around(self, run: Callable[[], Layers], *, repeatable: bool) -> Layers:
+        """Carry out the approved plan, in which `run` is the engine's part, and return all that was done."""
         self._repairs.put_back(self._first)
-
-    def finish(self, layers: Layers, run_again: Callable[[], Layers]) -> Layers:
-        """Repair what the upgrades left, wait for the pods, and return `layers` with all that was done."""
-        if left := self._left_by_upgrades():
+        layers = run()
+        if left := self._left_by_upgrades(layers):
             self._repairs.put_back(left)
-            before = {layer.stack: layer for layer in layers}
-            again = {layer.stack: layer for layer in run_again()}  # their checks met the objects as they were
-            layers = [followed_by(layer, again[stack]) if stack in again else layer for stack, layer in before.items()]
+            # The readiness checks met those objects as they were, and may have stopped the run.
+            again = {layer.stack: layer for layer in run()} if repeatable else {}
+            layers = [_followed_by(layer, again[layer.stack]) if again else layer for layer in layers]
         self._repairs.await_rollouts([layer.stack for layer in layers if layer.done])
         return list(map(self._warned, self._repairs.reported_in(layers)))
 
-    def _left_by_upgrades(self) -> list[Comparison]:
+    def _left_by_upgrades(self, layers: Layers) -> list[Comparison]:
         """Helm puts back neither a custom resource's fields nor one that its manifest leaves out."""
-        runner, shown = self._runner, {one.release.urn: one for one in self._after_upgrade}
+        runner, applied = self._runner, {urn for layer in layers for urn in layer.registered}
+        shown = {one.release.urn: one for one in self._after_upgrade if one.release.urn in applied}
         if not shown or runner.engine.interrupted.is_set():
             return []
         stacks = list(dict.fromkeys(one.release.stack for one in shown.values()))
         releases = [release for release in releases_in(runner.backend, stacks) if release.urn in shown]
         left = []
         for now in compare(runner.backend, runner.engine, releases):
-            before = shown[now.release.urn]
-            objects = [one for one in now.objects if one.key in {found.key for found in before.objects}]
-            if objects and now.revision != before.revision:
+            approved = {one.key for one in shown[now.release.urn].objects}
+            if objects := [one for one in now.objects if one.key in approved]:
                 left.append(replace(now, objects=objects))
         return left
 
@@ -166,11 +165,10 @@ class ReleaseDrift:
         return replace(layer, warnings=[*layer.warnings, *errors])
 
 
-def followed_by(first: LayerReport, second: LayerReport) -> LayerReport:
+def _followed_by(first: LayerReport, second: LayerReport) -> LayerReport:
     """Return one report for two runs of a stack."""
-    steps = [*first.steps, *second.steps]
-    result = Result.SUCCEEDED if steps and second.done else second.result
-    return replace(second, steps=steps, result=result, seconds=first.seconds + second.seconds)
+    registered, seconds = {**first.registered, **second.registered}, first.seconds + second.seconds
+    return replace(second, registered=registered, seconds=seconds).with_steps([*first.steps, *second.steps])
 
 
 def _not_put_back(comparison: Comparison, found: DriftedObject, reason: str) -> str:

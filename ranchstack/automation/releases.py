@@ -75,11 +75,12 @@ class DriftedObject:
     changes: list[tuple[list[Any], Any, Any]]
 
     def step(self, release: Release) -> Step:
+        within = f"/{self.kind.lower()}/{self.name}"
         return Step(
             "create" if self.missing else "update",
             f"kubernetes:{self.api_version if '/' in self.api_version else f'core/{self.api_version}'}:{self.kind}",
-            f"{name_of(release.resource)}/{self.kind.lower()}/{self.name}",
-            release.urn,
+            name_of(release.resource) + within,
+            release.urn + within,
             diffs=tuple(diff for change in self.changes for diff in self._diffs(release, *change)),
             effects=(f"puts back {self}, as {release} declares it",),
         )

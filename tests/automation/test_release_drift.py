@@ -81,6 +81,10 @@ def previewed(*steps, **details):
     return [LayerReport(RANCHER, details.pop("result", Result.SUCCEEDED), list(steps), **details)]
 
 
+def plan(*steps):
+    return Report("prod", "preview", previewed(*steps))
+
+
 def test_a_step_names_the_object_its_release_and_both_values():
     report = drift(Servers(deployment([["spec", "containers", ["name", "rancher"], "image"], "edited", "open"])))
     [step] = report.layers[1].steps
@@ -108,7 +112,7 @@ def test_a_release_that_cannot_be_read_fails_drift_and_only_warns_a_refresh():
     servers = Servers()
     servers.found = {"error": "no answer", "refused": False}
     assert drift(servers).status == 1
-    [layer] = ReleaseDrift(servers, [RANCHER]).shown_in(previewed)
+    [layer] = ReleaseDrift(servers, [RANCHER]).shown_in(plan).layers
     assert layer.done and "were not compared: no answer" in layer.warnings[0]
 
 
@@ -116,18 +120,17 @@ def test_a_release_that_cannot_be_read_fails_drift_and_only_warns_a_refresh():
 def test_a_release_that_the_run_was_to_change_is_never_repaired_by_its_old_manifest(operation):
     servers = Servers(deployment())
     objects = ReleaseDrift(servers, [RANCHER])
-    objects.shown_in(lambda: previewed(Step(operation, "Release", "rancher.rancher", RELEASE)))
-    objects.repair()
-    objects.finish(previewed(result=Result.FAILED), previewed)
+    objects.shown_in(lambda: plan(Step(operation, "Release", "rancher.rancher", RELEASE)))
+    objects.around(lambda: previewed(result=Result.FAILED), repeatable=True)
     assert servers.writes == []
 
 
 def test_what_an_upgrade_leaves_is_repaired_and_its_layer_is_checked_again():
     servers = Servers(deployment())
     objects = ReleaseDrift(servers, [RANCHER])
-    objects.shown_in(lambda: previewed(Step("update", "Release", "rancher.rancher", RELEASE)))
-    servers.found = servers.found | {"revision": 2}
-    [layer] = objects.finish(previewed(result=Result.FAILED), previewed)
+    objects.shown_in(lambda: plan(Step("update", "Release", "rancher.rancher", RELEASE)))
+    runs = iter([previewed(result=Result.FAILED, registered={RELEASE: {}}), previewed()])
+    [layer] = objects.around(lambda: next(runs), repeatable=True)
     assert (layer.result, servers.writes) == (Result.SUCCEEDED, ["repair", "await_rollouts"])
 
 
