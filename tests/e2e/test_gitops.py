@@ -99,6 +99,17 @@ def test_with_the_key_accepted_nothing_is_left_to_change(lab):
     lab.assert_settled()
 
 
+def test_neither_a_skipped_nor_a_forced_up_passes_over_a_stopped_helm_operator(lab, cluster):
+    scale = (cluster, "--namespace=fluxcd", "scale", "deployment", "helm-operator")
+    lab.kubectl(*scale, "--replicas=0")
+    skipped, forced = lab.run("up", status=3)[ENVIRONMENT], lab.run("up", "--force", status=1)[ENVIRONMENT]
+    lab.kubectl(*scale, "--replicas=1")
+
+    [trouble] = skipped["troubles"]
+    assert "helm-operator is scaled down to 0 of 1 replicas. `ranchstack up delivery --refresh` repairs it" in trouble
+    assert (skipped["attempts"], forced["troubles"]) == (0, [trouble])
+
+
 def test_a_plain_switch_is_refused(lab, cluster):
     first = lab.config
     lab.config = changed(first, gitops=on_local(flux=None))

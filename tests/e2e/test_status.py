@@ -54,6 +54,18 @@ def test_it_shows_backup_age_and_the_days_left_on_everything(lab):
     }
 
 
+def test_up_and_status_report_the_backup_operator_stopped_in_a_skipped_layer(lab):
+    scale = ("dev", "--namespace=cattle-resources-system", "scale", "deployment", "rancher-backup")
+    lab.kubectl(*scale, "--replicas=0")
+    layer = lab.run("up", status=3)["dev.rancher"]
+    said = lab.cli("status", "dev", "--sandbox", status=3).stdout
+    lab.kubectl(*scale, "--replicas=1")
+
+    [trouble] = layer["troubles"]
+    assert (layer["attempts"], trouble in said, "unhealthy" in said) == (0, True, True)
+    assert "rancher-backup is scaled down to 0 of 1 replicas. `ranchstack up dev --refresh --layer rancher`" in trouble
+
+
 def test_after_a_change_of_ca_a_leaf_near_its_end_needs_attention(lab):
     root = issue("New root", days=(-1, 3000))
     leaf = issue("Rancher", root, hosts=[HOST], days=(-80, 10))
