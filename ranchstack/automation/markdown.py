@@ -53,7 +53,8 @@ def _plan(layers: list[LayerReport], room: int) -> str:
     shown = _what_fits(every, room - _size([heading for heading, _, _ in sections]) - sum(map(_size, ends)))
     lines = []
     for (heading, steps, _), end in zip(sections, ends, strict=True):
-        lines += [heading, *(line for step in steps for line in shown.get(id(step), [])), *end]
+        in_order = sorted(steps, key=lambda step: step.name)
+        lines += [heading, *(line for step in in_order for line in shown.get(id(step), [])), *end]
     if more := len(every) - len(shown):
         lines.append(f"# and {more} more, which --json lists")
     return "\n".join(lines)
@@ -84,9 +85,9 @@ def _size(lines: list[str]) -> int:
 
 
 def _notes(layer: LayerReport) -> str:
-    kinds = {"Unhealthy": layer.troubles, "Warning": layer.warnings, "Kept": layer.kept}
+    kinds = {"Health": layer.troubles, "Warning": layer.warnings, "Kept": layer.kept}
     notes = [f"{kind}: {text}" for kind, texts in kinds.items() for text in texts]
-    return "\n".join(filter(None, [layer.error, *notes]))
+    return "\n".join(filter(None, [None if layer.problems else layer.error, *notes]))
 
 
 def _block(text: str, length: int) -> str:

@@ -97,7 +97,7 @@ class LayerReport:
     effects: list[str] = field(default_factory=list)
     """What changed settings do, where none of the steps shows it."""
     troubles: list[str] = field(default_factory=list)
-    """What the health check of a skipped layer found."""
+    """What its health check at the end of `up` found, whether it ran or was skipped."""
     unapplied: list[Step] = field(default_factory=list)
     """What the preview showed and `up` did not get to."""
     registered: dict[str, dict[str, bool]] = field(default_factory=dict, repr=False)

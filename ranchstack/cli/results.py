@@ -1,5 +1,6 @@
 """A run's report, for people."""
 
+from operator import attrgetter
 from textwrap import indent
 
 from rich.console import Console
@@ -35,7 +36,7 @@ def _print_layers(report: Report, console: Console) -> None:
     for layer in report.layers:
         if (steps := layer.steps if report.operation in _HEADINGS else layer.unapplied) or layer.effects:
             console.print(f"{layer.stack}: {NOT_APPLIED}" if layer.unapplied else str(layer.stack), style="bold")
-            for step in steps:
+            for step in sorted(steps, key=attrgetter("name")):
                 first, *details = step_lines(step)
                 console.print(f"  {first}", style=_STEP_STYLES.get(step.operation))
                 for line in details:
@@ -48,10 +49,10 @@ def _print_layers(report: Report, console: Console) -> None:
         result = Text(layer.result, style=STYLES[layer.result])
         table.add_row(str(layer.stack), result, layer.summary, f"{layer.seconds:.0f} s")
     console.print(table, soft_wrap=False)
-    if spared := sum(layer.result is Result.UNCHANGED and not layer.attempts for layer in report.layers):
+    if skipped := sum(layer.result is Result.UNCHANGED and not layer.attempts for layer in report.layers):
         console.print(
-            f"{spared} of them had the same inputs as last time, and did not run. `ranchstack status` checks their "
-            "health, `ranchstack drift` finds changes by hand, and --force runs them."
+            f"{skipped} of them had the same inputs as last time, and did not run. `ranchstack drift` finds changes "
+            "by hand, and --force runs them."
         )
     for layer in report.layers:
         for warning in layer.warnings:
@@ -59,7 +60,7 @@ def _print_layers(report: Report, console: Console) -> None:
         for kept in layer.kept:
             console.print(printable(f"Kept from {layer.stack}: {kept}"))
         for trouble in layer.troubles:
-            console.print(printable(f"Unhealthy in {layer.stack}: {trouble}"), style="yellow")
-        if layer.error:
+            console.print(printable(f"Health of {layer.stack}: {trouble}"), style="yellow")
+        if layer.error and not layer.problems:  # those follow the whole report
             console.print(f"\n{layer.stack}: {layer.result}", style=STYLES[layer.result])
             console.print(indent(printable(layer.error), "  "))
