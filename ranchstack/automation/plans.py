@@ -5,20 +5,37 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
 
 from pulumi.runtime import rpc
 
 from ranchstack.components.errors import Problem, Refused
+from ranchstack.components.reading import load_json
 from ranchstack.program.digests import settings_digest
 from ranchstack.program.environment import Environment
+from ranchstack.program.fingerprint import plan_inputs_digest
 from ranchstack.program.layers import StackId
 
 from .removals import STACK
 from .report import LayerReport
 
 _FORMAT = 1
+_MAX_BYTES, _MAX_VALUES = 64 * 1024 * 1024, 2_000_000
 _CURE = "Run `preview --save-plan` again, and review that."
+
+
+class _Stack(BaseModel):
+    steps: list[str]
+    plan: dict[str, Any] | None
+
+
+class _File(BaseModel):
+    format: Literal[1]
+    environment: str
+    settings: str
+    stacks: dict[str, _Stack]
 
 
 def save(path: Path, environment: Environment, layers: Iterable[LayerReport], files: Mapping[StackId, Path]) -> None:
@@ -31,10 +48,11 @@ def save(path: Path, environment: Environment, layers: Iterable[LayerReport], fi
         for layer in layers
         if layer.done
     }
-    digest = settings_digest(environment, StackId(environment.name))
-    path.write_text(
-        json.dumps({"format": _FORMAT, "environment": environment.name, "settings": digest, "stacks": stacks})
-    )
+    digests = {
+        "settings": settings_digest(environment, StackId(environment.name)),
+        "inputs": plan_inputs_digest(environment),
+    }
+    path.write_text(json.dumps({"format": _FORMAT, "environment": environment.name, **digests, "stacks": stacks}))
 
 
 @dataclass(frozen=True)
@@ -44,15 +62,20 @@ class SavedPlan:
     @classmethod
     def load(cls, path: Path, environment: Environment) -> "SavedPlan":
         try:
-            saved = json.loads(path.read_text())
-            if saved["format"] != _FORMAT:
-                raise ValueError
-        except (OSError, ValueError, KeyError, TypeError):
+            with path.open(encoding="utf-8-sig") as file:
+                saved = load_json(file.read(_MAX_BYTES + 1), max_bytes=_MAX_BYTES, max_values=_MAX_VALUES)
+            _File.model_validate(saved)
+        except (OSError, UnicodeError, json.JSONDecodeError, ValidationError):
             raise Refused.because("--plan", f"{path} is not a plan that this ranchstack can read. {_CURE}") from None
+        except ValueError as error:
+            raise Refused.because("--plan", f"{path} cannot be read: {error}") from None
         if saved["environment"] != environment.name:
             raise Refused.because("--plan", f"it is for {saved['environment']}, not {environment.name}. {_CURE}")
         if saved["settings"] != settings_digest(environment, StackId(environment.name)):
             raise Refused.because("--plan", f"the settings have changed since it was saved. {_CURE}")
+        if saved.get("inputs") not in (None, plan_inputs_digest(environment)):  # 0.2.0 did not record them
+            changed = "a secret, a file, another namespace's config or the project's code has changed"
+            raise Refused.because("--plan", f"{changed} since it was saved. {_CURE}")
         return cls({StackId.parse(name): stack for name, stack in saved["stacks"].items()})
 
     def require_covers(self, previewed: Iterable[LayerReport]) -> None:
