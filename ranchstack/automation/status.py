@@ -13,6 +13,7 @@ from ranchstack.program.published import WAITING_FOR
 from ranchstack.program.versions.proven import PROVEN
 
 from .backend import Backend, merged
+from .backups.coverage import uncovered
 from .backups.inventory import ClusterBackups, inventory
 from .credentials import Credential, credentials
 from .engine import Engine
@@ -85,6 +86,7 @@ def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -
     deployed = [stack for stack in deployed if outputs[stack] or runs[stack].get("kind") != "destroy"]
     in_use = any(stack.holds(part) for part in layers.parts(settings) for stack in deployed)
     health, backups, held = _live(engine, environment, states, deployed) if in_use else ({}, [], [])
+    gaps = uncovered(settings, merged(outputs.values()))
 
     def status(stack: StackId) -> LayerStatus:
         if stack not in deployed:
@@ -95,6 +97,7 @@ def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -
         result = "failed" if runs[stack].get("kind") == "destroy" else runs[stack].get("result", "failed")
         found = health.get(stack, Health())
         faults = found.texts(Verdict.DRIFTED, Verdict.FAILING, Verdict.INCOMPLETE)
+        faults += [str(gap) for gap in gaps if stack.holds(gap.part)]
         doubts = found.texts(Verdict.UNCHECKED, Verdict.INCONCLUSIVE)
         return LayerStatus(
             stack,

@@ -59,14 +59,12 @@ async def births(outputs: Outputs, clusters: list[str]) -> dict[str, str | None]
 
 
 async def stored(outputs: Outputs, writer: str) -> list[StoredObject]:
-    """Newest first. RKE2's `.metadata` is a folder further down, and the key check's object is empty."""
+    """Newest first."""
     key, folder = key_of(outputs, writer), folder_of(outputs, writer)
     try:
-        found = await asyncio.to_thread(list, key.objects(folder))
+        return await asyncio.to_thread(key.snapshots, folder)
     except Denied as denial:
         raise NotReady(f"its key cannot list {key.bucket} ({denial})") from None
-    snapshots = (one for one in found if one.size and not one.name.startswith("."))
-    return sorted(snapshots, key=lambda one: (one.written, one.name), reverse=True)
 
 
 def as_json(snapshot: StoredObject) -> dict[str, Any]:
