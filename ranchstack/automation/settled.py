@@ -9,7 +9,7 @@ from ranchstack.components.downstream.kubeconfig import token_in
 from ranchstack.program import layers
 from ranchstack.program.digests import upstream_digest
 from ranchstack.program.environment import Environment
-from ranchstack.program.fingerprint import FINGERPRINTS, fingerprints, resources_digest
+from ranchstack.program.fingerprint import FINGERPRINTS, fingerprints, may_skip, resources_digest
 from ranchstack.program.layers import StackId
 from ranchstack.program.published import DOWNSTREAM, RANCHER
 from ranchstack.program.renewals import RENEWALS
@@ -45,6 +45,7 @@ class Settled:
         self._after: dict[StackId, Document] = {}
         self._reading = threading.Lock()
         recorded = [stack for stack in deployments if self._record(stack)]
+        recorded = recorded if recorded and may_skip(environment) else []
         now = fingerprints(environment, recorded, secrets) if recorded else {}
         alike = [stack for stack in recorded if is_as_recorded(deployments[stack], self._record(stack), now[stack])]
         self._spared = {stack for stack in alike if was_left_by(runs[stack], deployments[stack])}
