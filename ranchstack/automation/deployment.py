@@ -11,22 +11,23 @@ from ranchstack.components.errors import Problem, Refused
 from ranchstack.program import layers as table
 from ranchstack.program import passphrase, references
 from ranchstack.program.environment import Environment
-from ranchstack.program.layers import Part, StackId
+from ranchstack.program.layers import StackId
 from ranchstack.program.project import Project
-from ranchstack.program.published import DOWNSTREAM, MANAGEMENT, RANCHER, SNAPSHOTS
+from ranchstack.program.published import DOWNSTREAM, MANAGEMENT
 from ranchstack.program.settings import LOCAL
 from ranchstack.program.versions.proven import PROVEN
 
 from . import first_deployment, teardown
 from .backend import Backend, merged
 from .backups.commands import Backups
-from .drift import drifted
+from .drift import find_drift
 from .engine import Engine
 from .health import with_health
 from .locks import alone_on_this_machine
 from .options import RunOptions
 from .promotion.history import History, combined
 from .python_toolchain import pin_to_pip
+from .rancher_outage import Outage
 from .recovery.findings import Finding
 from .recovery.recover import Recovery, recover
 from .report import Observer, Report
@@ -86,6 +87,8 @@ class Deployment:
                 scratch.add_under_temporary_key(missing[0], self.project, self._engine)
             runner = Runner(self._backend, self._engine, self._observer, options, references.absent(missing), scratch)
             update = self._update(runner, environment, counts, refresh)
+            if refresh and (outage := self._outage(update, options, counts, saved_plan=save_plan)):
+                return self._outage_plan(outage, options, environment)
             return _with_warnings(update.preview(save_plan, self._takeovers(environment, counts, options)), warnings)
 
     def up(
@@ -104,10 +107,16 @@ class Deployment:
             update = self._update(self._runner(options), environment, counts, refresh)
             if problems := self._takeovers(environment, counts, options):
                 raise Refused(problems)
-            for stack in missing:
-                self._backend.create(stack)
-            report = with_health(update.up(confirm, plan), self._backend, self._engine, environment, update.states)
-            return _with_warnings(report, warnings)
+
+            def run() -> Report:
+                for stack in missing:
+                    self._backend.create(stack)
+                report = with_health(update.up(confirm, plan), self._backend, self._engine, environment, update.states)
+                return _with_warnings(report, warnings)
+
+            if refresh and (outage := self._outage(update, options, counts, saved_plan=plan)):
+                return outage.end(self._outage_plan(outage, options, environment), confirm, run)
+            return run()
 
     def destroy(self, options: RunOptions = _USUAL, *, confirm: Confirm | None = None) -> Report:
         with self._alone():
@@ -115,11 +124,12 @@ class Deployment:
 
     def drift(self, options: RunOptions = _USUAL) -> Report:
         """Changes nothing. Each step is what `up(refresh=True)` would do to undo a change made by hand."""
-        wanted = table.stacks(self.name, self.project.load(self.name).settings)
-        stacks = select([stack for stack in self._backend.deployed() if stack in wanted], options)
-        self._require_rancher_up(stacks)
-        warnings = self._warnings()
-        return _with_warnings(Report(self.name, "drift", drifted(self._runner(options), stacks)), warnings)
+        with self._engine.probes.preloaded("releases"):
+            wanted = table.stacks(self.name, self.project.load(self.name).settings)
+            deployed, warnings = self._backend.deployed(), self._warnings()
+            stacks = select([stack for stack in deployed if stack in wanted], options)
+            layers = find_drift(self._runner(options), stacks, deployed)
+        return _with_warnings(Report(self.name, "drift", layers), warnings)
 
     def status(self) -> list[LayerStatus]:
         return layer_statuses(self._backend, self._engine, self.project.load(self.name))
@@ -202,25 +212,24 @@ class Deployment:
 
     def _update(self, runner: Runner, environment: Environment, counts: Mapping[StackId, int], refresh: bool) -> Update:
         deployed = [stack for stack, count in counts.items() if count]
-        update = Update(runner, environment, deployed, self.version_history, refresh=refresh)
-        # The layers beneath Rancher must be refreshable without it: that is how a lost cluster is rebuilt.
-        if refresh and any(stack.layer not in (SNAPSHOTS.layer, MANAGEMENT.layer) for stack in update.stacks):
-            self._require_rancher_up(deployed)
-        return update
+        return Update(runner, environment, deployed, self.version_history, refresh=refresh)
+
+    def _outage(
+        self, update: Update, options: RunOptions, counts: Mapping[StackId, int], *, saved_plan: Path | None
+    ) -> Outage | None:
+        """Return how to bring Rancher back, if it is down and a refresh of the chosen layers needs it."""
+        deployed = [stack for stack, count in counts.items() if count]
+        outage = Outage.find(self._runner(options), deployed, update.stacks)
+        if outage and saved_plan:
+            raise outage.refusal("Run `up --refresh` with no saved plan, which brings it back first.")
+        return outage
+
+    def _outage_plan(self, outage: Outage, options: RunOptions, environment: Environment) -> Report:
+        return outage.plan(self.preview(replace(options, force=True)), environment.settings.versions.rancher)
 
     def _alone(self) -> AbstractContextManager[None]:
         self.project.require_encrypted_secrets(self.name)  # `destroy` and `recover` add to the history too
         return alone_on_this_machine(self.name, self.project.manifest()["name"], self._backend.url)
-
-    def _require_rancher_up(self, stacks: list[StackId]) -> None:
-        """A refresh that cannot reach Rancher drops its first login from the state, with no error."""
-        for state in self._backend.states([stack for stack in stacks if stack.holds(Part(RANCHER.layer))]).values():
-            outputs = outputs_of(state)
-            url, ca = outputs.get(RANCHER.keys["url"]), outputs.get(RANCHER.keys["ca_certificate"])
-            if RANCHER.keys["token"] in outputs and not self._engine.probe("health", "rancher_answers", url=url, ca=ca):
-                raise Refused.because(
-                    "rancher", f"{url} does not answer, so it cannot be refreshed. Bring it back first."
-                )
 
 
 def _with_warnings(report: Report, warnings: list[Problem]) -> Report:

@@ -19,6 +19,7 @@ from .backend import Backend
 from .kept import with_kept
 from .leftovers import planned_destruction
 from .lifting import lifted, restore_after_lost_run
+from .release_drift import ReleaseDrift
 from .report import LayerReport, Report, Result
 from .review import HistoryOf, Review
 from .run_order import RunOrder
@@ -52,6 +53,7 @@ class Update:
         """Those of this run's deployed stacks, as they were before it."""
         self._plans: dict[StackId, Path] = {}
         self._settled = Settled(runner.backend, environment, {}, {}, {})
+        self._objects = ReleaseDrift(runner, [stack for stack in self._order.live if refresh and stack in deployed])
 
     @property
     def stacks(self) -> list[StackId]:
@@ -65,7 +67,7 @@ class Update:
         self._read(skipping=self._may_skip and not save_plan)
         review = self._review()
         with self._plan_files(wanted=save_plan is not None) as files:
-            report = review.plan(self._previewed(review), problems)
+            report = self._objects.shown_in(lambda: review.plan(self._previewed(review), problems))
             if save_plan and report.ok:
                 plans.save(save_plan, self._environment, report.layers, files)
         return report
@@ -79,7 +81,8 @@ class Update:
         require_unlocked(backend, [*self._order.removed, *self._settled.may_run(self._order.live)])
         restore_after_lost_run(backend, self.states)
         review = self._review()
-        previewed = review.plan(self._previewed(review) if confirm or not self._starts_from_nothing else [])
+        previewing = confirm or not self._starts_from_nothing
+        previewed = self._objects.shown_in(lambda: review.plan(self._previewed(review) if previewing else []))
         if previewed.problems:
             raise Refused(previewed.all_problems)
         if not previewed.ok:
@@ -95,7 +98,7 @@ class Update:
         ):
             if saved:
                 saved.write(files, previewed.layers)
-            layers = self._applied(review, previewed.layers)
+            layers = self._objects.around(lambda: self._applied(review, previewed.layers), repeatable=not saved)
         self._remove_emptied(layers)
         layers = with_kept(with_stored_protection(layers, self.states), self.states)
         return Report(name, "up", with_unapplied(previewed.layers, layers) + unreviewed, backups=backups)
