@@ -18,7 +18,11 @@ def _settings_of(bucket: Record, kind: str, stack: Sequence[Record]) -> list[Rec
 
 def _allowing(policy: Record) -> list[dict[str, Any]]:
     text = policy.input("policy")
-    statements = [] if text in (None, UNKNOWN) else listed(json.loads(text).get("Statement"))
+    try:  # a project's own code may give a map, or text that holds a secret's placeholder
+        document = json.loads(text) if isinstance(text, str) else text
+    except ValueError:
+        return []
+    statements = listed(document.get("Statement")) if isinstance(document, dict) else []
     return [statement for statement in statements if statement.get("Effect") == "Allow"]
 
 

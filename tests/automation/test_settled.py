@@ -164,6 +164,34 @@ def test_the_projects_code(deployed, name):
     assert deployed.running() == ALL
 
 
+def append(path, text):
+    path.write_text(path.read_text() + text)
+
+
+@pytest.mark.parametrize("value", ["blue", SECRET], ids=["plain", "secret"])
+def test_a_key_of_another_namespace(deployed, value):
+    append(deployed.folder / "Pulumi.staging.yaml", f"  mine:team: {value}\n")
+    assert deployed.running() == ALL
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("__main__.py", "import extras.sizes\n"), ("Pulumi.staging.yaml", "environment: [shared]\n")],
+    ids=["own-code", "esc"],
+)
+def test_a_program_that_can_read_anything_always_runs(deployed, name, text):
+    append(deployed.folder / name, text)
+    for layer in ALL:
+        deployed._record(layer)
+    assert deployed.running() == ALL
+
+
+def test_a_plan_or_a_summary_in_the_project_runs_nothing(deployed):
+    for name in ("plan.json", "summary.md"):
+        (deployed.folder / name).write_text("{}")
+    assert deployed.running() == set()
+
+
 def test_our_own_code(deployed, monkeypatch):
     read = type(ROOT).read_bytes
     monkeypatch.setattr(type(ROOT), "read_bytes", lambda path: read(path) + b"#" * (path.name == "server.sh"))

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, CommentedMap
 
 from ranchstack.components.errors import Refused
 from ranchstack.program.settings import NAMESPACE
@@ -17,8 +17,10 @@ def with_versions(text: str, versions: Mapping[str, str]) -> str:
     mark = "\ufeff" * text.startswith("\ufeff")
     text = text.removeprefix(mark)
     for name, version in versions.items():
-        config = YAML().load(text)["config"]
-        section, lines = config.get(f"{NAMESPACE}:versions") or config["versions"], text.splitlines(keepends=True)
+        config = YAML().load(text).get("config") or {}
+        section, lines = config.get(f"{NAMESPACE}:versions") or config.get("versions"), text.splitlines(keepends=True)
+        if not isinstance(section, CommentedMap):  # it is in Pulumi.yaml, or is JSON text
+            raise _by_hand(name, version)
         if name in section and name in (section.lc.data or {}):
             row, column = section.lc.value(name)
             if not (old := _SCALAR.match(lines[row], column)) or section.anchor.value:
