@@ -1,4 +1,4 @@
-# Encrypted backups of Rancher's own data, twice a day. Keep the output rancherBackupEncryption somewhere safe.
+# Encrypted backups of Rancher's own data, twice a day. Parameter Store keeps their key.
 config:
   ranchstack:layout: single
   ranchstack:aws:
