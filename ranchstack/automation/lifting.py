@@ -61,6 +61,10 @@ def restore(backend: Backend, notes: Mapping[StackId, Lifted]) -> None:
     """Protect the resources again. A stack that cannot be written does not keep the others from it."""
 
     def edit(stack: StackId) -> None:
+        # An engine takes its lock before it listens for signals, so one that is stopped as it starts leaves it.
+        abandoned = {lock.alive for lock in backend.locks([stack])} == {False}
+        if abandoned and not backend.export(stack)["deployment"].get("pending_operations"):
+            backend.unlock(stack)
         with backend.editing(stack) as deployment:
             protect_again(deployment["resources"], notes[stack])
 

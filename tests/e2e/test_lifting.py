@@ -8,6 +8,7 @@ import stat
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -22,7 +23,7 @@ from tests.support.settings import sample, write_project
 
 DESTROY = ("destroy", "dev", "--allow", "cluster")
 # The protected one is deleted last, long after a signal has arrived.
-LINKS = ["cluster", *(f"link-{number}" for number in range(400))]
+LINKS = ["cluster", *(f"link-{number}" for number in range(300))]
 
 
 @pytest.fixture
@@ -43,7 +44,7 @@ def wait_for(condition):
     deadline = time.monotonic() + 300
     while not (found := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.01)
+        time.sleep(0.05)
     return found
 
 
@@ -53,9 +54,9 @@ def start_deleting(project):
 
     def engine():
         assert command.poll() is None, command.communicate()
-        children = psutil.Process(command.pid).children()
-        found = [one for one in psutil.process_iter(["cmdline"]) if one in children]
-        return next((one for one in found if "destroy" in (one.info["cmdline"] or [])), None)
+        with suppress(psutil.NoSuchProcess):  # a short command ends while we look
+            return next((one for one in psutil.Process(command.pid).children() if "destroy" in one.cmdline()), None)
+        return None
 
     running = wait_for(engine)
     wait_for(lambda: list(project.backend.glob(".pulumi/locks/**/*.json")))
