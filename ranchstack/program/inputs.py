@@ -12,7 +12,7 @@ from ranchstack.components.kube.values import Values, escaped, normalise
 from ranchstack.components.rancher import pem
 from ranchstack.components.rancher.certificate import CertificateError, ServerCertificate
 from ranchstack.components.rancher.settings import RancherSettings, SuppliedTls
-from ranchstack.components.reading import load_yaml
+from ranchstack.components.reading import load_chart_yaml, load_yaml
 
 from .settings import how_to_set
 
@@ -125,7 +125,7 @@ def admin_password(text: str) -> str:
 
 
 def chart_secrets(text: str) -> dict[str, Values]:
-    charts = load_yaml(text) or {}
+    charts = load_chart_yaml(text) or {}
     if not isinstance(charts, dict) or not all(isinstance(values, dict) for values in charts.values()):
         raise ValueError("this must be a YAML map from each chart's name to a map of its values.")
     if unknown := [name for name in charts if name.rpartition("/")[2] not in (*CHARTS, HARNESS)]:
