@@ -28,7 +28,6 @@ T = TypeVar("T")
 Deployments = dict[StackId, dict[str, Any]]
 
 _READS_AT_ONCE = 6
-_REFERENCE = "pulumi:pulumi:StackReference"
 _HIDDEN = json.dumps("[secret]")
 
 
@@ -79,9 +78,9 @@ class Backend:
         return self.key_provider == "default" and self.is_cloud
 
     @property
-    def can_be_copied(self) -> bool:
-        """Whether a stack can be previewed in another backend. Only Pulumi Cloud opens its own key, and ESC."""
-        return not self.uses_cloud_key and "environment" not in self._settings()
+    def needs_cloud(self) -> bool:
+        """Whether the settings use what only Pulumi Cloud can open: its own key, or ESC environments."""
+        return self.uses_cloud_key or "environment" in self._settings()
 
     @property
     def uses_passphrase(self) -> bool:
@@ -144,8 +143,11 @@ class Backend:
 
     def remove(self, stack: StackId) -> None:
         """Remove an empty stack of a split environment, and its link to the settings that the others share."""
+        selected = next((one["name"] for one in self._json("stack", "ls", "--json") if one.get("current")), None)
         self._run("stack", "rm", self.name_of(stack), "--yes", "--preserve-config")
         self._project.settings_file(str(stack)).unlink(missing_ok=True)
+        if selected and selected.rpartition("/")[2] != str(stack):  # `rm` forgets the user's current stack
+            self._run("stack", "select", selected)
 
     def locks(self, stacks: Sequence[StackId]) -> list[Lock]:
         """Of stacks that exist."""
@@ -265,11 +267,8 @@ class Backend:
     def copy(self, stack: StackId, exported: dict[str, Any], key: str, elsewhere: Mapping[str, str]) -> None:
         """Into the backend that the variables of `elsewhere` name."""
         self._init(stack, key, elsewhere)
-        if not exported["deployment"]["resources"]:
-            return
-        # A refresh there could not follow references to an organization, or to stacks that were not copied.
-        resources = [one for one in exported["deployment"]["resources"] if one["type"] != _REFERENCE]
-        self._import(stack, {**exported, "deployment": {**exported["deployment"], "resources": resources}}, elsewhere)
+        if exported["deployment"]["resources"]:
+            self._import(stack, exported, elsewhere)
 
     def secrets(self, stack: StackId) -> dict[str, str]:
         """Those in the settings file, decrypted."""

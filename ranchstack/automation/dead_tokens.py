@@ -52,7 +52,7 @@ def usable_state(
         if in_copy and (dead or (refresh and stored_tokens.generating(resources))):
             if backend.uses_cloud_key:
                 raise EngineError(_NO_COPY)
-            yield afterwards.enter_context(edited_copy(backend, stack, edit))
+            yield afterwards.enter_context(edited_copy(backend, stack, edit, refresh=refresh))
         elif dead:
             with backend.editing(stack) as deployment:
                 edit(deployment["resources"])

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
+from ranchstack.components.errors import Problem
 from ranchstack.program.consent import LIFTED
 from ranchstack.program.layers import StackId
 
@@ -39,6 +40,19 @@ def lifted(backend: Backend, engine: Engine, resources: Mapping[StackId, list[Re
             restore(backend, notes)
 
 
+def obstacles(backend: Backend, stacks: Collection[StackId]) -> list[Problem]:
+    """Return why the protection in `stacks` could not be lifted, so that nobody is asked in vain."""
+    return [
+        Problem(str(stack), f"a killed run left it half done. Run `ranchstack recover {stack.environment}` first.")
+        for stack in stacks
+        if _is_half_done(backend, stack)
+    ]
+
+
+def _is_half_done(backend: Backend, stack: StackId) -> bool:
+    return bool(backend.export(stack)["deployment"].get("pending_operations"))
+
+
 def unprotect(state: State, urns: Collection[str]) -> None:
     for resource in state:
         if resource["urn"] in urns:
@@ -63,7 +77,7 @@ def restore(backend: Backend, notes: Mapping[StackId, Lifted]) -> None:
     def edit(stack: StackId) -> None:
         # An engine takes its lock before it listens for signals, so one that is stopped as it starts leaves it.
         abandoned = {lock.alive for lock in backend.locks([stack])} == {False}
-        if abandoned and not backend.export(stack)["deployment"].get("pending_operations"):
+        if abandoned and not _is_half_done(backend, stack):
             backend.unlock(stack)
         with backend.editing(stack) as deployment:
             protect_again(deployment["resources"], notes[stack])

@@ -14,6 +14,7 @@ from .applied import Applied
 from .backups.before_update import BeforeUpdate
 from .check import CheckReport, check_environment
 from .kept import with_kept
+from .lifting import obstacles
 from .offline import needs_offline_steps, with_offline_steps
 from .promotion.gate import require_promoted
 from .promotion.history import History
@@ -60,6 +61,7 @@ class Review:
             *self.applied.problems(self._environment, asked),
             *removals,
             *self.backups.problems,
+            *obstacles(self._runner.backend, self.protection.to_lift(layers)),
         ]
         return Report(self._environment.name, "preview", list(map(_failed_if_refused, layers)), found)
 

@@ -26,7 +26,7 @@ from .options import RunOptions
 from .report import LayerReport, Observer, Result
 from .retries import FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS, RetryPolicy
 from .schedule import run_in_order
-from .scratch import Scratch
+from .scratch import Scratch, can_be_copied
 from .selection import consumers
 from .state import outputs_of
 from .token_runs import TokenRun
@@ -169,7 +169,9 @@ class Runner:
                 return held
             self._observer.started(stack)
             once = partial(self._once, stack, operation, operate, refresh)
-            return once(()) if unprotected is None else self._past_protection(once, set(unprotected.get(stack, ())))
+            if unprotected is None:
+                return once(())
+            return self._past_protection(stack, once, set(unprotected.get(stack, ())))
 
         def work(stack: StackId, earlier: list[LayerReport]) -> LayerReport:
             report = outcome(stack, earlier)
@@ -185,14 +187,20 @@ class Runner:
         self._observer.planned(operation, list(before))
         return run_in_order(before, work, stop, self.options.parallel)
 
-    def _past_protection(self, preview: Callable[[Collection[str]], LayerReport], urns: set[str]) -> LayerReport:
+    def _past_protection(
+        self, stack: StackId, preview: Callable[[Collection[str]], LayerReport], urns: set[str]
+    ) -> LayerReport:
         """The engine's preview ends at the first protected resource that it would remove, so it runs on a copy."""
-        if not self.backend.can_be_copied:
-            report = preview(())
-            error = "Its preview ends at a protected resource. `up` previews the rest before it changes this stack."
+        report = None if urns else preview(())
+        if report and not report.blocked:
+            return report
+        if not can_be_copied(self.backend, stack):
+            report = report or preview(())
+            error = "Its preview ends at a protected resource. `up`, without a saved plan, previews the rest in turn."
             return replace(report, result=Result.WAITING, refused=False, error=error) if report.blocked else report
-        while not urns.issuperset((report := preview(urns)).blocked):
-            urns.update(report.blocked)
+        while report is None or not urns.issuperset(report.blocked):
+            urns.update(report.blocked if report else ())
+            report = preview(urns)
         return report
 
     def _once(

@@ -19,7 +19,9 @@ from ranchstack.program.project import Project, read_yaml
 
 from .backend import Backend
 from .engine import BACKEND_VARIABLE, Engine
-from .state import State, root_of
+from .state import State, name_of, root_of
+
+_REFERENCE = "pulumi:pulumi:StackReference"
 
 
 class Scratch:
@@ -81,14 +83,25 @@ def scratch_backend(backend: Backend, counts: Mapping[StackId, int]) -> Iterator
         yield Scratch(backend, counts, Path(folder))
 
 
+def can_be_copied(backend: Backend, stack: StackId) -> bool:
+    """Return whether `stack` can be previewed in a copy, where a reference of the user's own would find no stack."""
+    references = (name_of(one) for one in backend.states([stack])[stack] if one["type"] == _REFERENCE)
+    return not backend.needs_cloud and all(name.startswith(f"outputs.{stack.environment}") for name in references)
+
+
 @contextmanager
-def edited_copy(backend: Backend, stack: StackId, edit: Callable[[State], None]) -> Iterator[dict[str, str]]:
+def edited_copy(
+    backend: Backend, stack: StackId, edit: Callable[[State], None], *, refresh: bool
+) -> Iterator[dict[str, str]]:
     """Give the variables for a preview of `stack` as `edit` leaves it. Secrets stay encrypted."""
     # The guards read the outputs of the layers after it too.
     layers = (one for one in backend.resource_counts() if not one.cluster)
     others = [one for one in layers if one in stack.may_need() or stack in one.may_need()]
     exports = backend.for_each([stack, *others], backend.export)
-    edit(exports[stack]["deployment"]["resources"])
+    state = exports[stack]["deployment"]["resources"]
+    edit(state)
+    if refresh:  # it could not follow a reference to an organization, or to a stack that was not copied
+        state[:] = [one for one in state if one["type"] != _REFERENCE]
     for deployment in (exports[one]["deployment"] for one in others):
         deployment["resources"] = list(filter(None, [root_of(deployment["resources"])]))
     with tempfile.TemporaryDirectory(prefix="ranchstack-") as folder:

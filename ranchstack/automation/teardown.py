@@ -1,6 +1,6 @@
 """`destroy` of one environment. It works from the state, so it needs no valid settings."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -12,13 +12,13 @@ from .applied import Applied
 from .backups.last_backups import LastBackups
 from .kept import with_kept
 from .leftovers import planned_destruction
-from .lifting import lifted, restore_after_lost_run
+from .lifting import lifted, obstacles, restore_after_lost_run
 from .protection import Protection
 from .report import LayerReport, Report, Result
 from .revocation import revoke_api_tokens
 from .runner import Runner
 from .selection import require_unused, select
-from .state import State, name_of, root_of
+from .state import Resource, State, name_of, root_of
 from .step_effects import with_effects
 from .stored_tokens import BOOTSTRAP
 from .update import Confirm, declined, require_unlocked
@@ -37,19 +37,16 @@ def destroy(runner: Runner, project: Project, environment: str, confirm: Confirm
     protected = not _says_disposable(project, environment) or Applied.read(backend, environment, states).was_protected
     newly_protected = [stack for stack, state in states.items() if protected and _retain_backups(state)]
 
-    # A protected bucket stays in the state too, so that the next `up` finds it. All else that is retained is
-    # only forgotten: a new cluster must not find the token store of the one before.
-    retained = {stack: [one for one in state if one.get("retainOnDelete")] for stack, state in states.items()}
-    allow = {*runner.options.allow, *{name_of(one) for held in retained.values() for one in held} - {_BUCKET}}
-    staying = {
-        stack: [one["urn"] for one in held if one.get("protect") and name_of(one) not in allow]
-        for stack, held in retained.items()
-    }
+    # The token store is only forgotten, because a new cluster must not find it. A protected bucket stays in the
+    # state too, so that the next `up` does.
+    allow = {*runner.options.allow, *_RKE2_TOKEN_STORE}
+    staying = {stack: [one["urn"] for one in state if _stays(one, allow)] for stack, state in states.items()}
     planned = [planned_destruction(stack, states[stack], keeping=staying[stack]) for stack in reversed(stacks)]
     protection = Protection(states, allow, strict=protected)
     planned = protection.marked(with_effects(with_kept(planned, states, destroying=True), [], allow))
     last_backups = LastBackups.before_destroy(runner, states, protected=protected)
-    if problems := [*protection.problems(planned), *last_backups.problems]:
+    to_lift = protection.to_lift(planned)
+    if problems := [*protection.problems(planned), *last_backups.problems, *obstacles(backend, to_lift)]:
         raise Refused(problems)
     if confirm and stacks and not confirm(Report(environment, "preview", planned)):
         raise declined()
@@ -59,13 +56,17 @@ def destroy(runner: Runner, project: Project, environment: str, confirm: Confirm
         with backend.editing(stack) as deployment:
             _retain_backups(deployment["resources"])
     partly = [stack for stack in stacks if staying[stack]]
-    with lifted(backend, runner.engine, protection.to_lift(planned)):
+    with lifted(backend, runner.engine, to_lift):
         reports = _destroyed(runner, states, partly)
     for stack in (report.stack for report in reports if report.done and report.stack in partly):
         # Its outputs describe what is gone, and would be read as if it still ran.
         with backend.editing(stack) as deployment:
             root_of(deployment["resources"]).pop("outputs", None)
     return Report(environment, "destroy", with_kept(reports, states, destroying=True), backups=backups)
+
+
+def _stays(resource: Resource, allow: Collection[str]) -> bool:
+    return bool(resource.get("protect") and resource.get("retainOnDelete")) and name_of(resource) not in allow
 
 
 def _says_disposable(project: Project, environment: str) -> bool:

@@ -47,7 +47,7 @@ class TokenRun:
                     revocation.revoke_unused(self.backend, self.engine, stack, resources, before)
                 place = self._lend(lent, resources) if lends else None
                 if self.edit and place is None:
-                    place = lent.enter_context(edited_copy(self.backend, stack, self.edit))
+                    place = lent.enter_context(edited_copy(self.backend, stack, self.edit, refresh=self.refresh))
             except EngineError as error:
                 return LayerReport(stack, Result.FAILED, error=str(error))
             report = self.attempts(place or {})

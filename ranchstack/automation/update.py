@@ -16,6 +16,7 @@ from ranchstack.program.published import DOWNSTREAM, RETIRING_CLUSTERS, SNAPSHOT
 
 from . import plans
 from .backend import Backend
+from .engine import EngineError
 from .kept import with_kept
 from .leftovers import planned_destruction
 from .lifting import lifted, restore_after_lost_run
@@ -99,7 +100,7 @@ class Update:
             if saved:
                 saved.write(files, previewed.layers)
             layers = self._objects.around(lambda: self._applied(review, previewed.layers), repeatable=not saved)
-        self._remove_emptied(layers)
+        layers = self._with_emptied_removed(layers)
         layers = with_kept(with_stored_protection(layers, self.states), self.states)
         return Report(name, "up", with_unapplied(previewed.layers, layers) + unreviewed, backups=backups)
 
@@ -139,7 +140,7 @@ class Update:
         self._runner.postpone_renewals()
         unreviewed = [stack for stack in self.stacks if stack not in saved.stacks]
         self._order = self._order.only(saved.stacks)
-        error = "It is not in the plan. Run `preview --save-plan` again."
+        error = "It is not in the plan. Run `preview --save-plan` again, or `up` without a plan."
         return [LayerReport(stack, Result.WAITING, error=error) for stack in unreviewed]
 
     @contextmanager
@@ -177,7 +178,7 @@ class Update:
             if self._plans or not review.protection.guards(stack):
                 return None
             outdated = stack in incomplete or self._upstream_changed(stack, ran)
-            return self._refusal_on_second_look(review, stack) if outdated else None
+            return self._refusal_on_second_look(review, previewed, stack) if outdated else None
 
         reports = self._runner.destroy(order.removed_first)
         ready = all(report.done for report in reports)
@@ -215,16 +216,20 @@ class Update:
         now = (self._runner.backend.outputs(one, show_secrets=True) for one in ran)
         return upstream_digest(stack, before) != upstream_digest(stack, now)
 
-    def _refusal_on_second_look(self, review: Review, stack: StackId) -> LayerReport | None:
+    def _refusal_on_second_look(
+        self, review: Review, approved: Sequence[LayerReport], stack: StackId
+    ) -> LayerReport | None:
         """Preview a stack again just before its turn: new upstream outputs can replace what the plan left alone."""
         self._runner.observer.progressed(stack, "previewing it again, now that its upstream has run")
         settings = self._environment.settings
-        looked = self._runner.silent().deploy(
+        [looked] = self._runner.silent().deploy(
             {stack: []}, lambda *_: None, settings, planning=True, refresh=self._refresh
         )
-        if problems := review.protection.problems(review.protection.marked(looked)):
+        # Beside the approved plan, because consent for a cluster covers what runs on it.
+        *_, marked = review.protection.marked([*approved, looked])
+        if problems := review.protection.problems([marked]):
             return LayerReport(stack, Result.FAILED, error=str(Refused(problems)), refused=True)
-        return None if looked[0].done or looked[0].result is Result.WAITING else replace(looked[0], steps=[])
+        return None if looked.done or looked.result is Result.WAITING else replace(looked, steps=[])
 
     def _has_retired_clusters(self, reports: list[LayerReport]) -> bool:
         """Whether backups kept keys for clusters that the downstream layer has removed since."""
@@ -233,12 +238,19 @@ class Update:
             return False
         return RETIRING_CLUSTERS in self._runner.backend.outputs(done[SNAPSHOTS.layer].stack)
 
-    def _remove_emptied(self, reports: list[LayerReport]) -> None:
+    def _with_emptied_removed(self, reports: list[LayerReport]) -> list[LayerReport]:
         # A stack that has yet to run may still refer to one of these, though none refers to a cluster's own.
         whole = not self._runner.options.layers and not self._plans and all(report.done for report in reports)
-        for report in reports:
+
+        def removed(report: LayerReport) -> LayerReport:
             if report.stack in self._order.removed and report.done and (whole or report.stack.cluster):
-                self._runner.backend.remove(report.stack)
+                try:
+                    self._runner.backend.remove(report.stack)
+                except EngineError as error:
+                    return replace(report, warnings=[*report.warnings, f"Its empty stack stays, because {error}"])
+            return report
+
+        return list(map(removed, reports))
 
 
 def _passed_over(stacks: list[StackId], result: Result) -> list[LayerReport]:

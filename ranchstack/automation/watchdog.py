@@ -15,23 +15,24 @@ from .backend import Backend
 from .engine import Engine
 from .lifting import restore
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.5
 
 
 def main() -> None:
     job = json.load(sys.stdin)  # which reads until the run has closed it, or has died
     folder, engine = Path(job["folder"]), Engine(os.environ)
     notes = {StackId.parse(stack): note for stack, note in job["notes"].items()}
-    # The run's engines outlive it, and would write over our edit.
-    while _is_at_work(engine, folder, job["notes"]):
+    backend = Backend(Project(folder), next(iter(notes)).environment, engine, copies=Path(job["copies"]))
+    # The run's engines outlive it, and would write over our edit. One that has just started holds no lock yet.
+    while _is_at_work(folder, job["notes"]) or any(lock.alive for lock in backend.locks(list(notes))):
         time.sleep(_POLL_SECONDS)
-    restore(Backend(Project(folder), next(iter(notes)).environment, engine, copies=Path(job["copies"])), notes)
+    restore(backend, notes)
 
 
-def _is_at_work(engine: Engine, folder: Path, stacks: list[str]) -> bool:
+def _is_at_work(folder: Path, stacks: list[str]) -> bool:
     for process in psutil.process_iter(["cmdline", "cwd"]):
         words = process.info["cmdline"] or []
-        ours = engine.command in words and process.info["cwd"] == str(folder.resolve())
+        ours = "--non-interactive" in words and process.info["cwd"] == str(folder.resolve())
         if ours and any(word.rpartition("/")[2] in stacks for word in words):
             return True
     return False

@@ -150,3 +150,14 @@ def test_a_bucket_that_was_deployed_as_disposable_stays_once_the_file_is_protect
     *_, backups, bucket = project.resources("dev")
     assert (backups["urn"], bucket["protect"], bucket["retainOnDelete"]) == (layer["urn"], True, True)
     assert len(project.resources("dev")) == 3
+
+
+def test_a_retained_resource_gives_no_consent_for_a_protected_one_of_the_same_name(tmp_path):
+    project = BareEngine(tmp_path, dev=sample())
+    project.store("dev", ["data"], protected=["data"])
+    state = json.loads(project.pulumi("stack", "export", "--stack", "dev"))
+    root, link = state["deployment"]["resources"]
+    twin = {"urn": link["urn"].replace(":Link", ":Twin"), "type": "test:index:Twin", "retainOnDelete": True}
+    state["deployment"]["resources"].append(twin | {"parent": root["urn"]})
+    project.pulumi("stack", "import", "--stack", "dev", input=json.dumps(state))
+    assert [one["setting"] for one in project.cli("destroy", "dev", "--yes", status=2)["problems"]] == ["data"]
