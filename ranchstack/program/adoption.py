@@ -8,7 +8,10 @@ import pulumi
 from pulumi import ResourceOptions, ResourceTransformationArgs, ResourceTransformationResult
 from pydantic.alias_generators import to_camel
 
+from .published import RANCHER
+
 ADOPTED = "adopted"
+_FIRST_LOGIN = "rancher2:index/bootstrap:Bootstrap"
 
 
 def _inputs_of(args: ResourceTransformationArgs) -> list[str]:
@@ -26,14 +29,23 @@ class Adoption:
     def __init__(self, wanted: Mapping[str, str], previous: Mapping[str, Any]) -> None:
         self._wanted, self._done = wanted, previous.get(ADOPTED, {})
         self._resources: dict[str, pulumi.CustomResource] = {}
+        self._has_token, self._awaits_token = RANCHER.keys["token"] in previous, False
         if wanted:
             pulumi.runtime.register_stack_transformation(self._transform)
 
     def _transform(self, args: ResourceTransformationArgs) -> ResourceTransformationResult | None:
+        if args.type_ == _FIRST_LOGIN:
+            self._awaits_token = pulumi.runtime.is_dry_run() and not self._has_token
         if args.name not in self._wanted or not isinstance(args.resource, pulumi.CustomResource):
             return None
         self._resources[args.name] = args.resource
         if args.name in self._done:
+            return None
+        # The engine fails the preview of an import whose provider has no credentials yet.
+        if self._awaits_token and args.type_.startswith("rancher2:"):
+            pulumi.log.warn(
+                f"adopt.{args.name}: `up` imports it. This preview cannot log in to Rancher, so it shows a creation."
+            )
             return None
         # The engine refuses an import whose inputs differ from what it finds.
         importing = ResourceOptions(import_=self._wanted[args.name], ignore_changes=_inputs_of(args))

@@ -23,7 +23,7 @@ def lab(open_lab):
         backupAccessKey=SECRET,
         backupSecretKey=SECRET,
     )
-    config["backups"] = {"kind": "existing", "endpoint": "s3.example.com:9000", "bucket": "snapshots"}
+    config["backups"] = {"kind": "existing", "endpoint": "s3.us-east-1.amazonaws.com", "bucket": "snapshots"}
     return open_lab("dev", changed(config, gitops={"local": sample()["gitops"]["apps"]}))
 
 
