@@ -43,7 +43,9 @@ _ECHO = re.compile(
     r"(update|preview) failed|an unhandled error occurred: [Pp]rogram exited with non-zero exit code: \d+"
 )
 _PROTECTED = re.compile(
-    r'resource "(?P<urn>urn:pulumi:[^"]+)"\s+(cannot be deleted|as it is currently marked).*protect', re.S
+    r'resource "(?P<urn>urn:pulumi:[^"]+)"\s+(as part of replacing "[^"]+"\s+)?'
+    r"(cannot be deleted|as it is currently marked).*protect",
+    re.S,
 )
 
 
@@ -81,7 +83,10 @@ class EventLog:
     def record(self, event: EngineEvent) -> None:
         self._follow_deletions(event)
         self._follow_registrations(event)
-        if event.resource_pre_event and (step := _step(event.resource_pre_event.metadata)):
+        if (begun := event.resource_pre_event) and _is_deleted_first(begun.metadata):
+            # A "replace" follows only if the program still has it, and gets that far.
+            self._steps.setdefault(begun.metadata.urn, _removal(begun.metadata))
+        elif event.resource_pre_event and (step := _step(event.resource_pre_event.metadata)):
             self._steps[step.urn] = step
             if self.planning:
                 self.tell(f"will {step.operation} {step.name}")
@@ -165,13 +170,22 @@ class EventLog:
 def _step(metadata: StepEventMetadata) -> Step | None:
     if metadata.op.value not in _COUNTED or is_bookkeeping(metadata.type, _name(metadata.urn)):
         return None
-    operation, effects = metadata.op.value, []
-    leaving = removal(metadata.type, retained=bool(metadata.old and metadata.old.retain_on_delete))
-    if operation == "delete":
-        operation = leaving
-    elif operation == "replace" and leaving == "forget":
-        effects = ["keeps the old one, which is no longer managed"]
-    return Step(operation, metadata.type, _name(metadata.urn), metadata.urn, diffs_of(metadata), tuple(effects))
+    removed = _removal(metadata)
+    if metadata.op.value == "delete":
+        return removed
+    keeps_the_old = metadata.op.value == "replace" and removed.operation == "forget"
+    effects = ("keeps the old one, which is no longer managed",) if keeps_the_old else ()
+    return Step(metadata.op.value, metadata.type, removed.name, metadata.urn, diffs_of(metadata), effects)
+
+
+def _removal(metadata: StepEventMetadata) -> Step:
+    operation = removal(metadata.type, retained=bool(metadata.old and metadata.old.retain_on_delete))
+    return Step(operation, metadata.type, _name(metadata.urn), metadata.urn)
+
+
+def _is_deleted_first(metadata: StepEventMetadata) -> bool:
+    """Return whether it is deleted to make way for a replacement, its own or that of what it depends on."""
+    return metadata.op.value == "delete-replaced" and not (metadata.old and metadata.old.delete)
 
 
 def _name(urn: str | None) -> str:

@@ -49,6 +49,25 @@ def test_a_blocked_replacement_keeps_its_diffs():
     assert previewed.steps == [step("replace", CLUSTER, RKE2, Diff("name", "a", "b"))]
 
 
+def test_a_protected_dependent_of_a_replacement_is_blocked():
+    refusal = (
+        f'unable to replace resource "{urn("dependent")}" as part of replacing "{urn(CLUSTER)}" '
+        "as it is currently marked for protection."
+    )
+    assert report_of(diagnostic("error", refusal), failure="failed").blocked == [urn("dependent")]
+
+
+def test_a_dependent_that_is_deleted_for_a_replacement_and_not_created_again_is_a_deletion():
+    previewed = report_of(
+        *(step_event("delete-replaced", name, old={}) for name in ("removed", "dependent", CLUSTER)),
+        *(step_event("replace", name, old={}, new={}) for name in (CLUSTER, "dependent")),
+        step_event("remove-pending-replace", "removed", old={}),
+        step_event("delete-replaced", "left-by-an-earlier-run", old={"delete": True}),
+    )
+    operations = {one.name: one.operation for one in previewed.steps}
+    assert operations == {"removed": "delete", "dependent": "replace", CLUSTER: "replace"}
+
+
 @pytest.mark.parametrize(
     ("type_", "retained", "operation"),
     [
