@@ -16,6 +16,7 @@ from ..backend import merged
 from ..report import BackupTaken, LayerReport
 from ..runner import Runner
 from ..state import State, name_of, outputs_of
+from ..state_copies import save_copy
 from .inventory import writers
 from .last_backups import LastBackups
 from .needed import NeededBackup, back_up, is_waived, source_for
@@ -131,7 +132,9 @@ class BeforeUpdate:
                 and digests[name] == cluster_digest(self._environment, str(name))
             ]
             if doubtful:
-                self._runner.backend.refresh(stack, doubtful)
+                backend = self._runner.backend
+                save_copy(backend.copies, stack, backend.export(stack))
+                backend.refresh(stack, doubtful)
 
 
 def _why_none(upgrade: Upgrade, settings: EnvironmentSettings) -> str:

@@ -23,6 +23,7 @@ class World:
     def __init__(self, folder, config, *, allow=(), steps=(), running=VERSION, requests=None, pools=(), **outputs):
         self.environment = Project(write_project(folder, dev=config)).load("dev")
         settings = self.environment.settings
+        self.copies = folder / "copies"
         self.published = {
             "kubeconfig": "…",
             "rancherToken": "…",
@@ -44,7 +45,11 @@ class World:
     def all_outputs(self, stacks, show_secrets):
         return {STACK: self.published}
 
+    def export(self, stack):
+        return {}
+
     def refresh(self, stack, urns):
+        assert list(self.copies.glob(f"{stack}.*.json")), "the state is copied first"
         self.did.refreshed += urns
 
     def also_allow(self, names):
