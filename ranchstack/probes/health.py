@@ -110,8 +110,10 @@ class _Checks:
         try:
             await asyncio.to_thread(key.require_listing)
         except Refused:
-            fix = f"`ranchstack backup verify {self._environment}` says which permission it lacks."
+            fix = f"`ranchstack backup verify {self._environment}` says why."
             yield Symptom(Verdict.FAILING, f"the key of {source} cannot list {key.bucket}", fix)
+        except NotReady as error:  # the nodes may reach what the runner cannot
+            yield _unchecked(Verdict.INCONCLUSIVE, error)
 
     async def _login(self) -> Symptoms:
         error = await self._rancher_error

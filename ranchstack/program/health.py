@@ -23,7 +23,7 @@ class Verdict(StrEnum):
     UNCHECKED = "unchecked"
     """A server gave no answer. It may be down, or only out of this machine's reach."""
     INCONCLUSIVE = "inconclusive"
-    """There are signs that it works, but they are not enough to call it healthy."""
+    """It cannot be called healthy, and yet this is what a working environment may look like."""
     FOREIGN = "foreign"
     """What fails belongs to the user's repository, and ranchstack did not install it."""
 

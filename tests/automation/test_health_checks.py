@@ -6,6 +6,7 @@ import gzip
 import json
 import socket
 from datetime import UTC, datetime, timedelta
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -17,6 +18,7 @@ from ranchstack.probes.flux_health import FLUX_KINDS, flux_symptom
 from ranchstack.probes.release_health import installed_symptoms
 from ranchstack.probes.workload_health import WORKLOADS, pods_symptom, workload_symptom
 from ranchstack.program.health import Installed, Verdict
+from ranchstack.program.published import SNAPSHOTS
 from tests.support.in_process_rancher import URL, in_process_rancher
 
 NO_PATH = "kustomization path not found: stat /tmp/kustomization-1/apps: no such file or directory"
@@ -253,6 +255,13 @@ def test_an_api_server_out_of_reach_is_not_called_broken_while_its_rancher_answe
 
     assert (alive.verdict, lost.verdict) == (Verdict.INCONCLUSIVE, Verdict.UNCHECKED)
     assert "could not be checked" in alive.message
+
+
+def test_a_bucket_out_of_reach_is_not_called_broken(rancher, closed_address):
+    target = dict.fromkeys(SNAPSHOTS.keys, "any") | {"endpoint": urlsplit(closed_address).netloc, "endpoint_ca": ""}
+    outputs = {key: {"apps": target[field], "edge": target[field]} for field, key in SNAPSHOTS.keys.items()}
+    [[found]] = verdicts(rancher, [("backups", None, [])], **outputs)
+    assert (found.verdict, "could not be checked" in found.message) == (Verdict.INCONCLUSIVE, True)
 
 
 def test_no_cluster_is_asked_while_rancher_is_down(rancher, closed_address):
