@@ -2,9 +2,9 @@
 
 import ipaddress
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from difflib import get_close_matches
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 from pydantic.alias_generators import to_camel
@@ -33,6 +33,16 @@ class Settings(BaseModel):
             for key in data.keys() - names:
                 info.context[key, id(data[key])] = name_hint(str(key), names)
         return data
+
+
+def models_in(annotation: Any) -> Iterator[type[Settings]]:
+    """Yield each settings model that a type holds, at any depth."""
+    if isinstance(annotation, type) and issubclass(annotation, Settings):
+        yield annotation
+        for field in annotation.model_fields.values():
+            yield from models_in(field.annotation)
+    for argument in get_args(annotation):
+        yield from models_in(argument)
 
 
 def name_hint(wrong: str, names: list[str]) -> str:

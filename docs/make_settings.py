@@ -4,8 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from ranchstack.components.effects import KIND, SECTION, Effect, Rule, rules_of
+from ranchstack.components.settings import models_in
 from ranchstack.program.schema import FILE, settings_schema
-from ranchstack.program.settings import NAMESPACE, SECRETS
+from ranchstack.program.settings import NAMESPACE, SECRET_EFFECTS, SECRETS, EnvironmentSettings
 
 Schema = dict[str, Any]
 
@@ -18,16 +20,22 @@ Top-level keys stand under `config:` with the prefix `{NAMESPACE}:`. `NAME` is a
 A section that has kinds shows each under a heading. The first is the default, except that Flux's is generation 2,
 and `cluster` and `backups.tokenStore` must name theirs. A subsection that several kinds share is shown once.
 
+The last column says what a change does once the setting is deployed. The first case that fits applies, and any other
+change is routine. A **consent** is [`--allow`](guards.md#changed-settings) with the setting's path or the name shown,
+and only a protected environment needs it. What is **fixed** cannot change in any environment.
+
 For completion in an editor, `init` writes `{FILE}` and names it in each file's first line.
 After upgrading ranchstack, run `ranchstack schema > {FILE}`.
 """
 _TYPES = {"string": "text", "integer": "number", "boolean": "true or false", "object": "map"}
 _LONGEST_DEFAULT = 60
+_PLACEHOLDERS = {"cluster": "NAME", "name": "NAME", "distribution": "Kubernetes", "workers": "`maxUnavailableWorkers`"}
 
 
 class Page:
     def __init__(self) -> None:
         self._schema = settings_schema()
+        self._classes = {model.__name__: model for model in models_in(EnvironmentSettings)}
         self._shown: set[tuple[str, str]] = set()
 
     def lines(self) -> Iterator[str]:
@@ -35,8 +43,8 @@ class Page:
         yield from self._section("Top level", "", self._schema)
         yield "## Secrets\n"
         yield f"Top-level keys too. Set one with `pulumi config set --secret {NAMESPACE}:NAME -s STACK < FILE`.\n"
-        yield "| Secret | Holds |\n|---|---|"
-        yield from (f"| `{name}` | {meaning} |" for name, meaning in SECRETS.items())
+        yield "| Secret | Holds | A change |\n|---|---|---|"
+        yield from (f"| `{name}` | {meaning} | {_effect(SECRET_EFFECTS[name])} |" for name, meaning in SECRETS.items())
 
     def _section(self, heading: str, path: str, model: Schema) -> Iterator[str]:
         if (path, model["title"]) in self._shown:
@@ -45,12 +53,14 @@ class Page:
         yield f"{'###' if '.' in path.removesuffix('.NAME') else '##'} {heading}\n"
         if "description" in model:
             yield f"{_one_line(model['description'])}\n"
-        yield "| Setting | Type | Default | Meaning |\n|---|---|---|---|"
+        yield "| Setting | Type | Default | Meaning | A change |\n|---|---|---|---|---|"
+        declared = {field.alias: rules_of(field) for field in self._classes[model["title"]].model_fields.values()}
         for name, field in model["properties"].items():
             default = "required" if name in model.get("required", ()) else "" if "const" in field else _default(field)
             # Pydantic leaves out a description that repeats the section's own.
             meaning = field.get("description") or next((one["description"] for _, one in self._models("", field)), "")
-            yield f"| `{name}` | {_type(field)} | {default} | {_one_line(meaning)} |"
+            effects = "<br>".join(map(_effect, declared[name]))
+            yield f"| `{name}` | {_type(field)} | {default} | {_one_line(meaning)} | {effects} |"
         yield ""
         for name, field in model["properties"].items():
             inner = list(self._models(f"{path}.{name}".lstrip("."), field))
@@ -66,6 +76,20 @@ class Page:
         for key, suffix in (("additionalProperties", ".NAME"), ("items", "[]")):
             if isinstance(field.get(key), dict):
                 yield from self._models(path + suffix, field[key])
+
+
+def _effect(rule: Rule) -> str:
+    words = rule.words.format_map(_PLACEHOLDERS)
+    if rule.effect is Effect.CONSENT:
+        name = f" `{rule.consent.format_map(_PLACEHOLDERS)}`" if rule.consent else ""
+        words = f"**consent**{name}: {words}"
+    elif rule.effect is Effect.FIXED:
+        words = f"**fixed**: {words}. Instead, {rule.way_out}"
+    elif rule.own_guard:
+        words += " ([guarded](guards.md))"
+    if rule in (KIND, SECTION):
+        return rule.when.label
+    return f"{rule.when.label}: {words or 'routine'}".removeprefix(": ")
 
 
 def _kind(model: Schema) -> str:

@@ -3,6 +3,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from ..aws import s3_endpoint
+from ..effects import KIND, LOWER, ROUTINE, ComparedAs, When, cannot_change, kinds_differ, needs_consent, restarts
 from ..settings import AwsRegion, Settings, default_tag, shaped
 
 BucketName = Annotated[
@@ -31,18 +33,27 @@ VaultId = Annotated[
 ]
 
 
+_STRANDS = "sends new backups to another place, and leaves the old ones where no command looks for them"
+TOKEN_STORE = ("*.serverTokens*", "*.server-token*", "*.agent-token.*", "rancher.keyStore*", "rancher.backup.kept-key*")
+
+
 class ParameterStoreSettings(Settings):
     """Server tokens in AWS Systems Manager's Parameter Store."""
 
-    kind: Literal["parameterStore"] = "parameterStore"
-    region: AwsRegion = Field(description="AWS region of the parameters.")
+    kind: Annotated[Literal["parameterStore"], KIND] = "parameterStore"
+    region: Annotated[
+        AwsRegion,
+        cannot_change("the stored tokens would stay in the old region", "run `up` with tokenStore.kind: none first"),
+    ] = Field(description="AWS region of the parameters.")
 
 
 class KeyVaultSettings(Settings):
     """Server tokens in an Azure key vault that you have."""
 
-    kind: Literal["keyVault"] = "keyVault"
-    vault_id: VaultId = Field(description="Its resource id.")
+    kind: Annotated[Literal["keyVault"], KIND] = "keyVault"
+    vault_id: Annotated[
+        VaultId, needs_consent("leaves earlier tokens in a vault where no command looks for them", covers=TOKEN_STORE)
+    ] = Field(description="Its resource id.")
 
     @property
     def subscription_id(self) -> str:
@@ -56,7 +67,7 @@ class KeyVaultSettings(Settings):
 class NoTokenStore(Settings):
     """Server tokens only in the secret output `serverTokens`, which destroy removes."""
 
-    kind: Literal["none"] = "none"
+    kind: Annotated[Literal["none"], KIND] = "none"
 
 
 TokenStoreSettings = Annotated[ParameterStoreSettings | KeyVaultSettings | NoTokenStore, Field(discriminator="kind")]
@@ -65,10 +76,14 @@ TokenStoreSettings = Annotated[ParameterStoreSettings | KeyVaultSettings | NoTok
 class SnapshotSchedule(Settings):
     """How often etcd snapshots are taken and how many stay."""
 
-    interval_hours: int = Field(default=6, description="Hours between snapshots. Must divide a day.")
-    retention: int = Field(
-        default=21, ge=1, description="Rounds of snapshots to keep. Each etcd node adds one a round."
-    )
+    interval_hours: Annotated[
+        int, restarts("restarts the etcd nodes one at a time, and changes how far back the kept snapshots reach")
+    ] = Field(default=6, description="Hours between snapshots. Must divide a day.")
+    retention: Annotated[
+        int,
+        needs_consent("deletes the oldest snapshots of every cluster", LOWER),
+        restarts("restarts the etcd nodes one at a time"),
+    ] = Field(default=21, ge=1, description="Rounds of snapshots to keep. Each etcd node adds one a round.")
 
     @field_validator("interval_hours")
     @classmethod
@@ -83,7 +98,15 @@ class SnapshotSchedule(Settings):
 
 
 class _BucketSettings(SnapshotSchedule):
-    token_store: TokenStoreSettings | None = Field(
+    token_store: Annotated[
+        TokenStoreSettings | None,
+        needs_consent(
+            "stops keeping server tokens in their store, and a snapshot cannot be restored without its token",
+            When("another kind, unless it was none", lambda old, new: kinds_differ(old, new) and old["kind"] != "none"),
+            name="backups.tokenStore",
+            covers=TOKEN_STORE,
+        ),
+    ] = Field(
         default=None,
         description="Where server tokens are kept. By default Parameter Store, in the region of a managed bucket "
         "or of an RKE2 management cluster.",
@@ -93,28 +116,47 @@ class _BucketSettings(SnapshotSchedule):
 class ManagedBucketSettings(_BucketSettings):
     """A bucket on AWS that we make, with a key for each cluster."""
 
-    kind: Literal["managed"] = "managed"
-    region: AwsRegion = Field(description="AWS region of the bucket.")
-    bucket: BucketName | None = Field(
+    kind: Annotated[Literal["managed"], KIND] = "managed"
+    region: Annotated[
+        AwsRegion,
+        cannot_change(
+            "a bucket cannot move, and every backup would go to the wrong region",
+            "also set backups.bucket to a new name, and keep tokenStore in the old region",
+            unless="bucket",
+        ),
+    ] = Field(description="AWS region of the bucket.")
+    bucket: Annotated[BucketName | None, needs_consent(_STRANDS, covers=("backups.*",))] = Field(
         default=None, description="Name of the bucket to make. By default from the project, environment and account."
     )
-    old_version_days: int = Field(default=30, ge=1, description="Days for which a pruned snapshot can be recovered.")
+    old_version_days: Annotated[int, needs_consent("erases pruned snapshots that could still be recovered", LOWER)] = (
+        Field(default=30, ge=1, description="Days for which a pruned snapshot can be recovered.")
+    )
 
 
 class ExistingBucketSettings(_BucketSettings):
     """An S3-compatible bucket that you have, reached with the secrets `backupAccessKey` and `backupSecretKey`."""
 
-    kind: Literal["existing"] = "existing"
-    bucket: BucketName = Field(description="Its name.")
-    endpoint: Endpoint | None = Field(default=None, description="Its service's host. By default AWS's for `region`.")
-    region: Annotated[str, shaped(r"[\w-]+", "a region's name")] = Field(
-        default="us-east-1", description="The region for which requests are signed."
-    )
-    folder: Folder | None = Field(
+    kind: Annotated[Literal["existing"], KIND] = "existing"
+    bucket: Annotated[BucketName, needs_consent(_STRANDS)] = Field(description="Its name.")
+    endpoint: Annotated[
+        Endpoint | None,
+        needs_consent(_STRANDS, unless="bucket"),
+        ComparedAs(lambda bucket: None if bucket.endpoint == s3_endpoint(bucket.region) else bucket.endpoint),
+    ] = Field(default=None, description="Its service's host. By default AWS's for `region`.")
+    region: Annotated[
+        str,
+        shaped(r"[\w-]+", "a region's name"),
+        needs_consent("makes every backup fail, unless the bucket is in that region", unless="bucket"),
+    ] = Field(default="us-east-1", description="The region for which requests are signed.")
+    folder: Annotated[Folder | None, needs_consent(_STRANDS, unless="bucket")] = Field(
         default=None, description="Holds a folder for each cluster. By default from the project and environment."
     )
-    ca_file: str | None = Field(default=None, description="PEM file with the endpoint's CA, unless publicly trusted.")
-    verify: bool = Field(default=True, description="Whether `up` tries the key, with an object that it deletes again.")
+    ca_file: Annotated[str | None, restarts("restarts the etcd nodes one at a time")] = Field(
+        default=None, description="PEM file with the endpoint's CA, unless publicly trusted."
+    )
+    verify: Annotated[bool, ROUTINE] = Field(
+        default=True, description="Whether `up` tries the key, with an object that it deletes again."
+    )
 
     @model_validator(mode="after")
     def _has_an_endpoint(self) -> Self:

@@ -4,10 +4,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from ..effects import REMOVED, ROUTINE, restarts, routine
 from ..kube.chart import ChartSettings
 from ..kube.values import lookup
 from ..settings import DnsLabel, Seconds, Settings, shaped
 from .ingress_controllers import CONTROLLERS
+
+_REVOKES = routine("ends the account's present token or permissions", covers=("cluster.access.{name}*",))
 
 
 class IngressSettings(ChartSettings):
@@ -15,11 +18,19 @@ class IngressSettings(ChartSettings):
 
     integers = tuple(path for controller in CONTROLLERS.values() for path in controller.integers)
 
-    controller: Literal["traefik", "ingress-nginx"] = Field(
+    controller: Annotated[
+        Literal["traefik", "ingress-nginx"],
+        restarts(
+            "replaces the ingress controller, and Rancher does not answer until its layer has run",
+            covers=("cluster.ingress.*",),
+        ),
+    ] = Field(
         default="traefik", description="Decides the chart, the class, the health probe and what readiness looks at."
     )
-    replicas: int = Field(default=2, ge=1, description="Pods of the controller.")
-    ready_timeout_seconds: Seconds = Field(default=600, description="How long its pods and address may take.")
+    replicas: Annotated[int, ROUTINE] = Field(default=2, ge=1, description="Pods of the controller.")
+    ready_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(
+        default=600, description="How long its pods and address may take."
+    )
 
     @model_validator(mode="after")
     def _values_leave_the_wiring(self) -> Self:
@@ -34,19 +45,23 @@ class IngressSettings(ChartSettings):
 class ServiceAccountSettings(Settings):
     """An account for a pipeline, with a kubeconfig of its own."""
 
-    role: Annotated[str, shaped(r"[^\s/%]+", "the name of a ClusterRole, such as view or edit")] = Field(
+    role: Annotated[str, shaped(r"[^\s/%]+", "the name of a ClusterRole, such as view or edit"), _REVOKES] = Field(
         description="The ClusterRole that it gets. There is no default."
     )
-    only_in: list[DnsLabel] | None = Field(
+    only_in: Annotated[list[DnsLabel] | None, _REVOKES] = Field(
         default=None, min_length=1, description="Namespaces in which the role holds. By default the whole cluster."
     )
-    namespace: DnsLabel = Field(default="ranchstack-access", description="Where the account and its token are kept.")
-    token_serial: int = Field(default=1, ge=1, description="Raise it to get a new token and revoke the old one.")
+    namespace: Annotated[DnsLabel, _REVOKES] = Field(
+        default="ranchstack-access", description="Where the account and its token are kept."
+    )
+    token_serial: Annotated[int, _REVOKES] = Field(
+        default=1, ge=1, description="Raise it to get a new token and revoke the old one."
+    )
 
 
 class CommonClusterSettings(Settings):
     """What any management cluster takes."""
 
-    service_accounts: dict[DnsLabel, ServiceAccountSettings] = Field(
-        default_factory=dict, description="Accounts for pipelines, by name."
-    )
+    service_accounts: Annotated[
+        dict[DnsLabel, ServiceAccountSettings], routine("revokes the account", REMOVED, covers=("cluster.access*",))
+    ] = Field(default_factory=dict, description="Accounts for pipelines, by name.")

@@ -3,11 +3,12 @@
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
+from ..effects import When, needs_consent
+from ..reading import load_yaml
 from ..settings import Settings, shaped
 from . import audit_policy
+from .effects import RESTARTS_CONTROL_PLANE
 
 _WRITES = ["create", "update", "patch", "delete", "deletecollection"]
 
@@ -37,27 +38,41 @@ DEFAULT_POLICY: dict[str, Any] = {
 }
 
 
+# The API server takes 0 as no limit.
+_KEEPS_LESS = needs_consent(
+    "deletes older audit logs", When("lower", lambda old, new: new != 0 and (old == 0 or new < old))
+)
+
+
 class AuditLog(Settings):
     """The API server's audit log, on each control plane node."""
 
-    enabled: bool = Field(default=True, description="Whether requests are logged.")
-    max_age_days: int = Field(default=30, ge=0, description="Days for which old files stay.")
-    max_backups: int = Field(default=10, ge=0, description="How many old files stay.")
-    max_size_mb: int = Field(default=100, ge=1, description="Megabytes at which a new file is begun.")
-    path: Annotated[str, shaped(r"-|(/[^/\s]+)+", "a file's absolute path, or - for standard output")] | None = Field(
-        default=None, description="The log's file. By default the distribution's own."
+    enabled: Annotated[bool, RESTARTS_CONTROL_PLANE] = Field(default=True, description="Whether requests are logged.")
+    max_age_days: Annotated[int, _KEEPS_LESS, RESTARTS_CONTROL_PLANE] = Field(
+        default=30, ge=0, description="Days for which old files stay."
     )
-    format: Literal["json", "legacy"] = Field(default="json", description="The form of each line.")
-    policy: dict[str, Any] = Field(default=DEFAULT_POLICY, description="A Kubernetes audit Policy, as a map or text.")
+    max_backups: Annotated[int, _KEEPS_LESS, RESTARTS_CONTROL_PLANE] = Field(
+        default=10, ge=0, description="How many old files stay."
+    )
+    max_size_mb: Annotated[int, RESTARTS_CONTROL_PLANE] = Field(
+        default=100, ge=1, description="Megabytes at which a new file is begun."
+    )
+    path: Annotated[
+        Annotated[str, shaped(r"-|(/[^/\s]+)+", "a file's absolute path, or - for standard output")] | None,
+        RESTARTS_CONTROL_PLANE,
+    ] = Field(default=None, description="The log's file. By default the distribution's own.")
+    format: Annotated[Literal["json", "legacy"], RESTARTS_CONTROL_PLANE] = Field(
+        default="json", description="The form of each line."
+    )
+    policy: Annotated[dict[str, Any], RESTARTS_CONTROL_PLANE] = Field(
+        default=DEFAULT_POLICY, description="A Kubernetes audit Policy, as a map or text."
+    )
 
     @field_validator("policy", mode="before", json_schema_input_type=dict[str, Any] | str)
     @classmethod
     def _is_a_policy(cls, policy: Any) -> Any:
         if isinstance(policy, str):
-            try:
-                policy = YAML(typ="safe").load(policy)
-            except YAMLError:
-                raise ValueError("this is not YAML. Give the policy itself, not its file's name.") from None
+            policy = load_yaml(policy)
         if not isinstance(policy, dict) or any(
             policy.get(key) != DEFAULT_POLICY[key] for key in ("apiVersion", "kind")
         ):

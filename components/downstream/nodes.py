@@ -5,7 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from ..effects import KIND, LOSES_ITEM, LOWER, REMOVED, ComparedAs, When, cannot_change, needs_consent, restarts
 from ..settings import AwsRegion, DnsLabel, Settings, default_tag, shaped
+from .effects import NEW_CLUSTER, POOL_RESOURCES, REPLACES_MACHINES, REPLACES_POOL
 from .options import Text
 
 Role = Literal["etcd", "controlPlane", "worker"]
@@ -20,11 +22,20 @@ def _odd(count: int) -> int:
     return count
 
 
+_OTHER_ZONES = When(
+    "other zones, or another order", lambda old, new: [one["zone"] for one in old] != [one["zone"] for one in new]
+)
+
+
 class CustomNodes(Settings):
     """Machines of your own, which join by running a command."""
 
-    kind: Literal["custom"] = "custom"
-    etcd: int = Field(default=3, ge=1, le=9, description="How many will run etcd. S3 keeps snapshots for each.")
+    kind: Annotated[Literal["custom"], KIND] = "custom"
+    etcd: Annotated[
+        int,
+        needs_consent("deletes the oldest snapshots from the bucket, which then keeps fewer", LOWER),
+        restarts("restarts the etcd nodes one at a time"),
+    ] = Field(default=3, ge=1, le=9, description="How many will run etcd. S3 keeps snapshots for each.")
 
     _is_odd = field_validator("etcd")(_odd)
 
@@ -32,20 +43,31 @@ class CustomNodes(Settings):
 class Subnet(Settings):
     """A subnet for nodes."""
 
-    id: Annotated[str, shaped(r"subnet-[0-9a-f]+", "a subnet's id")] = Field(description="Its id.")
-    zone: Annotated[str, shaped(r"[a-z0-9-]+\d[a-z]", "a zone such as us-east-1a")] = Field(description="Its zone.")
+    id: Annotated[str, shaped(r"subnet-[0-9a-f]+", "a subnet's id"), KIND] = Field(description="Its id.")
+    zone: Annotated[str, shaped(r"[a-z0-9-]+\d[a-z]", "a zone such as us-east-1a"), KIND] = Field(
+        description="Its zone."
+    )
 
 
 class Pool(Settings):
     """A pool of identical machines."""
 
-    roles: list[Role] = Field(min_length=1, description="Any of etcd, controlPlane and worker.")
-    count: int = Field(default=3, ge=0, description="How many, dealt over the subnets in their order.")
-    instance_type: str = Field(default="t3.large", min_length=1, description="EC2 instance type.")
-    disk_gib: int = Field(default=50, ge=16, description="Size of the encrypted root disk.")
-    instance_profile: Annotated[str, shaped(r"[\w+=,.@-]+", "an instance profile's name. Leave out the ARN")] | None = (
-        Field(default=None, description="Name of an IAM instance profile. By default they have no rights in AWS.")
+    roles: Annotated[
+        list[Role],
+        needs_consent("takes a role from every machine of the pool", LOSES_ITEM),
+        REPLACES_POOL,
+        ComparedAs(lambda pool: sorted(set(pool.roles))),
+    ] = Field(min_length=1, description="Any of etcd, controlPlane and worker.")
+    count: Annotated[
+        int, needs_consent("deletes machines, with the pods and any etcd members on them", LOWER, covers=POOL_RESOURCES)
+    ] = Field(default=3, ge=0, description="How many, dealt over the subnets in their order.")
+    instance_type: Annotated[str, REPLACES_POOL] = Field(
+        default="t3.large", min_length=1, description="EC2 instance type."
     )
+    disk_gib: Annotated[int, REPLACES_POOL] = Field(default=50, ge=16, description="Size of the encrypted root disk.")
+    instance_profile: Annotated[
+        Annotated[str, shaped(r"[\w+=,.@-]+", "an instance profile's name. Leave out the ARN")] | None, REPLACES_POOL
+    ] = Field(default=None, description="Name of an IAM instance profile. By default they have no rights in AWS.")
 
 
 @dataclass(frozen=True)
@@ -61,18 +83,46 @@ class Placement:
 class Ec2Nodes(Settings):
     """Machines that Rancher makes on EC2, with the secrets `nodeAccessKey` and `nodeSecretKey`."""
 
-    kind: Literal["ec2"] = "ec2"
-    region: AwsRegion = Field(description="AWS region.")
-    vpc_id: Annotated[str, shaped(r"vpc-[0-9a-f]+", "a VPC's id")] = Field(description="The subnets' VPC.")
-    subnets: list[Subnet] = Field(min_length=1, description="One for each zone.")
-    security_groups: list[
-        Annotated[str, shaped(r"(?!sg-).+", "a security group's name. Rancher finds groups by name, not by id")]
+    kind: Annotated[Literal["ec2"], KIND] = "ec2"
+    region: Annotated[AwsRegion, cannot_change("new machines could not join the old ones", NEW_CLUSTER)] = Field(
+        description="AWS region."
+    )
+    vpc_id: Annotated[
+        str,
+        shaped(r"vpc-[0-9a-f]+", "a VPC's id"),
+        needs_consent("replaces every machine with one that may not reach the others"),
+    ] = Field(description="The subnets' VPC.")
+    subnets: Annotated[
+        list[Subnet],
+        needs_consent(
+            "deals the machines out anew, and deletes those that change zone at once",
+            _OTHER_ZONES,
+            covers=("downstream.{cluster}.pool.*", "downstream.{cluster}.template.*"),
+        ),
+        REPLACES_MACHINES,
+    ] = Field(min_length=1, description="One for each zone.")
+    security_groups: Annotated[
+        list[Annotated[str, shaped(r"(?!sg-).+", "a security group's name. Rancher finds groups by name, not by id")]],
+        REPLACES_MACHINES,
     ] = Field(min_length=1, description="Names of security groups. Rancher leaves their rules alone.")
-    ami: Annotated[str, shaped(r"ami-[0-9a-f]+", "an image's id")] = Field(description="Image with cloud-init.")
-    ssh_user: str = Field(default="ubuntu", min_length=1, description="The image's user, as which Rancher signs in.")
-    public_addresses: bool = Field(default=False, description="Whether nodes get one, and Rancher connects to it.")
-    tags: dict[TagText, TagText] = Field(default_factory=dict, description="For the instances.")
-    pools: dict[DnsLabel, Pool] = Field(
+    ami: Annotated[str, shaped(r"ami-[0-9a-f]+", "an image's id"), REPLACES_MACHINES] = Field(
+        description="Image with cloud-init."
+    )
+    ssh_user: Annotated[str, REPLACES_MACHINES] = Field(
+        default="ubuntu", min_length=1, description="The image's user, as which Rancher signs in."
+    )
+    public_addresses: Annotated[bool, REPLACES_MACHINES] = Field(
+        default=False, description="Whether nodes get one, and Rancher connects to it."
+    )
+    tags: Annotated[dict[TagText, TagText], REPLACES_MACHINES] = Field(
+        default_factory=dict, description="For the instances."
+    )
+    pools: Annotated[
+        dict[DnsLabel, Pool],
+        needs_consent(
+            "deletes the pool's machines, with the pods and any etcd members on them", REMOVED, covers=POOL_RESOURCES
+        ),
+    ] = Field(
         default_factory=lambda: {"servers": Pool(roles=["etcd", "controlPlane"]), "workers": Pool(roles=["worker"])},
         description="By name. By default three servers and three workers.",
     )

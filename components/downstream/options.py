@@ -1,12 +1,15 @@
 """How Kubernetes is set up on a cluster that Rancher provisions. RKE2 and RKE1 take the same settings."""
 
+from dataclasses import replace
 from ipaddress import IPv4Address, IPv4Network
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from ..effects import ROUTINE, ComparedAs, restarts
 from ..rancher import pem
 from ..settings import Cidr, Settings, shaped
+from .effects import FIXED_RANGE, RESTARTS_CONTROL_PLANE, RESTARTS_NODES
 
 _GRACE_SECONDS = 120
 
@@ -42,9 +45,15 @@ HostAndPort = Annotated[
 class AuthorizedEndpoint(Settings):
     """A way to the API server that works while Rancher is down."""
 
-    enabled: bool = Field(default=True, description="Whether kubeconfigs also get direct contexts.")
-    fqdn: HostAndPort | None = Field(default=None, description="A name in front of the control plane nodes.")
-    ca_certificate: str | None = Field(default=None, description="PEM of the CA behind the certificate at `fqdn`.")
+    enabled: Annotated[bool, RESTARTS_CONTROL_PLANE] = Field(
+        default=True, description="Whether kubeconfigs also get direct contexts."
+    )
+    fqdn: Annotated[HostAndPort | None, RESTARTS_CONTROL_PLANE] = Field(
+        default=None, description="A name in front of the control plane nodes."
+    )
+    ca_certificate: Annotated[str | None, ROUTINE] = Field(
+        default=None, description="PEM of the CA behind the certificate at `fqdn`."
+    )
 
     @field_validator("ca_certificate")
     @classmethod
@@ -63,20 +72,26 @@ class AuthorizedEndpoint(Settings):
 class Upgrades(Settings):
     """How nodes take a new version or setting. Control plane nodes go one at a time."""
 
-    max_unavailable_workers: Share = Field(default="10%", description="Workers that change at once.")
-    drain: bool = Field(default=False, description="Whether a node is drained first.")
-    delete_local_data: bool = Field(
+    max_unavailable_workers: Annotated[Share, ROUTINE] = Field(
+        default="10%", description="Workers that change at once."
+    )
+    drain: Annotated[bool, ROUTINE] = Field(default=False, description="Whether a node is drained first.")
+    delete_local_data: Annotated[bool, ROUTINE] = Field(
         default=True, description="Whether a drain evicts pods with emptyDir volumes. If not, any such pod blocks it."
     )
-    force: bool = Field(default=False, description="Whether a drain evicts pods that have no controller.")
-    grace_period_seconds: int | None = Field(
+    force: Annotated[bool, ROUTINE] = Field(
+        default=False, description="Whether a drain evicts pods that have no controller."
+    )
+    grace_period_seconds: Annotated[int | None, ROUTINE] = Field(
         default=None,
         ge=1,
         le=10799,
         description="How long a drained pod has to stop, in place of its own `terminationGracePeriodSeconds`. "
         "On RKE2 it is by default 120, or half of `drainTimeoutSeconds` if that is less. RKE1 keeps each pod's own.",
     )
-    drain_timeout_seconds: int = Field(default=300, ge=1, le=10800, description="How long a drain may take.")
+    drain_timeout_seconds: Annotated[int, ROUTINE] = Field(
+        default=300, ge=1, le=10800, description="How long a drain may take."
+    )
 
     @property
     def rke2_grace_period(self) -> int:
@@ -96,11 +111,15 @@ class Upgrades(Settings):
 class ExtraArgs(Settings):
     """Flags for Kubernetes' own programs, by name."""
 
-    kubelet: Flags = Field(default_factory=dict, description="For the kubelet.")
-    kube_proxy: Flags = Field(default_factory=dict, description="For kube-proxy.")
-    api_server: Flags = Field(default_factory=dict, description="For the API server.")
-    controller_manager: Flags = Field(default_factory=dict, description="For the controller manager.")
-    scheduler: Flags = Field(default_factory=dict, description="For the scheduler.")
+    kubelet: Annotated[Flags, RESTARTS_NODES] = Field(default_factory=dict, description="For the kubelet.")
+    kube_proxy: Annotated[Flags, RESTARTS_NODES] = Field(default_factory=dict, description="For kube-proxy.")
+    api_server: Annotated[Flags, RESTARTS_CONTROL_PLANE] = Field(
+        default_factory=dict, description="For the API server."
+    )
+    controller_manager: Annotated[Flags, RESTARTS_CONTROL_PLANE] = Field(
+        default_factory=dict, description="For the controller manager."
+    )
+    scheduler: Annotated[Flags, RESTARTS_CONTROL_PLANE] = Field(default_factory=dict, description="For the scheduler.")
 
     @field_validator("api_server")
     @classmethod
@@ -114,10 +133,12 @@ class ExtraArgs(Settings):
 class Network(Settings):
     """Addresses inside the cluster. The ranges cannot change once it has nodes."""
 
-    cluster_cidr: Cidr = Field(default="10.42.0.0/16", description="Range of the pods.")
-    service_cidr: Cidr = Field(default="10.43.0.0/16", description="Range of the Services.")
-    cluster_dns: Address | None = Field(default=None, description="By default the tenth address of `serviceCidr`.")
-    node_local_dns: Address | None = Field(
+    cluster_cidr: Annotated[Cidr, FIXED_RANGE] = Field(default="10.42.0.0/16", description="Range of the pods.")
+    service_cidr: Annotated[Cidr, FIXED_RANGE] = Field(default="10.43.0.0/16", description="Range of the Services.")
+    cluster_dns: Annotated[
+        Address | None, replace(FIXED_RANGE, unless="serviceCidr"), ComparedAs(lambda network: network.dns_address)
+    ] = Field(default=None, description="By default the tenth address of `serviceCidr`.")
+    node_local_dns: Annotated[Address | None, restarts("restarts DNS on every node")] = Field(
         default=None, description="Runs a DNS cache on each node at this address, such as 169.254.20.10."
     )
 

@@ -1,9 +1,25 @@
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from ..effects import (
+    KIND,
+    NEW_KIND,
+    ON,
+    REMOVED,
+    ROUTINE,
+    SECTION,
+    ComparedAs,
+    When,
+    cannot_change,
+    needs_consent,
+    restarts,
+    routine,
+)
 from ..settings import DnsLabel, Rke2Version, Seconds, Settings, default_tag, shaped
 from .audit import AuditLog
+from .effects import EVERY_ETCD_POOL, NEW_CLUSTER, RESTARTS_NODES
 from .nodes import CustomNodes, Nodes
 from .options import AuthorizedEndpoint, ExtraArgs, Network, Upgrades
 
@@ -31,14 +47,29 @@ Rke1Version = Annotated[
 ]
 
 
+_REBINDS = routine(
+    "ends the old role binding", covers=("downstream.{cluster}.binding.*", "downstream.{cluster}.deploy-*")
+)
+_NEW_INGRESS = needs_consent(
+    "removes the ingress controller that serves the cluster's applications",
+    When("from a controller", lambda old, new: old != "none"),
+)
+
+
 class Binding(Settings):
     """One subject's role on the cluster."""
 
-    user_id: UserId | None = Field(default=None, description="Id of a Rancher user.")
-    username: Username | None = Field(default=None, description="The name with which a local user signs in.")
-    group: GroupId | None = Field(default=None, description="Principal id of a group of the identity provider.")
-    local_user: DnsLabel | None = Field(default=None, description="Name of a local user to make, with a token.")
-    role: DnsLabel = Field(
+    user_id: Annotated[UserId | None, _REBINDS] = Field(default=None, description="Id of a Rancher user.")
+    username: Annotated[Username | None, _REBINDS] = Field(
+        default=None, description="The name with which a local user signs in."
+    )
+    group: Annotated[GroupId | None, _REBINDS] = Field(
+        default=None, description="Principal id of a group of the identity provider."
+    )
+    local_user: Annotated[DnsLabel | None, _REBINDS] = Field(
+        default=None, description="Name of a local user to make, with a token."
+    )
+    role: Annotated[DnsLabel, _REBINDS] = Field(
         default="cluster-member", description="Id of a cluster role template, such as cluster-owner."
     )
 
@@ -52,9 +83,11 @@ class Binding(Settings):
 class ManagedSettings(Settings):
     """What every cluster in Rancher has."""
 
-    description: str | None = Field(default=None, description="Shown in Rancher.")
-    bindings: dict[DnsLabel, Binding] = Field(default_factory=dict, description="Role bindings, by name.")
-    ready_timeout_seconds: Seconds = Field(
+    description: Annotated[str | None, ROUTINE] = Field(default=None, description="Shown in Rancher.")
+    bindings: Annotated[dict[DnsLabel, Binding], replace(_REBINDS, when=REMOVED)] = Field(
+        default_factory=dict, description="Role bindings, by name."
+    )
+    ready_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(
         default=1800, description="How long it may take to turn active, or to take a change."
     )
 
@@ -77,47 +110,71 @@ class ManagedSettings(Settings):
 class ProvisionedSettings(ManagedSettings):
     """What a cluster has when Rancher sets up its Kubernetes."""
 
-    nodes: Nodes = Field(default_factory=CustomNodes, description="Where its nodes come from.")
-    authorized_endpoint: AuthorizedEndpoint = Field(
+    nodes: Annotated[
+        Nodes,
+        cannot_change("Rancher would lose every node, and with them all data", NEW_CLUSTER, NEW_KIND),
+        cannot_change(
+            "it would remove every etcd pool at once, and with them all data",
+            "move in several runs, each of which keeps one of them",
+            EVERY_ETCD_POOL,
+        ),
+    ] = Field(default_factory=CustomNodes, description="Where its nodes come from.")
+    authorized_endpoint: Annotated[AuthorizedEndpoint, SECTION] = Field(
         default_factory=AuthorizedEndpoint, description="Direct access to the API server."
     )
-    cloud_provider: DnsLabel | None = Field(default=None, description="Name of the cloud provider, such as external.")
-    additional_manifest: str | None = Field(
+    cloud_provider: Annotated[
+        DnsLabel | None,
+        needs_consent(
+            "restarts every node under another cloud provider, which does not know its volumes and load balancers"
+        ),
+    ] = Field(default=None, description="Name of the cloud provider, such as external.")
+    additional_manifest: Annotated[
+        str | None, restarts("applies the manifests again, and may delete the objects that have left them")
+    ] = Field(
         default=None,
         description="YAML to apply as the cluster starts, such as a cloud controller. Secrets go in `secretManifests`.",
     )
-    upgrades: Upgrades = Field(default_factory=Upgrades, description="How nodes take changes.")
-    extra_args: ExtraArgs = Field(default_factory=ExtraArgs, description="Flags for Kubernetes' own programs.")
-    network: Network = Field(default_factory=Network, description="Addresses inside the cluster.")
-    audit_log: AuditLog = Field(default_factory=AuditLog, description="The API server's audit log.")
+    upgrades: Annotated[Upgrades, SECTION] = Field(default_factory=Upgrades, description="How nodes take changes.")
+    extra_args: Annotated[ExtraArgs, SECTION] = Field(
+        default_factory=ExtraArgs, description="Flags for Kubernetes' own programs."
+    )
+    network: Annotated[Network, SECTION] = Field(default_factory=Network, description="Addresses inside the cluster.")
+    audit_log: Annotated[AuditLog, SECTION] = Field(default_factory=AuditLog, description="The API server's audit log.")
 
 
 class Rke2Settings(ProvisionedSettings):
     """An RKE2 cluster that Rancher provisions."""
 
-    kind: Literal["rke2"] = "rke2"
-    kubernetes_version: Rke2Version | None = Field(default=None, description="Overrides `versions.downstream`.")
-    ingress: Literal["ingress-nginx", "traefik", "none"] | None = Field(
-        default=None, description="The bundled controller. By default RKE2's choice, which an upgrade keeps."
+    kind: Annotated[Literal["rke2"], KIND] = "rke2"
+    kubernetes_version: Annotated[Rke2Version | None, RESTARTS_NODES] = Field(
+        default=None, description="Overrides `versions.downstream`."
     )
+    ingress: Annotated[
+        Literal["ingress-nginx", "traefik", "none"] | None,
+        _NEW_INGRESS,
+        RESTARTS_NODES,
+        ComparedAs(lambda cluster: cluster.ingress or "ingress-nginx"),
+    ] = Field(default=None, description="The bundled controller. By default RKE2's choice, which an upgrade keeps.")
 
 
 class Rke1Settings(ProvisionedSettings):
     """An RKE1 cluster, on Rancher 2.11 or older."""
 
-    kind: Literal["rke1"] = "rke1"
-    kubernetes_version: Rke1Version = Field(description='Such as "v1.32.6-rancher1-1".')
-    ingress: Literal["ingress-nginx", "none"] = Field(default="ingress-nginx", description="The bundled controller.")
+    kind: Annotated[Literal["rke1"], KIND] = "rke1"
+    kubernetes_version: Annotated[Rke1Version, RESTARTS_NODES] = Field(description='Such as "v1.32.6-rancher1-1".')
+    ingress: Annotated[Literal["ingress-nginx", "none"], _NEW_INGRESS, RESTARTS_NODES] = Field(
+        default="ingress-nginx", description="The bundled controller."
+    )
 
 
 class ImportedSettings(ManagedSettings):
     """A cluster that runs already, and joins Rancher when someone applies a manifest in it."""
 
-    kind: Literal["imported"] = "imported"
-    version_management: bool = Field(
+    kind: Annotated[Literal["imported"], KIND] = "imported"
+    version_management: Annotated[bool, restarts("lets Rancher upgrade and restart the nodes", ON)] = Field(
         default=False, description="Whether Rancher may upgrade the nodes of an RKE2 or K3s cluster."
     )
-    node_operations: bool = Field(
+    node_operations: Annotated[bool, routine("installs Rancher's agent on every node", ON)] = Field(
         default=False,
         description="Whether Rancher 2.15 and later install their agent on the nodes of an RKE2 or K3s cluster, "
         "to take and restore its snapshots and to rotate its keys.",

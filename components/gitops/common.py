@@ -1,34 +1,69 @@
 """The settings that both generations of Flux share."""
 
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
+from ..effects import ROUTINE, UPGRADES_RELEASE, ComparedAs, needs_consent, restarts, routine
 from ..kube.chart import ChartSettings
 from ..settings import ChartVersion, Seconds, shaped
+from .followed import followed
 from .git import git_url, known_hosts_for
 
 Duration = Annotated[str, shaped(r"(\d+[smh])+", "a duration such as 5m or 1h30m")]
 
 
+_OTHER_MANIFESTS = needs_consent(
+    "makes Flux apply other manifests and, if it prunes, delete the applications that they lack"
+)
+_CREDENTIALS = ("gitops.{cluster}.deploy-key*", "gitops.{cluster}.flux-ssh", "gitops.{cluster}.flux-https")
+
+
 class CommonFluxSettings(ChartSettings):
-    url: Annotated[str, AfterValidator(git_url)] = Field(
-        description="The git repository, as ssh://, git@host:path or https://."
+    url: Annotated[
+        str,
+        AfterValidator(git_url),
+        replace(_OTHER_MANIFESTS, covers=_CREDENTIALS),
+        ComparedAs(lambda flux: flux.followed["url"]),
+    ] = Field(description="The git repository, as ssh://, git@host:path or https://.")
+    branch: Annotated[str, _OTHER_MANIFESTS, ComparedAs(lambda flux: flux.followed["branch"])] = Field(
+        default="main", min_length=1, description="The branch to follow."
     )
-    branch: str = Field(default="main", min_length=1, description="The branch to follow.")
-    path: str = Field(default="./", description="The folder to apply.")
-    known_hosts: str = Field(default="", description="The git host's keys, as `ssh-keyscan` prints them. SSH needs it.")
-    key_algorithm: Literal["ed25519", "rsa"] | None = Field(
+    path: Annotated[str, _OTHER_MANIFESTS, ComparedAs(lambda flux: flux.followed["path"])] = Field(
+        default="./", description="The folder to apply."
+    )
+    known_hosts: Annotated[str, ROUTINE] = Field(
+        default="", description="The git host's keys, as `ssh-keyscan` prints them. SSH needs it."
+    )
+    key_algorithm: Annotated[
+        Literal["ed25519", "rsa"] | None,
+        restarts(
+            "replaces a deploy key of another kind, and Flux waits until the git host has the new one",
+            covers=_CREDENTIALS,
+        ),
+    ] = Field(
         default=None, description="Of a generated deploy key. A new one is by default ed25519, or rsa for Azure DevOps."
     )
-    interval: Duration = Field(default="5m", description="How often Flux looks for changes.")
-    version: ChartVersion | None = Field(default=None, description="This cluster's chart, in place of versions.flux.")
-    create_namespace: bool = Field(default=True, description="False uses a namespace that someone else manages.")
-    ready_timeout_seconds: Seconds = Field(default=300, description="How long Flux may take to become ready.")
+    interval: Annotated[Duration, ROUTINE] = Field(default="5m", description="How often Flux looks for changes.")
+    version: Annotated[ChartVersion | None, UPGRADES_RELEASE] = Field(
+        default=None, description="This cluster's chart, in place of versions.flux."
+    )
+    create_namespace: Annotated[bool, routine(covers=("gitops.{cluster}.namespace",))] = Field(
+        default=True, description="False uses a namespace that someone else manages."
+    )
+    ready_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(
+        default=300, description="How long Flux may take to become ready."
+    )
 
     @property
     def uses_ssh(self) -> bool:
         return self.url.startswith("ssh://")
+
+    @property
+    def followed(self) -> dict[str, str]:
+        """The repository, branch and path in effect, since chart values can override the settings."""
+        return followed(getattr(self, "sync", self).values, self.url, self.branch, self.path)
 
     @field_validator("known_hosts")
     @classmethod

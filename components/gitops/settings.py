@@ -2,6 +2,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from ..effects import KIND, NEW_KIND, REMOVED, ROUTINE, SECTION, Effect, Rule, cannot_change, needs_consent
 from ..kube.chart import ChartSettings
 from ..kube.values import Values, lookup
 from ..rancher import pem
@@ -33,17 +34,33 @@ class SyncChartSettings(ChartSettings):
         return values
 
 
+# Every resource of a cluster's gitops but those of the delegate, whose names go on with `harness`.
+_FLUX_RESOURCES = ("gitops.{cluster}", "gitops.{cluster}.[!h]*", "gitops.{cluster}.helm-operator")
+
+
 class FluxSettings(CommonFluxSettings):
     """Flux 2, following one path of one repository. `repository` and `values` are those of the flux2 chart."""
 
-    generation: Literal[2] = Field(default=2, description="Flux's major version.")
-    username: str | None = Field(
+    generation: Annotated[Literal[2], KIND] = Field(default=2, description="Flux's major version.")
+    username: Annotated[str | None, ROUTINE] = Field(
         default=None, min_length=1, description="For an https:// repository, with the secret gitPassword."
     )
-    ca_certificate: str | None = Field(default=None, description="The private CA of an https:// repository, as PEM.")
-    prune: bool = Field(default=True, description="Whether Flux removes what is removed from the repository.")
-    namespace: DnsLabel = Field(default="flux-system", description="Where Flux runs.")
-    sync: SyncChartSettings = Field(default_factory=SyncChartSettings, description="The flux2-sync chart.")
+    ca_certificate: Annotated[str | None, ROUTINE] = Field(
+        default=None, description="The private CA of an https:// repository, as PEM."
+    )
+    prune: Annotated[bool, ROUTINE] = Field(
+        default=True, description="Whether Flux removes what is removed from the repository."
+    )
+    namespace: Annotated[
+        DnsLabel,
+        cannot_change(
+            "Flux's CRDs belong to its release, so Helm would uninstall Flux and refuse to install it again",
+            "remove Flux, and hand its CRDs to the new release yourself",
+        ),
+    ] = Field(default="flux-system", description="Where Flux runs.")
+    sync: Annotated[SyncChartSettings, SECTION] = Field(
+        default_factory=SyncChartSettings, description="The flux2-sync chart."
+    )
 
     @field_validator("username", "ca_certificate")
     @classmethod
@@ -78,8 +95,19 @@ AnyFlux = Annotated[
 class GitopsSettings(Settings):
     """What runs on one cluster to deliver its applications."""
 
-    flux: AnyFlux | None = Field(default=None, description="Flux.")
-    harness: HarnessSettings | None = Field(default=None, description="The Harness delegate.")
+    flux: Annotated[
+        AnyFlux | None,
+        needs_consent(
+            "uninstalls Flux and deletes its deploy key, so the applications get no more changes",
+            REMOVED,
+            covers=_FLUX_RESOURCES,
+        ),
+        Rule(Effect.RESTART, "takes the steps in docs/gitops.md", NEW_KIND, covers=_FLUX_RESOURCES, own_guard=True),
+    ] = Field(default=None, description="Flux.")
+    harness: Annotated[
+        HarnessSettings | None,
+        needs_consent("uninstalls the delegate, so its pipelines stop", REMOVED, covers=("gitops.{cluster}.harness*",)),
+    ] = Field(default=None, description="The Harness delegate.")
 
     @model_validator(mode="after")
     def _not_empty(self) -> Self:

@@ -2,6 +2,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from ..effects import ROUTINE, needs_consent
 from ..settings import Seconds, Settings, shaped
 
 RancherUrl = Annotated[
@@ -17,6 +18,13 @@ RancherUrl = Annotated[
 class ExistingRancherSettings(Settings):
     """A Rancher that you have already, reached with the secret `rancherToken`."""
 
-    url: RancherUrl = Field(description="Its address.")
-    ca_file: str | None = Field(default=None, description="PEM file with its CA, unless that is publicly trusted.")
-    ready_timeout_seconds: Seconds = Field(default=60, description="How long it may take to answer.")
+    url: Annotated[
+        RancherUrl,
+        needs_consent("looks for every cluster at that address, and creates anew those that it does not find"),
+    ] = Field(description="Its address.")
+    ca_file: Annotated[str | None, ROUTINE] = Field(
+        default=None, description="PEM file with its CA, unless that is publicly trusted."
+    )
+    ready_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(
+        default=60, description="How long it may take to answer."
+    )

@@ -1,12 +1,26 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from ..effects import (
+    ADDED_OR_REMOVED,
+    KIND,
+    NEW_KIND,
+    OFF,
+    ON,
+    REMOVED,
+    ROUTINE,
+    UPGRADES_RELEASE,
+    When,
+    needs_consent,
+    restarts,
+)
 from ..errors import Problem
 from ..kube.chart import ChartSettings
 from ..settings import AwsRegion, Fqdn, Seconds, Settings, default_tag, shaped
-from .acme.settings import AcmeTls
+from .acme.settings import NEW_CA, AcmeTls
 from .backup.settings import RancherBackupSettings
 
 PULL_SECRET = "private-registry"
@@ -21,19 +35,35 @@ _INTEGERS = (
 _STRINGS = ("addLocal",)
 
 
+_RESTARTS = restarts("restarts Rancher's pods")
+_LEAF = ("rancher.request", "rancher.certificate", "rancher.tls-*")
+_CERTIFICATE = ("rancher.ca", "rancher.ca-key", "rancher.key", *_LEAF)
+_ACME = ("rancher.acme-*", "rancher.cert-manager*", "rancher.zone.user", "rancher.zone.key", "rancher.zone.*policy")
+_LOSES_RECORD = needs_consent(
+    "deletes Rancher's DNS record, by which every downstream cluster finds it", covers=("rancher.zone*", "rancher.aws")
+)
+_NEW_REGISTRY = replace(_RESTARTS, covers=(f"rancher*.{PULL_SECRET}*",))
+
+
 class GeneratedTls(Settings):
     """A CA and a certificate made by the program and kept in the stack's state."""
 
-    source: Literal["generated"] = "generated"
+    source: Annotated[Literal["generated"], KIND] = "generated"
 
 
 class SuppliedTls(Settings):
     """A certificate of your own. Paths are relative to the project folder."""
 
-    source: Literal["supplied"] = "supplied"
-    certificate_file: str = Field(description="PEM file with the certificate and any intermediates, in any order.")
-    ca_file: str | None = Field(default=None, description="PEM file with the root. Not for a public authority.")
-    key_file: str | None = Field(default=None, description="PEM file with the key. Or set the secret `tlsKey`.")
+    source: Annotated[Literal["supplied"], KIND] = "supplied"
+    certificate_file: Annotated[str, NEW_CA] = Field(
+        description="PEM file with the certificate and any intermediates, in any order."
+    )
+    ca_file: Annotated[str | None, NEW_CA] = Field(
+        default=None, description="PEM file with the root. Not for a public authority."
+    )
+    key_file: Annotated[str | None, ROUTINE] = Field(
+        default=None, description="PEM file with the key. Or set the secret `tlsKey`."
+    )
 
 
 TlsSettings = Annotated[
@@ -60,18 +90,26 @@ RegistryHost = Annotated[
 class DnsSettings(Settings):
     """The Route53 zone that holds Rancher's host name."""
 
-    zone_id: ZoneId = Field(description="Id of a hosted zone that you have.")
-    region: AwsRegion = Field(default="us-east-1", description="Any region of the zone's AWS partition.")
-    record: bool = Field(default=True, description="False leaves Rancher's record to you, and serves only ACME.")
-    ttl_seconds: Seconds = Field(default=300, description="How long resolvers keep the record.")
-    overwrite: bool = Field(default=False, description="Whether to take over a record of this name and type.")
+    zone_id: Annotated[ZoneId, _LOSES_RECORD] = Field(description="Id of a hosted zone that you have.")
+    region: Annotated[AwsRegion, ROUTINE] = Field(
+        default="us-east-1", description="Any region of the zone's AWS partition."
+    )
+    record: Annotated[bool, replace(_LOSES_RECORD, when=OFF)] = Field(
+        default=True, description="False leaves Rancher's record to you, and serves only ACME."
+    )
+    ttl_seconds: Annotated[Seconds, ROUTINE] = Field(default=300, description="How long resolvers keep the record.")
+    overwrite: Annotated[bool, ROUTINE] = Field(
+        default=False, description="Whether to take over a record of this name and type."
+    )
 
 
 class RegistrySettings(Settings):
     """A private registry that mirrors Rancher's images."""
 
-    host: RegistryHost = Field(description="Its host, with any port and path.")
-    username: str | None = Field(default=None, min_length=1, description="Goes with the secret `registryPassword`.")
+    host: Annotated[RegistryHost, _NEW_REGISTRY] = Field(description="Its host, with any port and path.")
+    username: Annotated[str | None, _NEW_REGISTRY] = Field(
+        default=None, min_length=1, description="Goes with the secret `registryPassword`."
+    )
 
     @property
     def pull_secrets(self) -> list[dict[str, str]]:
@@ -84,22 +122,49 @@ class RancherSettings(ChartSettings):
     integers = _INTEGERS
     strings = _STRINGS
 
-    hostname: Fqdn = Field(description="Where Rancher is served.")
-    tls: TlsSettings = Field(default_factory=GeneratedTls, description="Where its certificate comes from.")
-    dns: DnsSettings | None = Field(default=None, description="Its Route53 zone. Without one, you set up DNS.")
-    channel: Literal["stable", "latest", "alpha"] | None = Field(
+    hostname: Annotated[
+        Fqdn,
+        needs_consent(
+            "disconnects every downstream cluster until its agents are deployed again",
+            name="new-hostname",
+            covers=(*_LEAF, "rancher.zone.record", "rancher.bootstrap"),
+            own_guard=True,
+        ),
+    ] = Field(description="Where Rancher is served.")
+    tls: Annotated[TlsSettings, replace(NEW_CA, when=NEW_KIND, covers=(*_CERTIFICATE, *_ACME))] = Field(
+        default_factory=GeneratedTls, description="Where its certificate comes from."
+    )
+    dns: Annotated[
+        DnsSettings | None,
+        replace(
+            _LOSES_RECORD, when=When("removed, with a record", lambda old, new: new is None and old.get("record", True))
+        ),
+    ] = Field(default=None, description="Its Route53 zone. Without one, you set up DNS.")
+    channel: Annotated[Literal["stable", "latest", "alpha"] | None, UPGRADES_RELEASE] = Field(
         default=None, description="Which of the makers' chart repositories. By default stable."
     )
-    registry: RegistrySettings | None = Field(default=None, description="Where its images come from.")
-    backup: RancherBackupSettings | None = Field(default=None, description="Backups of its own data.")
-    replicas: int = Field(default=3, ge=1, description="Rancher pods.")
-    version_management: bool = Field(
-        default=False, description="Whether Rancher may upgrade an existing RKE2 or K3s cluster that it runs on."
+    registry: Annotated[RegistrySettings | None, replace(_NEW_REGISTRY, when=ADDED_OR_REMOVED)] = Field(
+        default=None, description="Where its images come from."
     )
-    values_strategy: Literal["default", "merge", "provide"] = Field(
+    backup: Annotated[
+        RancherBackupSettings | None,
+        needs_consent(
+            "stops backing up Rancher's data, and deletes the key of its backups from the state",
+            REMOVED,
+            name="rancher.backup.key",
+            covers=("rancher.backup*", "rancher.keyStore*", "backups.local-rancher.*"),
+        ),
+    ] = Field(default=None, description="Backups of its own data.")
+    replicas: Annotated[int, ROUTINE] = Field(default=3, ge=1, description="Rancher pods.")
+    version_management: Annotated[bool, restarts("lets Rancher upgrade and restart the nodes that it runs on", ON)] = (
+        Field(default=False, description="Whether Rancher may upgrade an existing RKE2 or K3s cluster that it runs on.")
+    )
+    values_strategy: Annotated[Literal["default", "merge", "provide"], UPGRADES_RELEASE] = Field(
         default="merge", description="Whose chart values apply: ours, ours with yours on top, or yours alone."
     )
-    ready_timeout_seconds: Seconds = Field(default=900, description="How long each readiness check may take.")
+    ready_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(
+        default=900, description="How long each readiness check may take."
+    )
 
     @property
     def keeps_backups(self) -> bool:

@@ -1,5 +1,8 @@
+from typing import Annotated
+
 from pydantic import Field, field_validator
 
+from ranchstack.components.effects import ROUTINE
 from ranchstack.components.settings import Settings, name_hint
 from ranchstack.policies.rules import RULES
 
@@ -9,9 +12,11 @@ _FEWEST_WORDS = 3
 class PolicyExemption(Settings):
     """One rule that does not apply, and why."""
 
-    rule: str = Field(description="The rule's name, as a violation prints it.")
-    resource: str = Field(default="*", description="The resource's name, in which * stands for anything.")
-    reason: str = Field(description="Why this is acceptable, for whoever reads it next.")
+    rule: Annotated[str, ROUTINE] = Field(description="The rule's name, as a violation prints it.")
+    resource: Annotated[str, ROUTINE] = Field(
+        default="*", description="The resource's name, in which * stands for anything."
+    )
+    reason: Annotated[str, ROUTINE] = Field(description="Why this is acceptable, for whoever reads it next.")
 
     @field_validator("rule")
     @classmethod

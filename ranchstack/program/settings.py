@@ -1,12 +1,33 @@
 """An environment's settings: the `ranchstack:` keys of its Pulumi.<environment>.yaml."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import Discriminator, Field, Tag, field_validator
 
-from ranchstack.components.backups.settings import BackupSettings
+from ranchstack.components.backups.settings import TOKEN_STORE, BackupSettings
 from ranchstack.components.cluster.settings import ClusterSettings
+from ranchstack.components.downstream.effects import NEW_CLUSTER, RESTARTS_NODES
 from ranchstack.components.downstream.settings import ClusterName, DownstreamSettings
+from ranchstack.components.effects import (
+    ADDED,
+    GONE,
+    NEW_KIND,
+    ON,
+    ON_THE_CLUSTER,
+    ONCE_SET,
+    REMOVED,
+    ROUTINE,
+    SECTION,
+    UPGRADES_RELEASE,
+    Effect,
+    Rule,
+    cannot_change,
+    leaves,
+    needs_consent,
+    restarts,
+    routine,
+)
 from ranchstack.components.gitops.settings import GitopsSettings
 from ranchstack.components.rancher.existing import ExistingRancherSettings
 from ranchstack.components.rancher.settings import RancherSettings
@@ -49,6 +70,20 @@ SECRETS = {
     "secretValues": "YAML map from a chart's name, or CLUSTER/CHART, to its secret values. `harness` takes variables.",
     "secretManifests": "YAML map from a downstream cluster's name to manifests that follow its `additionalManifest`.",
 }
+_NEW_S3_KEY = restarts("restarts the etcd nodes of downstream clusters one at a time")
+SECRET_EFFECTS = {
+    "kubeconfig": routine("replaces the credentials. It must be for the same cluster"),
+    "rancherToken": ROUTINE,
+    "adminPassword": routine("changes the password in Rancher"),
+    "gitSshKey": routine("makes Flux wait until the git host has the new key"),
+    "harnessToken": restarts("restarts the delegate"),
+    "backupAccessKey": _NEW_S3_KEY,
+    "backupSecretKey": _NEW_S3_KEY,
+    "secretValues": UPGRADES_RELEASE,
+    "secretManifests": restarts("applies the manifests again, and may delete the objects that have left them"),
+    **dict.fromkeys(("tlsKey", "gitPassword", "registryPassword", "nodeAccessKey", "nodeSecretKey"), ROUTINE),
+    **dict.fromkeys(("acmeAccessKey", "acmeSecretKey", "acmeSessionToken"), ROUTINE),
+}
 
 
 def how_to_set(secret: str) -> str:
@@ -70,66 +105,159 @@ AnyRancher = Annotated[
 Organization = Annotated[str, shaped(r"[A-Za-z0-9][A-Za-z0-9_.-]*", "the name of an organization, such as acme")]
 
 
+_OTHER_ACCOUNT = cannot_change("what is deployed would stay in the old one", "destroy the environment first", ONCE_SET)
+_WITH_THE_BUCKET = ("backups*", "downstream.*.snapshots", "cluster.etcd-snapshot-s3", *TOKEN_STORE)
+_LOSES_BACKUPS = needs_consent(
+    "stops the backups to this bucket, and no command finds those that it holds",
+    GONE,
+    name="backups",
+    covers=_WITH_THE_BUCKET,
+)
+_LOSES_CLUSTER = needs_consent("deletes the management cluster with Rancher's data", covers=ON_THE_CLUSTER)
+# The backups layer has a user for the cluster, and the store of tokens goes with the last cluster.
+_WITH_A_CLUSTER = ("downstream.{cluster}", "downstream.{cluster}.*", "backups.{cluster}.*", "downstream.serverTokens*")
+_UPGRADES = replace(UPGRADES_RELEASE, own_guard=True)
+
+
 class AwsAccount(Settings):
     """The AWS account. Credentials come from the environment, and are refused if they are for another."""
 
-    account_id: Annotated[str, shaped(r"\d{12}", "an AWS account id of 12 digits")] | None = Field(
-        default=None, description="Required unless the environment is disposable."
-    )
-    assume_role_arn: Annotated[str, shaped(r"arn:aws[a-z-]*:iam::\d{12}:role/\S+", "a role's ARN")] | None = Field(
-        default=None, description="A role to assume first."
-    )
+    account_id: Annotated[
+        Annotated[str, shaped(r"\d{12}", "an AWS account id of 12 digits")] | None, _OTHER_ACCOUNT
+    ] = Field(default=None, description="Required unless the environment is disposable.")
+    assume_role_arn: Annotated[
+        Annotated[str, shaped(r"arn:aws[a-z-]*:iam::\d{12}:role/\S+", "a role's ARN")] | None, ROUTINE
+    ] = Field(default=None, description="A role to assume first.")
 
 
 class AzureAccount(Settings):
     """The Azure subscription. Credentials come from the environment."""
 
-    subscription_id: Guid | None = Field(default=None, description="Required unless the environment is disposable.")
-    tenant_id: Guid | None = Field(default=None, description="Required unless the environment is disposable.")
+    subscription_id: Annotated[Guid | None, _OTHER_ACCOUNT] = Field(
+        default=None, description="Required unless the environment is disposable."
+    )
+    tenant_id: Annotated[Guid | None, ROUTINE] = Field(
+        default=None, description="Required unless the environment is disposable."
+    )
 
 
 class Versions(Settings):
     """Every version is explicit, so that upgrading ranchstack moves nothing."""
 
-    kubernetes: KubernetesVersion | None = Field(default=None, description="Of the management cluster.")
-    rancher: ChartVersion | None = Field(default=None, description="Of Rancher and its chart.")
-    downstream: Rke2Version | None = Field(default=None, description="Of downstream clusters without their own.")
-    flux: ChartVersion | None = Field(default=None, description="Of the Flux chart.")
-    flux_sync: ChartVersion = Field(default="1.14.5", description="Of the flux2-sync chart. The default never moves.")
-    traefik: ChartVersion | None = Field(default=None, description="Of the Traefik chart.")
-    ingress_nginx: ChartVersion | None = Field(default=None, description="Of the ingress-nginx chart.")
-    helm_operator: ChartVersion | None = Field(default=None, description="Of the helm-operator chart, with Flux v1.")
-    rancher_backup: BackupChartVersion | None = Field(default=None, description="Of the two rancher-backup charts.")
-    cert_manager: ChartVersion | None = Field(default=None, description="Of the cert-manager chart.")
+    kubernetes: Annotated[
+        KubernetesVersion | None,
+        Rule(Effect.RESTART, "upgrades the management cluster, which restarts each node in turn", own_guard=True),
+    ] = Field(default=None, description="Of the management cluster.")
+    rancher: Annotated[
+        ChartVersion | None,
+        Rule(Effect.RESTART, "upgrades Rancher, which restarts its pods and its agents", own_guard=True),
+    ] = Field(default=None, description="Of Rancher and its chart.")
+    downstream: Annotated[Rke2Version | None, replace(RESTARTS_NODES, own_guard=True)] = Field(
+        default=None, description="Of downstream clusters without their own."
+    )
+    flux: Annotated[ChartVersion | None, _UPGRADES] = Field(default=None, description="Of the Flux chart.")
+    flux_sync: Annotated[ChartVersion, UPGRADES_RELEASE] = Field(
+        default="1.14.5", description="Of the flux2-sync chart. The default never moves."
+    )
+    traefik: Annotated[ChartVersion | None, UPGRADES_RELEASE] = Field(default=None, description="Of the Traefik chart.")
+    ingress_nginx: Annotated[ChartVersion | None, UPGRADES_RELEASE] = Field(
+        default=None, description="Of the ingress-nginx chart."
+    )
+    helm_operator: Annotated[ChartVersion | None, UPGRADES_RELEASE] = Field(
+        default=None, description="Of the helm-operator chart, with Flux v1."
+    )
+    rancher_backup: Annotated[BackupChartVersion | None, UPGRADES_RELEASE] = Field(
+        default=None, description="Of the two rancher-backup charts."
+    )
+    cert_manager: Annotated[ChartVersion | None, _UPGRADES] = Field(
+        default=None, description="Of the cert-manager chart."
+    )
 
 
 class EnvironmentSettings(Settings):
     """One environment. A layer with no settings is absent."""
 
-    layout: Literal["single", "split"] = Field(description="One stack, or a stack for each layer.")
-    organization: Organization | None = Field(
+    layout: Annotated[
+        Literal["single", "split"],
+        cannot_change(
+            "the resources would stay in the other layout's stacks", "destroy the environment first", own_guard=True
+        ),
+    ] = Field(description="One stack, or a stack for each layer.")
+    organization: Annotated[
+        Organization | None,
+        cannot_change(
+            "the stacks would stay in the old organization", "transfer them in Pulumi Cloud first", own_guard=True
+        ),
+    ] = Field(
         default=None,
         description="On Pulumi Cloud, the organization that owns the stacks. Without it, each user's default one.",
     )
-    promote_from: str | None = Field(default=None, description="The environment in which versions run first.")
-    disposable: bool = Field(default=False, description="Whether destroy may remove the clusters and the bucket.")
-    aws: AwsAccount = Field(default_factory=AwsAccount, description="The AWS account.")
-    azure: AzureAccount = Field(default_factory=AzureAccount, description="The Azure subscription.")
-    versions: Versions = Field(default_factory=Versions, description="What runs.")
-    backups: BackupSettings | None = Field(default=None, description="The backups layer.")
-    cluster: ClusterSettings | None = Field(default=None, description="The management cluster.")
-    rancher: AnyRancher | None = Field(default=None, description="The Rancher server.")
-    downstream: dict[ClusterName, DownstreamSettings] = Field(default_factory=dict, description="Clusters, by name.")
-    gitops: dict[DnsLabel, GitopsSettings] = Field(
+    promote_from: Annotated[str | None, ROUTINE] = Field(
+        default=None, description="The environment in which versions run first."
+    )
+    disposable: Annotated[
+        bool,
+        needs_consent(
+            "ends all protection: any later run may delete the clusters, and the bucket with its backups",
+            ON,
+            covers=("*.serverTokens.key", "rancher.keyStore.key"),
+        ),
+        routine(covers=("cluster.serverTokens*", "cluster.server-token*")),
+    ] = Field(default=False, description="Whether destroy may remove the clusters and the bucket.")
+    aws: Annotated[AwsAccount, SECTION] = Field(default_factory=AwsAccount, description="The AWS account.")
+    azure: Annotated[AzureAccount, SECTION] = Field(default_factory=AzureAccount, description="The Azure subscription.")
+    versions: Annotated[Versions, SECTION] = Field(default_factory=Versions, description="What runs.")
+    backups: Annotated[
+        BackupSettings | None,
+        replace(_LOSES_BACKUPS, when=leaves("managed"), consent="backups.bucket"),
+        _LOSES_BACKUPS,
+        restarts("restarts the etcd nodes one at a time", ADDED),
+    ] = Field(default=None, description="The backups layer.")
+    cluster: Annotated[
+        ClusterSettings | None,
+        replace(_LOSES_CLUSTER, when=leaves("aks"), consent="cluster.aks"),
+        replace(_LOSES_CLUSTER, when=leaves("rke2"), consent="cluster.server-0"),
+        needs_consent("leaves the cluster, and removes what was installed on it", NEW_KIND, covers=ON_THE_CLUSTER),
+    ] = Field(default=None, description="The management cluster.")
+    rancher: Annotated[
+        AnyRancher | None,
+        needs_consent(
+            "uninstalls Rancher, and deletes its CA and its passwords",
+            leaves("installed"),
+            name="rancher.rancher",
+            covers=("rancher*", "backups.local-rancher.*"),
+        ),
+        needs_consent("leaves the Rancher that has the clusters", NEW_KIND),
+    ] = Field(default=None, description="The Rancher server.")
+    downstream: Annotated[
+        dict[ClusterName, DownstreamSettings],
+        needs_consent(
+            "deletes the cluster from Rancher, with any machines that Rancher created",
+            REMOVED,
+            name="downstream.{cluster}.cluster",
+            covers=_WITH_A_CLUSTER,
+        ),
+        cannot_change("Rancher would delete the cluster and create an empty one", NEW_CLUSTER, NEW_KIND),
+    ] = Field(default_factory=dict, description="Clusters, by name.")
+    gitops: Annotated[
+        dict[DnsLabel, GitopsSettings],
+        needs_consent(
+            "uninstalls Flux and the delegate, so the applications get no more changes",
+            REMOVED,
+            covers=("gitops.{cluster}", "gitops.{cluster}.*"),
+        ),
+    ] = Field(
         default_factory=dict, description="By the name of a downstream cluster, or `local` for the management cluster."
     )
-    adopt: dict[str, str] = Field(
+    adopt: Annotated[dict[str, str], ROUTINE] = Field(
         default_factory=dict, description="Ids of resources to take over, by the name that `check --json` gives them."
     )
-    key_life_days: int = Field(
+    key_life_days: Annotated[int, ROUTINE] = Field(
         default=365, ge=1, le=36500, description="Age by which `status` wants backup keys and deploy keys rotated."
     )
-    policy_exemptions: list[PolicyExemption] = Field(default_factory=list, description="Rules that do not apply.")
+    policy_exemptions: Annotated[list[PolicyExemption], ROUTINE] = Field(
+        default_factory=list, description="Rules that do not apply."
+    )
 
     @field_validator("downstream", "gitops", mode="before")
     @classmethod

@@ -23,6 +23,7 @@ class Wiring:
         self.previous = previous
         self.exports: dict[str, Any] = {}
         self.upstream = upstream
+        self.stops: dict[Part, BaseException] = {}
         self._builds: dict[Part, asyncio.Future[None]] = {}
         self._shared: dict[str, Any] = {}
         self._published: dict[tuple[Publication[Any], str | None], Any] = {}
@@ -33,7 +34,8 @@ class Wiring:
         """Build `parts` side by side, so that one that stops holds up only its consumers. Returns what stopped any."""
         self._builds = {part: asyncio.ensure_future(builder(self, part)) for part in parts}
         outcomes = await asyncio.gather(*self._builds.values(), return_exceptions=True)
-        return list(dict.fromkeys(outcome for outcome in outcomes if outcome is not None))
+        self.stops = {part: outcome for part, outcome in zip(parts, outcomes, strict=True) if outcome is not None}
+        return list(dict.fromkeys(self.stops.values()))
 
     def shared(self, name: str, make: Callable[[str], T]) -> T:
         """The one resource of that logical name, made for the first part that asks."""

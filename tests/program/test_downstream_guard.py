@@ -12,11 +12,3 @@ def refused(folder, layer, **deployed):
 def test_rancher_does_not_pass_2_11_while_an_rke1_cluster_still_runs(tmp_path):
     assert refused(tmp_path, "rancher", downstreamKinds={"legacy": "rke1"}) == ["versions.rancher"]
     assert refused(tmp_path, "downstream", downstreamKinds={"legacy": "rke1"}) == []
-
-
-def test_address_ranges_change_only_before_there_are_nodes(tmp_path):
-    ranges = {"apps": ["10.1.0.0/16", "10.43.0.0/16"]}
-    assert refused(tmp_path, "downstream", downstreamRanges=ranges) == []
-    assert refused(tmp_path, "downstream", downstreamRanges=ranges, kubeconfigs={"apps": "k"}) == [
-        "downstream.apps.network"
-    ]

@@ -41,10 +41,10 @@ def test_settings_that_cannot_work_are_refused(tmp_path, changes, setting, words
     [
         ("1.35.1+rke2r1", 5, []),
         ("1.34.2+rke2r1", 3, []),
-        ("1.33.1+rke2r1", 1, ["versions.kubernetes", "cluster.servers.count"]),
+        ("1.33.1+rke2r1", 3, ["versions.kubernetes"]),
     ],
 )
-def test_a_running_cluster_loses_no_minor_and_no_servers(tmp_path, version, count, refused):
+def test_a_running_cluster_loses_no_minor(tmp_path, version, count, refused):
     config = example("rke2", versions={"kubernetes": version}, cluster={"servers": {"count": count}})
     settings = Project(write_project(tmp_path, dev=config)).load("dev").settings
     found = guard.problems(settings, {"kubernetesVersion": "1.34.9+rke2r1", "serverCount": 3.0}, ())

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from ipaddress import IPv4Address, IPv4Network
 from itertools import combinations
 from typing import Annotated, Literal, Self
@@ -7,6 +8,24 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import load_ssh_public_key
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from ...effects import (
+    ADDED,
+    ADDED_OR_REMOVED,
+    KIND,
+    LOSES_ITEM,
+    LOWER,
+    OFF,
+    ON_THE_CLUSTER,
+    REMOVED,
+    ROUTINE,
+    SECTION,
+    ComparedAs,
+    When,
+    cannot_change,
+    needs_consent,
+    restarts,
+    routine,
+)
 from ...settings import Cidr, Guid, Seconds, Settings, shaped
 from ..common import CommonClusterSettings, IngressSettings
 
@@ -87,15 +106,33 @@ LabelValue = Annotated[
 ]
 
 
+_REBUILDS_POOL = restarts("rebuilds the pool behind a temporary one, which restarts its pods")
+_FEWER_NODES = needs_consent("lets the autoscaler remove nodes, and evict their pods", LOWER)
+_REPLACES_CLUSTER = needs_consent(
+    "replaces the management cluster, which loses Rancher's data", name="cluster.aks", covers=ON_THE_CLUSTER
+)
+_REPLACES_IF_TOGGLED = replace(_REPLACES_CLUSTER, when=ADDED_OR_REMOVED)
+_FIXED_SUBNET = cannot_change("a subnet that has nodes cannot be changed or left", "destroy the cluster first")
+_DELETES_LOGS = needs_consent("deletes the workspace with its logs", name="cluster.logs", covers=("cluster.log*",))
+_MOVES_ADDRESS = needs_consent("gives Rancher another address, so it is unreachable until DNS follows")
+_CHANGES_ACCESS = routine("changes who can sign in to the cluster", covers=("cluster.deployer-rights",))
+
+
 class AksPool(Settings):
     """An autoscaling node pool. It starts with `minCount` nodes, and from then on the autoscaler decides."""
 
-    vm_size: str = Field(default="Standard_D4s_v5", description="Azure size of each node.")
-    min_count: int = Field(default=3, ge=1, description="Fewest nodes.")
-    max_count: int = Field(default=6, ge=1, le=1000, description="Most nodes.")
-    zones: Zones | None = Field(default=None, description="Availability zones, in place of the cluster's.")
-    os_disk_size_gb: int | None = Field(default=None, ge=30, le=2048, description="By default Azure's choice.")
-    labels: dict[LabelName, LabelValue] = Field(default_factory=dict, description="Kubernetes labels of its nodes.")
+    vm_size: Annotated[str, _REBUILDS_POOL] = Field(default="Standard_D4s_v5", description="Azure size of each node.")
+    min_count: Annotated[int, _FEWER_NODES] = Field(default=3, ge=1, description="Fewest nodes.")
+    max_count: Annotated[int, _FEWER_NODES] = Field(default=6, ge=1, le=1000, description="Most nodes.")
+    zones: Annotated[Zones | None, _REBUILDS_POOL] = Field(
+        default=None, description="Availability zones, in place of the cluster's."
+    )
+    os_disk_size_gb: Annotated[int | None, _REBUILDS_POOL] = Field(
+        default=None, ge=30, le=2048, description="By default Azure's choice."
+    )
+    labels: Annotated[dict[LabelName, LabelValue], ROUTINE] = Field(
+        default_factory=dict, description="Kubernetes labels of its nodes."
+    )
 
     @model_validator(mode="after")
     def _counts_are_in_order(self) -> Self:
@@ -107,21 +144,33 @@ class AksPool(Settings):
 class AksUserPool(AksPool):
     """A pool for workloads, which comes and goes without touching the cluster."""
 
-    min_count: int = Field(default=1, ge=0, description="Fewest nodes.")
-    taints: list[Taint] = Field(default_factory=list, description="Taints of its nodes, as key=value:Effect.")
+    min_count: Annotated[int, _FEWER_NODES] = Field(default=1, ge=0, description="Fewest nodes.")
+    taints: Annotated[list[Taint], restarts("evicts the pods that do not tolerate a new NoExecute taint")] = Field(
+        default_factory=list, description="Taints of its nodes, as key=value:Effect."
+    )
 
 
 class AksNetwork(Settings):
     """The nodes' subnet and the address ranges. They cannot change once the cluster exists."""
 
-    subnet_id: Annotated[str, _resource_id("Microsoft.Network/virtualNetworks/NAME/subnets/NAME")] | None = Field(
-        default=None, description="A subnet of yours, in place of a new network."
+    subnet_id: Annotated[
+        Annotated[str, _resource_id("Microsoft.Network/virtualNetworks/NAME/subnets/NAME")] | None, _FIXED_SUBNET
+    ] = Field(default=None, description="A subnet of yours, in place of a new network.")
+    address_space: Annotated[Cidr, ROUTINE] = Field(
+        default="10.224.0.0/16", description="Range of the new virtual network."
     )
-    address_space: Cidr = Field(default="10.224.0.0/16", description="Range of the new virtual network.")
-    subnet_cidr: Cidr = Field(default="10.224.0.0/22", description="Range of the new subnet.")
-    pod_cidr: Cidr = Field(default="10.244.0.0/16", description="Overlay range of the pods.")
-    service_cidr: Cidr = Field(default="10.0.0.0/16", description="Range of the Services.")
-    check_ranges: bool = Field(
+    subnet_cidr: Annotated[
+        Cidr,
+        replace(_FIXED_SUBNET, unless="subnetId"),
+        ComparedAs(lambda network: None if network.subnet_id else network.subnet_cidr),
+    ] = Field(default="10.224.0.0/22", description="Range of the new subnet.")
+    pod_cidr: Annotated[Cidr, _REPLACES_CLUSTER] = Field(
+        default="10.244.0.0/16", description="Overlay range of the pods."
+    )
+    service_cidr: Annotated[Cidr, _REPLACES_CLUSTER] = Field(
+        default="10.0.0.0/16", description="Range of the Services."
+    )
+    check_ranges: Annotated[bool, ROUTINE] = Field(
         default=True, description="False lets `check` pass a running cluster whose ranges a new one could not have."
     )
 
@@ -146,20 +195,30 @@ class AksNetwork(Settings):
 class AksSsh(Settings):
     """The nodes' admin user. Adding, changing or removing it replaces the cluster."""
 
-    admin_username: Annotated[str, shaped(r"[A-Za-z][\w-]*", "a Linux user name")] = Field(
+    admin_username: Annotated[str, shaped(r"[A-Za-z][\w-]*", "a Linux user name"), _REPLACES_CLUSTER] = Field(
         default="azureuser", description="Name of the user."
     )
-    public_key: Annotated[str, AfterValidator(_public_key)] = Field(description="The line of an OpenSSH .pub file.")
+    public_key: Annotated[str, AfterValidator(_public_key), _REPLACES_CLUSTER] = Field(
+        description="The line of an OpenSSH .pub file."
+    )
 
 
 class AksLogAnalytics(Settings):
     """Container Insights, in a new workspace or one of yours."""
 
-    workspace_id: Annotated[str, _resource_id("Microsoft.OperationalInsights/workspaces/NAME")] | None = Field(
-        default=None, description="A workspace of yours, in place of a new one."
+    workspace_id: Annotated[
+        Annotated[str, _resource_id("Microsoft.OperationalInsights/workspaces/NAME")] | None,
+        replace(_DELETES_LOGS, when=ADDED),
+        routine("sends new logs to another workspace", covers=("cluster.log-*",)),
+    ] = Field(default=None, description="A workspace of yours, in place of a new one.")
+    workspace_location: Annotated[
+        AzureLocation | None,
+        replace(_DELETES_LOGS, unless="workspaceId"),
+        ComparedAs(lambda logs: None if logs.workspace_id else logs.workspace_location),
+    ] = Field(default=None, description="By default the cluster's location.")
+    retention_days: Annotated[int, needs_consent("deletes older logs", LOWER, unless="workspaceId")] = Field(
+        default=30, ge=30, le=730, description="How long a new workspace keeps logs."
     )
-    workspace_location: AzureLocation | None = Field(default=None, description="By default the cluster's location.")
-    retention_days: int = Field(default=30, ge=30, le=730, description="How long a new workspace keeps logs.")
 
     @model_validator(mode="after")
     def _retention_is_ours_to_set(self) -> Self:
@@ -171,15 +230,19 @@ class AksLogAnalytics(Settings):
 class AksEntra(Settings):
     """Sign-in with Entra ID. Azure cannot turn it off again."""
 
-    admin_group_ids: list[Guid] = Field(default_factory=list, description="Groups whose members are cluster admins.")
-    azure_rbac: bool = Field(default=True, description="Whether Azure's role assignments hold inside the cluster.")
-    local_accounts: bool = Field(
+    admin_group_ids: Annotated[list[Guid], _CHANGES_ACCESS] = Field(
+        default_factory=list, description="Groups whose members are cluster admins."
+    )
+    azure_rbac: Annotated[bool, _CHANGES_ACCESS] = Field(
+        default=True, description="Whether Azure's role assignments hold inside the cluster."
+    )
+    local_accounts: Annotated[bool, _CHANGES_ACCESS] = Field(
         default=True, description="With them the kubeconfig holds a certificate. Without them it runs kubelogin."
     )
-    login: Literal["spn", "workloadidentity", "msi", "azurecli", "azurepipelines"] = Field(
+    login: Annotated[Literal["spn", "workloadidentity", "msi", "azurecli", "azurepipelines"], ROUTINE] = Field(
         default="spn", description="How kubelogin signs in. The variable AAD_LOGIN_METHOD overrides it in one shell."
     )
-    grant_deployer: bool = Field(
+    grant_deployer: Annotated[bool, _CHANGES_ACCESS] = Field(
         default=True, description="Without local accounts, make the identity that runs `up` a cluster admin."
     )
 
@@ -200,10 +263,12 @@ class AksEntra(Settings):
 class AksPrivateApi(Settings):
     """An API server with an address in the nodes' subnet only. Adding or removing it replaces the cluster."""
 
-    dns_zone_id: Annotated[str, _resource_id("Microsoft.Network/privateDnsZones/NAME")] | None = Field(
-        default=None, description="A private DNS zone of yours. By default AKS makes one for the nodes' network."
+    dns_zone_id: Annotated[
+        Annotated[str, _resource_id("Microsoft.Network/privateDnsZones/NAME")] | None, _REPLACES_CLUSTER
+    ] = Field(default=None, description="A private DNS zone of yours. By default AKS makes one for the nodes' network.")
+    public_dns: Annotated[bool, _REPLACES_CLUSTER] = Field(
+        default=False, description="Put the private address in public DNS, and use no zone."
     )
-    public_dns: bool = Field(default=False, description="Put the private address in public DNS, and use no zone.")
 
     @model_validator(mode="after")
     def _one_way_to_resolve(self) -> Self:
@@ -215,7 +280,7 @@ class AksPrivateApi(Settings):
 class AksInternalLoadBalancer(Settings):
     """An ingress address in the nodes' subnet, in place of a public one."""
 
-    address: Annotated[str, AfterValidator(_address)] | None = Field(
+    address: Annotated[Annotated[str, AfterValidator(_address)] | None, _MOVES_ADDRESS] = Field(
         default=None, description="A free address. Required in a subnet of yours; in a new one, by default the last."
     )
 
@@ -223,14 +288,14 @@ class AksInternalLoadBalancer(Settings):
 class AksMaintenanceWindow(Settings):
     """The weekly hours in which AKS may drain the nodes to give them a new image."""
 
-    day: Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"] = Field(
-        default="Sunday", description="The day on which it opens."
+    day: Annotated[Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"], ROUTINE] = (
+        Field(default="Sunday", description="The day on which it opens.")
     )
-    start: Annotated[str, shaped(r"([01]\d|2[0-3]):[0-5]\d", 'a time such as "02:00"')] = Field(
+    start: Annotated[str, shaped(r"([01]\d|2[0-3]):[0-5]\d", 'a time such as "02:00"'), ROUTINE] = Field(
         default="02:00", description="The time at which it opens."
     )
-    hours: int = Field(default=4, ge=4, le=24, description="How long it stays open.")
-    utc_offset: Annotated[str, shaped(r"[+-](0\d|1[0-4]):[0-5]\d", 'an offset such as "+01:00"')] = Field(
+    hours: Annotated[int, ROUTINE] = Field(default=4, ge=4, le=24, description="How long it stays open.")
+    utc_offset: Annotated[str, shaped(r"[+-](0\d|1[0-4]):[0-5]\d", 'an offset such as "+01:00"'), ROUTINE] = Field(
         default="+00:00", description="The time zone of `day` and `start`."
     )
 
@@ -238,46 +303,85 @@ class AksMaintenanceWindow(Settings):
 class AksSettings(CommonClusterSettings):
     """A new AKS cluster."""
 
-    kind: Literal["aks"] = "aks"
-    location: AzureLocation = Field(description="Azure location.")
-    tier: Literal["Free", "Standard", "Premium"] = Field(default="Free", description="Pricing tier of the API server.")
-    support_plan: Literal["KubernetesOfficial", "AKSLongTermSupport"] | None = Field(
+    kind: Annotated[Literal["aks"], KIND] = "aks"
+    location: Annotated[AzureLocation, _REPLACES_CLUSTER] = Field(description="Azure location.")
+    tier: Annotated[Literal["Free", "Standard", "Premium"], ROUTINE] = Field(
+        default="Free", description="Pricing tier of the API server."
+    )
+    support_plan: Annotated[Literal["KubernetesOfficial", "AKSLongTermSupport"] | None, ROUTINE] = Field(
         default=None, description="By default long-term support with tier Premium, which it needs."
     )
-    dns_prefix: (
+    dns_prefix: Annotated[
         Annotated[str, shaped(r"(?i)[a-z0-9]([a-z0-9-]{0,52}[a-z0-9])?", "1 to 54 letters, digits and inner hyphens")]
-        | None
-    ) = Field(default=None, description="Starts the API's host name. By default the cluster's name.")
-    tags: dict[Annotated[str, shaped(r"[^<>%&\\?/]{1,512}", "a tag name: it has none of < > % & \\ ? /")], Text] = (
-        Field(default_factory=dict, max_length=50, description="Tags of every Azure resource that takes them.")
+        | None,
+        _REPLACES_CLUSTER,
+    ] = Field(default=None, description="Starts the API's host name. By default the cluster's name.")
+    tags: Annotated[
+        dict[Annotated[str, shaped(r"[^<>%&\\?/]{1,512}", "a tag name: it has none of < > % & \\ ? /")], Text], ROUTINE
+    ] = Field(default_factory=dict, max_length=50, description="Tags of every Azure resource that takes them.")
+    zones: Annotated[Zones, restarts("rebuilds each pool that has no zones of its own, which restarts its pods")] = (
+        Field(default_factory=list, description="Availability zones of every pool without its own.")
     )
-    zones: Zones = Field(default_factory=list, description="Availability zones of every pool without its own.")
-    system_pool: AksPool = Field(default_factory=AksPool, description="The pool that runs Rancher.")
-    user_pools: dict[PoolName, AksUserPool] = Field(default_factory=dict, description="More pools, by name.")
-    maintenance_window: Annotated[AksMaintenanceWindow | None, _or_true(AksMaintenanceWindow)] = Field(
+    system_pool: Annotated[AksPool, SECTION] = Field(default_factory=AksPool, description="The pool that runs Rancher.")
+    user_pools: Annotated[
+        dict[PoolName, AksUserPool],
+        needs_consent(
+            "deletes the pool with its nodes", REMOVED, name="cluster.pool.{name}", covers=("cluster.pool.{name}",)
+        ),
+    ] = Field(default_factory=dict, description="More pools, by name.")
+    maintenance_window: Annotated[AksMaintenanceWindow | None, _or_true(AksMaintenanceWindow), ROUTINE] = Field(
         default=None, description="When the nodes may get a new image. By default at any hour."
     )
-    network: AksNetwork = Field(default_factory=AksNetwork, description="The subnet and the address ranges.")
-    private_api: Annotated[AksPrivateApi | None, _or_true(AksPrivateApi)] = Field(
+    network: Annotated[AksNetwork, SECTION] = Field(
+        default_factory=AksNetwork, description="The subnet and the address ranges."
+    )
+    private_api: Annotated[AksPrivateApi | None, _or_true(AksPrivateApi), _REPLACES_IF_TOGGLED] = Field(
         default=None, description="Give the API server no public address."
     )
-    authorized_ip_ranges: list[Annotated[Cidr, AfterValidator(_public_range)]] | None = Field(
-        default=None, min_length=1, max_length=200, description="Who may reach a public API. By default anyone."
+    authorized_ip_ranges: Annotated[
+        list[Annotated[Cidr, AfterValidator(_public_range)]] | None, routine("changes who can reach the Kubernetes API")
+    ] = Field(default=None, min_length=1, max_length=200, description="Who may reach a public API. By default anyone.")
+    internal_load_balancer: Annotated[
+        AksInternalLoadBalancer | None,
+        _or_true(AksInternalLoadBalancer),
+        replace(
+            _MOVES_ADDRESS,
+            when=ADDED,
+            consent="cluster.ingress-address",
+            covers=("cluster.ingress-*", "cluster.address-rights"),
+        ),
+        replace(_MOVES_ADDRESS, when=REMOVED),
+    ] = Field(default=None, description="Give the ingress no public address.")
+    entra: Annotated[
+        AksEntra | None,
+        _or_true(AksEntra),
+        cannot_change("Azure cannot turn Entra ID off again", "destroy the cluster first", REMOVED),
+    ] = Field(default=None, description="Sign-in with Entra ID.")
+    workload_identity: Annotated[bool, needs_consent("stops pods from signing in to Azure", OFF)] = Field(
+        default=False, description="Let pods sign in to Azure as their service account."
     )
-    internal_load_balancer: Annotated[AksInternalLoadBalancer | None, _or_true(AksInternalLoadBalancer)] = Field(
-        default=None, description="Give the ingress no public address."
+    ssh: Annotated[AksSsh | None, _REPLACES_IF_TOGGLED] = Field(
+        default=None, description="The nodes' admin user and its key."
     )
-    entra: Annotated[AksEntra | None, _or_true(AksEntra)] = Field(default=None, description="Sign-in with Entra ID.")
-    workload_identity: bool = Field(default=False, description="Let pods sign in to Azure as their service account.")
-    ssh: AksSsh | None = Field(default=None, description="The nodes' admin user and its key.")
-    log_analytics: Annotated[AksLogAnalytics | None, _or_true(AksLogAnalytics)] = Field(
-        default=None, description="Send logs to Log Analytics."
+    log_analytics: Annotated[
+        AksLogAnalytics | None,
+        _or_true(AksLogAnalytics),
+        replace(
+            _DELETES_LOGS,
+            when=When("removed, with a workspace of ours", lambda old, new: new is None and not old.get("workspaceId")),
+        ),
+        routine("stops collecting logs", REMOVED, covers=("cluster.log-*",)),
+    ] = Field(default=None, description="Send logs to Log Analytics.")
+    container_registry_ids: Annotated[
+        list[Annotated[str, _resource_id("Microsoft.ContainerRegistry/registries/NAME")]],
+        routine("stops the nodes from pulling from that registry", LOSES_ITEM, covers=("cluster.pull-rights.*",)),
+    ] = Field(default_factory=list, description="Registries from which the nodes may pull.")
+    api_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(
+        default=600, description="How long the API may take to let the runner in."
     )
-    container_registry_ids: list[Annotated[str, _resource_id("Microsoft.ContainerRegistry/registries/NAME")]] = Field(
-        default_factory=list, description="Registries from which the nodes may pull."
+    ingress: Annotated[IngressSettings, SECTION] = Field(
+        default_factory=IngressSettings, description="The ingress controller."
     )
-    api_timeout_seconds: Seconds = Field(default=600, description="How long the API may take to let the runner in.")
-    ingress: IngressSettings = Field(default_factory=IngressSettings, description="The ingress controller.")
 
     @property
     def has_long_term_support(self) -> bool:

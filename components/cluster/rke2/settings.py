@@ -1,8 +1,23 @@
+from dataclasses import replace
 from ipaddress import IPv4Network
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from ...effects import (
+    KIND,
+    LOWER,
+    NEW_KIND,
+    OFF,
+    ON,
+    ROUTINE,
+    SECTION,
+    When,
+    cannot_change,
+    needs_consent,
+    restarts,
+    routine,
+)
 from ...settings import AwsRegion, Cidr, Seconds, Settings, default_tag, shaped
 from ..common import CommonClusterSettings
 
@@ -42,15 +57,31 @@ def cluster_range_under(cidr: str) -> str | None:
     return next((taken for taken in CLUSTER_RANGES if IPv4Network(cidr).overlaps(IPv4Network(taken))), None)
 
 
+_REBUILD = "destroy the cluster, deploy it again and restore a snapshot"
+_FIXED_NETWORK = cannot_change("every server would be replaced at once", _REBUILD)
+_NEW_SERVERS_ONLY = routine("affects only servers created from now on")
+_RESTARTS_SERVERS = restarts("restarts RKE2 on the servers, one at a time")
+# Naming the zones that the default chose changes nothing.
+_OTHER_ZONES = When("other zones", lambda old, new: bool(old and new) or len(old or new) != ZONE_COUNT)
+
+
 class NewVpc(Settings):
     """A VPC with a public and a private subnet in each of three zones. Its range and zones cannot change."""
 
-    kind: Literal["new"] = "new"
-    cidr: Cidr = Field(default="10.20.0.0/16", description="Range of the VPC, from /16 to /24.")
-    zones: Zones | None = Field(default=None, description="Two or three zones. By default the region's first three.")
-    single_nat_gateway: bool = Field(
-        default=False, description="One NAT gateway in place of one a zone: cheaper, but all depend on its zone."
+    kind: Annotated[Literal["new"], KIND] = "new"
+    cidr: Annotated[Cidr, _FIXED_NETWORK] = Field(
+        default="10.20.0.0/16", description="Range of the VPC, from /16 to /24."
     )
+    zones: Annotated[Zones | None, cannot_change("a subnet cannot move to another zone", _REBUILD, _OTHER_ZONES)] = (
+        Field(default=None, description="Two or three zones. By default the region's first three.")
+    )
+    single_nat_gateway: Annotated[
+        bool,
+        needs_consent(
+            "gives up two outbound addresses, and cuts the connections through them", ON, covers=("cluster.nat-[12]*",)
+        ),
+        restarts("gives the servers of two zones new outbound addresses"),
+    ] = Field(default=False, description="One NAT gateway in place of one a zone: cheaper, but all depend on its zone.")
 
     @field_validator("cidr")
     @classmethod
@@ -72,11 +103,13 @@ class NewVpc(Settings):
 class ExistingVpc(Settings):
     """Subnets of a VPC that is already there, one a zone."""
 
-    kind: Literal["existing"] = "existing"
-    private_subnet_ids: Annotated[SubnetIds, AfterValidator(_not_empty)] = Field(
-        description="For the servers and internal load balancers. Each needs a route to the internet."
-    )
-    public_subnet_ids: SubnetIds = Field(
+    kind: Annotated[Literal["existing"], KIND] = "existing"
+    private_subnet_ids: Annotated[
+        SubnetIds,
+        AfterValidator(_not_empty),
+        needs_consent("replaces each server that moves, which takes `--allow cluster.server-N`", own_guard=True),
+    ] = Field(description="For the servers and internal load balancers. Each needs a route to the internet.")
+    public_subnet_ids: Annotated[SubnetIds, routine("moves the load balancers")] = Field(
         default_factory=list, description="For internet-facing load balancers, in the same zones."
     )
 
@@ -87,16 +120,25 @@ Network = Annotated[NewVpc | ExistingVpc, Field(discriminator="kind"), default_t
 class Rke2Servers(Settings):
     """The machines. Each runs etcd, the control plane and workloads."""
 
-    count: int = Field(default=3, description="1, 3, 5 or 7. It can grow, but not shrink.")
-    instance_type: Annotated[str, shaped(r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "an instance type such as m6i.xlarge")] = (
-        Field(default="m6i.xlarge", description="Of servers made from now on.")
+    count: Annotated[int, cannot_change("removing servers can cost etcd its majority", _REBUILD, LOWER)] = Field(
+        default=3, description="1, 3, 5 or 7. It can grow, but not shrink."
     )
-    architecture: Literal["x86_64", "arm64"] = Field(default="x86_64", description="Of the default image.")
-    ami: Annotated[str, shaped(r"ami-[0-9a-f]{8,17}", "an image id such as ami-0a1b2c3d4e5f60718")] | None = Field(
+    instance_type: Annotated[
+        str, shaped(r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "an instance type such as m6i.xlarge"), _NEW_SERVERS_ONLY
+    ] = Field(default="m6i.xlarge", description="Of servers made from now on.")
+    architecture: Annotated[Literal["x86_64", "arm64"], _NEW_SERVERS_ONLY] = Field(
+        default="x86_64", description="Of the default image."
+    )
+    ami: Annotated[
+        Annotated[str, shaped(r"ami-[0-9a-f]{8,17}", "an image id such as ami-0a1b2c3d4e5f60718")] | None,
+        _NEW_SERVERS_ONLY,
+    ] = Field(
         default=None,
         description="Of servers made from now on. By default the newest Amazon Linux 2023 with kernel 6.12.",
     )
-    disk_gib: int = Field(default=100, ge=30, description="Size of each server's encrypted disk.")
+    disk_gib: Annotated[int, cannot_change("an EBS volume cannot shrink", _REBUILD, LOWER)] = Field(
+        default=100, ge=30, description="Size of each server's encrypted disk."
+    )
 
     @field_validator("count")
     @classmethod
@@ -109,38 +151,64 @@ class Rke2Servers(Settings):
 class Rke2Api(Settings):
     """Who reaches the Kubernetes API."""
 
-    allowed_cidrs: AllowList = Field(description="Ranges that may reach it. The machine that runs `up` must be in one.")
-    private: bool = Field(default=False, description="Whether its load balancer is internal.")
+    allowed_cidrs: Annotated[AllowList, routine("changes who can reach the Kubernetes API")] = Field(
+        description="Ranges that may reach it. The machine that runs `up` must be in one."
+    )
+    private: Annotated[
+        bool,
+        needs_consent(
+            "replaces the API's load balancer, so every copy of the kubeconfig stops working",
+            name="cluster.api-balancer",
+            covers=("cluster.api-*",),
+        ),
+    ] = Field(default=False, description="Whether its load balancer is internal.")
 
 
 class Rke2Ingress(Settings):
     """The ingress controller that RKE2 bundles, and its load balancer."""
 
-    controller: IngressController = Field(default="traefik", description="Which of the two RKE2 runs.")
-    internal: bool = Field(default=False, description="Whether its load balancer is internal.")
-    allowed_cidrs: AllowList = Field(
-        default_factory=lambda: [ANYWHERE],
-        description="Ranges that may reach it: users, the runner, downstream nodes. By default any.",
+    controller: Annotated[
+        IngressController, restarts("restarts RKE2 on the servers, and Rancher does not answer until its layer has run")
+    ] = Field(default="traefik", description="Which of the two RKE2 runs.")
+    internal: Annotated[
+        bool,
+        needs_consent(
+            "replaces the ingress's load balancer, so Rancher is unreachable until DNS follows",
+            name="cluster.ingress-balancer",
+            covers=("cluster.ingress-*",),
+        ),
+    ] = Field(default=False, description="Whether its load balancer is internal.")
+    allowed_cidrs: Annotated[AllowList, routine("changes who can reach Rancher, its downstream clusters included")] = (
+        Field(
+            default_factory=lambda: [ANYWHERE],
+            description="Ranges that may reach it: users, the runner, downstream nodes. By default any.",
+        )
     )
-    ready_timeout_seconds: Seconds = Field(default=600, description="How long its pods may take.")
+    ready_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(default=600, description="How long its pods may take.")
 
 
 class Rke2AwsSettings(CommonClusterSettings):
     """A new RKE2 cluster on EC2."""
 
-    kind: Literal["rke2"] = "rke2"
-    region: AwsRegion = Field(description="AWS region.")
-    api: Rke2Api = Field(description="Who reaches the Kubernetes API.")
-    network: Network = Field(default_factory=NewVpc, description="A new VPC, or given subnets.")
-    servers: Rke2Servers = Field(default_factory=Rke2Servers, description="The machines.")
-    ingress: Rke2Ingress = Field(default_factory=Rke2Ingress, description="The ingress controller.")
-    pods_use_node_role: bool = Field(
+    kind: Annotated[Literal["rke2"], KIND] = "rke2"
+    region: Annotated[AwsRegion, cannot_change("the servers and their keys would stay in the old region", _REBUILD)] = (
+        Field(description="AWS region.")
+    )
+    api: Annotated[Rke2Api, SECTION] = Field(description="Who reaches the Kubernetes API.")
+    network: Annotated[Network, replace(_FIXED_NETWORK, when=NEW_KIND)] = Field(
+        default_factory=NewVpc, description="A new VPC, or given subnets."
+    )
+    servers: Annotated[Rke2Servers, SECTION] = Field(default_factory=Rke2Servers, description="The machines.")
+    ingress: Annotated[Rke2Ingress, SECTION] = Field(default_factory=Rke2Ingress, description="The ingress controller.")
+    pods_use_node_role: Annotated[bool, routine("takes the servers' IAM role from every pod", OFF)] = Field(
         default=False, description="Whether every pod can take the servers' IAM role from the metadata service."
     )
-    releases_url: Annotated[str, shaped(r"https://[\w.:/~-]+", "an HTTPS URL", lambda url: url.rstrip("/"))] = Field(
+    releases_url: Annotated[
+        str, shaped(r"https://[\w.:/~-]+", "an HTTPS URL", lambda url: url.rstrip("/")), _RESTARTS_SERVERS
+    ] = Field(
         default="https://github.com/rancher/rke2/releases/download", description="Where the servers download RKE2."
     )
-    ready_timeout_seconds: Seconds = Field(
+    ready_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(
         default=1800, description="How long the servers may take to start, or to take a change one after another."
     )
 

@@ -1,7 +1,8 @@
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
+from ...effects import KIND, OFF, ON, ROUTINE, SECTION, UPGRADES_RELEASE, needs_consent, restarts
 from ...kube.chart import ChartSettings
 from ...kube.values import Values
 from ...settings import DnsLabel, Seconds
@@ -25,20 +26,40 @@ class HelmOperatorSettings(ChartSettings):
         return values
 
 
+_RELEASES = ("gitops.{cluster}.flux*", "gitops.{cluster}.helm-operator")
+
+
 class FluxV1Settings(CommonFluxSettings):
     """Flux v1 and helm-operator. `repository` and `values` are those of the flux chart."""
 
     integers = ("replicaCount", "registry.rps", "registry.burst", "memcached.maxMemory")
     strings = ("image.tag", "memcached.tag", "git.branch", "git.label")
 
-    generation: Literal[1] = Field(default=1, description="Flux's major version.")
-    prune: bool = Field(default=False, description="Whether Flux removes what is removed from the repository.")
-    namespace: DnsLabel = Field(default="fluxcd", description="Where Flux and helm-operator run.")
-    generate_key: bool = Field(default=True, description="Whether to make a deploy key when none is supplied.")
-    read_only: bool = Field(default=False, description="True needs no write access, and ends image automation.")
-    stopped: bool = Field(default=False, description="Uninstall both and keep the key: the step before Flux 2.")
-    sync_timeout_seconds: Seconds = Field(default=90, description="How long `up` waits for the first sync.")
-    helm_operator: HelmOperatorSettings = Field(
+    generation: Annotated[Literal[1], KIND] = Field(default=1, description="Flux's major version.")
+    prune: Annotated[bool, needs_consent("deletes all that Flux once applied and the repository no longer has", ON)] = (
+        Field(default=False, description="Whether Flux removes what is removed from the repository.")
+    )
+    namespace: Annotated[
+        DnsLabel, restarts("installs Flux and helm-operator anew", covers=(*_RELEASES, "gitops.{cluster}.namespace"))
+    ] = Field(default="fluxcd", description="Where Flux and helm-operator run.")
+    generate_key: Annotated[
+        bool,
+        needs_consent(
+            "deletes the deploy key, and Flux waits until the git host has its own",
+            OFF,
+            covers=("gitops.{cluster}.deploy-key*", "gitops.{cluster}.flux-ssh"),
+        ),
+    ] = Field(default=True, description="Whether to make a deploy key when none is supplied.")
+    read_only: Annotated[bool, UPGRADES_RELEASE] = Field(
+        default=False, description="True needs no write access, and ends image automation."
+    )
+    stopped: Annotated[
+        bool, restarts("uninstalls Flux and helm-operator, and leaves the applications", ON, covers=_RELEASES)
+    ] = Field(default=False, description="Uninstall both and keep the key: the step before Flux 2.")
+    sync_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(
+        default=90, description="How long `up` waits for the first sync."
+    )
+    helm_operator: Annotated[HelmOperatorSettings, SECTION] = Field(
         default_factory=HelmOperatorSettings, description="The helm-operator chart."
     )
 

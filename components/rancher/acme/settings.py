@@ -3,6 +3,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
+from ...effects import KIND, OFF, ROUTINE, SECTION, needs_consent, routine
 from ...kube.chart import ChartSettings
 from ...settings import DnsLabel, Settings, shaped
 
@@ -13,12 +14,22 @@ def _directory(url: str) -> str:
     return url if urlsplit(url).path.strip("/") else f"{url.rstrip('/')}/directory"
 
 
+NEW_CA = needs_consent("disconnects every downstream cluster if the CA is another", name="new-ca", own_guard=True)
+
+
 class CertManagerSettings(ChartSettings):
     """The cert-manager release."""
 
     integers = ("replicaCount", "webhook.replicaCount", "cainjector.replicaCount", "global.logLevel")
 
-    install: bool = Field(default=True, description="False uses the cert-manager that the cluster has already.")
+    install: Annotated[
+        bool,
+        needs_consent(
+            "uninstalls cert-manager, so no certificate in the cluster is renewed",
+            OFF,
+            covers=("rancher.cert-manager*",),
+        ),
+    ] = Field(default=True, description="False uses the cert-manager that the cluster has already.")
 
     @model_validator(mode="after")
     def _nothing_ignored(self) -> "CertManagerSettings":
@@ -30,32 +41,46 @@ class CertManagerSettings(ChartSettings):
 class ExternalAccount(Settings):
     """An account that the ACME server wants each client bound to."""
 
-    key_id: str = Field(min_length=1, description="The id of its key.")
-    secret_name: DnsLabel = Field(description="Your Secret in cattle-system, with the HMAC key under `secret`.")
+    key_id: Annotated[str, ROUTINE] = Field(min_length=1, description="The id of its key.")
+    secret_name: Annotated[DnsLabel, ROUTINE] = Field(
+        description="Your Secret in cattle-system, with the HMAC key under `secret`."
+    )
 
 
 class AcmeTls(Settings):
     """A certificate that cert-manager orders and renews. Challenges are answered in the zone of `rancher.dns`."""
 
-    source: Literal["acme"] = "acme"
-    email: Annotated[str, shaped(r"[^@\s]+@[^@\s]+\.[^@\s]+", "an e-mail address")] = Field(
+    source: Annotated[Literal["acme"], KIND] = "acme"
+    email: Annotated[str, shaped(r"[^@\s]+@[^@\s]+\.[^@\s]+", "an e-mail address"), ROUTINE] = Field(
         description="Contact of the ACME account."
     )
-    server: Annotated[str, shaped(r"https://[^\s/@]+/\S+", "the https:// URL of an ACME directory", _directory)] = (
-        Field(default=_LETS_ENCRYPT, description="The directory's URL. One with no path gets /directory.")
-    )
-    ca_file: str | None = Field(
+    server: Annotated[
+        str,
+        shaped(r"https://[^\s/@]+/\S+", "the https:// URL of an ACME directory", _directory),
+        routine("orders the next certificate from that server"),
+    ] = Field(default=_LETS_ENCRYPT, description="The directory's URL. One with no path gets /directory.")
+    ca_file: Annotated[str | None, NEW_CA] = Field(
         default=None, description="PEM file with the root of what it issues. Not for a public authority."
     )
-    public_server: bool = Field(
+    public_server: Annotated[bool, ROUTINE] = Field(
         default=False, description="Whether the server's own certificate is publicly trusted although caFile is set."
     )
-    credentials: Literal["user", "nodeRole", "keys"] = Field(
+    credentials: Annotated[
+        Literal["user", "nodeRole", "keys"],
+        routine(
+            "replaces the credentials that answer challenges",
+            covers=("rancher.acme-*", "rancher.zone.user", "rancher.zone.key", "rancher.zone.*policy"),
+        ),
+    ] = Field(
         default="user",
         description="Who answers challenges: an IAM user that we make, the nodes' role, or the secret `acmeAccessKey`.",
     )
-    external_account: ExternalAccount | None = Field(default=None, description="For a server that demands one.")
-    cert_manager: CertManagerSettings = Field(default_factory=CertManagerSettings, description="Its Helm release.")
+    external_account: Annotated[ExternalAccount | None, ROUTINE] = Field(
+        default=None, description="For a server that demands one."
+    )
+    cert_manager: Annotated[CertManagerSettings, SECTION] = Field(
+        default_factory=CertManagerSettings, description="Its Helm release."
+    )
 
     @model_validator(mode="after")
     def _staging_has_a_root(self) -> "AcmeTls":

@@ -1,15 +1,28 @@
+from typing import Annotated
+
 from pydantic import Field
 
 from ...backups.settings import SnapshotSchedule
+from ...effects import LOWER, When, needs_consent, routine
 from ...kube.chart import ChartSettings
 
 
 class RancherBackupSettings(SnapshotSchedule, ChartSettings):
     """Encrypted backups of Rancher's own data, in the bucket of the backups layer."""
 
-    interval_hours: int = Field(default=6, description="Hours between backups. Must divide a day.")
-    retention: int = Field(default=21, ge=1, description="Backups to keep.")
-    resource_set: str = Field(
+    interval_hours: Annotated[int, routine("changes how far back the kept backups reach")] = Field(
+        default=6, description="Hours between backups. Must divide a day."
+    )
+    retention: Annotated[int, needs_consent("deletes the oldest backups of Rancher's data", LOWER)] = Field(
+        default=21, ge=1, description="Backups to keep."
+    )
+    resource_set: Annotated[
+        str,
+        needs_consent(
+            "may leave out of the backups what a restore needs",
+            When("to any but the default", lambda old, new: new != "rancher-resource-set-full"),
+        ),
+    ] = Field(
         default="rancher-resource-set-full",
         min_length=1,
         description="The ResourceSet that says what is backed up. The default includes secrets.",

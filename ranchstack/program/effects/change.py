@@ -21,3 +21,7 @@ class Change:
     """The name for `--allow`, if this environment needs one for the change."""
     covers: tuple[str, ...] = ()
     """Patterns, for `fnmatch`, of the logical names that its consent also allows to be deleted or replaced."""
+    edit: str = "this change"
+    """What was edited, such as "going from 21 to 1"."""
+    way_out: str = ""
+    """For a setting that cannot change."""

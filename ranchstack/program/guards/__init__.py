@@ -9,11 +9,12 @@ from ranchstack.components.cluster.aks.settings import AksSettings
 from ranchstack.components.errors import Problem
 
 from .. import consent, layers, takeover
+from ..effects.record import from_variable
 from ..environment import Environment
 from ..layers import Part, StackId
 from ..references import StackOutputs
 from ..versions.sets import recorded, wanted
-from . import aks, backups, cluster, downstream, gitops, identity, live, versions
+from . import aks, backups, changes, cluster, downstream, gitops, identity, live, versions
 
 # The layer that must be able to live with this one's new version.
 _NEXT_IN_LINE = {"cluster": "rancher", "rancher": "downstream"}
@@ -30,6 +31,7 @@ async def problems(environment: Environment, previous: StackOutputs, upstream: S
     # A preview of a later layer comes before the earlier ones have been applied.
     upstream_goes_first = stack.layer is None or pulumi.runtime.is_dry_run()
     return [
+        *changes.problems(changes.changes(environment, stack, previous.values, from_variable()), allowed),
         *versions.steps(settings, stack, running, allowed, reported),
         *versions.middles(settings, stack, running, upstream_goes_first=upstream_goes_first),
         *(identity.problems(environment, previous.values, allowed) if stack.holds(Part("rancher")) else []),

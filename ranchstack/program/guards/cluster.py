@@ -11,8 +11,7 @@ from ..versions.table import dotted, minor_of
 
 def problems(settings: EnvironmentSettings, deployed: Mapping[str, Any], nodes: Sequence[str]) -> Iterator[Problem]:
     """`nodes` are the versions that the servers report. After a restore they are older than the outputs say."""
-    cluster, running = settings.cluster, int(deployed.get("serverCount", 0))
-    if cluster is None or cluster.kind != "rke2" or not running:
+    if settings.cluster is None or settings.cluster.kind != "rke2" or not deployed.get("serverCount"):
         return
     last = deployed.get("plannedKubernetesVersion", deployed["kubernetesVersion"])
     before, wanted = max(map(minor_of, nodes or [last])), minor_of(str(settings.versions.kubernetes))
@@ -25,6 +24,3 @@ def problems(settings: EnvironmentSettings, deployed: Mapping[str, Any], nodes: 
         yield Problem(
             "versions.kubernetes", f"{found}, and RKE2 cannot go back a minor in place, even with consent. {cure}"
         )
-    if cluster.servers.count < running:
-        harm = "removing several at once can cost etcd its majority"
-        yield Problem("cluster.servers.count", f"the cluster has {running} servers, and {harm}. Keep {running}.")

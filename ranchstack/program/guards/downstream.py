@@ -1,4 +1,4 @@
-"""Changes that Rancher takes without a word, and that a running cluster does not survive."""
+"""An upgrade of Rancher that would strand the RKE1 clusters which still run."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -7,7 +7,7 @@ from ranchstack.components.downstream.support import rke1_refusal
 from ranchstack.components.errors import Problem
 
 from ..layers import Part, StackId
-from ..published import DOWNSTREAM, DOWNSTREAM_KINDS, DOWNSTREAM_RANGES
+from ..published import DOWNSTREAM_KINDS
 from ..settings import EnvironmentSettings
 
 
@@ -21,12 +21,3 @@ def problems(settings: EnvironmentSettings, stack: StackId, deployed: Mapping[st
     ):
         cure = "Take two steps: remove it and run `up`, then upgrade."
         yield Problem("versions.rancher", f"Rancher {rancher} cannot manage RKE1, which {old[0]} still is. {cure}")
-
-    for name, cluster in settings.downstream.items():
-        before = deployed.get(DOWNSTREAM_RANGES, {}).get(name)
-        has_nodes = name in deployed.get(DOWNSTREAM.keys["kubeconfig"], {})
-        if cluster.kind == "imported" or not has_nodes or not stack.holds(Part("downstream", name)):
-            continue
-        if before not in (None, [cluster.network.cluster_cidr, cluster.network.service_cidr]):
-            cure = "Set them back, or make a new cluster under another name."
-            yield Problem(f"downstream.{name}.network", f"its nodes use {' and '.join(before)} for good. {cure}")

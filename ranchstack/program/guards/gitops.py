@@ -57,12 +57,6 @@ def problems(settings: EnvironmentSettings, deployed: Mapping[str, Any]) -> Iter
                 f"Flux 2 runs here, and both would apply the repository at once. Remove {setting} and run `up`, "
                 "which leaves the applications, then add it with generation: 1.",
             )
-        elif change == (2, 2) and before.namespace not in (None, wanted.namespace):
-            yield Problem(
-                f"{setting}.namespace",
-                f"Flux's CRDs belong to the release in {before.namespace}, so Helm would uninstall Flux there and "
-                f"refuse to install it in {wanted.namespace}. Set it back to {before.namespace}.",
-            )
         elif change == (2, 2) and _cannot_migrate(before.version, wanted.version or settings.versions.flux):
             yield Problem(
                 setting_of(f"flux.{name}", settings),

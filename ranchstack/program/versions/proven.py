@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ..layers import StackId, parts
+from ..layers import Part, StackId, parts
 from ..settings import EnvironmentSettings
 
 PROVEN = "provenVersions"
@@ -18,12 +18,14 @@ _REMEMBERED = 20
 
 def used_versions(settings: EnvironmentSettings, stack: StackId) -> dict[str, str]:
     """By their names under `versions`. One that is set but installs nothing proves nothing."""
-    written, used = settings.versions.model_dump(by_alias=True), {}
-    for part in filter(stack.holds, parts(settings)):
-        for name in _BY_LAYER.get(part.layer, ()):
-            if written[name] and _is_used(name, settings, str(part.cluster)):
-                used[name] = written[name]
-    return used
+    held = filter(stack.holds, parts(settings))
+    return {name: version for part in held for name, version in versions_of(settings, part).items()}
+
+
+def versions_of(settings: EnvironmentSettings, part: Part) -> dict[str, str]:
+    """Return those that one part uses."""
+    written, names = settings.versions.model_dump(by_alias=True), _BY_LAYER.get(part.layer, ())
+    return {name: written[name] for name in names if written[name] and _is_used(name, settings, str(part.cluster))}
 
 
 def _is_used(name: str, settings: EnvironmentSettings, cluster: str) -> bool:

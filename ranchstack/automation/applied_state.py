@@ -1,0 +1,178 @@
+"""What the resources in a state show of the settings that created them, as far as a change of those can do harm."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ranchstack.components.cluster.rke2.releases import counts_s3_apart
+from ranchstack.components.gitops.followed import followed
+from ranchstack.components.kube.values import lookup
+from ranchstack.program.effects.snapshot import Snapshot, without_account
+from ranchstack.program.layers import LAYERS, Part
+
+from .state import Resource, State, name_of
+
+Named = Mapping[str, Resource]
+
+_ROLES = ("controlPlane", "etcd", "worker")
+
+
+def shown_by_resources(state: State) -> dict[Part, Snapshot]:
+    """A part is there only if its main resource is. What is secret or absent is left out, and so counts as unknown."""
+    parts: dict[Part, dict[str, Resource]] = {}
+    for resource in state:
+        layer, _, rest = name_of(resource).partition(".")
+        if layer in LAYERS and rest and not resource.get("delete"):
+            cluster, _, inner = rest.partition(".") if LAYERS[layer].per_cluster else (None, "", rest)
+            parts.setdefault(Part(layer, cluster), {})[inner] = resource
+    readers = {
+        "backups": _backups,
+        "cluster": _cluster,
+        "rancher": _rancher,
+        "downstream": _downstream,
+        "gitops": _gitops,
+    }
+    found = {part: shown for part, named in parts.items() if (shown := readers[part.layer](named))}
+    for part, shown in found.items():
+        if shown.get("backups") is not None and part.layer != "backups":
+            shown["backups"] |= _token_store(parts.get(Part(part.layer, "serverTokens"), {}))
+    return found
+
+
+def _inputs(named: Named, name: str) -> dict[str, Any]:
+    return dict(named.get(name, {}).get("inputs") or {})
+
+
+def _picked(inputs: Any, **paths: str) -> Snapshot:
+    values = {key: lookup(inputs, path) for key, path in paths.items()}
+    return {key: value for key, value in values.items() if isinstance(value, str | int | float)}
+
+
+def _under(named: Named, prefix: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    return ((name.removeprefix(prefix), _inputs(named, name)) for name in named if name.startswith(prefix))
+
+
+def _backups(named: Named) -> Snapshot | None:
+    if not (bucket := _inputs(named, "bucket").get("bucket")):
+        return None
+    rule = next(iter(_inputs(named, "expiry").get("rules", [])), {})
+    own = _picked(named["bucket"], region="outputs.region") | _picked(
+        rule, oldVersionDays="noncurrentVersionExpiration.noncurrentDays"
+    )
+    return {"backups": {"kind": "managed", "bucket": without_account(bucket), **own}} | _account(named)
+
+
+def _account(named: Named) -> Snapshot:
+    accounts = json.loads(_inputs(named, "aws").get("allowedAccountIds") or "[]")
+    return {"aws": {"accountId": accounts[0]}} if accounts else {}
+
+
+def _token_store(named: Named) -> Snapshot:
+    if "aws" in named:
+        return {"tokenStore": {"kind": "parameterStore", **_picked(_inputs(named, "aws"), region="region")}}
+    return {"tokenStore": {"kind": "keyVault"}} if "azure" in named else {}
+
+
+def _cluster(named: Named) -> Snapshot | None:
+    return _aks(named) if "aks" in named else _rke2(named) if "server-0" in named else None
+
+
+def _aks(named: Named) -> Snapshot:
+    aks, counts = _inputs(named, "aks"), {"minCount": "minCount", "maxCount": "maxCount"}
+    network = _picked(aks, podCidr="networkProfile.podCidr", serviceCidr="networkProfile.serviceCidr")
+    if subnet := _inputs(named, "subnet"):
+        network |= {"subnetId": None, "subnetCidr": subnet["addressPrefixes"][0]}
+    else:
+        network |= _picked(aks, subnetId="defaultNodePool.vnetSubnetId")
+    own = {
+        "kind": "aks",
+        **_picked(aks, location="location", dnsPrefix="dnsPrefix", workloadIdentity="workloadIdentityEnabled"),
+        "network": network,
+        "systemPool": _picked(aks.get("defaultNodePool"), **counts),
+        "userPools": {name: _picked(pool, **counts) for name, pool in _under(named, "pool.")},
+        "entra": {} if aks.get("azureActiveDirectoryRoleBasedAccessControl") else None,
+    }
+    if logs := _inputs(named, "logs"):
+        own["logAnalytics"] = {"workspaceId": None, **_picked(logs, retentionDays="retentionInDays")}
+    return {"cluster": own, "azure": _picked(_inputs(named, "azure"), subscriptionId="subscriptionId")}
+
+
+def _rke2(named: Named) -> Snapshot:
+    count = sum(number.isdigit() for number, _ in _under(named, "server-"))
+    vpc = _inputs(named, "vpc")
+    own = {
+        "kind": "rke2",
+        **_picked(_inputs(named, "aws"), region="region"),
+        "servers": _picked(_inputs(named, "server-0"), diskGib="rootBlockDevice.volumeSize"),
+        "network": {"kind": "new", **_picked(vpc, cidr="cidrBlock")} if vpc else {"kind": "existing"},
+    }
+    found = {"cluster": own} | _account(named)
+    plan = json.loads(_picked(_inputs(named, "plan"), text="insecureValue").get("text", "{}"))
+    if kept := lookup(plan, "config.etcd-snapshot-retention"):
+        found["backups"] = {"retention": kept if counts_s3_apart(plan["version"]) else kept // count}
+    return found
+
+
+def _rancher(named: Named) -> Snapshot | None:
+    if "rancher" not in named:
+        return None
+    schedule = _inputs(named, "backup.schedule")
+    backup = _picked(schedule, retention="spec.retentionCount", resourceSet="spec.resourceSetName")
+    own: Snapshot = {"kind": "installed", "backup": backup if "backup.key" in named else None}
+    if record := _inputs(named, "zone.record"):
+        own["dns"] = {"record": True, **_picked(record, zoneId="zoneId")}
+    return {"rancher": own}
+
+
+def _downstream(named: Named) -> Snapshot | None:
+    if "cluster" not in named:
+        return None
+    if not (config := _inputs(named, "cluster").get("rkeConfig")):
+        return {"downstream": {"kind": "imported"}}
+    if named["cluster"]["type"].endswith(":ClusterV2"):
+        flags = json.loads(_picked(config, text="machineGlobalConfig").get("text", "{}"))
+        own = {"kind": "rke2", "cloudProvider": flags.get("cloud-provider-name")}
+        own["ingress"] = flags.get("ingress-controller", "ingress-nginx")
+        own["network"] = _picked(
+            flags, clusterCidr="cluster-cidr", serviceCidr="service-cidr", clusterDns="cluster-dns"
+        )
+        pools = {pool["name"]: pool for pool in config.get("machinePools") or []}
+        s3, schedule = lookup(config, "etcd.s3Config"), _picked(config, retention="etcd.snapshotRetention")
+    else:
+        own = {"kind": "rke1", "cloudProvider": lookup(config, "cloudProvider.name")}
+        own["network"] = _picked(
+            config["services"],
+            clusterCidr="kubeController.clusterCidr",
+            serviceCidr="kubeController.serviceClusterIpRange",
+            clusterDns="kubelet.clusterDnsServer",
+        )
+        pools, backup = dict(_under(named, "pool.")), lookup(config, "services.etcd.backupConfig", {})
+        s3, schedule = backup.get("s3BackupConfig"), _picked(backup, retention="retention")
+    own["nodes"] = _ec2_nodes(named, pools) if pools else {"kind": "custom"}
+    return {"downstream": own, "backups": schedule if s3 else None}
+
+
+def _ec2_nodes(named: Named, placed: Mapping[str, Any]) -> Snapshot:
+    """`placed` are Rancher's pools, each of which is one zone's share of ours."""
+    pools: dict[str, Snapshot] = {}
+    for name, pool in placed.items():
+        roles = [role for role in _ROLES if pool.get(role) or pool.get(f"{role}Role")]
+        ours = pools.setdefault(name.rpartition("-")[0], {"roles": roles, "count": 0})
+        ours["count"] += int(pool.get("quantity", 0))
+    machine = next((inputs for name in named if "amazonec2Config" in (inputs := _inputs(named, name))), {})
+    place = _picked(machine, region="amazonec2Config.region", vpcId="amazonec2Config.vpcId")
+    return {"kind": "ec2", "pools": pools, **place}
+
+
+def _gitops(named: Named) -> Snapshot | None:
+    own: Snapshot = {"harness": {}} if "harness.account" in named else {}
+    for generation, chart in ((1, "flux"), (2, "flux2-sync")):
+        if release := _inputs(named, chart):
+            source = followed(release.get("values") or {})
+            # Values that are still encrypted show no repository.
+            own["flux"] = {
+                "kind": generation,
+                **_picked(release, namespace="namespace"),
+                **(source if source["url"] != "/" else {}),
+            }
+    return {"gitops": own} if own else None

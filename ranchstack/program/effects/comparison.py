@@ -1,0 +1,143 @@
+"""Turns the differences between a part's last snapshot and today's settings into changes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic.fields import FieldInfo
+
+from ranchstack.components.effects import KIND, Effect, Rule, kinds_differ, rules_of
+from ranchstack.components.settings import Settings
+
+from ..layers import Part, StackId
+from ..settings import LOCAL, EnvironmentSettings
+from .change import Change
+from .snapshot import WRITTEN, Snapshot, compared_as, is_digest, is_same, snapshot
+from .steps import step_of
+
+_LONGEST_VALUE = 80
+
+
+@dataclass(frozen=True)
+class _Difference:
+    setting: str
+    rule: Rule
+    old: Any
+    new: Any
+    name: str
+    """The nearest key of a map."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    settings: EnvironmentSettings
+    """Today's, from `with_defaults`."""
+    stack: StackId
+    part: Part
+
+    def changes(self, before: Snapshot) -> list[Change]:
+        now, protected = (
+            snapshot(self.settings, self.part),
+            not (self.settings.disposable and before.get("disposable", True)),
+        )
+        found = list(self._differences(before, now))
+        # The default store of tokens follows the bucket's region, and one refusal is enough.
+        if any(one.setting == "backups.region" and one.rule.effect is Effect.FIXED for one in found):
+            found = [one for one in found if one.setting != "backups.tokenStore.region"]
+        return [self._change(difference, protected) for difference in found]
+
+    def _differences(self, before: Snapshot, now: Snapshot) -> Iterator[_Difference]:
+        for key in now:
+            if key in before:
+                value, path, name = getattr(self.settings, key), key, ""
+                if key == self.part.layer and (cluster := self.part.cluster):
+                    value, path, name = value.get(cluster), str(self.part), cluster
+                yield from _setting(path, EnvironmentSettings.model_fields[key], value, before[key], now[key], name)
+
+    def _change(self, difference: _Difference, protected: bool) -> Change:
+        rule, names = difference.rule, self._names(difference)
+        consent = (rule.consent or difference.setting).format_map(names)
+        # A cluster's gitops cannot stay without it, so its consent is enough.
+        if difference.setting == f"gitops.{self.part.cluster}" and self.part.cluster not in (
+            LOCAL,
+            *self.settings.downstream,
+        ):
+            consent = f"downstream.{self.part.cluster}.cluster"
+        return Change(
+            setting=difference.setting,
+            effect=rule.effect,
+            words=rule.words.format_map(names),
+            stack=self.stack,
+            resource=step_of(difference.setting, self.part, self.settings),
+            consent=consent if rule.effect is Effect.CONSENT and protected and not rule.own_guard else None,
+            covers=tuple(pattern.format_map(names) for pattern in rule.covers),
+            edit=_edit(difference.old, difference.new),
+            way_out=rule.way_out,
+        )
+
+    def _names(self, difference: _Difference) -> dict[str, str]:
+        cluster = self.settings.downstream.get(str(self.part.cluster))
+        share = cluster.upgrades.max_unavailable_workers if cluster and cluster.kind != "imported" else ""
+        return {
+            "cluster": str(self.part.cluster),
+            "name": difference.name,
+            "distribution": "Kubernetes" if cluster and cluster.kind == "rke1" else "RKE2",
+            "workers": f"{share} of workers" if "%" in share else "1 worker" if share == "1" else f"{share} workers",
+        }
+
+
+def _setting(path: str, info: FieldInfo, value: Any, old: Any, new: Any, name: str) -> Iterator[_Difference]:
+    """`value` is the setting as its model has it today. `old` and `new` are from snapshots."""
+    if is_same(old, new):
+        return
+    if isinstance(value, dict) and isinstance(old, dict) and isinstance(new, dict):
+        for key in {**old, **new}:
+            yield from _setting(f"{path}.{key}", info, value.get(key), old.get(key), new.get(key), key)
+        return
+    is_section = isinstance(value, Settings) and isinstance(old, dict)
+    is_new_kind = is_section and kinds_differ(old, new)
+    if rule := next((rule for rule in rules_of(info) if rule.when.holds(old, new)), None):
+        yield _Difference(path + _tag(value) if is_new_kind else path, rule, old, new, name)
+    elif is_section and not is_new_kind:
+        yield from _section(path, value, old, new, name)
+
+
+def _section(path: str, settings: Settings, old: Snapshot, new: Snapshot, name: str) -> Iterator[_Difference]:
+    for attribute, info in type(settings).model_fields.items():
+        key = str(info.alias)
+        if key not in old or key not in new or _is_left_to_default(key, info, old, new):
+            continue
+        for found in _setting(f"{path}.{key}", info, getattr(settings, attribute), old[key], new[key], name):
+            other = found.rule.unless if found.rule in rules_of(info) else None
+            if not (other and other in old and not is_same(old[other], new[other])):
+                yield found
+
+
+def _is_left_to_default(key: str, info: FieldInfo, old: Snapshot, new: Snapshot) -> bool:
+    """If it is on both sides, any difference comes from a new release and not from the user."""
+    if WRITTEN not in old or WRITTEN not in new or compared_as(info) or dict in (type(old[key]), type(new[key])):
+        return False
+    return key not in f"{old[WRITTEN]} {new[WRITTEN]}".split()
+
+
+def _tag(settings: Settings) -> str:
+    return next((f".{info.alias}" for info in type(settings).model_fields.values() if KIND in rules_of(info)), "")
+
+
+def _edit(old: Any, new: Any) -> str:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return _edit(old["kind"], new["kind"]) if kinds_differ(old, new) else "this change"
+    if isinstance(old, dict) or isinstance(new, dict):
+        return "removing it" if new is None else "adding it"
+    texts = [_text(old), _text(new)]
+    return "this change" if None in texts else "going from {} to {}".format(*texts)
+
+
+def _text(value: Any) -> str | None:
+    """Return a value as a message quotes it, or None if it is unfit for one."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    text = (
+        "the default" if value is None else f"[{', '.join(map(str, value))}]" if isinstance(value, list) else str(value)
+    )
+    return None if is_digest(value) or "{" in text or len(text) > _LONGEST_VALUE else text

@@ -1,0 +1,46 @@
+"""What a run adds to its stack's record of applied settings."""
+
+from functools import reduce
+
+from ranchstack.components.effects import kinds_differ
+from ranchstack.components.errors import Waiting
+
+from ..fingerprint import Registrations
+from ..wiring import Wiring
+from .record import APPLIED, Record, as_output, current, from_variable, has_run, last_applied
+from .snapshot import Snapshot
+
+
+def record_settings(wiring: Wiring, registrations: Registrations) -> None:
+    """Export the record. Call it once the stack's parts are built, whether or not any stopped."""
+    record = current(wiring.environment, wiring.stack)
+    if wiring.stops:
+        record = _after_stop(wiring, record, {name for _, name, _ in registrations.seen})
+    wiring.export(APPLIED, as_output(record))
+
+
+def _after_stop(wiring: Wiring, now: Record, registered: set[str]) -> Record:
+    outputs = wiring.previous.values
+    record = last_applied(wiring.environment, wiring.stack, outputs, from_variable())
+    for part, [new] in now.items():
+        stop, earlier = wiring.stops.get(part), record.get(part, [])
+        if stop and str(part) not in registered:  # it was refused, or what it needs is not there
+            continue
+        # A part that waits for a person has applied its settings. One that failed may or may not have.
+        if stop is None or isinstance(stop, Waiting) or not earlier or not has_run(part, outputs):
+            record[part] = [reduce(_with_removed, earlier, new)]
+        elif new not in earlier:
+            record[part] = [*earlier, new]
+    return record
+
+
+def _with_removed(new: Snapshot, old: Snapshot) -> Snapshot:
+    """A run that stops deletes nothing, so each section that it lacked is still deployed."""
+    kept = dict(new)
+    for key, section in old.items():
+        if isinstance(section, dict):
+            if new.get(key) is None:
+                kept[key] = section
+            elif isinstance(new[key], dict) and not kinds_differ(section, new[key]):
+                kept[key] = _with_removed(new[key], section)
+    return kept

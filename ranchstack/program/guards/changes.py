@@ -1,0 +1,48 @@
+"""Holds today's settings against those that a stack last applied, by the effect that each setting declares."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from ranchstack.components.effects import Effect
+from ranchstack.components.errors import Problem
+
+from ..consent import how_to_give
+from ..effects.change import Change
+from ..effects.comparison import Comparison
+from ..effects.record import Record, has_run, last_applied
+from ..effects.snapshot import with_defaults
+from ..environment import Environment
+from ..layers import StackId
+
+
+def changes(environment: Environment, stack: StackId, outputs: Mapping[str, Any], recovered: Record) -> list[Change]:
+    """`outputs` are the stack's own."""
+    settings, found = with_defaults(environment.settings, environment.name_prefix), []
+    for part, (applied, *attempted) in last_applied(environment, stack, outputs, recovered).items():
+        comparison = Comparison(settings, stack, part)
+        own = {
+            change.setting: change
+            for change in comparison.changes(applied)
+            if change.effect is not Effect.FIXED or has_run(part, outputs)
+        }
+        # What a failed run tried may be in effect. Going back from it can need consent, but must stay possible.
+        for change in (change for earlier in attempted for change in comparison.changes(earlier) if change.consent):
+            first = own.get(change.setting)
+            if not (first and (first.consent or first.effect is Effect.FIXED)):
+                own[change.setting] = change
+        found += own.values()
+    return found
+
+
+def problems(found: Iterable[Change], allowed: Collection[str]) -> list[Problem]:
+    """Return one for each setting, though it may concern many clusters."""
+    messages: dict[str, str] = {}
+    for change in found:
+        if change.effect is Effect.FIXED:
+            message = f"{change.edit} is not possible: {change.words}. Set it back, or {change.way_out}."
+        elif change.consent and change.consent not in allowed:
+            message = f"{change.edit} {change.words}. To go ahead, {how_to_give(change.consent)}."
+        else:
+            continue
+        messages.setdefault(change.setting, message)
+    return [Problem(setting, message) for setting, message in messages.items()]
