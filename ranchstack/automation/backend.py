@@ -175,13 +175,14 @@ class Backend:
 
     def last_run(self, stack: StackId) -> dict[str, Any]:
         """The last `up` or `destroy` that ended."""
-        return next((run for run in self._history(stack, 20) if run["kind"] in ("update", "destroy")), {})
+        return next((run for run in self.history(stack, 20) if run["kind"] in ("update", "destroy")), {})
 
     def newest_run(self, stack: StackId) -> dict[str, Any]:
         """Of any kind."""
-        return next(iter(self._history(stack, 1)), {})
+        return next(iter(self.history(stack, 1)), {})
 
-    def _history(self, stack: StackId, length: int) -> list[dict[str, Any]]:
+    def history(self, stack: StackId, length: int) -> list[dict[str, Any]]:
+        """Return the newest runs, newest first, each with its config. It needs no key."""
         self.link_settings(stack)
         return list(
             self._json("stack", "history", "--json", "--page-size", str(length), "--stack", self.name_of(stack))

@@ -11,6 +11,7 @@ from . import consent, guards, layers, passphrase
 from .adoption import Adoption
 from .builders import build
 from .configured import configured_environment
+from .effects.recording import record_settings
 from .environment import Environment
 from .exports import Exports
 from .fingerprint import Registrations
@@ -33,6 +34,7 @@ async def main() -> None:
         registrations = Registrations()
         stops = await wiring.build(list(filter(stack.holds, layers.parts(wiring.environment.settings))), build)
         wiring.exports |= adoption.exports()
+        record_settings(wiring, registrations)
         if stops:
             exports.stopped(wiring)
             raise _reason_to_stop(stops)
