@@ -71,9 +71,9 @@ class Outage:
 
         `previewed` is a preview without a refresh, for its guards. A layer may fail there for want of Rancher.
         """
-        stopped, later = self.runner.engine.interrupted.is_set(), f"It is previewed once {self.url} answers again."
+        later = f"It is previewed once {self.url} answers again."
         layers = [
-            layer if layer.refused or stopped else LayerReport(layer.stack, Result.WAITING, error=later)
+            layer if self._stops_the_repair(layer) else LayerReport(layer.stack, Result.WAITING, error=later)
             for layer in previewed.layers
         ]
         layers = [with_steps(layer, self._causes) for layer in layers]
@@ -109,14 +109,20 @@ class Outage:
             except Refused as refusal:
                 problems = list(refusal.problems)
         # Something has changed by now, so a refusal of the rest is a failure, and not a refusal of the run.
-        errors = [f"Objects were put back, but the rest was not applied. {problem}" for problem in problems]
-        repairs.errors.setdefault(self._causes[0].release.stack, []).extend(errors)
+        for problem in problems:
+            repairs.fail(self._causes[0].release.stack, f"Objects were put back, but the run then stopped. {problem}")
         layers = [replace(layer, problems=[]) for layer in report.layers]
         return replace(report, layers=repairs.reported_in(layers), problems=[])
 
     @property
     def _causes(self) -> list[Comparison]:
         return [one for one in self.comparisons if one.objects and one.release.name in _SERVE_RANCHER]
+
+    def _stops_the_repair(self, previewed: LayerReport) -> bool:
+        """A program declares its resources only after its guards, so one that failed sooner has not passed them."""
+        own = {one.release.urn for one in self._causes if one.release.stack == previewed.stack}
+        unguarded = previewed.result in (Result.FAILED, Result.SKIPPED) and not own <= previewed.registered.keys()
+        return previewed.refused or unguarded or self.runner.engine.interrupted.is_set()
 
     def _fix(self, found: list[Comparison]) -> str:
         for one in found:

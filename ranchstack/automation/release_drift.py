@@ -68,30 +68,33 @@ class Repairs:
             self.done.append(replace(one, objects=[found for found in one.objects if found.key not in failures]))
             for found in one.objects:
                 if found.key in failures:
-                    self._fail(one, _not_put_back(one, found, failures[found.key]))
+                    self.fail(release.stack, _not_put_back(one, found, failures[found.key]))
 
     def await_rollouts(self, stacks: Sequence[StackId]) -> None:
         """Helm would wait for the Deployments that it had written, and the program checks only some of them."""
-        seconds = min(READY_SECONDS, self._runner.options.timeout_seconds)
-        for one in self.done:
-            release = one.release
-            deployments = [(found.namespace, found.name) for found in one.objects if found.kind == "Deployment"]
-            if not deployments or release.stack not in stacks or self._runner.engine.interrupted.is_set():
+        runner, seconds = self._runner, min(READY_SECONDS, self._runner.options.timeout_seconds)
+        repaired = {
+            one.release.urn: deployments
+            for one in self.done
+            if (deployments := [(found.namespace, found.name) for found in one.objects if found.kind == "Deployment"])
+        }
+        homes = [stack for stack in stacks if any(one.release.stack == stack for one in self.done)]
+        # The states are read again, because the run may have renewed a kubeconfig.
+        for release in releases_in(runner.backend, homes) if repaired else []:
+            if release.urn not in repaired or runner.engine.interrupted.is_set():
                 continue
-            self._runner.observer.progressed(release.stack, f"waiting for the pods of {release}")
+            runner.observer.progressed(release.stack, f"waiting for the pods of {release}")
+            asked = {"kubeconfig": release.kubeconfig, "deployments": repaired[release.urn], "seconds": seconds}
             try:
-                with self._kubeconfigs(one) as substitutes:
-                    kubeconfig = substitutes.get(release.kubeconfig, release.kubeconfig)
-                    asked = {"kubeconfig": kubeconfig, "deployments": deployments, "seconds": seconds}
-                    self._runner.engine.probe("releases", "await_rollouts", **asked)
+                runner.engine.probe("releases", "await_rollouts", **asked)
             except EngineError as error:
-                self._fail(one, f"The objects of {release} were put back, but after {seconds:g} s {error}.")
+                self.fail(release.stack, f"The objects of {release} were put back, but after {seconds:g} s {error}.")
 
     def reported_in(self, layers: Layers) -> Layers:
         return [failed(with_steps(layer, self.done), self.errors.get(layer.stack, [])) for layer in layers]
 
-    def _fail(self, comparison: Comparison, error: str) -> None:
-        self.errors.setdefault(comparison.release.stack, []).append(error)
+    def fail(self, stack: StackId, error: str) -> None:
+        self.errors.setdefault(stack, []).append(error)
 
     def _kubeconfigs(self, comparison: Comparison) -> AbstractContextManager[dict[str, str]]:
         release, runner = comparison.release, self._runner

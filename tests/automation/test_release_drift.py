@@ -163,9 +163,10 @@ def outage():
     return SimpleNamespace(writes=servers.writes, up=up)
 
 
-def test_rancher_is_not_started_if_a_guard_refuses(outage):
+def test_rancher_is_not_started_unless_the_guards_pass(outage):
     assert outage.up(previewed(problems=[Problem("versions.rancher", "No.")])).status == 2
     assert outage.up(previewed(result=Result.FAILED, refused=True)).status == 2
+    assert outage.up(previewed(result=Result.FAILED, error="It broke before its guards.")).status == 1
     assert outage.writes == []
 
 

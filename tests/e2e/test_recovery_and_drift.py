@@ -15,6 +15,7 @@ from ranchstack.sandbox.world import FailingRequests
 from tests.support.settings import on_existing_cluster
 
 CLUSTER, USER = "staging", "ranchstack-staging-etcd-apps"
+GONE = ("create", "rancher.rancher/deployment/rancher")
 
 
 @pytest.fixture(scope="module")
@@ -138,7 +139,7 @@ def test_nothing_is_refreshed_while_rancher_is_down(lab):
     assert "does not answer" in refusal.stderr
 
 
-def test_edits_by_hand_are_found_by_field_and_mended(lab):
+def test_edits_by_hand_are_found_by_field(lab):
     outputs, s3 = lab.outputs(), lab.aws("s3")
     bucket = {"Bucket": outputs["backupBucket"]}
     s3.put_bucket_versioning(**bucket, VersioningConfiguration={"Status": "Suspended"})
@@ -166,7 +167,26 @@ def test_edits_by_hand_are_found_by_field_and_mended(lab):
     assert "ca-additional.pem" in found["rancher.tls-ca-additional"]
     assert "snapshotRetention" in found["downstream.apps.cluster"]
 
-    lab.run("up", "--refresh")
+
+def test_with_ranchers_deployment_gone_drift_names_it_and_the_layers_that_it_cannot_compare(lab):
+    lab.kubectl(CLUSTER, "-n", "cattle-system", "delete", "deployment/rancher", "--cascade=foreground")
+    layers = lab.run("drift", status=3)
+    assert [(step["operation"], step["name"]) for step in layers["staging.rancher"]["steps"]] == [GONE]
+    assert [name for name, layer in layers.items() if layer["result"] == "waiting"] == [
+        "staging.rancher",
+        "staging.downstream",
+    ]
+
+
+def test_a_refresh_brings_rancher_back_and_then_repairs_the_rest(lab):
+    outputs, s3 = lab.outputs(), lab.aws("s3")
+    bucket = {"Bucket": outputs["backupBucket"]}
+
+    steps = [(step["operation"], step["name"]) for step in lab.run("up", "--refresh")["staging.rancher"]["steps"]]
+
+    assert steps[0] == GONE
+    assert "rancher.bootstrap" not in [name for _, name in steps]
+    assert lab.get(CLUSTER, "cattle-system", "deployment/rancher")["status"]["readyReplicas"] == 2
     assert s3.get_bucket_versioning(**bucket)["Status"] == "Enabled"
     assert (
         lab.secret(CLUSTER, "cattle-system", "tls-ca-additional")["ca-additional.pem"]
