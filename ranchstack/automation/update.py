@@ -82,7 +82,7 @@ class Update:
         require_unlocked(backend, [*self._order.removed, *self._settled.may_run(self._order.live)])
         restore_after_lost_run(backend, self.states)
         review = self._review()
-        previewing = confirm or not self._starts_from_nothing
+        previewing = confirm or saved or not self._starts_from_nothing
         previewed = self._objects.shown_in(lambda: review.plan(self._previewed(review) if previewing else []))
         if previewed.problems:
             raise Refused(previewed.all_problems)
