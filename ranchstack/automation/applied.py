@@ -1,38 +1,121 @@
 """The settings that an environment's stacks last applied, read from their states."""
 
 from collections.abc import Collection, Mapping
+from typing import Any
 
+from ranchstack.components.effects import kinds_differ
 from ranchstack.components.errors import Problem
+from ranchstack.program import layers
+from ranchstack.program.effects import record
 from ranchstack.program.effects.change import Change
+from ranchstack.program.effects.earlier_outputs import shown_by
+from ranchstack.program.effects.record import APPLIED, Record
+from ranchstack.program.effects.snapshot import WRITTEN, Snapshot, snapshot, with_defaults
 from ranchstack.program.environment import Environment
-from ranchstack.program.layers import StackId
+from ranchstack.program.guards import changes as guard
+from ranchstack.program.layers import LAYERS, Part, StackId
+from ranchstack.program.parsing import parse
+from ranchstack.program.settings import NAMESPACE, SECRETS, EnvironmentSettings
 
+from .applied_state import shown_by_resources
 from .backend import Backend
-from .state import State
+from .state import State, name_of, outputs_of
+
+_RUNS_SEARCHED = 50
 
 
 class Applied:
-    def __init__(self, states: Mapping[StackId, State]) -> None:
-        self._states = states
+    def __init__(self, states: Mapping[StackId, State], earlier: Mapping[StackId, EnvironmentSettings | None]) -> None:
+        """`earlier` has the settings of the last successful update of stacks that have no record, where known."""
+        self._outputs = {stack: outputs_of(state) for stack, state in states.items()}
+        stored = {stack: record.stored(outputs) for stack, outputs in self._outputs.items()}
+        protected = {stack: _was_protected(state, stored[stack], earlier.get(stack)) for stack, state in states.items()}
+        self.was_protected = any(protected.values())
+        """Whether any stack was last applied without `disposable`."""
+        shown = {stack: _shown(state, earlier.get(stack)) for stack, state in states.items()}
+        bucket = next((parts[Part("backups")]["backups"] for parts in shown.values() if Part("backups") in parts), {})
+        # The record also lacks what a run created before the engine aborted it, and what it then failed to delete.
+        self._recovered: dict[StackId, Record] = {}
+        for stack, parts in shown.items():
+            known = (self.was_protected or None) if protected[stack] is None else protected[stack]
+            disposable = {} if known is None else {"disposable": not known}
+            self._recovered[stack] = {
+                part: [_with_bucket(bucket, found) | disposable]
+                for part, found in parts.items()
+                if part not in stored[stack]
+            }
 
     @classmethod
     def read(cls, backend: Backend, environment: str, states: Mapping[StackId, State]) -> "Applied":
         """`states` are those of the deployed stacks. It needs neither their key nor a valid settings file."""
-        return cls(states)
-
-    @property
-    def was_protected(self) -> bool:
-        """Whether any stack was last applied without `disposable`."""
-        return any(resource.get("protect") for state in self._states.values() for resource in state)
+        unrecorded = [
+            stack for stack, state in states.items() if APPLIED not in (outputs := outputs_of(state)) and outputs
+        ]
+        return cls(states, backend.for_each(unrecorded, lambda stack: _last_settings(backend, stack, states[stack])))
 
     def changes(self, environment: Environment) -> list[Change]:
         """Return how the settings differ from those that each stack last applied."""
-        return []
+        return [
+            change
+            for stack, outputs in self._outputs.items()
+            for change in guard.changes(environment, stack, outputs, self._recovered[stack])
+        ]
 
     def problems(self, environment: Environment, allow: Collection[str]) -> list[Problem]:
         """Return the changes that cannot be made, or that need a consent which `allow` lacks."""
-        return []
+        return guard.problems(self.changes(environment), allow)
 
     def variables(self, stack: StackId) -> dict[str, str]:
-        """Return what the program must be told about a stack whose outputs have no record."""
-        return {}
+        """Return what the program must be told about the parts that its record lacks."""
+        return record.as_variable(self._recovered[stack]) if self._recovered.get(stack) else {}
+
+
+def _last_settings(backend: Backend, stack: StackId, state: State) -> EnvironmentSettings | None:
+    runs = (run for run in backend.history(stack, _RUNS_SEARCHED) if run.get("result") == "succeeded")
+    last = next((run for run in runs if run["kind"] in ("update", "destroy")), {})
+    prefix = f"{NAMESPACE}:"
+    config = {
+        key.removeprefix(prefix): entry.get("objectValue", entry.get("value"))
+        for key, entry in (last.get("config") or {}).items()
+        if key.startswith(prefix) and key.removeprefix(prefix) not in SECRETS
+    }
+    if last.get("kind") != "update" or not config:
+        return None
+    project = state[0]["urn"].split("::")[1]
+    return with_defaults(parse(config, ()).settings, f"{project}-{stack.environment}")
+
+
+def _was_protected(state: State, stored: Record, earlier: EnvironmentSettings | None) -> bool | None:
+    """Return None if nothing tells: some layers protect no resource."""
+    if known := [one["disposable"] for snapshots in stored.values() for one in snapshots if "disposable" in one]:
+        return not all(known)
+    if any(resource.get("protect") and name_of(resource).partition(".")[0] in LAYERS for resource in state):
+        return True
+    return None if earlier is None else not earlier.disposable
+
+
+def _shown(state: State, earlier: EnvironmentSettings | None) -> dict[Part, Snapshot]:
+    """The resources have the last word, since later runs may have stopped after changing them."""
+    outputs = outputs_of(state)
+    shown = {} if APPLIED in outputs else shown_by(outputs)
+    for part, found in shown_by_resources(state).items():
+        shown[part] = _laid_over(shown.get(part), found)
+    if earlier:
+        for part in filter(shown.__contains__, layers.parts(earlier)):
+            shown[part] = _laid_over(snapshot(earlier, part), shown[part])
+    return shown
+
+
+def _laid_over(under: Any, over: Any) -> Any:
+    if not (isinstance(under, dict) and isinstance(over, dict)) or kinds_differ(under, over):
+        return over
+    kept = {key: value for key, value in under.items() if key != WRITTEN}
+    return kept | {key: _laid_over(under.get(key), value) for key, value in over.items()}
+
+
+def _with_bucket(bucket: Snapshot, found: Snapshot) -> Snapshot:
+    """A cluster does not show whose bucket it writes to, and one edit must get the same answer from every stack."""
+    if found.get("backups") is None:
+        return found
+    place = {key: bucket[key] for key in ("kind", "bucket", "region") if key in bucket}
+    return found | {"backups": place | found["backups"]}

@@ -87,6 +87,21 @@ def test_a_new_image_is_backed_up_for_and_reaches_one_etcd_pool_at_a_time(lab):
     lab.assert_settled()
 
 
+def test_pools_shrink_only_with_consent_and_etcd_after_a_snapshot(lab):
+    def machines():
+        return len(lab.rancher("rke-machine.cattle.io.amazonec2machine"))
+
+    count, snapshots = "downstream.batch.nodes.pools.servers.count", len(lab.rancher("rke.cattle.io.etcdsnapshot"))
+    lab.change(downstream={"batch": {"nodes": {"pools": {"servers": {"count": 1}}}}})
+    assert f"--allow {count}" in lab.cli("up", "prod", "--sandbox", "--yes", status=2).stderr
+    assert f"{count}: going from 3 to 1" in lab.pulumi("up", "-s", "prod", "--yes", "--skip-preview", status=255).stdout
+    assert machines() == 7
+
+    lab.run("up", "--allow", count)
+    assert machines() == 5
+    assert len(lab.rancher("rke.cattle.io.etcdsnapshot")) > snapshots
+
+
 def test_a_security_group_that_does_not_exist_is_refused(lab):
     ec2 = lab.aws("ec2")
     [group] = ec2.describe_security_groups(Filters=[{"Name": "group-name", "Values": ["batch-nodes"]}])[

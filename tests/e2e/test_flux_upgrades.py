@@ -24,8 +24,8 @@ def lab(open_lab):
     return open_lab("dev", example("flux-https", gitPassword=None, versions={"flux": "2.15.0"}, gitops=elsewhere))
 
 
-def pause(lab):
-    lab.run("up", status=3)
+def pause(lab, *flags):
+    lab.run("up", *flags, status=3)
     outputs = lab.outputs()
     [waiting] = outputs["waitingFor"]
     return waiting["reason"], waiting["instruction"], outputs["deployKeys"]["local"]
@@ -35,7 +35,7 @@ def test_an_ed25519_key_is_kept_and_the_pause_says_how_to_replace_it(lab):
     lab.run("up")
     before = lab.outputs()["deployKeys"]["local"]
     lab.change(gitops=flux(**AZURE_DEVOPS))
-    reason, instruction, key = pause(lab)
+    reason, instruction, key = pause(lab, "--allow", "gitops.local.flux.url")
     assert (reason, key) == ("deployKey", before)
     assert "keyAlgorithm: rsa" in instruction
 

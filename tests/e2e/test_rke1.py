@@ -140,7 +140,7 @@ def test_destroy_is_refused_until_the_environment_is_disposable(lab):
     lab.run("destroy", status=2)
     assert len(lab.rancher("cluster")) == 3
     lab.change(disposable=True)
-    lab.run("up")
+    lab.run("up", "--allow", "disposable")
     lab.run("destroy")
     assert [one["name"] for one in lab.rancher("cluster")] == ["local"]
     assert lab.rancher("nodePool") == lab.rancher("nodeTemplate") == lab.rancher("cloudCredential") == []

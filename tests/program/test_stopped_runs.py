@@ -89,6 +89,12 @@ def test_a_part_that_was_not_reached_keeps_its_record(stack):
     assert stack.refused() == []
 
 
+def test_a_failed_restart_leaves_the_record_as_it_was(stack):
+    before = stack.outputs
+    stack.run({"rancher": FAILURE}, rancher={"values": {"debug": True}})
+    assert stack.outputs == before
+
+
 def test_growth_that_failed_can_be_taken_back(tmp_path):
     stack = Stack(tmp_path, on_rke2())
     stack.run({"cluster": FAILURE}, cluster={"servers": {"count": 5}})

@@ -8,7 +8,7 @@ from ranchstack.components.errors import Waiting
 from ..fingerprint import Registrations
 from ..wiring import Wiring
 from .record import APPLIED, Record, as_output, current, from_variable, has_run, last_applied
-from .snapshot import Snapshot
+from .snapshot import WRITTEN, Snapshot, is_digest
 
 
 def record_settings(wiring: Wiring, registrations: Registrations) -> None:
@@ -29,9 +29,18 @@ def _after_stop(wiring: Wiring, now: Record, registered: set[str]) -> Record:
         # A part that waits for a person has applied its settings. One that failed may or may not have.
         if stop is None or isinstance(stop, Waiting) or not earlier or not has_run(part, outputs):
             record[part] = [reduce(_with_removed, earlier, new)]
-        elif new not in earlier:
+        elif _guarded_values(new) not in map(_guarded_values, earlier):
             record[part] = [*earlier, new]
     return record
+
+
+def _guarded_values(section: Snapshot) -> Snapshot:
+    """Leave out the digests, on which no refusal depends, so that most failed runs add nothing to the record."""
+    return {
+        key: _guarded_values(value) if isinstance(value, dict) else value
+        for key, value in section.items()
+        if key != WRITTEN and value != {} and not is_digest(value)
+    }
 
 
 def _with_removed(new: Snapshot, old: Snapshot) -> Snapshot:
