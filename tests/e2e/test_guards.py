@@ -191,7 +191,9 @@ def test_destroy_needs_consent_passes_finalizers_and_webhooks_and_keeps_the_back
     layers = lab.run("destroy", "--allow", "rancher.rancher", "--allow", "no-backup:rancher")
     assert layers["prod.backups"]["kept"] == [f"backups.bucket: Bucket {bucket}"]
     assert "rancher.namespace: Namespace cattle-system" in layers["prod.rancher"]["kept"]
-    assert len(s3.list_object_versions(Bucket=bucket)["Versions"]) == 2
+    assert len(s3.list_object_versions(Bucket=bucket, Prefix="apps/snapshot")["Versions"]) == 2
+    for cluster in ("apps", "edge"):
+        assert s3.list_objects_v2(Bucket=bucket, Prefix=f"{cluster}/on-demand-")["KeyCount"] == 1
     assert lab.aws("iam").list_users()["Users"] == []
     assert lab.releases(CLUSTER, "cattle-system") == lab.outputs() == {}
 
