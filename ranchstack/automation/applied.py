@@ -32,18 +32,16 @@ class Applied:
         protected = {stack: _was_protected(state, stored[stack], earlier.get(stack)) for stack, state in states.items()}
         self.was_protected = any(protected.values())
         """Whether any stack was last applied without `disposable`."""
-        shown = {stack: _shown(state, earlier.get(stack)) for stack, state in states.items()}
-        bucket = next((parts[Part("backups")]["backups"] for parts in shown.values() if Part("backups") in parts), {})
+        shown = {stack: _shown(state, stored[stack], earlier.get(stack)) for stack, state in states.items()}
+        known_parts = {part: one[0] for parts in stored.values() for part, one in parts.items()}
+        known_parts |= {part: found for parts in shown.values() for part, found in parts.items()}
+        bucket = known_parts.get(Part("backups"), {}).get("backups") or {}
         # The record also lacks what a run created before the engine aborted it, and what it then failed to delete.
         self._recovered: dict[StackId, Record] = {}
         for stack, parts in shown.items():
             known = (self.was_protected or None) if protected[stack] is None else protected[stack]
             disposable = {} if known is None else {"disposable": not known}
-            self._recovered[stack] = {
-                part: [_with_bucket(bucket, found) | disposable]
-                for part, found in parts.items()
-                if part not in stored[stack]
-            }
+            self._recovered[stack] = {part: [_with_bucket(bucket, found) | disposable] for part, found in parts.items()}
 
     @classmethod
     def read(cls, backend: Backend, environment: str, states: Mapping[StackId, State]) -> "Applied":
@@ -94,11 +92,11 @@ def _was_protected(state: State, stored: Record, earlier: EnvironmentSettings | 
     return None if earlier is None else not earlier.disposable
 
 
-def _shown(state: State, earlier: EnvironmentSettings | None) -> dict[Part, Snapshot]:
+def _shown(state: State, stored: Record, earlier: EnvironmentSettings | None) -> dict[Part, Snapshot]:
     """The resources have the last word, since later runs may have stopped after changing them."""
     outputs = outputs_of(state)
     shown = {} if APPLIED in outputs else shown_by(outputs)
-    for part, found in shown_by_resources(state).items():
+    for part, found in shown_by_resources(state, skip=stored).items():
         shown[part] = _laid_over(shown.get(part), found)
     if earlier:
         for part in filter(shown.__contains__, layers.parts(earlier)):

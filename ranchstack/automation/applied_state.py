@@ -1,12 +1,13 @@
 """What the resources in a state show of the settings that created them, as far as a change of those can do harm."""
 
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from ranchstack.components.cluster.rke2.releases import counts_s3_apart
 from ranchstack.components.gitops.followed import followed
 from ranchstack.components.kube.values import lookup
+from ranchstack.components.reading import load_yaml
 from ranchstack.program.effects.snapshot import Snapshot, without_account
 from ranchstack.program.layers import LAYERS, Part
 
@@ -17,7 +18,7 @@ Named = Mapping[str, Resource]
 _ROLES = ("controlPlane", "etcd", "worker")
 
 
-def shown_by_resources(state: State) -> dict[Part, Snapshot]:
+def shown_by_resources(state: State, skip: Collection[Part]) -> dict[Part, Snapshot]:
     """A part is there only if its main resource is. What is secret or absent is left out, and so counts as unknown."""
     parts: dict[Part, dict[str, Resource]] = {}
     for resource in state:
@@ -32,7 +33,7 @@ def shown_by_resources(state: State) -> dict[Part, Snapshot]:
         "downstream": _downstream,
         "gitops": _gitops,
     }
-    found = {part: shown for part, named in parts.items() if (shown := readers[part.layer](named))}
+    found = {part: shown for part, named in parts.items() if part not in skip and (shown := readers[part.layer](named))}
     for part, shown in found.items():
         if shown.get("backups") is not None and part.layer != "backups":
             shown["backups"] |= _token_store(parts.get(Part(part.layer, "serverTokens"), {}))
@@ -46,6 +47,13 @@ def _inputs(named: Named, name: str) -> dict[str, Any]:
 def _picked(inputs: Any, **paths: str) -> Snapshot:
     values = {key: lookup(inputs, path) for key, path in paths.items()}
     return {key: value for key, value in values.items() if isinstance(value, str | int | float)}
+
+
+def _decoded(inputs: Any, path: str) -> Any:
+    """We write JSON, and a refresh may bring it back as YAML."""
+    with suppress(ValueError):
+        return load_yaml(_picked(inputs, text=path).get("text", ""))
+    return None
 
 
 def _under(named: Named, prefix: str) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -63,7 +71,7 @@ def _backups(named: Named) -> Snapshot | None:
 
 
 def _account(named: Named) -> Snapshot:
-    accounts = json.loads(_inputs(named, "aws").get("allowedAccountIds") or "[]")
+    accounts = _decoded(_inputs(named, "aws"), "allowedAccountIds")
     return {"aws": {"accountId": accounts[0]}} if accounts else {}
 
 
@@ -107,7 +115,7 @@ def _rke2(named: Named) -> Snapshot:
         "network": {"kind": "new", **_picked(vpc, cidr="cidrBlock")} if vpc else {"kind": "existing"},
     }
     found = {"cluster": own} | _account(named)
-    plan = json.loads(_picked(_inputs(named, "plan"), text="insecureValue").get("text", "{}"))
+    plan = _decoded(_inputs(named, "plan"), "insecureValue")
     if kept := lookup(plan, "config.etcd-snapshot-retention"):
         found["backups"] = {"retention": kept if counts_s3_apart(plan["version"]) else kept // count}
     return found
@@ -127,33 +135,42 @@ def _rancher(named: Named) -> Snapshot | None:
 def _downstream(named: Named) -> Snapshot | None:
     if "cluster" not in named:
         return None
-    if not (config := _inputs(named, "cluster").get("rkeConfig")):
-        return {"downstream": {"kind": "imported"}}
+    config = _inputs(named, "cluster").get("rkeConfig") or {}
     if named["cluster"]["type"].endswith(":ClusterV2"):
-        flags = json.loads(_picked(config, text="machineGlobalConfig").get("text", "{}"))
-        own = {"kind": "rke2", "cloudProvider": flags.get("cloud-provider-name")}
-        own["ingress"] = flags.get("ingress-controller", "ingress-nginx")
-        own["network"] = _picked(
-            flags, clusterCidr="cluster-cidr", serviceCidr="service-cidr", clusterDns="cluster-dns"
-        )
-        pools = {pool["name"]: pool for pool in config.get("machinePools") or []}
-        s3, schedule = lookup(config, "etcd.s3Config"), _picked(config, retention="etcd.snapshotRetention")
-    else:
-        own = {"kind": "rke1", "cloudProvider": lookup(config, "cloudProvider.name")}
-        own["network"] = _picked(
-            config["services"],
-            clusterCidr="kubeController.clusterCidr",
-            serviceCidr="kubeController.serviceClusterIpRange",
-            clusterDns="kubelet.clusterDnsServer",
-        )
-        pools, backup = dict(_under(named, "pool.")), lookup(config, "services.etcd.backupConfig", {})
-        s3, schedule = backup.get("s3BackupConfig"), _picked(backup, retention="retention")
-    own["nodes"] = _ec2_nodes(named, pools) if pools else {"kind": "custom"}
-    return {"downstream": own, "backups": schedule if s3 else None}
+        return _rke2_cluster(named, config)
+    return _rke1_cluster(named, config) if config else {"downstream": {"kind": "imported"}}
 
 
-def _ec2_nodes(named: Named, placed: Mapping[str, Any]) -> Snapshot:
+def _rke2_cluster(named: Named, config: Mapping[str, Any]) -> Snapshot:
+    own: Snapshot = {"kind": "rke2"}
+    if flags := _decoded(config, "machineGlobalConfig"):
+        ranges = _picked(flags, clusterCidr="cluster-cidr", serviceCidr="service-cidr", clusterDns="cluster-dns")
+        ingress = flags.get("ingress-controller", "ingress-nginx")
+        own |= {"cloudProvider": flags.get("cloud-provider-name"), "ingress": ingress, "network": ranges}
+    if "etcd" in config and isinstance(pools := config.get("machinePools") or [], list):
+        own["nodes"] = _nodes(named, {pool["name"]: pool for pool in pools})
+    if not lookup(config, "etcd.s3Config"):
+        return {"downstream": own}
+    return {"downstream": own, "backups": _picked(config, retention="etcd.snapshotRetention")}
+
+
+def _rke1_cluster(named: Named, config: Mapping[str, Any]) -> Snapshot:
+    ranges = _picked(
+        config,
+        clusterCidr="services.kubeController.clusterCidr",
+        serviceCidr="services.kubeController.serviceClusterIpRange",
+        clusterDns="services.kubelet.clusterDnsServer",
+    )
+    own = {"kind": "rke1", "network": ranges, "nodes": _nodes(named, dict(_under(named, "pool.")))}
+    if not lookup(config, "services.etcd.backupConfig.s3BackupConfig"):
+        return {"downstream": own}
+    return {"downstream": own, "backups": _picked(config, retention="services.etcd.backupConfig.retention")}
+
+
+def _nodes(named: Named, placed: Mapping[str, Any]) -> Snapshot:
     """`placed` are Rancher's pools, each of which is one zone's share of ours."""
+    if not placed:
+        return {"kind": "custom"}
     pools: dict[str, Snapshot] = {}
     for name, pool in placed.items():
         roles = [role for role in _ROLES if pool.get(role) or pool.get(f"{role}Role")]

@@ -11,6 +11,7 @@ from ranchstack.components.downstream.effects import NEW_CLUSTER, RESTARTS_NODES
 from ranchstack.components.downstream.settings import ClusterName, DownstreamSettings
 from ranchstack.components.effects import (
     ADDED,
+    ALWAYS,
     GONE,
     NEW_KIND,
     ON,
@@ -22,6 +23,7 @@ from ranchstack.components.effects import (
     UPGRADES_RELEASE,
     Effect,
     Rule,
+    When,
     cannot_change,
     leaves,
     needs_consent,
@@ -72,7 +74,11 @@ SECRETS = {
 }
 _NEW_S3_KEY = restarts("restarts the etcd nodes of downstream clusters one at a time")
 SECRET_EFFECTS = {
-    "kubeconfig": routine("replaces the credentials. It must be for the same cluster"),
+    "kubeconfig": needs_consent(
+        "deploys to another cluster, over whatever that one runs",
+        When("another address and CA", ALWAYS.holds),
+        own_guard=True,
+    ),
     "rancherToken": ROUTINE,
     "adminPassword": routine("changes the password in Rancher"),
     "gitSshKey": routine("makes Flux wait until the git host has the new key"),

@@ -110,6 +110,17 @@ def test_pools_are_read_back_from_the_resources(tmp_path, name, cluster):
     assert list(refused) == [f"downstream.{cluster}.nodes.pools.servers.count"]
 
 
+@pytest.mark.parametrize(
+    "config", ["cluster-cidr: 10.42.0.0/16\n", {"ciphertext": "v1:AAAA"}], ids=["YAML", "encrypted"]
+)
+def test_inputs_in_another_form_are_no_change(tmp_path, config):
+    environment = load(tmp_path, example("machine-pools"))
+    state = state_of(environment)
+    [cluster] = [one for one in state if one["type"].endswith(":ClusterV2")]
+    cluster["inputs"]["rkeConfig"] |= {"machineGlobalConfig": config, "machinePools": {"ciphertext": "v1:AAAA"}}
+    assert Applied({PROD: state}, {}).changes(environment) == []
+
+
 def test_a_cluster_whose_deletion_failed_needs_its_consent_again(tmp_path):
     environment = load(tmp_path, changed(on_aks(), downstream={"batch": None}))
     applied = Applied({PROD: state_of(load(tmp_path, on_aks()), deployed(environment))}, {})

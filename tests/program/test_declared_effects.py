@@ -23,4 +23,4 @@ def test_each_setting_declares_its_effect(model):
 
 def test_each_secret_declares_its_effect_and_none_relies_on_the_record():
     assert SECRET_EFFECTS.keys() == SECRETS.keys()
-    assert {rule.effect for rule in SECRET_EFFECTS.values()} <= {Effect.ROUTINE, Effect.RESTART}
+    assert all(rule.own_guard or rule.effect in (Effect.ROUTINE, Effect.RESTART) for rule in SECRET_EFFECTS.values())

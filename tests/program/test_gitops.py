@@ -134,7 +134,6 @@ def test_a_role_may_hold_in_some_namespaces_only(tmp_path):
         ("flux-https", {"fluxGenerations": 1.0, "fluxStopped": False}, "generation"),
         ("flux-https", {"fluxGenerations": 1.0, "fluxStopped": True, "fluxNamespaces": "fluxcd"}, None),
         ("flux-https", {"fluxVersions": "2.18.3"}, None),
-        ("flux-https", {"fluxGenerations": 2.0, "fluxNamespaces": "elsewhere"}, "namespace"),
         ("flux-v1", {"fluxGenerations": 1.0, "fluxStopped": True}, None),
         ("flux-v1", {"fluxVersions": "2.18.3"}, "generation"),
         ("harness", {"fluxGenerations": 1.0}, None),

@@ -14,7 +14,7 @@ from ..environment import Environment
 from ..layers import Part, StackId
 from ..references import StackOutputs
 from ..versions.sets import recorded, wanted
-from . import aks, backups, changes, cluster, downstream, gitops, identity, live, versions
+from . import aks, backups, changes, cluster, downstream, gitops, identity, kubeconfig, live, versions
 
 # The layer that must be able to live with this one's new version.
 _NEXT_IN_LINE = {"cluster": "rancher", "rancher": "downstream"}
@@ -37,6 +37,7 @@ async def problems(environment: Environment, previous: StackOutputs, upstream: S
         *(identity.problems(environment, previous.values, allowed) if stack.holds(Part("rancher")) else []),
         # `ranchstack up` takes the backup between its preview and its first change.
         *([] if pulumi.runtime.is_dry_run() else backups.problems(settings, previous.values, allowed)),
+        *kubeconfig.problems(environment, previous.values, allowed),
         *cluster.problems(settings, previous.values, reported.get("kubernetes", ())),
         *(aks.problems(settings, previous.values) if stack.holds(Part("cluster")) else []),
         *downstream.problems(settings, stack, outputs),
