@@ -131,7 +131,8 @@ def test_a_key_vault_takes_over_what_is_on_record_and_the_token_of_a_rebuilt_clu
     third, cluster = in_rancher(lab), "**::downstream.apps.cluster"
     lab.change(disposable=True, backups={"tokenStore": VAULT | {"region": None}})
     lab.pulumi("state", "unprotect", "--all", "-s", "dev", "--yes")
-    lab.pulumi("up", "-s", "dev", "--yes", "--skip-preview", "--replace", cluster)
+    up = ["pulumi", "--non-interactive", "up", "-s", "dev", "--yes", "--skip-preview", "--replace", cluster]
+    lab.cli("sandbox", "run", "--", "env", "RANCHSTACK_ALLOW=disposable,backups.tokenStore", *up)
     fourth, agent = in_rancher(lab), in_rancher(lab, "agentToken")
     assert fourth != third
     assert [step for step in lab.run("preview", "--refresh")["dev"]["steps"] if "oken" in step["name"]] == []
