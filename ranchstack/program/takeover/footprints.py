@@ -59,7 +59,7 @@ def footprints(environment: Environment, part: Part, outputs: Mapping[str, Any])
 
 def given_ca(environment: Environment) -> str:
     """Returns the private CA that the settings give Rancher, if they give one."""
-    return (environment.certificate.ca if environment.certificate else environment.acme_ca) or ""
+    return str((environment.certificate.ca if environment.certificate else environment.acme_ca) or "")
 
 
 def _accounts(settings: EnvironmentSettings, part: Part, outputs: Mapping[str, Any]) -> Iterator[Footprint]:
