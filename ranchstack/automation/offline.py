@@ -43,12 +43,13 @@ def with_offline_steps(
         wanted = [resource for resource in planned if _is_ours(resource.urn, layer.stack)]
         stored = [resource for resource in states.get(layer.stack, []) if _is_ours(resource["urn"], layer.stack)]
         steps = _deletions(stored, wanted)
-        if not layer.done:
+        if layer.done:  # the program still declares a removed cluster's user and key
+            steps = [step for step in steps if step.type.startswith("aws:iam/")]
+        else:  # what the engine has reached stays, and it has said what happens to it
             steps = [*_creations(stored, wanted, layer.stack, adopted), *steps]
+            steps = [step for step in steps if step.urn not in layer.registered]
         seen = {(step.type, step.name) for step in layer.steps}
-        # What the engine registered stays, and it has said what happens to it.
-        steps = [step for step in steps if (step.type, step.name) not in seen and step.urn not in layer.registered]
-        return layer.with_steps([*layer.steps, *steps])
+        return layer.with_steps([*layer.steps, *(step for step in steps if (step.type, step.name) not in seen)])
 
     return [completed(layer) if _is_partial(layer, layers) else layer for layer in layers]
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
-
 from pulumi.runtime import rpc
+from pydantic import BaseModel, ValidationError
 
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.components.reading import load_json
@@ -87,7 +86,7 @@ class SavedPlan:
         ]:
             raise Refused(problems)
 
-    def write(self, files: Mapping[StackId, Path], previewed: Iterable[LayerReport] = ()) -> None:
+    def write(self, files: Mapping[StackId, Path], previewed: Iterable[LayerReport]) -> None:
         """Write the engine's plans. `previewed` is the fresh preview."""
         outputs = {layer.stack: layer.output_names for layer in previewed}
         for stack, path in files.items():

@@ -20,4 +20,4 @@ def _is_left(step: Step, layer: LayerReport) -> bool:
     if any((one.type, one.name) == (step.type, step.name) for one in layer.steps):
         return False
     # A preview shows an update for a value that it does not know yet, which may turn out to be the same.
-    return step.urn not in layer.registered and (step.operation in REMOVALS or not layer.done)
+    return step.operation in REMOVALS or not (layer.done or step.urn in layer.registered)

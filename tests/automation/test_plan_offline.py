@@ -63,7 +63,8 @@ def test_a_renamed_cluster_shows_its_deletion_and_its_successor(tmp_path):
     clusters = {"apps": None, "web": config["downstream"]["apps"]}
     graph = planned(tmp_path, environment, config, downstream=clusters, gitops=None)
     backups, downstream = StackId("prod", "backups"), StackId("prod", "downstream")
-    previewed = [LayerReport(backups, Result.UNCHANGED), LayerReport(downstream, Result.WAITING)]
+    declared = {one["urn"]: {} for one in states[backups]}
+    previewed = [LayerReport(backups, Result.UNCHANGED, registered=declared), LayerReport(downstream, Result.WAITING)]
     first, second = with_offline_steps(previewed, graph, states)
 
     assert removed(operations([second])) == {
@@ -80,7 +81,10 @@ def test_a_renamed_cluster_shows_its_deletion_and_its_successor(tmp_path):
 
 def test_names_that_only_the_last_run_knows_are_neither_deleted_nor_created(tmp_path):
     environment, config, states = load("0.2.0")
-    ingress = {"cluster": {"ingress": {"controller": "ingress-nginx"}}, "versions": {"ingressNginx": "4.13.3", "traefik": None}}
+    ingress = {
+        "cluster": {"ingress": {"controller": "ingress-nginx"}},
+        "versions": {"ingressNginx": "4.13.3", "traefik": None},
+    }
     graph = planned(tmp_path, environment, config, **ingress)
     before = operations(with_offline_steps(waiting(states), graph, states))
     rename(states, "backups.apps.key", "backups.apps.key.3")

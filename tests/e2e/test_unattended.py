@@ -92,7 +92,7 @@ def test_another_checkout_applies_a_reviewed_plan_and_no_other(lab, job, tmp_pat
     rancher_layer(job)
     lab.change(rancher={"replicas": 2})
     finish(job("preview", "--layer", "rancher", "--save-plan", plan, "--markdown", summary))
-    assert "! update rancher.rancher (Release): values" in summary.read_text()
+    assert "~ rancher.rancher (Release)\n    values.replicas   3 -> 2" in summary.read_text()
 
     lab.change(rancher={"replicas": 1})
     assert "settings have changed" in finish(job("up", "--yes", "--plan", plan), status=2)["problems"][0]["message"]

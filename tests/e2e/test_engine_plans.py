@@ -1,0 +1,46 @@
+"""Plans on the real engine, for a program that needs no provider."""
+
+import json
+
+import pytest
+
+from tests.support.bare_engine import BareEngine
+from tests.support.settings import sample
+
+PROGRAM = """\
+import pulumi
+
+pulumi.ComponentResource("test:index:Link", "link", None, pulumi.ResourceOptions(protect={protect}))
+for name in {outputs}:
+    pulumi.export(name, "a value")
+"""
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    settings = sample("dev", backups=None, downstream=None, gitops=None)
+    return BareEngine(tmp_path_factory.mktemp("plans"), dev=settings)
+
+
+def write(project, *, protect, outputs):
+    (project.folder / "__main__.py").write_text(PROGRAM.format(protect=protect, outputs=outputs))
+
+
+def test_a_plan_still_applies_when_the_program_has_come_to_record_more(project):
+    write(project, protect=False, outputs=["old"])
+    project.cli("preview", "dev", "--save-plan", "plan.json")
+    saved = json.loads((project.folder / "plan.json").read_text())
+    as_released = {key: saved[key] for key in ("format", "environment", "settings", "stacks")}
+    (project.folder / "plan.json").write_text(json.dumps(as_released))
+    write(project, protect=False, outputs=["old", "new"])
+    [layer] = project.cli("up", "dev", "--yes", "--plan", "plan.json")["layers"]
+    assert layer["changes"] == {"create": 1}
+    assert project.resources("dev")[0]["outputs"].keys() == {"old", "new"}
+
+
+def test_a_change_of_protection_alone_is_a_step(project):
+    write(project, protect=True, outputs=["old", "new"])
+    [layer] = project.cli("preview", "dev")["layers"]
+    assert [(step["operation"], step["name"], step["diffs"]) for step in layer["steps"]] == [
+        ("protect", "link", [{"path": "protect", "old": False, "new": True}])
+    ]
