@@ -2,13 +2,12 @@
 
 import io
 import json
-import ssl
 import tarfile
 
-import httpx
 import pytest
 
 from tests.support.printed_steps import backup_now, follow, restore_plan
+from tests.support.rancher_users import create_user, usernames
 from tests.support.settings import example
 
 pytestmark = pytest.mark.long
@@ -25,21 +24,6 @@ def settings():
 @pytest.fixture(scope="module")
 def lab(open_lab):
     return open_lab("prod", settings())
-
-
-def create_user(lab, username):
-    outputs = lab.outputs()
-    httpx.post(
-        f"{outputs['rancherUrl']}/v3/users",
-        json={"username": username, "password": "long enough to pass"},
-        headers={"Authorization": f"Bearer {outputs['rancherToken']}"},
-        verify=ssl.create_default_context(cadata=outputs["rancherCaCertificate"]),
-        proxy=lab.world.environ("prod")["HTTPS_PROXY"],
-    ).raise_for_status()
-
-
-def usernames(lab):
-    return {user["username"] for user in lab.rancher("user")}
 
 
 def cluster_ids(lab):

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 import ssl
 from pathlib import Path
 
@@ -113,8 +114,10 @@ def test_a_preview_is_empty_whether_or_not_rancher_answers(lab, first):
         lab.world.faults()
 
 
-def test_both_outlive_destroy_and_a_second_deployment_adds_a_third(lab, first):
+def test_both_outlive_destroy_with_a_last_snapshot_and_a_second_deployment_adds_a_third(lab, first):
     kept = lab.run("destroy", "--allow", "downstream.apps.cluster")["dev"]["kept"]
+    [apps] = json.loads(lab.cli("backup", "list", "dev", "--sandbox", "--json").stdout)["clusters"]
+    assert (apps["freshness"], apps["newest"]["name"].startswith("on-demand-")) == ("not deployed", True)
     assert f"downstream.apps.server-token.1: Parameter {FOLDER}/{short_hash(first)}" in kept
     assert any(line.startswith("downstream.serverTokens.key: Key ") for line in kept)
     key = lab.aws("ssm").describe_parameters()["Parameters"][0]["KeyId"]

@@ -16,6 +16,7 @@ from ranchstack.program import layers
 from ranchstack.program.layers import Part
 from ranchstack.program.published import DOWNSTREAM, MANAGEMENT
 from ranchstack.program.settings import LOCAL
+from ranchstack.program.takeover.footprints import footprints
 from ranchstack.program.versions.rollback import CLEANUP, needs_cleanup
 
 from ..engine import EngineError
@@ -72,9 +73,10 @@ class RancherRestore(Restore):
         # Pruning deletes what the backup lacks, which on another cluster includes that cluster's own objects.
         prune = in_place and same_cluster and not newer
         steps += self._restore(file, prune=prune, install=cleanup or not cluster.operator)
+        if not recorded:  # a rebuilt environment, whose state has no release to refresh
+            steps += [] if cluster.rancher else [self._remove_earlier_secrets()]
         # After an upgrade by hand, `up` would otherwise see nothing to change, and leave Rancher stopped.
-        # A rebuilt environment has no releases in its state to refresh.
-        if recorded and (not in_place or (runs_newer and _is_newer(cluster.version, recorded))):
+        elif not in_place or (runs_newer and _is_newer(cluster.version, recorded)):
             steps.append(self._refresh_releases(same_cluster=same_cluster))
         return [*steps, self._bring_up(rollback=runs_newer or _is_newer(recorded, file.version))]
 
@@ -204,6 +206,17 @@ class RancherRestore(Restore):
         theirs = rancher.backup.values.get("s3") or {}
         client = {key: theirs[key] for key in ("insecureTLSSkipVerify", "clientConfig") if key in theirs}
         return {**place, **client, "credentialSecretName": _KEYS, "credentialSecretNamespace": names.NAMESPACE}
+
+    def _remove_earlier_secrets(self) -> RestoreStep:
+        return RestoreStep(
+            "Delete the earlier deployment's certificate and keys, which came back with the data. `up` writes its own, "
+            "and refuses to overwrite these. A generated CA is then new, so a cluster that still runs needs its agents "
+            "deployed again.",
+            [
+                self._shell.kubectl("-n", one.namespace, "delete", "secret", *one.secrets, "--ignore-not-found")
+                for one in footprints(self._environment, _RANCHER, self._outputs)
+            ],
+        )
 
     def _refresh_releases(self, *, same_cluster: bool) -> RestoreStep:
         """Only Kubernetes resources are refreshed: a refresh of Rancher's own would drop them while it is down."""

@@ -133,6 +133,7 @@ def test_a_rebuilt_environment_fetches_the_kept_key_that_opens_the_file(plan):
     assert "--name /keys/right " in line(made.commands, "encryption-provider-config.yaml")
     assert "adminPassword" in made.notes
     assert "pulumi refresh" not in str(made.commands), "the stack is empty"
+    assert "delete secret tls-rancher-ingress tls-ca " in line(made.commands, "-n cattle-system")
 
 
 def test_a_backup_from_a_hotfix_image_counts_as_its_release(plan):
