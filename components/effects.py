@@ -27,6 +27,8 @@ class When:
     """Its name on the settings page."""
     holds: Callable[[Any, Any], bool]
     """Takes two values that differ, the old one first. A section is a map with its `kind`, or None if it is absent."""
+    on_section: bool = False
+    """Whether it takes the two sections that hold the setting instead."""
 
 
 ALWAYS = When("", lambda old, new: True)

@@ -33,6 +33,15 @@ VaultId = Annotated[
 ]
 
 
+def _reaches_less_far(old: dict[str, int], new: dict[str, int]) -> bool:
+    hours, kept = old["intervalHours"], old.get("retention", new["retention"])
+    return new["intervalHours"] < hours and new["intervalHours"] * new["retention"] < hours * kept
+
+
+SHORTER_HISTORY = needs_consent(
+    "deletes older backups, unless retention is raised to match",
+    When("lower, with retention not raised to match", _reaches_less_far, on_section=True),
+)
 _STRANDS = "sends new backups to another place, and leaves the old ones where no command looks for them"
 TOKEN_STORE = ("*.serverTokens*", "*.server-token*", "*.agent-token.*", "rancher.keyStore*", "rancher.backup.kept-key*")
 
@@ -43,7 +52,7 @@ class ParameterStoreSettings(Settings):
     kind: Annotated[Literal["parameterStore"], KIND] = "parameterStore"
     region: Annotated[
         AwsRegion,
-        cannot_change("the stored tokens would stay in the old region", "run `up` with tokenStore.kind: none first"),
+        needs_consent("leaves earlier tokens in a region where no command looks for them", covers=TOKEN_STORE),
     ] = Field(description="AWS region of the parameters.")
 
 
@@ -76,9 +85,9 @@ TokenStoreSettings = Annotated[ParameterStoreSettings | KeyVaultSettings | NoTok
 class SnapshotSchedule(Settings):
     """How often etcd snapshots are taken and how many stay."""
 
-    interval_hours: Annotated[
-        int, restarts("restarts the etcd nodes one at a time, and changes how far back the kept snapshots reach")
-    ] = Field(default=6, description="Hours between snapshots. Must divide a day.")
+    interval_hours: Annotated[int, SHORTER_HISTORY, restarts("restarts the etcd nodes one at a time")] = Field(
+        default=6, description="Hours between snapshots. Must divide a day."
+    )
     retention: Annotated[
         int,
         needs_consent("deletes the oldest snapshots of every cluster", LOWER),

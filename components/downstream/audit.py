@@ -54,7 +54,7 @@ class AuditLog(Settings):
     max_backups: Annotated[int, _KEEPS_LESS, RESTARTS_CONTROL_PLANE] = Field(
         default=10, ge=0, description="How many old files stay."
     )
-    max_size_mb: Annotated[int, RESTARTS_CONTROL_PLANE] = Field(
+    max_size_mb: Annotated[int, _KEEPS_LESS, RESTARTS_CONTROL_PLANE] = Field(
         default=100, ge=1, description="Megabytes at which a new file is begun."
     )
     path: Annotated[

@@ -10,7 +10,6 @@ from ..effects import (
     REMOVED,
     ROUTINE,
     SECTION,
-    ComparedAs,
     When,
     cannot_change,
     needs_consent,
@@ -50,9 +49,10 @@ Rke1Version = Annotated[
 _REBINDS = routine(
     "ends the old role binding", covers=("downstream.{cluster}.binding.*", "downstream.{cluster}.deploy-*")
 )
+# A cluster that has ingress-nginx keeps it when the choice is left to RKE2.
 _NEW_INGRESS = needs_consent(
     "removes the ingress controller that serves the cluster's applications",
-    When("from a controller", lambda old, new: old != "none"),
+    When("from a controller", lambda old, new: old != "none" and (old, new) != ("ingress-nginx", None)),
 )
 
 
@@ -153,7 +153,6 @@ class Rke2Settings(ProvisionedSettings):
         Literal["ingress-nginx", "traefik", "none"] | None,
         _NEW_INGRESS,
         RESTARTS_NODES,
-        ComparedAs(lambda cluster: cluster.ingress or "ingress-nginx"),
     ] = Field(default=None, description="The bundled controller. By default RKE2's choice, which an upgrade keeps.")
 
 

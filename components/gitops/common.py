@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
-from ..effects import ROUTINE, UPGRADES_RELEASE, ComparedAs, needs_consent, restarts, routine
+from ..effects import ROUTINE, UPGRADES_RELEASE, ComparedAs, When, needs_consent, restarts, routine
 from ..kube.chart import ChartSettings
 from ..settings import ChartVersion, Seconds, shaped
 from .followed import followed
@@ -17,6 +17,7 @@ Duration = Annotated[str, shaped(r"(\d+[smh])+", "a duration such as 5m or 1h30m
 _OTHER_MANIFESTS = needs_consent(
     "makes Flux apply other manifests and, if it prunes, delete the applications that they lack"
 )
+_LOSES_FOLDER = When("a folder replaced or removed", lambda old, new: not set(old.split(",")) <= set(new.split(",")))
 _CREDENTIALS = ("gitops.{cluster}.deploy-key*", "gitops.{cluster}.flux-ssh", "gitops.{cluster}.flux-https")
 
 
@@ -30,9 +31,9 @@ class CommonFluxSettings(ChartSettings):
     branch: Annotated[str, _OTHER_MANIFESTS, ComparedAs(lambda flux: flux.followed["branch"])] = Field(
         default="main", min_length=1, description="The branch to follow."
     )
-    path: Annotated[str, _OTHER_MANIFESTS, ComparedAs(lambda flux: flux.followed["path"])] = Field(
-        default="./", description="The folder to apply."
-    )
+    path: Annotated[
+        str, replace(_OTHER_MANIFESTS, when=_LOSES_FOLDER), ComparedAs(lambda flux: flux.followed["path"])
+    ] = Field(default="./", description="The folder to apply.")
     known_hosts: Annotated[str, ROUTINE] = Field(
         default="", description="The git host's keys, as `ssh-keyscan` prints them. SSH needs it."
     )

@@ -7,9 +7,6 @@ from urllib.parse import urlsplit
 
 from ..kube.values import lookup
 
-# Flux prefers any of these to a branch. Moving one on is how such a cluster takes a release, so only the kind counts.
-_PINS = ("commit", "name", "semver", "tag")
-
 
 def followed(values: Mapping[str, Any], url: str = "", branch: str = "", path: str = "") -> dict[str, str]:
     """`values` are those of the flux2-sync chart or of the flux chart, and win over the other arguments."""
@@ -19,10 +16,27 @@ def followed(values: Mapping[str, Any], url: str = "", branch: str = "", path: s
 
     # SSH and HTTPS reach the same repository.
     address = urlsplit(chosen("gitRepository.spec.url", "git.url", url))
-    pin = next((f"a {pin}" for pin in _PINS if lookup(values, f"gitRepository.spec.ref.{pin}")), None)
-    folders = chosen("kustomization.spec.path", "git.path", path).split(",")
+    own = chosen("kustomization.spec.path", "git.path", path).split(",")
+    folders = [_folder(one, lookup(values, "kustomization.spec.targetNamespace")) for one in own]
+    further = values.get("kustomizationlist")
+    for one in further.values() if isinstance(further, dict) else further if isinstance(further, list) else []:
+        folders.append(_folder(str(lookup(one, "spec.path", "")), lookup(one, "spec.targetNamespace")))
     return {
         "url": f"{address.hostname or ''}/{address.path.strip('/').removesuffix('.git')}",
-        "branch": pin or chosen("gitRepository.spec.ref.branch", "git.branch", branch),
-        "path": ",".join(sorted(posixpath.normpath(folder.strip().strip("/")) for folder in folders)),
+        "branch": _pin(values) or chosen("gitRepository.spec.ref.branch", "git.branch", branch),
+        "path": ",".join(sorted(set(folders))),
     }
+
+
+def _pin(values: Mapping[str, Any]) -> str | None:
+    """Flux prefers these to a branch. Moving a tag or a commit on is how such a cluster takes a release."""
+    for kind in ("commit", "name", "semver", "tag"):
+        if value := str(lookup(values, f"gitRepository.spec.ref.{kind}") or ""):
+            if kind != "name":
+                return f"a {kind}"
+            return "a tag" if value.startswith("refs/tags/") else value.removeprefix("refs/heads/")
+    return None
+
+
+def _folder(path: str, namespace: object) -> str:
+    return posixpath.normpath(path.strip().strip("/")) + (f" into {namespace}" if namespace else "")

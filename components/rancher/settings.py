@@ -38,7 +38,7 @@ _STRINGS = ("addLocal",)
 _RESTARTS = restarts("restarts Rancher's pods")
 _LEAF = ("rancher.request", "rancher.certificate", "rancher.tls-*")
 _CERTIFICATE = ("rancher.ca", "rancher.ca-key", "rancher.key", *_LEAF)
-_ACME = ("rancher.acme-*", "rancher.cert-manager*", "rancher.zone.user", "rancher.zone.key", "rancher.zone.*policy")
+_ACME = ("rancher.acme-*", "rancher.zone.user", "rancher.zone.key", "rancher.zone.*policy")
 _LOSES_RECORD = needs_consent(
     "deletes Rancher's DNS record, by which every downstream cluster finds it", covers=("rancher.zone*", "rancher.aws")
 )

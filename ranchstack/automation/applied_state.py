@@ -1,5 +1,6 @@
 """What the resources in a state show of the settings that created them, as far as a change of those can do harm."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -8,7 +9,7 @@ from ranchstack.components.cluster.rke2.releases import counts_s3_apart
 from ranchstack.components.gitops.followed import followed
 from ranchstack.components.kube.values import lookup
 from ranchstack.components.reading import load_yaml
-from ranchstack.program.effects.snapshot import Snapshot, without_account
+from ranchstack.program.effects.snapshot import DEFAULT_STORE, Snapshot, default_ingress, without_account
 from ranchstack.program.layers import LAYERS, Part
 
 from .state import Resource, State, name_of
@@ -35,8 +36,11 @@ def shown_by_resources(state: State, skip: Collection[Part]) -> dict[Part, Snaps
     }
     found = {part: shown for part, named in parts.items() if part not in skip and (shown := readers[part.layer](named))}
     for part, shown in found.items():
-        if shown.get("backups") is not None and part.layer != "backups":
-            shown["backups"] |= _token_store(parts.get(Part(part.layer, "serverTokens"), {}))
+        store = _token_store(parts.get(Part(part.layer, "serverTokens"), {}))
+        if store and "backups" in shown:
+            shown["backups"]["tokenStore"] = store
+        elif store and part.layer == "downstream":
+            shown[DEFAULT_STORE] = store
     return found
 
 
@@ -56,6 +60,12 @@ def _decoded(inputs: Any, path: str) -> Any:
     return None
 
 
+def _interval(inputs: Any, path: str) -> Snapshot:
+    """Read the hours back from a cron schedule of ours."""
+    cron = re.fullmatch(r"0 (?:0|\*/(\d+)) \* \* \*", str(lookup(inputs, path)))
+    return {"intervalHours": int(cron[1] or 24)} if cron else {}
+
+
 def _under(named: Named, prefix: str) -> Iterator[tuple[str, dict[str, Any]]]:
     return ((name.removeprefix(prefix), _inputs(named, name)) for name in named if name.startswith(prefix))
 
@@ -63,7 +73,7 @@ def _under(named: Named, prefix: str) -> Iterator[tuple[str, dict[str, Any]]]:
 def _backups(named: Named) -> Snapshot | None:
     if not (bucket := _inputs(named, "bucket").get("bucket")):
         return None
-    rule = next(iter(_inputs(named, "expiry").get("rules", [])), {})
+    rule: Any = next(iter(_inputs(named, "expiry").get("rules", [])), {})
     own = _picked(named["bucket"], region="outputs.region") | _picked(
         rule, oldVersionDays="noncurrentVersionExpiration.noncurrentDays"
     )
@@ -77,8 +87,8 @@ def _account(named: Named) -> Snapshot:
 
 def _token_store(named: Named) -> Snapshot:
     if "aws" in named:
-        return {"tokenStore": {"kind": "parameterStore", **_picked(_inputs(named, "aws"), region="region")}}
-    return {"tokenStore": {"kind": "keyVault"}} if "azure" in named else {}
+        return {"kind": "parameterStore", **_picked(_inputs(named, "aws"), region="region")}
+    return {"kind": "keyVault"} if "azure" in named else {}
 
 
 def _cluster(named: Named) -> Snapshot | None:
@@ -118,6 +128,7 @@ def _rke2(named: Named) -> Snapshot:
     plan = _decoded(_inputs(named, "plan"), "insecureValue")
     if kept := lookup(plan, "config.etcd-snapshot-retention"):
         found["backups"] = {"retention": kept if counts_s3_apart(plan["version"]) else kept // count}
+        found["backups"] |= _interval(plan, "config.etcd-snapshot-schedule-cron")
     return found
 
 
@@ -126,6 +137,7 @@ def _rancher(named: Named) -> Snapshot | None:
         return None
     schedule = _inputs(named, "backup.schedule")
     backup = _picked(schedule, retention="spec.retentionCount", resourceSet="spec.resourceSetName")
+    backup |= _interval(schedule, "spec.schedule")
     own: Snapshot = {"kind": "installed", "backup": backup if "backup.key" in named else None}
     if record := _inputs(named, "zone.record"):
         own["dns"] = {"record": True, **_picked(record, zoneId="zoneId")}
@@ -145,13 +157,14 @@ def _rke2_cluster(named: Named, config: Mapping[str, Any]) -> Snapshot:
     own: Snapshot = {"kind": "rke2"}
     if flags := _decoded(config, "machineGlobalConfig"):
         ranges = _picked(flags, clusterCidr="cluster-cidr", serviceCidr="service-cidr", clusterDns="cluster-dns")
-        ingress = flags.get("ingress-controller", "ingress-nginx")
+        ingress = flags.get("ingress-controller") or default_ingress(_inputs(named, "cluster").get("kubernetesVersion"))
         own |= {"cloudProvider": flags.get("cloud-provider-name"), "ingress": ingress, "network": ranges}
     if "etcd" in config and isinstance(pools := config.get("machinePools") or [], list):
         own["nodes"] = _nodes(named, {pool["name"]: pool for pool in pools})
     if not lookup(config, "etcd.s3Config"):
         return {"downstream": own}
-    return {"downstream": own, "backups": _picked(config, retention="etcd.snapshotRetention")}
+    schedule = _picked(config, retention="etcd.snapshotRetention") | _interval(config, "etcd.snapshotScheduleCron")
+    return {"downstream": own, "backups": schedule}
 
 
 def _rke1_cluster(named: Named, config: Mapping[str, Any]) -> Snapshot:
@@ -164,7 +177,8 @@ def _rke1_cluster(named: Named, config: Mapping[str, Any]) -> Snapshot:
     own = {"kind": "rke1", "network": ranges, "nodes": _nodes(named, dict(_under(named, "pool.")))}
     if not lookup(config, "services.etcd.backupConfig.s3BackupConfig"):
         return {"downstream": own}
-    return {"downstream": own, "backups": _picked(config, retention="services.etcd.backupConfig.retention")}
+    schedule = lookup(config, "services.etcd.backupConfig")
+    return {"downstream": own, "backups": _picked(schedule, retention="retention", intervalHours="intervalHours")}
 
 
 def _nodes(named: Named, placed: Mapping[str, Any]) -> Snapshot:

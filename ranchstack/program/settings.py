@@ -76,7 +76,7 @@ _NEW_S3_KEY = restarts("restarts the etcd nodes of downstream clusters one at a 
 SECRET_EFFECTS = {
     "kubeconfig": needs_consent(
         "deploys to another cluster, over whatever that one runs",
-        When("another address and CA", ALWAYS.holds),
+        When("for another cluster", ALWAYS.holds),
         own_guard=True,
     ),
     "rancherToken": ROUTINE,
@@ -243,7 +243,11 @@ class EnvironmentSettings(Settings):
             name="downstream.{cluster}.cluster",
             covers=_WITH_A_CLUSTER,
         ),
-        cannot_change("Rancher would delete the cluster and create an empty one", NEW_CLUSTER, NEW_KIND),
+        replace(
+            cannot_change("Rancher would delete the cluster and create an empty one", NEW_CLUSTER, NEW_KIND),
+            consent="downstream.{cluster}.cluster",
+            covers=_WITH_A_CLUSTER,
+        ),
     ] = Field(default_factory=dict, description="Clusters, by name.")
     gitops: Annotated[
         dict[DnsLabel, GitopsSettings],

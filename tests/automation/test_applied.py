@@ -58,6 +58,7 @@ def test_a_stored_state_takes_its_own_settings_and_routine_edits(tmp_path, relea
         (AKS, {"backups": {"region": "eu-west-1"}}, {"backups.region": None}),
         (AKS, {"backups": {"retention": 1}}, {"backups.retention": "backups.retention"}),
         (AKS, {"backups": {"oldVersionDays": 1}}, {"backups.oldVersionDays": "backups.oldVersionDays"}),
+        (AKS, {"backups": {"intervalHours": 1}}, {"backups.intervalHours": "backups.intervalHours"}),
         (AKS, flux(path=None), {"gitops.apps.flux.path": "gitops.apps.flux.path"}),
         (AKS, {"disposable": True, "rancher": {"replicas": 1}}, {"disposable": "disposable"}),
         (AKS, {"rancher": {"backup": {"retention": 1}}}, {"rancher.backup.retention": "rancher.backup.retention"}),

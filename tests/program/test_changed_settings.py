@@ -37,6 +37,12 @@ NEED_CONSENT = [
     (on_aks, flux(sync={"values": {"kustomization.spec.path": "elsewhere"}}), f"{FLUX}.path", None),
     (on_aks, {"gitops": {"apps": None}}, "gitops.apps", None),
     (on_aks, {"backups": {"retention": 1}}, "backups.retention", None),
+    (on_aks, {"backups": {"intervalHours": 1}}, "backups.intervalHours", None),
+    (on_aks, {"rancher": {"backup": {"intervalHours": 1}}}, "rancher.backup.intervalHours", None),
+    (on_aks, flux(sync={"values": {"gitRepository.spec.ref.name": "refs/heads/dev"}}), f"{FLUX}.branch", None),
+    (on_aks, flux(sync={"values": {"kustomization.spec.targetNamespace": "other"}}), f"{FLUX}.path", None),
+    (on_aks, apps(auditLog={"maxSizeMb": 1}), "downstream.apps.auditLog.maxSizeMb", None),
+    (lambda: changed(on_aks(), cluster={"entra": None}), {"cluster": {"entra": True}}, "cluster.entra", None),
     (on_aks, {"backups": {"oldVersionDays": 1}}, "backups.oldVersionDays", None),
     (on_aks, {"backups": {"bucket": "another"}}, "backups.bucket", None),
     (on_aks, {"backups": {"tokenStore": {"kind": "none"}}}, "backups.tokenStore.kind", "backups.tokenStore"),
@@ -76,6 +82,8 @@ ROUTINE = [
     (on_aks, nodes(pools={"workers": {"count": 9}, "servers": {"count": 5}, "gpu": {"roles": ["worker"]}})),
     (on_aks, nodes(ami="ami-0fff", pools={"servers": {"roles": ["controlPlane", "etcd"]}})),
     (on_aks, {"backups": {"retention": 50, "oldVersionDays": 90, "intervalHours": 4}}),
+    (on_aks, {"backups": {"intervalHours": 12}, "cluster": {"logAnalytics": {"workspaceLocation": "eastus2"}}}),
+    (on_aks, flux(sync={"values": {"kustomizationlist": [{"spec": {"path": "more"}}]}})),
     (on_aks, {"downstream": {"edge": {}, "apps": {"bindings": None, "description": "New"}}}),
     (on_aks, {"rancher": {"replicas": 1}, "cluster": {"userPools": {"more": {}}, "systemPool": {"maxCount": 9}}}),
     (on_aks, flux(interval="1m", path="./clusters/prod/apps/", url="git@git.example.com:platform/fleet.git")),
@@ -134,7 +142,9 @@ def test_the_downstream_stack_alone_guards_its_snapshots(tmp_path):
 
 def test_a_new_bucket_may_be_in_another_region_while_the_tokens_stay(tmp_path):
     moved = {"region": "eu-west-1", "bucket": "in-europe"}
-    assert refusals(changes(tmp_path, on_aks(), backups=moved), "backups.bucket") == {"backups.tokenStore.region": None}
+    assert refusals(changes(tmp_path, on_aks(), backups=moved), "backups.bucket") == {
+        "backups.tokenStore.region": "backups.tokenStore.region"
+    }
     moved["tokenStore"] = {"kind": "parameterStore", "region": "us-east-1"}
     assert refusals(changes(tmp_path, on_aks(), backups=moved), "backups.bucket") == {}
 
@@ -160,10 +170,44 @@ def test_a_restart_is_put_in_words_under_the_clusters_step(tmp_path):
     assert change.words == "restarts RKE2 on every node, 20% of workers at a time"
 
 
-def test_address_ranges_change_freely_until_there_are_nodes(tmp_path):
+def test_a_cluster_that_no_run_has_seen_with_nodes_changes_its_ranges_with_consent(tmp_path):
     outputs = deployed(load(tmp_path, on_aks())) | {"kubeconfigs": {}}
     edited = load(tmp_path, changed(on_aks(), **apps(network={"clusterCidr": "10.1.0.0/16"})))
-    assert refusals(guard.changes(edited, PROD, outputs, {})) == {}
+    found, setting = guard.changes(edited, PROD, outputs, {}), "downstream.apps.network.clusterCidr"
+    assert (refusals(found), refusals(found, setting)) == ({setting: setting}, {})
+
+
+def test_a_further_kustomization_is_lost_only_with_consent(tmp_path):
+    config = changed(on_aks(), **flux(sync={"values": {"kustomizationlist": [{"spec": {"path": "more"}}]}}))
+    assert list(refusals(changes(tmp_path, config, **flux(sync=None)))) == [f"{FLUX}.path"]
+
+
+@pytest.mark.parametrize(("path", "refused"), [("clusters/a", []), ("clusters/b", ["gitops.local.flux.path"])])
+def test_the_move_to_flux_2_hides_no_other_path(tmp_path, path, refused):
+    first = example("flux-v1", gitops={"local": {"flux": {"path": "clusters/a"}}})
+    source = {key: first["gitops"]["local"]["flux"][key] for key in ("url", "knownHosts")}
+    second = changed(first, versions={"flux": "2.18.3"}) | {"gitops": {"local": {"flux": source | {"path": path}}}}
+    outputs = deployed(load(tmp_path, first))
+    assert list(refusals(guard.changes(load(tmp_path, second), PROD, outputs, {}))) == refused
+
+
+def test_from_1_36_naming_an_ingress_controller_needs_consent_and_the_upgrade_does_not(tmp_path):
+    newer = {"versions": {"downstream": "v1.36.1+rke2r1", "rancher": "2.15.0"}}
+    config = changed(on_existing(), **apps(ingress=None))
+    assert refusals(changes(tmp_path, config, **newer)) == {}
+    found = changes(tmp_path, changed(config, **newer), **apps(ingress="ingress-nginx"))
+    assert list(refusals(found)) == ["downstream.apps.ingress"]
+
+
+@pytest.mark.parametrize(("region", "refused"), [("us-east-1", []), ("eu-west-1", ["backups.tokenStore.region"])])
+def test_a_first_bucket_moves_the_tokens_only_with_consent(tmp_path, region, refused):
+    config = changed(on_rke2(), backups=None, downstream={"apps": {}}, versions={"downstream": "v1.34.9+rke2r1"})
+    assert list(refusals(changes(tmp_path, config, backups={"region": region}))) == refused
+
+
+def test_leaving_acme_is_no_consent_to_uninstall_cert_manager(tmp_path):
+    found = changes(tmp_path, example("acme"), rancher={"tls": None})
+    assert found and not any(fnmatchcase("rancher.cert-manager", one) for change in found for one in change.covers)
 
 
 @pytest.mark.parametrize(
@@ -176,7 +220,7 @@ def test_address_ranges_change_freely_until_there_are_nodes(tmp_path):
         (on_rke2, {"backups": None, "cluster": {"network": {"singleNatGateway": True}}}),
         (on_aks, {"downstream": {"apps": None}, "gitops": None}),
         (lambda: example("flux-v1"), {"gitops": {"local": {"flux": {"stopped": True}}}}),
-        (lambda: example("acme"), {"rancher": {"dns": None, "tls": None}}),
+        (lambda: example("acme"), {"rancher": {"dns": {"record": False}}}),
         (lambda: example("acme"), {"rancher": {"tls": {"certManager": {"install": False}}}}),
         (lambda: changed(on_rke2(), disposable=True), {"disposable": False}),
     ],

@@ -356,6 +356,7 @@ class AksSettings(CommonClusterSettings):
         AksEntra | None,
         _or_true(AksEntra),
         cannot_change("Azure cannot turn Entra ID off again", "destroy the cluster first", REMOVED),
+        needs_consent("turns on Entra ID, which Azure cannot turn off again", ADDED),
     ] = Field(default=None, description="Sign-in with Entra ID.")
     workload_identity: Annotated[bool, needs_consent("stops pods from signing in to Azure", OFF)] = Field(
         default=False, description="Let pods sign in to Azure as their service account."

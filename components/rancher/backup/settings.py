@@ -2,15 +2,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...backups.settings import SnapshotSchedule
-from ...effects import LOWER, When, needs_consent, routine
+from ...backups.settings import SHORTER_HISTORY, SnapshotSchedule
+from ...effects import LOWER, When, needs_consent
 from ...kube.chart import ChartSettings
 
 
 class RancherBackupSettings(SnapshotSchedule, ChartSettings):
     """Encrypted backups of Rancher's own data, in the bucket of the backups layer."""
 
-    interval_hours: Annotated[int, routine("changes how far back the kept backups reach")] = Field(
+    interval_hours: Annotated[int, SHORTER_HISTORY] = Field(
         default=6, description="Hours between backups. Must divide a day."
     )
     retention: Annotated[int, needs_consent("deletes the oldest backups of Rancher's data", LOWER)] = Field(

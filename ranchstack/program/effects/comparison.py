@@ -1,7 +1,7 @@
 """Turns the differences between a part's last snapshot and today's settings into changes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic.fields import FieldInfo
@@ -12,7 +12,7 @@ from ranchstack.components.settings import Settings
 from ..layers import Part, StackId
 from ..settings import LOCAL, EnvironmentSettings
 from .change import Change
-from .snapshot import WRITTEN, Snapshot, compared_as, is_digest, is_same, snapshot
+from .snapshot import DEFAULT_STORE, WRITTEN, Snapshot, compared_as, is_digest, is_same, snapshot
 from .steps import step_of
 
 _LONGEST_VALUE = 80
@@ -34,6 +34,8 @@ class Comparison:
     """Today's, from `with_defaults`."""
     stack: StackId
     part: Part
+    has_run: bool
+    """False for a cluster that no run has seen with nodes. They may have joined since."""
 
     def changes(self, before: Snapshot) -> list[Change]:
         now, protected = (
@@ -47,8 +49,11 @@ class Comparison:
         return [self._change(difference, protected) for difference in found]
 
     def _differences(self, before: Snapshot, now: Snapshot) -> Iterator[_Difference]:
+        if (backups := self.settings.backups) and now.get("backups") and (store := before.get(DEFAULT_STORE)):
+            info, new = type(backups).model_fields["token_store"], now["backups"]["tokenStore"]
+            yield from _setting("backups.tokenStore", info, backups.token_store, store, new, "")
         for key in now:
-            if key in before:
+            if key in before and key != DEFAULT_STORE:
                 value, path, name = getattr(self.settings, key), key, ""
                 if key == self.part.layer and (cluster := self.part.cluster):
                     value, path, name = value.get(cluster), str(self.part), cluster
@@ -56,6 +61,9 @@ class Comparison:
 
     def _change(self, difference: _Difference, protected: bool) -> Change:
         rule, names = difference.rule, self._names(difference)
+        if rule.effect is Effect.FIXED and not self.has_run and difference.setting.startswith(str(self.part)):
+            harm = f"is safe only if no node has joined yet: {rule.words}"
+            rule = replace(rule, effect=Effect.CONSENT, words=harm, way_out="")
         consent = (rule.consent or difference.setting).format_map(names)
         # A cluster's gitops cannot stay without it, so its consent is enough.
         if difference.setting == f"gitops.{self.part.cluster}" and self.part.cluster not in (
@@ -86,8 +94,10 @@ class Comparison:
         }
 
 
-def _setting(path: str, info: FieldInfo, value: Any, old: Any, new: Any, name: str) -> Iterator[_Difference]:
-    """`value` is the setting as its model has it today. `old` and `new` are from snapshots."""
+def _setting(
+    path: str, info: FieldInfo, value: Any, old: Any, new: Any, name: str, sections: tuple[Any, Any] = (None, None)
+) -> Iterator[_Difference]:
+    """`value` is the setting as its model has it today. `old` and `new` are from snapshots, and so are `sections`."""
     if is_same(old, new):
         return
     if isinstance(value, dict) and isinstance(old, dict) and isinstance(new, dict):
@@ -96,18 +106,22 @@ def _setting(path: str, info: FieldInfo, value: Any, old: Any, new: Any, name: s
         return
     is_section = isinstance(value, Settings) and isinstance(old, dict)
     is_new_kind = is_section and kinds_differ(old, new)
-    if rule := next((rule for rule in rules_of(info) if rule.when.holds(old, new)), None):
+    fitting = (rule for rule in rules_of(info) if rule.when.holds(*(sections if rule.when.on_section else (old, new))))
+    if rule := next(fitting, None):
         yield _Difference(path + _tag(value) if is_new_kind else path, rule, old, new, name)
+        # A move between kinds that needs no consent must not carry along an edit that does.
+        if is_new_kind and rule.effect is Effect.RESTART:
+            yield from (one for one in _section(path, value, old, new, name) if one.rule.effect is Effect.CONSENT)
     elif is_section and not is_new_kind:
         yield from _section(path, value, old, new, name)
 
 
 def _section(path: str, settings: Settings, old: Snapshot, new: Snapshot, name: str) -> Iterator[_Difference]:
     for attribute, info in type(settings).model_fields.items():
-        key = str(info.alias)
+        key, value = str(info.alias), getattr(settings, attribute)
         if key not in old or key not in new or _is_left_to_default(key, info, old, new):
             continue
-        for found in _setting(f"{path}.{key}", info, getattr(settings, attribute), old[key], new[key], name):
+        for found in _setting(f"{path}.{key}", info, value, old[key], new[key], name, (old, new)):
             other = found.rule.unless if found.rule in rules_of(info) else None
             if not (other and other in old and not is_same(old[other], new[other])):
                 yield found

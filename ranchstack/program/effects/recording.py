@@ -8,7 +8,7 @@ from ranchstack.components.errors import Waiting
 from ..fingerprint import Registrations
 from ..wiring import Wiring
 from .record import APPLIED, Record, as_output, current, from_variable, has_run, last_applied
-from .snapshot import WRITTEN, Snapshot, is_digest
+from .snapshot import DEFAULT_STORE, WRITTEN, Snapshot, is_digest
 
 
 def record_settings(wiring: Wiring, registrations: Registrations) -> None:
@@ -47,7 +47,7 @@ def _with_removed(new: Snapshot, old: Snapshot) -> Snapshot:
     """A run that stops deletes nothing, so each section that it lacked is still deployed."""
     kept = dict(new)
     for key, section in old.items():
-        if isinstance(section, dict):
+        if isinstance(section, dict) and key != DEFAULT_STORE:
             if new.get(key) is None:
                 kept[key] = section
             elif isinstance(new[key], dict) and not kinds_differ(section, new[key]):

@@ -7,11 +7,12 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from ranchstack.components.backups.settings import BackupSettings, NoTokenStore
+from ranchstack.components.cluster.aks.settings import AksSettings
 from ranchstack.components.effects import ALWAYS, KIND, ROUTINE, ComparedAs, Effect, rules_of
 from ranchstack.components.naming import physical_name
 from ranchstack.components.rancher.existing import ExistingRancherSettings
 from ranchstack.components.rancher.settings import RancherSettings
-from ranchstack.components.settings import Settings
+from ranchstack.components.settings import Settings, release_of
 
 from ..digests import digest
 from ..layers import Part
@@ -25,6 +26,10 @@ Snapshot = dict[str, Any]
 WRITTEN = "_written"
 """In each section, the names of the settings that were not left to their defaults."""
 
+DEFAULT_STORE = "defaultTokenStore"
+"""Where a downstream cluster's tokens are kept while there is no `backups` section to say so."""
+
+_FIRST_WITH_TRAEFIK = (1, 36)
 _UNTAGGED = {RancherSettings: "installed", ExistingRancherSettings: "existing"}
 
 
@@ -35,9 +40,30 @@ def with_defaults(settings: EnvironmentSettings, name_prefix: str) -> Environmen
         filled["backups"] = settings.backups.model_copy(
             update={"token_store": token_store(settings) or NoTokenStore(), **_place(settings.backups, name_prefix)}
         )
-    if (cluster := settings.cluster) and cluster.kind == "aks" and not cluster.dns_prefix:
-        filled["cluster"] = cluster.model_copy(update={"dns_prefix": physical_name(name_prefix, limit=54)})
+    if isinstance(settings.cluster, AksSettings):
+        filled["cluster"] = _aks(settings.cluster, name_prefix)
+    filled["downstream"] = {
+        name: cluster.model_copy(
+            update={"ingress": default_ingress(cluster.kubernetes_version or settings.versions.downstream)}
+        )
+        if cluster.kind == "rke2" and not cluster.ingress
+        else cluster
+        for name, cluster in settings.downstream.items()
+    }
     return settings.model_copy(update=filled)
+
+
+def default_ingress(version: str | None) -> str | None:
+    """Return RKE2's choice, or None where that depends on the version at which the cluster began."""
+    return "ingress-nginx" if version and release_of(version) < _FIRST_WITH_TRAEFIK else None
+
+
+def _aks(cluster: AksSettings, name_prefix: str) -> AksSettings:
+    logs = cluster.log_analytics
+    if logs and logs.workspace_location == cluster.location:
+        logs = logs.model_copy(update={"workspace_location": None})
+    prefix = cluster.dns_prefix or physical_name(name_prefix, limit=54)
+    return cluster.model_copy(update={"dns_prefix": prefix, "log_analytics": logs})
 
 
 def _place(backups: BackupSettings, name_prefix: str) -> dict[str, str]:
@@ -66,6 +92,8 @@ def snapshot(settings: EnvironmentSettings, part: Part) -> Snapshot:
     # These set the schedule of their own snapshots, and do so even when the backups layer has no stack left to object.
     if kind in ("rke2", "rke1"):
         found["backups"] = settings.backups and _section(settings.backups, skip="oldVersionDays")
+    if (part.layer, kind) == ("downstream", "rke2") and not settings.backups and (store := token_store(settings)):
+        found[DEFAULT_STORE] = _section(store)
     if kind != "existing" and not isinstance(own, ExistingRancherSettings):
         found["versions"] = versions_of(settings, part)
     return found

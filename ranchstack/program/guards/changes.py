@@ -17,14 +17,11 @@ from ..layers import StackId
 
 def changes(environment: Environment, stack: StackId, outputs: Mapping[str, Any], recovered: Record) -> list[Change]:
     """`outputs` are the stack's own."""
-    settings, found = with_defaults(environment.settings, environment.name_prefix), []
+    settings = with_defaults(environment.settings, environment.name_prefix)
+    found: list[Change] = []
     for part, (applied, *attempted) in last_applied(environment, stack, outputs, recovered).items():
-        comparison = Comparison(settings, stack, part)
-        own = {
-            change.setting: change
-            for change in comparison.changes(applied)
-            if change.effect is not Effect.FIXED or has_run(part, outputs)
-        }
+        comparison = Comparison(settings, stack, part, has_run(part, outputs))
+        own = {change.setting: change for change in comparison.changes(applied)}
         # What a failed run tried may be in effect. Going back from it can need consent, but must stay possible.
         for change in (change for earlier in attempted for change in comparison.changes(earlier) if change.consent):
             first = own.get(change.setting)

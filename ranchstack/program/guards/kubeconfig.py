@@ -1,7 +1,10 @@
 """An existing cluster is known only by a secret, so the record of applied settings cannot guard it."""
 
+import base64
+import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 from ranchstack.components.cluster.kubeconfigs import current_cluster
 from ranchstack.components.errors import Problem
@@ -19,9 +22,25 @@ def problems(environment: Environment, previous: Mapping[str, Any], allowed: Col
     if not (is_existing and old and new) or environment.settings.disposable or "kubeconfig" in allowed:
         return
     before, now = current_cluster(old), current_cluster(new)
-    # One cluster can get a new address, or a new CA. Both at once mean another cluster.
-    ca = before.get("certificate-authority-data")
-    if before["server"] != now["server"] and not (ca and ca == now.get("certificate-authority-data")):
+    if not _is_same_cluster(before, now):
         harm = SECRET_EFFECTS["kubeconfig"].words
-        edit = f"going from {before['server']} to {now['server']}"
+        edit = f"its server, {now['server']}, has another address or CA than the deployed one, so this"
         yield Problem("kubeconfig", f"{edit} {harm}. To go ahead, {how_to_give('kubeconfig')}.")
+
+
+def _is_same_cluster(before: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
+    """A cluster keeps its CA at a new address. A proxy has one CA for all its clusters, and a path for each."""
+    old, new = (urlsplit(cluster["server"]) for cluster in (before, now))
+    if old.path.rstrip("/") != new.path.rstrip("/"):
+        return False
+    if _authorities(before) and _authorities(now):
+        return not _authorities(before).isdisjoint(_authorities(now))
+    return bool(old.netloc == new.netloc)
+
+
+def _authorities(cluster: Mapping[str, Any]) -> set[bytes]:
+    try:
+        bundle = base64.b64decode(cluster.get("certificate-authority-data") or "")
+    except ValueError:
+        return set()
+    return {b"".join(body.split()) for body in re.findall(rb"-----BEGIN CERTIFICATE-----([^-]+)", bundle)}
