@@ -63,7 +63,8 @@ def resolve(text: str) -> tuple[Any, Doubt | None]:
 
 def _is_number(text: str) -> bool:
     """What is too large for Go's numbers is text, such as the commit 12e4567."""
-    digits = text.replace("_", "")
+    # After a leading point, Go takes an underscore only between digits.
+    digits = re.sub(r"(?<=\d)_(?=\d)" if text[0] == "." else "_", "", text)
     if _OTHER_BASE.fullmatch(digits):
         return -(2**63) <= int(digits, 0) < 2**64
     return math.isfinite(float(digits)) if _DECIMAL.fullmatch(digits) else bool(_NOT_FINITE.fullmatch(text))

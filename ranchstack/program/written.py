@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 from ranchstack.components.errors import Problem
@@ -66,6 +67,8 @@ def secret_paths(data: Any, path: str = "") -> Iterator[str]:
 
 def engine_text(value: Any) -> str:
     """Return a key's value as the engine hands it to the program: text as it is, and anything else as JSON."""
+    if isinstance(value, float):  # Go needs an exponent later than Python, and does not pad it
+        return f"{Decimal(repr(value)):f}" if abs(value) >= 1e-6 else repr(value).replace("e-0", "e-")
     return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 

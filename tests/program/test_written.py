@@ -1,9 +1,15 @@
 """The settings files mean to `check` what they mean to the engine, or are refused."""
 
+import json
+
 import pytest
 
 from ranchstack.automation import Project, Refused
 from ranchstack.components.reading import load_chart_yaml
+from ranchstack.program import interpreter
+from ranchstack.program.configured import configured_environment
+from ranchstack.program.layers import StackId
+from ranchstack.program.written import engine_text
 from tests.support.settings import ROOT, sample, write_project
 
 DEV = (ROOT / "Pulumi.dev.yaml").read_text()
@@ -191,3 +197,16 @@ def test_a_misspelt_source_of_promotion_is_refused(tmp_path):
 def test_what_no_provider_could_take_is_refused(tmp_path, values, words):
     [message] = refused(with_values(tmp_path, values)).values()
     assert words in message
+
+
+def test_a_setting_from_esc_is_refused_under_our_commands_which_cannot_see_it(tmp_path, monkeypatch):
+    project = edited(tmp_path, new="environment: [shared]\n")
+    config = {key: engine_text(value) for key, value in project.written("dev").config.items()}
+    monkeypatch.setenv("PULUMI_CONFIG", json.dumps(config | {"ranchstack:keyLifeDays": "30"}))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("pulumi.get_project", lambda: "platform")
+    monkeypatch.delenv(interpreter.VARIABLE, raising=False)
+    assert configured_environment(StackId("dev")).settings.key_life_days == 30
+    monkeypatch.setenv(interpreter.VARIABLE, "python")
+    with pytest.raises(Refused, match=r"^Refused:\n  keyLifeDays: comes from an ESC environment[^\n]*$"):
+        configured_environment(StackId("dev"))
