@@ -31,6 +31,10 @@ _TOO_DEEP = f"its values are nested deeper than the limit of {MAX_DEPTH} levels.
 _NOT_UNICODE = "it holds half of a surrogate pair, which is no character. Write the character itself."
 
 
+class OverLimit(ValueError):
+    """The text is past one of the limits, whether or not it is valid."""
+
+
 @dataclass
 class Document:
     value: Any = None
@@ -68,11 +72,11 @@ def load_json(text: str, *, max_bytes: int = MAX_BYTES, max_values: int = MAX_VA
     require_small(text, max_bytes)
     # Counted before any is built. A comma inside a text counts too.
     if sum(map(text.count, ",[{")) > max_values:
-        raise ValueError(f"it holds more than the limit of {max_values} values. Use fewer.")
+        raise OverLimit(f"it holds more than the limit of {max_values} values. Use fewer.")
     try:
         value = json.loads(text)
     except RecursionError:
-        raise ValueError(_TOO_DEEP) from None
+        raise OverLimit(_TOO_DEEP) from None
     level = [value]
     for _ in range(MAX_DEPTH + 1):
         if any(isinstance(one, str) and _SURROGATE.search(one) for one in level):
@@ -80,13 +84,13 @@ def load_json(text: str, *, max_bytes: int = MAX_BYTES, max_values: int = MAX_VA
         maps = [[*one, *one.values()] for one in level if isinstance(one, dict)]
         level = [inner for one in (*level, *maps) if isinstance(one, list) for inner in one]
     if level:
-        raise ValueError(_TOO_DEEP)
+        raise OverLimit(_TOO_DEEP)
     return value
 
 
 def require_small(text: str, max_bytes: int = MAX_BYTES) -> None:
     if len(text) > max_bytes:
-        raise ValueError(f"it is larger than the limit of {max_bytes // 1024} KiB.")
+        raise OverLimit(f"it is larger than the limit of {max_bytes // 1024} KiB.")
 
 
 def _documents(text: str) -> list[Document]:
@@ -96,9 +100,12 @@ def _documents(text: str) -> list[Document]:
     try:
         return list(_Builder(text).documents())
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # libyaml's own limit, which it can meet as it reads ahead
+            raise OverLimit(_TOO_DEEP) from None
         # The library's own text quotes the lines around the fault, which may hold a secret.
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ValueError(f"line {line} is not valid YAML: {error.problem}.") from None
+        line, index = (error.problem_mark.line, error.problem_mark.index) if error.problem_mark else (0, 0)
+        fault = "it has a tab. Indent with spaces" if text[index : index + 1] == "\t" else error.problem
+        raise ValueError(f"line {line + 1} is not valid YAML: {fault}.") from None
     except yaml.YAMLError:
         raise ValueError("this is not plain YAML text. Remove its control characters.") from None
 
@@ -131,7 +138,7 @@ class _Builder:
 
     def _node(self, event: Any, place: Place) -> Any:
         if len(place) > MAX_DEPTH:
-            raise ValueError(_TOO_DEEP)
+            raise OverLimit(_TOO_DEEP)
         if isinstance(event, yaml.AliasEvent):
             if not (anchored := self._anchored.get(str(event.anchor))):
                 raise _invalid(event, "an alias names no anchor that ends before it. Quote text that starts with *")
@@ -181,13 +188,13 @@ class _Builder:
         self._values += values
         self._size += size
         if self._values > MAX_VALUES:
-            raise ValueError(f"with its aliases it holds more than the limit of {MAX_VALUES} values. Use fewer.")
+            raise OverLimit(f"with its aliases it holds more than the limit of {MAX_VALUES} values. Use fewer.")
         if self._size > MAX_EXPANDED_BYTES:
-            raise ValueError(f"with its aliases it is larger than the limit of {MAX_EXPANDED_BYTES // 1024} KiB.")
+            raise OverLimit(f"with its aliases it is larger than the limit of {MAX_EXPANDED_BYTES // 1024} KiB.")
 
     def _expanded(self, node: Any, place: Place) -> Any:
         if len(place) > MAX_DEPTH:
-            raise ValueError(_TOO_DEEP)
+            raise OverLimit(_TOO_DEEP)
         if isinstance(node, list):
             return [self._expanded(item, (*place, index)) for index, item in enumerate(node)]
         if isinstance(node, dict):

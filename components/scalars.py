@@ -39,6 +39,7 @@ class Doubt(Enum):
         "text for true. Write true or false. Put it in quotes if it is text."
     )
     EMPTY = "has no value. Indent its value under it, write {} for a section's defaults, or remove the key."
+    SPACE = "has a no-break space after a colon, so its key and value are read as one text. Type a plain space."
     KEY = "is a key that is not read as the text that is written. Put it in quotes."
 
 
@@ -50,6 +51,8 @@ def resolve(text: str) -> tuple[Any, Doubt | None]:
         return _CONSTANTS[text], None
     if text in _SWITCHES:
         return text, Doubt.SWITCH
+    if ":\N{NO-BREAK SPACE}" in text:
+        return text, Doubt.SPACE
     if text[0] not in "+-.0123456789":
         return text, None
     if (

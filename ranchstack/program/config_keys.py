@@ -1,5 +1,6 @@
 """The keys of Pulumi's config: which are ours, and which were meant to be."""
 
+import re
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher, get_close_matches
 from typing import Any
@@ -10,6 +11,7 @@ from .settings import NAMESPACE, SECRETS, EnvironmentSettings
 
 PREFIX = f"{NAMESPACE}:"
 NAMES = [*(str(known.alias) for known in EnvironmentSettings.model_fields.values()), *SECRETS]
+_BY_LOWER_CASE = {name.lower(): name for name in NAMES}
 # How alike two names are, from 0 to 1. One or two slips in our namespace leave it above the first.
 _MISSPELT, _SIMILAR = 0.8, 0.5
 
@@ -25,15 +27,18 @@ def near_misses(keys: Iterable[str], project: str, *, has_own_code: bool) -> Ite
         namespace, _, name = full_key(key, project).partition(":")
         if namespace == NAMESPACE:
             continue
+        # As in ranchstack.backups, or a map of settings under the bare key ranchstack.
+        bare = re.sub(rf"^{NAMESPACE}([\W_]|$)", "", name.lower())
         if namespace == project:
-            is_ours = name.lower().startswith(NAMESPACE) or get_close_matches(name, NAMES, 1, _MISSPELT)
-            missed = bool(is_ours) or not has_own_code
+            missed = not has_own_code or not bare or bare in _BY_LOWER_CASE
         else:
             likeness = SequenceMatcher(None, namespace.lower(), NAMESPACE).ratio()
             missed = likeness >= (_SIMILAR if name in NAMES else _MISSPELT)
         if missed:
-            meant = name[len(NAMESPACE) + 1 :] if name.lower().startswith(NAMESPACE) else name
-            yield Problem(key, f"ranchstack does not read this key. Write it as {PREFIX}{meant or 'NAME'}.")
+            nearest = get_close_matches(bare, _BY_LOWER_CASE, 1, _MISSPELT)
+            meant = _BY_LOWER_CASE[nearest[0]] if nearest else None
+            fix = f"Write it as {PREFIX}{meant}." if meant else f"Its keys are {PREFIX}NAME. Correct it or remove it."
+            yield Problem(key, f"ranchstack does not read this key. {fix}")
 
 
 def overindented(data: Any) -> Iterator[Problem]:

@@ -44,11 +44,13 @@ def test_a_near_miss_of_the_namespace_is_refused(tmp_path, key):
 
 
 def test_other_namespaces_are_left_alone_and_the_projects_own_is_for_its_own_code(tmp_path):
-    others = "  rancher2:insecure: 030\n  kubernetes:cluster: a\n  aws:region: no\n  team: blue\n"
+    others = "  rancher2:insecure: 030\n  kubernetes:cluster: a\n  aws:region: no\n  rancherUrl: a\n  version: b\n"
     project = edited(tmp_path, new=others)
-    assert refused(project).keys() == {"team"}
+    assert refused(project).keys() == {"rancherUrl", "version"}
     project.program.write_text(project.program.read_text() + "print()")
     assert project.load("dev").settings.backups
+    project.settings_file("dev").write_text(DEV.replace("ranchstack:backups", "Backups"))
+    assert "Write it as ranchstack:backups" in refused(project)["Backups"]
 
 
 @pytest.mark.parametrize(
@@ -58,6 +60,8 @@ def test_other_namespaces_are_left_alone_and_the_projects_own_is_for_its_own_cod
         (BACKUPS, "  ranchstack:backups: null\n", "backups", "has no value"),
         (HOST, f"{HOST}    backup:\n", "rancher.backup", "has no value"),
         ("", "ranchstack:keyLifeDays: 30\n", "ranchstack:keyLifeDays", "outside config"),
+        ("source: generated", "source:\xa0generated", "rancher.tls", "no-break space"),
+        ("    retention", "\tretention", "Pulumi.dev.yaml", "Indent with spaces"),
         ("", "retention: 30\n", "retention", "outside config"),
         (HOST, f"{HOST}    values:\n      ranchstack:keyLifeDays: 30\n", "ranchstack:keyLifeDays", "inside the key"),
         ("", "  ranchstack:config:layout: split\n", "ranchstack:config:layout", "set already"),

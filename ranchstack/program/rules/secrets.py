@@ -10,6 +10,7 @@ from ranchstack.components.downstream.settings import ProvisionedSettings
 from ranchstack.components.errors import Problem
 from ranchstack.components.gitops.harness.settings import HarnessSettings
 from ranchstack.components.kube.chart import ChartSettings
+from ranchstack.components.reading import OverLimit, load_all_yaml
 
 from .. import plain_secrets
 from ..parsing import Parsed
@@ -38,12 +39,7 @@ def _in_field(settings: BaseModel, name: str, path: str) -> Iterator[Problem]:
     value = getattr(settings, name)
     match settings, name:
         case ProvisionedSettings(), "additional_manifest":
-            if found := list(plain_secrets.in_manifest(value or "")):
-                yield Problem(
-                    path,
-                    f"it holds a secret ({', '.join(found)}), which {_HARM}. Move that to the secret "
-                    f"secretManifests, under this cluster's name: {how_to_set('secretManifests')}.",
-                )
+            yield from _in_manifest(value or "", path)
         case ChartSettings(), "values":
             yield from _refused(value, path, f"Move it to the secret secretValues: {how_to_set('secretValues')}.")
         case HarnessSettings(), "env":
@@ -53,6 +49,22 @@ def _in_field(settings: BaseModel, name: str, path: str) -> Iterator[Problem]:
             yield from _refused(value, path, "Put it in a file on the nodes, and use the flag that names a file.")
         case _:
             yield from _within(value, path)
+
+
+def _in_manifest(text: str, path: str) -> Iterator[Problem]:
+    try:
+        load_all_yaml(text)
+    except OverLimit as error:
+        yield Problem(path, str(error))
+        return
+    except ValueError:  # Kubernetes reads more than YAML, such as a stream of JSON objects
+        pass
+    if found := list(plain_secrets.in_manifest(text)):
+        yield Problem(
+            path,
+            f"it holds a secret ({', '.join(found)}), which {_HARM}. Move that to the secret "
+            f"secretManifests, under this cluster's name: {how_to_set('secretManifests')}.",
+        )
 
 
 def _refused(value: Any, path: str, fix: str) -> Iterator[Problem]:
