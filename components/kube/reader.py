@@ -21,6 +21,7 @@ EVENT = create_namespaced_resource("", "v1", "Event", "events")
 DEPLOYMENT = create_namespaced_resource("apps", "v1", "Deployment", "deployments")
 STATEFUL_SET = create_namespaced_resource("apps", "v1", "StatefulSet", "statefulsets")
 DAEMON_SET = create_namespaced_resource("apps", "v1", "DaemonSet", "daemonsets")
+AUTOSCALER = create_namespaced_resource("autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers")
 INGRESS = create_namespaced_resource("networking.k8s.io", "v1", "Ingress", "ingresses")
 
 

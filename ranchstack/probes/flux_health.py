@@ -44,7 +44,7 @@ def _failure(live: Object) -> str | None:
         passing = ready.get("reason") in _PASSING or _NO_ARTIFACT_YET in message
         return None if passing and not has_lasted(ready, live, GRACE) else message or str(ready.get("reason"))
     # Every attempt begins by setting Ready to Unknown, and failing health checks keep it so until their timeout.
-    last = next(iter(status.get("history") or []), {})
+    last: Object = next(iter(status.get("history") or []), {})
     outcome, revision = last.get("lastReconciledStatus"), last.get("metadata", {}).get("revision")
     if outcome not in (None, "ReconciliationSucceeded") and revision == status.get("lastAttemptedRevision"):
         return f"its last attempt ended in {outcome}, and Flux is trying again"

@@ -23,7 +23,7 @@ from ranchstack.components.rancher.names import NAMESPACE
 from ranchstack.components.rancher.system_charts import WEBHOOK, require_cluster_api
 from ranchstack.program.health import Installed, Symptom, Verdict
 
-from .release_health import installed_symptoms
+from .release_health import installed_symptoms, rancher_symptoms
 from .snapshots import Outputs, key_of, rancher_api
 from .workload_health import pods_symptom, workload_symptom
 
@@ -133,7 +133,8 @@ class _Checks:
     async def _in_management(self, layer: str, installed: list[Installed]) -> Symptoms:
         try:
             async with reader.connect(self._outputs["kubeconfig"]) as cluster:
-                async for symptom in installed_symptoms(cluster, installed):
+                check = rancher_symptoms if layer == "rancher" else installed_symptoms
+                async for symptom in check(cluster, installed):
                     yield symptom
                 if layer == "cluster":
                     yield await self._ingress(cluster, installed)

@@ -2,6 +2,8 @@
 
 from collections.abc import AsyncIterator
 
+from lightkube.generic_resource import create_global_resource
+
 from ranchstack.components.kube.manifest import deployed_release, objects_in
 from ranchstack.components.kube.reader import NotFound, Object, Reader
 from ranchstack.components.kube.status import condition
@@ -11,6 +13,7 @@ from ranchstack.program.health import Installed, Symptom, Verdict
 from .flux_health import FLUX_KINDS, flux_symptom
 from .workload_health import WORKLOADS, workload_symptom
 
+RESTORE = create_global_resource("resources.cattle.io", "v1", "Restore", "restores")
 _KINDS = WORKLOADS | FLUX_KINDS
 
 
@@ -31,6 +34,25 @@ async def installed_symptoms(cluster: Reader, installed: list[Installed]) -> Asy
     for (kind, namespace), objects in declared.items():
         async for symptom in _compared(cluster, kind, namespace, objects):
             yield symptom
+
+
+async def rancher_symptoms(cluster: Reader, installed: list[Installed]) -> AsyncIterator[Symptom | None]:
+    """A Restore stops Rancher while it works, and to start it again meanwhile would spoil the restore."""
+    async for symptom in installed_symptoms(cluster, installed):
+        if symptom and symptom.verdict is Verdict.DRIFTED and (name := await _unfinished_restore(cluster)):
+            fix = f"Wait for it: `kubectl describe restore {name}` shows its progress."
+            yield Symptom(Verdict.FAILING, f"{symptom.message}, and Restore {name} has not finished", fix)
+        else:
+            yield symptom
+
+
+async def _unfinished_restore(cluster: Reader) -> str | None:
+    try:
+        restores = await cluster.find_global(RESTORE)
+    except NotFound:  # the operator is not installed
+        return None
+    unfinished = (one for one in restores if not one.get("status", {}).get("restoreCompletionTs"))
+    return next((one["metadata"]["name"] for one in unfinished), None)
 
 
 async def _compared(

@@ -24,7 +24,9 @@ async def workload_symptom(cluster: Reader, kind: str, live: Object, replicas: i
     else:
         wanted, ready = live["spec"]["replicas"], status.get("readyReplicas", 0)
         total, updated = status.get("replicas", 0), status.get("updatedReplicas", 0)
-        if wanted < (declared := 1 if replicas is None else replicas):
+        declared = 1 if replicas is None else replicas
+        # An autoscaler never goes down to 0, and does not start what someone has stopped.
+        if wanted < declared and not (wanted and await _is_autoscaled(cluster, kind, live)):
             return Symptom(Verdict.DRIFTED, f"{title} is scaled down to {wanted} of {declared} replicas")
     if wanted == ready == total == updated:
         return None
@@ -54,6 +56,12 @@ async def pods_symptom(cluster: Reader, namespace: str, label: str, value: str) 
     if not any(is_meant_to_run(pod) and condition(pod, "Ready").get("status") == "True" for pod in pods):
         return Symptom(Verdict.FAILING, f"namespace {namespace} has no Ready pod of {value}", fix)
     return None
+
+
+async def _is_autoscaled(cluster: Reader, kind: str, live: Object) -> bool:
+    scalers = await cluster.find(reader.AUTOSCALER, live["metadata"]["namespace"])
+    targets = (scaler["spec"]["scaleTargetRef"] for scaler in scalers)
+    return (kind, live["metadata"]["name"]) in ((target["kind"], target["name"]) for target in targets)
 
 
 def _is_stuck(pod: Object) -> bool:

@@ -15,14 +15,24 @@ from ranchstack.components.downstream.endpoints import Endpoint
 from ranchstack.components.kube import reader
 from ranchstack.components.rancher.backup.objects import BACKUP
 from ranchstack.probes.flux_health import FLUX_KINDS, flux_symptom
-from ranchstack.probes.release_health import installed_symptoms
+from ranchstack.probes.release_health import RESTORE, installed_symptoms, rancher_symptoms
 from ranchstack.probes.workload_health import WORKLOADS, pods_symptom, workload_symptom
 from ranchstack.program.health import Installed, Verdict
 from ranchstack.program.published import SNAPSHOTS
 from tests.support.in_process_rancher import URL, in_process_rancher
 
 NO_PATH = "kustomization path not found: stat /tmp/kustomization-1/apps: no such file or directory"
-KINDS = WORKLOADS | FLUX_KINDS | {"Pod": reader.POD, "Secret": reader.SECRET, "Backup": BACKUP}
+KINDS = (
+    WORKLOADS
+    | FLUX_KINDS
+    | {
+        "Pod": reader.POD,
+        "Secret": reader.SECRET,
+        "Backup": BACKUP,
+        "Restore": RESTORE,
+        "Autoscaler": reader.AUTOSCALER,
+    }
+)
 
 
 def ago(minutes):
@@ -74,6 +84,9 @@ class Cluster:
             raise reader.NotFound("no such kind")
         return [one for one in alike if (labels or {}).items() <= one["metadata"]["labels"].items()]
 
+    async def find_global(self, kind):
+        return await self.find(kind, "")
+
     async def get_global(self, kind, name):
         if found := await self.find(kind, ""):
             return found[0]
@@ -83,9 +96,9 @@ class Cluster:
         return ""
 
 
-def found_in(cluster, *installed):
+def found_in(cluster, *installed, check=installed_symptoms):
     async def collect():
-        return [(one.verdict, one.message) async for one in installed_symptoms(cluster, installed) if one]
+        return [(one.verdict, one.message) async for one in check(cluster, installed) if one]
 
     return asyncio.run(collect())
 
@@ -127,6 +140,23 @@ def test_only_fewer_replicas_than_the_chart_declares_are_reported(spec, running,
     cluster = Cluster(release("web", declared("Deployment", "web", **spec)), deployment("web", running))
     expected = [(Verdict.DRIFTED, f"Deployment ns/web is scaled down to {words} replicas")] if words else []
     assert found_in(cluster, Installed("Release", "ns", "web")) == expected
+
+
+@pytest.mark.parametrize(("target", "running", "reported"), [("web", 1, False), ("web", 0, True), ("other", 1, True)])
+def test_an_autoscaler_may_choose_fewer_replicas_but_not_none(target, running, reported):
+    scaler = thing("Autoscaler", "scaler", {"scaleTargetRef": {"kind": "Deployment", "name": target}})
+    cluster = Cluster(release("web", declared("Deployment", "web", replicas=3)), deployment("web", running), scaler)
+    assert bool(found_in(cluster, Installed("Release", "ns", "web"))) == reported
+
+
+@pytest.mark.parametrize(
+    ("status", "verdict"), [({}, Verdict.FAILING), ({"restoreCompletionTs": ago(1)}, Verdict.DRIFTED)]
+)
+def test_no_refresh_is_advised_for_a_rancher_that_a_restore_has_stopped(status, verdict):
+    wanted = release("rancher", declared("Deployment", "rancher", replicas=3))
+    cluster = Cluster(wanted, deployment("rancher", 0), thing("Restore", "back", **status))
+    [(found, message)] = found_in(cluster, Installed("Release", "ns", "rancher"), check=rancher_symptoms)
+    assert (found, "Restore back has not finished" in message) == (verdict, not status)
 
 
 def test_a_failing_backup_is_reported_though_the_operator_runs():

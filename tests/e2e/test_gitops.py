@@ -22,7 +22,7 @@ def on_local(**settings):
 
 @pytest.fixture(scope="module")
 def lab(open_lab):
-    both = changed(example("flux-v1"), **example("harness"))
+    both = changed(example("harness"), **example("flux-v1"))
     quick = on_local(flux={"syncTimeoutSeconds": 3}, harness={"minReadySeconds": 0})
     return open_lab(ENVIRONMENT, changed(both, gitops=quick))
 
@@ -114,7 +114,7 @@ def test_a_plain_switch_is_refused(lab, cluster):
     first = lab.config
     lab.config = changed(first, gitops=on_local(flux=None))
     lab.change(**example("flux-https"))
-    assert "stopped: true" in lab.run("up", status=2)[ENVIRONMENT]["error"]
+    assert "stopped: true" in lab.cli("up", ENVIRONMENT, "--sandbox", "--yes", "--json", status=2).stdout
     assert "flux-system" not in lab.kubectl(cluster, "get", "namespaces")
     lab.config = first
 
@@ -136,7 +136,7 @@ def test_without_the_upgrader_the_settings_choose_the_image(lab, cluster):
 def test_flux_2_comes_from_a_registry_and_signs_in_over_https(lab, cluster):
     lab.change(gitops=on_local(flux=None))
     lab.change(**example("flux-https"))
-    lab.run("up")
+    lab.run("up", "--allow", "gitops.local.flux.path")
     source = lab.get(cluster, "flux-system", "gitrepository", "flux-system")
     assert (source["spec"]["interval"], source["status"]["conditions"][0]["status"]) == ("1m", "True")
     login = lab.secret(cluster, "flux-system", source["spec"]["secretRef"]["name"])
