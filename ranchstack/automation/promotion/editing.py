@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Mapping
 
-from ruamel.yaml import YAML, CommentedMap
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
 
 from ranchstack.components.errors import Refused
 from ranchstack.program.settings import NAMESPACE

@@ -54,9 +54,9 @@ def safe_step(name: str, settings: EnvironmentSettings, running: Mapping[str, st
         key, reason = obstacle
         step.notes.append(f"{key} stays at {running[key]} for now: {reason}. Promote again after `up`.")
         step.versions[key] = running[key]
-    if (now := running.get(BACKUP_CHART)) and (chart := _backup_chart(step.versions["rancher"], now, source)):
+    if (before := running.get(BACKUP_CHART)) and (chart := _backup_chart(step.versions["rancher"], before, source)):
         step.versions[BACKUP_CHART] = chart
-        if chart != now and chart not in source.get(BACKUP_CHART, []):
+        if chart != before and chart not in source.get(BACKUP_CHART, []):
             consent = "" if has_run(BACKUP_CHART, chart, source) else f", so `up` will need `--allow {OVERRIDE}`"
             step.notes.append(f"{BACKUP_CHART} follows Rancher to {chart}, which has not run in the source{consent}.")
     return step
