@@ -3,12 +3,17 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import starmap
 from typing import Any
 
 from ranchstack.components.reading import load_all_yaml
 
 # Anchored at the end, so that passwordFile, secretName and existingSecret stay usable.
-_NAME = re.compile(r"(passw(or)?d|passphrase|token|(private|secret|secretaccess|api|license)key|clientsecret)$")
+_NAME = re.compile(
+    r"(passw(or)?d|passphrase|token|(private|secret|secretaccess|api|license)key|(client|credential)secret)$"
+)
+# As in the INI files of the vSphere and OpenStack cloud providers.
+_ASSIGNMENT = re.compile(r"""^[ \t]*([\w.-]+)[ \t]*=[ \t]*["']?([^\s"']+)""", re.MULTILINE)
 _CREDENTIAL = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY|://[^/\s:@]+:(?![$<{])[^/\s@]+@", re.IGNORECASE)
 _FLAG = re.compile(r"--?[\w.-]*(password|token)=(?P<value>.+)", re.IGNORECASE | re.DOTALL)
 # A variable, a template or a file's path only says where a secret is.
@@ -34,12 +39,14 @@ def places(value: Any, path: str, name: str = "", depth: int = 0) -> Iterator[st
             yield path
             return
         for key, inner in value.items():
+            if _is_safe_in_git(str(key), value):
+                continue
             # An environment variable is a name beside a value.
             yield from places(inner, f"{path}.{key}", str(value.get("name", key) if key == "value" else key), depth)
     elif isinstance(value, list):
         for index, inner in enumerate(value):
             yield from places(inner, f"{path}.{index}", "", depth)
-    elif _is_secret_value(name, str(value)) or (isinstance(value, str) and any(in_manifest(value, depth + 1))):
+    elif _is_secret_value(name, str(value)) or (isinstance(value, str) and _is_secret_file(value, depth)):
         yield path
 
 
@@ -62,6 +69,15 @@ def _parsed(text: str) -> list[Any] | None:
         with suppress(ValueError):
             return [one for one in load_all_yaml(text) if isinstance(one, dict | list)]
     return None
+
+
+def _is_safe_in_git(key: str, holder: Mapping[str, Any]) -> bool:
+    """A SealedSecret's data is encrypted. An ExternalSecret and Vault's annotations only say where a secret is."""
+    return key == "encryptedData" or (key == "secretKey" and "remoteRef" in holder) or "/agent-inject-" in key
+
+
+def _is_secret_file(text: str, depth: int) -> bool:
+    return any(starmap(_is_secret_value, _ASSIGNMENT.findall(text))) or any(in_manifest(text, depth + 1))
 
 
 def _is_secret_object(value: Mapping[str, Any]) -> bool:

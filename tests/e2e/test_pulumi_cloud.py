@@ -7,6 +7,7 @@ import pytest
 from ranchstack.automation import Project
 from ranchstack.automation.backend import Backend
 from ranchstack.automation.engine import Engine
+from ranchstack.automation.scratch import edited_copy
 from ranchstack.program.layers import StackId
 from tests.support.bare_engine import BareEngine
 from tests.support.pulumi_cloud import USER, PulumiCloud
@@ -90,4 +91,6 @@ def test_a_copy_of_a_state_can_be_refreshed_outside_its_organization(tmp_path):
     resources = [one | {"type": one["urn"].split("::")[2]} for one in (provider, reference)]
     backend = Backend(Project(project.folder), "dev", Engine(project.environ))
     backend.copy(StackId("dev"), {"version": 3, "deployment": {"resources": resources}}, "passphrase", {})
-    project.pulumi("preview", "--refresh", "--stack", "dev")
+    with edited_copy(backend, StackId("dev"), lambda state: None, refresh=True) as variables:
+        project.environ |= variables
+        project.pulumi("preview", "--refresh", "--stack", "dev")

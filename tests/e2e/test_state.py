@@ -38,7 +38,11 @@ def everything_in(folder):
 
 
 def steps(report):
-    return {one["stack"]: [f"{step['operation']} {step['name']}" for step in one["steps"]] for one in report["layers"]}
+    """Without those of the offline graph, which knows our program and not this one."""
+    return {
+        one["stack"]: [f"{step['operation']} {step['name']}" for step in one["steps"] if not step["offline"]]
+        for one in report["layers"]
+    }
 
 
 class TestPreviews:

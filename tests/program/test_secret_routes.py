@@ -54,8 +54,9 @@ def inputs(environment, name):
         f"kind: Secret\ndata: {{conf: !!binary {CANARY}}}",
         f"kind: HelmChartConfig\nspec:\n  valuesContent: |\n    vCenter:\n      password: {CANARY}\n",
         f"kind: Pod\nspec: {{containers: [{{env: [{{name: API_TOKEN, value: {CANARY}}}]}}]}}",
+        f'kind: ConfigMap\ndata:\n  cloud.conf: |\n    [Global]\n    password = "{CANARY}"\n',
     ],
-    ids=["yaml", "second", "json", "stream", "list", "typed-list", "merged", "tagged", "chart", "variable"],
+    ids=["yaml", "second", "json", "stream", "list", "typed-list", "merged", "tagged", "chart", "variable", "ini"],
 )
 def test_a_secret_in_the_additional_manifest_is_refused_and_not_repeated(tmp_path, text):
     found = problems(tmp_path, with_manifest(text))
@@ -71,7 +72,14 @@ type: kubernetes.io/service-account-token
 kind: Gateway
 spec: {listeners: [{tls: {certificateRefs: [{kind: Secret, name: tls}]}}]}
 ---
+kind: ExternalSecret
+spec: {data: [{secretKey: password, remoteRef: {key: database}}]}
+---
+kind: SealedSecret
+spec: {encryptedData: {password: AgBy3i4OJSWK}}
+---
 kind: Pod
+metadata: {annotations: {vault.hashicorp.com/agent-inject-secret-token: secret/data/app}}
 spec:
   automountServiceAccountToken: no
   containers:
