@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from ranchstack.components.kube.values import lookup
-from ranchstack.components.rancher.backup.releases import chart_major, known_release
+from ranchstack.components.rancher.backup.releases import chart_major, known_release, only_resource_set
 from ranchstack.policies.rule import Rule
 from ranchstack.policies.rules import backups as rules
 
@@ -83,5 +83,9 @@ def _bucket_lines(settings: EnvironmentSettings) -> str:
 def _operator_lines(settings: EnvironmentSettings) -> str:
     rancher = str(settings.versions.rancher)
     version = known_release(rancher) or f"{chart_major(rancher)}.X.Y+upA.B.C"
-    lines = f'`backup: {{}}` under `{NAMESPACE}:rancher` and `rancherBackup: "{version}"` under `{NAMESPACE}:versions`'
+    options = f"resourceSet: {only}" if (only := only_resource_set(rancher)) else ""
+    lines = (
+        f"`backup: {{{options}}}` under `{NAMESPACE}:rancher` and "
+        f'`rancherBackup: "{version}"` under `{NAMESPACE}:versions`'
+    )
     return lines if settings.backups else f"{lines}, and {_bucket_lines(settings)}"

@@ -7,6 +7,8 @@ from .settings import EnvironmentSettings
 # The secret output: for each cluster a list, oldest first, of `token`, `agentToken`, `clusterId` and `since`.
 # An entry that 0.2.0 wrote gets its `agentToken` from the next `up`, if its cluster still exists.
 SERVER_TOKENS = "serverTokens"
+# The clusters, removed ones too, whose tokens only that output has.
+UNKEPT_TOKENS = "unkeptServerTokens"
 # The resources that hold the key to Rancher's backups: in the state, and in the store.
 BACKUP_KEY, KEPT_BACKUP_KEY = "rancher.backup.key", "rancher.backup.kept-key"
 

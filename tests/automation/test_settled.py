@@ -10,7 +10,7 @@ from ranchstack.automation import Project, graph
 from ranchstack.automation.engine import EngineError
 from ranchstack.automation.settled import Settled
 from ranchstack.program import builders, fingerprint, layers
-from ranchstack.program.builders import token_stores
+from ranchstack.program.builders import server_tokens, token_stores
 from ranchstack.program.digests import upstream_digest
 from ranchstack.program.fingerprint import FINGERPRINTS, fingerprints, resources_digest
 from ranchstack.program.layers import StackId
@@ -320,7 +320,8 @@ def test_no_layer_reads_a_setting_that_its_fingerprint_leaves_out(monkeypatch):
     watch(Versions, "versions.")
     folders = property(noting("backup_folders", EnvironmentSettings.backup_folders.fget))
     monkeypatch.setattr(EnvironmentSettings, "backup_folders", folders)
-    monkeypatch.setattr(token_stores, "token_store", noting("token_store", token_stores.token_store))
+    for module in (token_stores, server_tokens):
+        monkeypatch.setattr(module, "token_store", noting("token_store", module.token_store))
     monkeypatch.setattr(builders, "gaps_of", noting("backup_gaps", builders.gaps_of))
     monkeypatch.setattr(graph, "build", watched)
     examples = Project(ROOT / "examples" / "settings")

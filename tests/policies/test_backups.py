@@ -28,6 +28,7 @@ def strict(name, **changes):
 
 UNRESTORABLE = {
     "no operator": (sample("prod", **NO_OPERATOR), [RANCHER]),
+    "no operator on an old rancher": (strict("private-registry", versions={"rancher": "2.10.3"}), [RANCHER]),
     "no bucket": (sample("prod", **NO_OPERATOR, **NO_BUCKET), [RANCHER, SNAPSHOTS]),
     "no store": (sample("prod", **YOUR_BUCKET), [TOKENS, KEY]),
     "store turned off": (sample("prod", backups={"tokenStore": {"kind": "none"}}), [TOKENS, KEY]),
@@ -83,6 +84,11 @@ def test_an_exemption_for_one_cluster_does_not_cover_another(tmp_path):
     exemption = {"rule": "offsite-snapshots", "resource": "downstream.batch.*", "reason": "It holds no data."}
     config = example("machine-pools", downstream={"apps": {}}, policyExemptions=[exemption])
     assert list(problems(tmp_path, config)) == [SNAPSHOTS]
+
+
+def test_a_resource_set_that_an_old_chart_lacks_is_refused(tmp_path):
+    config = example("rancher-backup", versions={"rancher": "2.10.3", "rancherBackup": "105.0.0+up6.0.0"})
+    assert "Set it to rancher-resource-set." in problems(tmp_path, config)["rancher.backup.resourceSet"]
 
 
 def test_an_operator_that_writes_to_no_bucket_is_no_backup(tmp_path):

@@ -27,3 +27,8 @@ def is_for(chart_version: str, rancher_version: str) -> bool:
 
 def known_release(rancher_version: str) -> str | None:
     return _KNOWN.get(release_of(rancher_version)[1])
+
+
+def only_resource_set(rancher_version: str) -> str | None:
+    """Return the one ResourceSet of the charts that predate the default."""
+    return "rancher-resource-set" if release_of(rancher_version) < (2, 11) else None

@@ -9,8 +9,8 @@ from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.consent import how_to_give
 from ranchstack.program.layers import Part, StackId
 from ranchstack.program.published import DOWNSTREAM, MANAGEMENT, RANCHER, SNAPSHOTS
-from ranchstack.program.settings import LOCAL, RANCHER_DATA
-from ranchstack.program.token_store import BACKUP_KEY, KEPT_BACKUP_KEY, SERVER_TOKENS
+from ranchstack.program.settings import LOCAL
+from ranchstack.program.token_store import BACKUP_KEY, KEPT_BACKUP_KEY, SERVER_TOKENS, UNKEPT_TOKENS
 
 from ..backend import merged
 from ..report import BackupTaken
@@ -20,6 +20,7 @@ from .needed import NeededBackup, back_up, is_waived, source_for
 from .taking import Servers
 
 _RKE2, _RKE1_OR_IMPORTED = "rancher2:index/clusterV2:ClusterV2", "rancher2:index/cluster:Cluster"
+_TOKEN_STORE = "downstream.serverTokens"
 _SERVER = "aws:ec2/instance:Instance"
 _RANCHER, _AKS, _SERVERS_PROVIDER = "rancher.rancher", "cluster.aks", "cluster.aws"
 
@@ -106,15 +107,15 @@ class LastBackups:
     def _only_copies(self) -> Iterator[Problem]:
         """Refuse to delete what the backups in the bucket need, if no store has a copy."""
         lost = {}
-        if BACKUP_KEY in self._going and KEPT_BACKUP_KEY not in self._held and RANCHER_DATA in self._sources:
+        if BACKUP_KEY in self._going and KEPT_BACKUP_KEY not in self._held:
             lost["rancher"] = BACKUP_KEY, "the key to Rancher's backups", "rancherBackupEncryption"
         # The output holds the tokens of removed clusters too, for as long as any cluster is left.
         if self._clusters and self._deleted.issuperset(self._clusters):
-            for name, cluster in self._clusters.items():
-                key = str(Part("downstream", cluster))
-                is_kept = any(other.startswith(f"{key}.server-token.") for other in self._held)
-                if not is_kept and cluster in self._sources and self._outputs.get(SERVER_TOKENS, {}).get(cluster):
-                    lost[key] = name, f"the server token of {cluster}", f"{SERVER_TOKENS}.{cluster}"
+            names = {cluster: name for name, cluster in self._clusters.items()}
+            for cluster, record in self._outputs.get(SERVER_TOKENS, {}).items():
+                if record and not self._has_kept_token(cluster):
+                    name = names.get(cluster) or list(self._clusters)[-1]
+                    lost[f"downstream.{cluster}"] = name, f"the server token of {cluster}", f"{SERVER_TOKENS}.{cluster}"
         for key, (name, what, output) in lost.items():
             if (consent := f"unkept:{key}") not in self._runner.options.allow:
                 save = f"ranchstack output {self._stacks[name].environment} {output} --show-secrets"
@@ -124,6 +125,12 @@ class LastBackups:
                     "`up` without this change and with a token store (docs/server-tokens.md), which keeps a copy. "
                     f"Or save what `{save}` prints, and {how_to_give(consent)}.",
                 )
+
+    def _has_kept_token(self, cluster: str) -> bool:
+        if cluster in self._clusters.values():
+            return f"downstream.{cluster}.server-token.1" in self._held
+        # The state forgot a removed cluster's entries in the store.
+        return _TOKEN_STORE in self._held and cluster not in self._outputs.get(UNKEPT_TOKENS, [])
 
     def _servers(self) -> Servers:
         provider = self._deployed[_SERVERS_PROVIDER]["inputs"]

@@ -4,6 +4,7 @@ Each token that a cluster has had is a resource, named by its place in the secre
 a preview do without Rancher, and a saved plan name a token that does not exist yet.
 """
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -19,7 +20,8 @@ from ranchstack.components.readiness import until
 from ranchstack.components.server_tokens.rancher import ClusterTokens, TokenWithheld, cluster_tokens, state_secret
 
 from ..layers import Part
-from ..token_store import SERVER_TOKENS
+from ..settings import EnvironmentSettings
+from ..token_store import SERVER_TOKENS, UNKEPT_TOKENS, token_store
 from ..wiring import Wiring
 from .token_stores import keep, keep_agent
 
@@ -34,6 +36,10 @@ async def keep_server_tokens(wiring: Wiring, part: Part, cluster: ManagedCluster
     # Clusters that are gone stay on record: their snapshots stay too, and there may be no store.
     if previous:
         wiring.exports.setdefault(SERVER_TOKENS, dict(previous))
+    if unkept := wiring.shared(
+        UNKEPT_TOKENS, lambda _: unkept_clusters(wiring.environment.settings, wiring.previous.values)
+    ):
+        wiring.export(UNKEPT_TOKENS, unkept)
     if wiring.environment.settings.downstream[name].kind != "rke2":
         return
     before: Record | None = previous.get(name)
@@ -49,6 +55,13 @@ async def keep_server_tokens(wiring: Wiring, part: Part, cluster: ManagedCluster
         keep(wiring, part, f"{part}.server-token.{number}", entry["token"])
         if "agentToken" in entry:
             keep_agent(wiring, part, f"{part}.agent-token.{number}", entry["token"], entry["agentToken"])
+
+
+def unkept_clusters(settings: EnvironmentSettings, previous: Mapping[str, Any]) -> list[str]:
+    """A store that is set later gets the tokens of the clusters in the settings, and not those of removed ones."""
+    ours = {name for name, cluster in settings.downstream.items() if cluster.kind == "rke2"}
+    before = set(previous.get(UNKEPT_TOKENS, []))
+    return sorted(before - ours if token_store(settings) else before | ours | set(previous.get(SERVER_TOKENS, {})))
 
 
 async def _current(name: str, cluster: ManagedCluster, rancher: RancherAccess, before: Record) -> Record:

@@ -4,6 +4,7 @@ from ranchstack.components.errors import Problem
 from ranchstack.components.kube.values import lookup
 from ranchstack.components.rancher.acme.settings import AcmeTls
 from ranchstack.components.rancher.backup import releases
+from ranchstack.components.rancher.backup.settings import RancherBackupSettings
 from ranchstack.components.rancher.settings import RancherSettings
 from ranchstack.components.settings import release_of
 
@@ -33,7 +34,7 @@ def problems(parsed: Parsed) -> Iterator[Problem]:
     if isinstance(rancher.tls, AcmeTls):
         yield from _acme(parsed, rancher.tls)
     if rancher.backup:
-        yield from _backup(parsed)
+        yield from _backup(parsed, rancher.backup)
     yield from _registry(parsed, rancher)
 
 
@@ -64,11 +65,17 @@ def _acme(parsed: Parsed, tls: AcmeTls) -> Iterator[Problem]:
             yield Problem("cluster.podsUseNodeRole", cure)
 
 
-def _backup(parsed: Parsed) -> Iterator[Problem]:
+def _backup(parsed: Parsed, backup: RancherBackupSettings) -> Iterator[Problem]:
     versions = parsed.settings.versions
     if parsed.settings.backups is None:
         yield Problem("backups", "is required by rancher.backup, which writes to its bucket. Set it.")
     yield from needs.version(parsed, "rancher_backup", "109.0.1+up10.0.1")
+    only = versions.rancher and releases.only_resource_set(versions.rancher)
+    if only and backup.resource_set in (f"{only}-full", f"{only}-basic"):
+        fix = f"Set it to {only}."
+        yield Problem(
+            "rancher.backup.resourceSet", f"the chart for Rancher {versions.rancher} lacks {backup.resource_set}. {fix}"
+        )
     if versions.rancher and versions.rancher_backup and not releases.is_for(versions.rancher_backup, versions.rancher):
         fix = f"Use a {releases.chart_major(versions.rancher)}.x chart."
         yield Problem(

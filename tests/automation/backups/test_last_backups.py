@@ -9,6 +9,7 @@ from ranchstack.automation.backups.before_update import BeforeUpdate
 from ranchstack.automation.backups.last_backups import LastBackups
 from ranchstack.automation.report import Step
 from ranchstack.automation.state import name_of, outputs_of, revealed, root_of
+from ranchstack.program.builders.server_tokens import unkept_clusters
 from ranchstack.program.layers import StackId
 from tests.support.settings import changed, write_project
 from tests.support.stored_state import load
@@ -128,13 +129,14 @@ def test_with_no_bucket_or_a_failed_backup_only_consent_by_name_goes_ahead():
     assert consents(stored.destroy()) == ["no-backup:downstream.apps", "no-backup:rancher"]
     with pytest.raises(Refused):
         stored.destroy().run()
-    stored.options = RunOptions(allow=consents(stored.destroy()))
+    stored.options = RunOptions(allow=[SAVED_KEY, *consents(stored.destroy())])
     assert sources(stored.destroy()) == []
 
 
 def test_the_only_copy_of_the_key_to_ranchers_backups_is_not_deleted_unasked(tmp_path):
     stored = Stored("0.2.0-split-aks", "no-backup:rancher", KEY)
     assert consents(stored.destroy()) == [SAVED_KEY]
+    del outputs_of(stored.states[StackId("prod", "backups")])["backupFolders"]["local-rancher"]  # that layer ran first
     assert consents(stored.up(tmp_path, "delete", KEY, rancher={"backup": None})) == [SAVED_KEY]
 
     kept = {"type": "aws:ssm/parameter:Parameter", "urn": "::rancher.backup.kept-key"}
@@ -151,3 +153,19 @@ def test_the_only_copy_of_a_server_token_is_not_deleted_unasked(tmp_path):
     assert consents(stored.destroy()) == ["unkept:downstream.apps"]
     # The other cluster stays, and with it the output.
     assert stored.up(tmp_path, "delete", APPS, downstream={"apps": None}, gitops=None).problems == []
+
+
+@pytest.mark.parametrize(
+    ("stores", "asked"),
+    [([None, "none"], True), (["none", None], True), ([None, None], False)],
+    ids=["no store now", "a store came later", "always a store"],
+)
+def test_the_token_of_a_cluster_that_was_removed_earlier_is_not_deleted_unasked(tmp_path, stores, asked):
+    stored = Stored("0.2.0-split-aks", SAVED_KEY, "unkept:downstream.apps")
+    outputs = root_of(stored.states[StackId("prod", "downstream")])["outputs"]
+    outputs["serverTokens"]["old"] = outputs["serverTokens"]["apps"]
+    for store, clusters in zip(stores, [{"old": {}}, {}], strict=True):
+        config = changed(stored.config, backups={"tokenStore": store and {"kind": store}}, downstream=clusters)
+        settings = Project(write_project(tmp_path, prod=config)).load("prod").settings
+        outputs["unkeptServerTokens"] = unkept_clusters(settings, outputs)
+    assert consents(stored.destroy()) == (["unkept:downstream.old"] if asked else [])
