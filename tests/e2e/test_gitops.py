@@ -151,7 +151,7 @@ def test_flux_2_comes_from_a_registry_and_signs_in_over_https(lab, cluster):
 
 
 def test_destroy_leaves_the_definitions_and_applications(lab, cluster):
-    lab.run("destroy")
+    lab.run("destroy", "--allow", "gitops.local.flux2")
     assert lab.releases(cluster, "flux-system") == {}
     assert lab.get(cluster, "flux-system", "kustomizations,gitrepositories")["items"] == []
     assert application_exists(lab, cluster)
