@@ -14,7 +14,7 @@ from ranchstack.program.published import MANAGEMENT, RANCHER, SNAPSHOTS
 from ranchstack.program.settings import LOCAL
 
 from .engine import EngineError
-from .release_drift import READY_SECONDS, Repairs, with_steps
+from .release_drift import READY_SECONDS, Repairs, require_no_other_run, with_steps
 from .releases import Comparison, compare, releases_in
 from .report import LayerReport, Report, Result
 from .runner import Runner
@@ -22,7 +22,6 @@ from .state import outputs_of
 from .update import Confirm, declined
 
 _SERVE_RANCHER = ("rancher", "traefik", "ingress-nginx")
-_BACK_FIRST = "Bring it back first."
 
 
 def needs_rancher(stack: StackId) -> bool:
@@ -32,8 +31,8 @@ def needs_rancher(stack: StackId) -> bool:
 @dataclass(frozen=True)
 class Outage:
     runner: Runner
-    stack: StackId
-    """The one that holds Rancher."""
+    stacks: list[StackId]
+    """Those of the chosen stacks that are deployed."""
     url: str
     ca: str | None
     comparisons: list[Comparison]
@@ -46,14 +45,15 @@ class Outage:
         if not any(map(needs_rancher, chosen)):
             return None
         backend, engine = runner.backend, runner.engine
-        for stack, state in backend.states([one for one in deployed if one.holds(Part(RANCHER.layer))]).items():
+        for state in backend.states([one for one in deployed if one.holds(Part(RANCHER.layer))]).values():
             outputs = outputs_of(state)
             url, ca = outputs.get(RANCHER.keys["url"]), outputs.get(RANCHER.keys["ca_certificate"])
             if RANCHER.keys["token"] not in outputs or engine.probe("health", "rancher_answers", url=url, ca=ca):
                 continue
             direct = [one for one in releases_in(backend, deployed) if str(url) not in one.kubeconfig]
             found = compare(backend, engine, direct)
-            outage = cls(runner, stack, str(url), ca, [one for one in found if one.release.stack in chosen])
+            stacks = [stack for stack in chosen if stack in deployed]
+            outage = cls(runner, stacks, str(url), ca, [one for one in found if one.release.stack in stacks])
             if not outage._causes:
                 raise outage.refusal(outage._fix(found))
             return outage
@@ -91,6 +91,7 @@ class Outage:
             return replace(plan, operation="up", layers=[replace(layer, steps=[]) for layer in plan.layers])
         if confirm and not confirm(plan):
             raise declined()
+        require_no_other_run(self.runner, self.stacks)
         repairs = Repairs(self.runner)
         repairs.put_back(self._causes)
         if not repairs.errors:
@@ -126,14 +127,14 @@ class Outage:
 
     def _fix(self, found: list[Comparison]) -> str:
         for one in found:
-            release, environment = one.release, self.stack.environment
+            release, environment = one.release, one.release.stack.environment
             if release.name not in _SERVE_RANCHER:
                 continue
             if one.objects:
                 return f"Run `ranchstack up {environment} --refresh` with no --layer, which puts back {release}."
             if one.error:
-                return f"{_BACK_FIRST} {one.error}"
+                return one.error
             if one.revision is None:
                 target = f"--stack {self.runner.backend.name_of(release.stack)} --target {shlex.quote(release.urn)}"
                 return f"To install {release} again, run `pulumi refresh {target}`, then `up --force`."
-        return _BACK_FIRST
+        return "Bring it back first."

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import TypeVar
 
+from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.layers import StackId
 
 from .dead_tokens import substitute_kubeconfigs
@@ -19,7 +20,7 @@ Layers = list[LayerReport]
 
 READY_SECONDS = 900
 _CHANGES = ("create", "update", "replace", "delete", "forget")
-_AFTER_UPGRADE = "waits for the release's upgrade, and then goes by its new manifest"
+_AFTER_UPGRADE = "comes after any upgrade of the release, and then goes by its new manifest"
 
 
 def compared_beside(runner: Runner, stacks: Sequence[StackId], previews: Callable[[], T]) -> tuple[T, list[Comparison]]:
@@ -41,6 +42,13 @@ def failed(layer: LayerReport, errors: Sequence[str]) -> LayerReport:
     if not errors:
         return layer
     return replace(layer, result=Result.FAILED, refused=False, error="\n".join(filter(None, [layer.error, *errors])))
+
+
+def require_no_other_run(runner: Runner, stacks: Sequence[StackId]) -> None:
+    """A repair does not go through the engine, so nothing else would keep it out of a stack that is locked."""
+    fix = "Nothing is put back meanwhile. If that run was killed, run `ranchstack recover`."
+    if stacks and (locks := runner.backend.locks(list(dict.fromkeys(stacks)))):
+        raise Refused(Problem(str(lock.stack), f"{lock}. {fix}") for lock in locks)
 
 
 class Repairs:
@@ -110,19 +118,24 @@ class ReleaseDrift:
         self._runner, self._stacks, self._repairs = runner, stacks, Repairs(runner)
         self._first: list[Comparison] = []
         self._after_upgrade: list[Comparison] = []
+        self._unread: list[Comparison] = []
 
     def shown_in(self, preview: Callable[[], Report]) -> Report:
         """Run `preview`, find the drift meanwhile, and return its plan with a step for each object.
 
         A release that the run upgrades is repaired afterwards: its old manifest could undo a change by hand that the
-        settings have just taken over, and have Flux prune by the old path. One that the run removes is left alone.
+        settings have just taken over, and have Flux prune by the old path. So is one that the preview did not reach,
+        which the run may yet upgrade. One that the run removes is left alone.
         """
         plan, found = compared_beside(self._runner, self._stacks, preview)
         steps = (step for layer in plan.layers for step in layer.steps)
         planned = {step.urn: step.operation for step in steps if step.operation in _CHANGES}
         found = [one for one in found if one.release.stack in [layer.stack for layer in plan.layers]]
-        self._first = [one for one in found if one.release.urn not in planned]
-        self._after_upgrade = [one for one in found if one.objects and planned.get(one.release.urn) == "update"]
+        unchanged = {urn for layer in plan.layers for urn in layer.registered} - planned.keys()
+        staying = [one for one in found if planned.get(one.release.urn, "update") == "update"]
+        self._first = [one for one in staying if one.release.urn in unchanged]
+        self._after_upgrade = [one for one in staying if one.objects and one.release.urn not in unchanged]
+        self._unread = [one for one in staying if one.error and one.release.urn not in planned]
 
         def shown(layer: LayerReport) -> LayerReport:
             later = [
@@ -137,6 +150,7 @@ class ReleaseDrift:
 
     def around(self, run: Callable[[], Layers], *, repeatable: bool) -> Layers:
         """Carry out the approved plan, in which `run` is the engine's part, and return all that was done."""
+        require_no_other_run(self._runner, [one.release.stack for one in self._first if one.objects])
         self._repairs.put_back(self._first)
         layers = run()
         if left := self._left_by_upgrades(layers):
@@ -164,7 +178,7 @@ class ReleaseDrift:
 
     def _warned(self, layer: LayerReport) -> LayerReport:
         """A cluster that is lost, or a release whose upgrade failed, must not stop the run that restores it."""
-        errors = [one.error for one in self._first if one.error and one.release.stack == layer.stack]
+        errors = [one.error for one in self._unread if one.error and one.release.stack == layer.stack]
         return replace(layer, warnings=[*layer.warnings, *errors])
 
 

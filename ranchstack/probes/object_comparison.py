@@ -18,6 +18,8 @@ Object = dict[str, Any]
 Path = tuple[str | int | tuple[str, Any], ...]
 
 REPLICAS: Path = ("spec", "replicas")
+# This is compared whole, because a tag or a commit that is added to a Flux source wins over its branch.
+_SOURCE_REF: Path = ("spec", "ref")
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
 # One volume can be mounted twice, so a mount goes by its path.
 _ITEM_KEYS = ("mountPath", "name", "containerPort")
@@ -60,7 +62,10 @@ def differing(wanted: Any, live: Any, path: Path = ()) -> Iterator[Path]:
     """Yield the places where `live` lacks what `wanted` declares. An empty value declares nothing."""
     if wanted in _EMPTY or (path[-1:] == ("caBundle",) and wanted == _BLANK_CA_BUNDLE):
         return
-    if isinstance(wanted, dict) and isinstance(live, dict | None):
+    if path == _SOURCE_REF and isinstance(wanted, dict) and isinstance(live, dict):
+        if any((wanted.get(key) or None) != (live.get(key) or None) for key in wanted | live):
+            yield path
+    elif isinstance(wanted, dict) and isinstance(live, dict | None):
         for key, value in wanted.items():
             yield from differing(value, (live or {}).get(key), (*path, key))
     elif isinstance(wanted, list) and isinstance(live, list):

@@ -13,6 +13,7 @@ from ranchstack.components.errors import NotReady
 from ranchstack.components.kube import reader
 from ranchstack.components.kube.manifest import objects_in, release_in, revision_of
 from ranchstack.components.kube.workloads import require_newest_pods
+from ranchstack.components.rancher.backup.names import API_VERSION
 
 from .health import rancher_answers
 from .object_api import ObjectApi, Rejected, connect
@@ -52,6 +53,8 @@ async def compare(releases: list[Place]) -> list[dict[str, Any]]:
                 revision, version, objects = await _declared(api, place)
                 looks = (partial(_drift, api, one, place["namespace"]) for one in objects)
                 drifts = await asyncio.gather(*(_retried(look, _RETRY_SECONDS, _is_conflict) for look in looks))
+                if any(drifts):
+                    await _require_no_restore(api, place)
         except (NotReady, ValueError, OSError) as error:
             return {"error": str(error), "refused": isinstance(error, reader.KubeconfigRefused)}
         found = [_described(one, drift, place) for one, drift in zip(objects, drifts, strict=True) if drift]
@@ -67,6 +70,7 @@ async def repair(release: Place, revision: int, objects: list[str]) -> dict[str,
         newest, _, declared = await _declared(api, release)
         if newest != revision:
             raise NotReady("the release was upgraded after it had been compared")
+        await _require_no_restore(api, release)
         left = {key: one for one in declared if (key := _key(one)) in objects}
 
         async def put_back_the_rest() -> None:
@@ -124,6 +128,18 @@ async def _declared(api: ObjectApi, place: Place) -> tuple[int | None, str | Non
     release = release_in(newest)
     objects = [one for one in objects_in(release.get("manifest", "")) if one["kind"] not in _RUN_ONCE]
     return revision_of(newest), release["chart"]["metadata"]["version"], objects
+
+
+async def _require_no_restore(api: ObjectApi, place: Place) -> None:
+    """rancher-backup stops Rancher for the whole of a Restore. Started sooner, it would run on half of its data."""
+    kind = {"apiVersion": API_VERSION, "kind": "Restore", "metadata": {}}
+    collection = await api.collection(kind, "") if place["name"] == "rancher" else None
+    for restore in await api.items(collection) if collection else []:
+        if not restore.get("status", {}).get("restoreCompletionTs"):
+            raise NotReady(
+                f"Restore {restore['metadata']['name']} has not finished, and Rancher must stay stopped until it has. "
+                "Wait for it, or delete it if it has failed for good"
+            )
 
 
 async def _drift(api: ObjectApi, declared: Object, namespace: str) -> _Drift | None:

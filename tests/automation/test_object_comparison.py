@@ -76,6 +76,12 @@ def test_a_flux_object_is_suspended_only_if_its_manifest_says_so():
     assert paths(live, live, *flux) == []
 
 
+def test_a_tag_that_was_added_to_a_source_is_taken_away_again():
+    wanted, live = {"spec": {"ref": {"branch": "main"}}}, {"spec": {"ref": {"branch": "main", "tag": "v1"}}}
+    assert restored(live, wanted, list(differing(wanted, live))) == wanted
+    assert paths("spec: {ref: {branch: main, tag: ''}}", "spec: {ref: {branch: main}}") == []
+
+
 def test_a_webhooks_selector_is_left_to_aks_only_where_aks_has_written_it():
     declared = "webhooks: [{name: a, namespaceSelector: {matchExpressions: [{key: ours}]}}]"
     live = "webhooks: [{name: a, namespaceSelector: {matchExpressions: [{key: ours}, {key: control-plane}]}}]\n"

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from ranchstack.automation.drift import find_drift
+from ranchstack.automation.locks import Lock
 from ranchstack.automation.options import RunOptions
 from ranchstack.automation.rancher_outage import Outage
 from ranchstack.automation.release_drift import ReleaseDrift
@@ -44,7 +45,7 @@ class Servers:
 
     def __init__(self, *objects, answers=True):
         self.found = {"revision": 1, "version": "2.14.3", "objects": list(objects)}
-        self.answers, self.writes = answers, []
+        self.answers, self.writes, self.locked = answers, [], []
         self.backend = self.engine = self
         self.observer, self.options, self.interrupted = Observer(), RunOptions(), Event()
 
@@ -56,6 +57,9 @@ class Servers:
 
     def opened(self, sealed):
         return {stack: revealed(one) for stack, one in sealed.items()}
+
+    def locks(self, stacks):
+        return [Lock(stack) for stack in stacks if stack in self.locked]
 
     def name_of(self, stack):
         return str(stack)
@@ -82,7 +86,7 @@ def previewed(*steps, **details):
 
 
 def plan(*steps):
-    return Report("prod", "preview", previewed(*steps))
+    return Report("prod", "preview", previewed(*steps, registered={RELEASE: {}}))
 
 
 def test_a_step_names_the_object_its_release_and_both_values():
@@ -134,6 +138,30 @@ def test_what_an_upgrade_leaves_is_repaired_and_its_layer_is_checked_again():
     assert (layer.result, servers.writes) == (Result.SUCCEEDED, ["repair", "await_rollouts"])
 
 
+@pytest.mark.parametrize(("reached", "before_the_engine"), [({RELEASE: {}}, ["repair"]), ({}, [])])
+def test_a_release_is_repaired_first_only_if_the_preview_found_it_unchanged(reached, before_the_engine):
+    servers, seen = Servers(deployment()), []
+    objects = ReleaseDrift(servers, [RANCHER])
+    objects.shown_in(lambda: Report("prod", "preview", previewed(result=Result.WAITING, registered=reached)))
+
+    def run():
+        seen.extend(servers.writes)
+        return previewed(registered={RELEASE: {}})
+
+    objects.around(run, repeatable=False)
+    assert (seen, servers.writes) == (before_the_engine, ["repair", "await_rollouts"])
+
+
+def test_nothing_is_put_back_in_a_stack_that_another_run_has_locked():
+    servers = Servers(deployment())
+    servers.locked.append(RANCHER)
+    objects = ReleaseDrift(servers, [RANCHER])
+    objects.shown_in(plan)
+    with pytest.raises(Refused, match=r"prod\.rancher"):
+        objects.around(previewed, repeatable=True)
+    assert servers.writes == []
+
+
 def test_with_rancher_gone_drift_says_so_and_names_what_it_could_not_compare():
     report = drift(Servers(deployment(), answers=False))
     assert report.status == 3
@@ -160,13 +188,20 @@ def outage():
     def up(layers, go_on=None, version="2.14.3"):
         return found.end(found.plan(Report("prod", "preview", layers), version), None, go_on)
 
-    return SimpleNamespace(writes=servers.writes, up=up)
+    return SimpleNamespace(writes=servers.writes, locked=servers.locked, up=up)
 
 
 def test_rancher_is_not_started_unless_the_guards_pass(outage):
     assert outage.up(previewed(problems=[Problem("versions.rancher", "No.")])).status == 2
     assert outage.up(previewed(result=Result.FAILED, refused=True)).status == 2
     assert outage.up(previewed(result=Result.FAILED, error="It broke before its guards.")).status == 1
+    assert outage.writes == []
+
+
+def test_rancher_is_not_started_while_another_run_holds_a_lock(outage):
+    outage.locked.append(DOWNSTREAM)
+    with pytest.raises(Refused, match=r"prod\.downstream"):
+        outage.up(previewed())
     assert outage.writes == []
 
 

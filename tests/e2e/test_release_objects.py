@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from ranchstack.components.errors import NotReady
 from ranchstack.probes import releases
 from ranchstack.sandbox.toolchain.programs import install_programs
 from ranchstack.sandbox.world import World
@@ -49,11 +50,25 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: hook, annotations: {helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-succeeded}}
 """
+RESTORES = """
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: restores.resources.cattle.io}
+spec:
+  group: resources.cattle.io
+  scope: Cluster
+  names: {kind: Restore, plural: restores}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+"""
 
 
 class Installed:
     def __init__(self, folder, programs, world):
-        self.place = {"kubeconfig": world.existing_cluster("dev"), "namespace": "default", "name": "web"}
+        self.place = {"kubeconfig": world.existing_cluster("dev"), "namespace": "default", "name": "rancher"}
         self.chart, self._programs = folder / "chart", programs
         (self.chart / "templates").mkdir(parents=True)
         (self.chart / "Chart.yaml").write_text("{apiVersion: v2, name: web, version: 1.0.0}")
@@ -68,7 +83,11 @@ class Installed:
         return done.stdout
 
     def upgrade(self, *arguments, check=True):
-        self.run("helm", "upgrade", "web", self.chart, "--disable-openapi-validation", *arguments, check=check)
+        self.run("helm", "upgrade", "rancher", self.chart, "--disable-openapi-validation", *arguments, check=check)
+
+    def create(self, text):
+        (self.chart.parent / "object.yaml").write_text(text)
+        self.run("kubectl", "create", "--filename", self.chart.parent / "object.yaml")
 
     def patch(self, subject, path, value):
         change = json.dumps([{"op": "add", "path": path, "value": value}])
@@ -106,6 +125,20 @@ def test_replicas_belong_to_an_autoscaler_until_someone_scales_to_zero(web):
     web.patch("deployment/web", "/spec/replicas", 4)
     assert web.drifted() == {}
     web.patch("deployment/web", "/spec/replicas", 0)
+    assert web.drifted() == {"Deployment": [(0, 2)]}
+
+
+def test_a_rancher_that_a_restore_has_stopped_is_not_started_until_that_has_finished(web):
+    found = web.compare()
+    web.create(RESTORES)
+    web.run("kubectl", "wait", "--for=condition=Established", "crd/restores.resources.cattle.io")
+    web.create("apiVersion: resources.cattle.io/v1\nkind: Restore\nmetadata: {name: monday}")
+
+    assert "Restore monday has not finished" in web.compare()["error"]
+    with pytest.raises(NotReady, match="Restore monday"):
+        asyncio.run(releases.repair(web.place, found["revision"], [one["key"] for one in found["objects"]]))
+
+    web.patch("restore/monday", "/status", {"restoreCompletionTs": "2026-01-01T00:00:00Z"})
     assert web.drifted() == {"Deployment": [(0, 2)]}
 
 
