@@ -33,7 +33,7 @@ def diffs_of(step: StepEventMetadata) -> tuple[Diff, ...]:
     if not keys and not found and step.type.startswith("pulumi:providers:"):  # some name no field at all
         keys = {str(path[0]) for path in _secrets(new, ())}
     for path in sorted([*exact, *((key,) for key in keys.difference(one[0] for one in exact if one))], key=_written):
-        if not any(differences(_at(old, path), _at(new, path))):
+        if not any(differences(_at(old, path), _at(new, path), _written(path))):
             found += _unexplained(path, _at(held, path), _at(new, path), is_exact=path in exact)
     # If nothing else differs, the change is one of layout, comments or empty values.
     return tuple(found or differences(old, new, literally=True))

@@ -2,7 +2,7 @@
 
 import re
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pulumi.automation import DiagnosticEvent, EngineEvent, StepEventMetadata
 
@@ -17,6 +17,7 @@ from .report import LayerReport, Observer, Result, Step
 # A replacement is three events. Only "replace" counts; the other two are its halves.
 _COUNTED = ("create", "update", "replace", "delete", "import")
 _REGISTRATIONS = ("same", "create", "update", "replace", "import")
+_OLD = " (old)"  # after a URN, for a replaced resource that waits beside its successor
 _DELETIONS = ("delete", "delete-replaced")
 _DOING = {
     "create": "creating",
@@ -64,6 +65,8 @@ class EventLog:
     _problems: list[Problem] = field(default_factory=list)
     _registered: dict[str, dict[str, bool]] = field(default_factory=dict)
     _output_names: list[str] = field(default_factory=list)
+    _replaced: dict[str, Step] = field(default_factory=dict)
+    _old_gone: set[str] = field(default_factory=set)
     _attempts: int = 0
     last_news: str = ""
     _start: float = field(default_factory=time.monotonic)
@@ -83,9 +86,9 @@ class EventLog:
     def record(self, event: EngineEvent) -> None:
         self._follow_deletions(event)
         self._follow_registrations(event)
-        if (begun := event.resource_pre_event) and _is_deleted_first(begun.metadata):
-            # A "replace" follows only if the program still has it, and gets that far.
-            self._steps.setdefault(begun.metadata.urn, _removal(begun.metadata))
+        self._follow_replacements(event)
+        if (begun := event.resource_pre_event) and begun.metadata.op.value == "delete-replaced":
+            self._deleting_replaced(begun.metadata)
         elif event.resource_pre_event and (step := _step(event.resource_pre_event.metadata)):
             self._steps[step.urn] = step
             if self.planning:
@@ -96,7 +99,8 @@ class EventLog:
             if not self.planning and step.urn in self._steps:  # a refresh ends in such events too
                 self.tell(f"{_DONE[step.operation]} {step.name}")
         elif event.res_op_failed_event:
-            self._steps.pop(event.res_op_failed_event.metadata.urn, None)
+            urn = event.res_op_failed_event.metadata.urn
+            self._steps.pop(urn + _OLD if urn + _OLD in self._steps else urn, None)
         elif policy := event.policy_event:
             text = (
                 f"{_name(policy.resource_urn)}: policy {policy.policy_name}: {_text(policy.message).splitlines()[-1]}"
@@ -104,6 +108,20 @@ class EventLog:
             (self._violations if policy.enforcement_level == "mandatory" else self._warnings).append(text)
         elif event.diagnostic_event:
             self._diagnostic(event.diagnostic_event)
+
+    def _deleting_replaced(self, metadata: StepEventMetadata) -> None:
+        urn = metadata.urn
+        if not (metadata.old and metadata.old.delete):
+            # It makes way for a replacement. A "replace" follows only if the program still has it, and gets that far.
+            self._steps.setdefault(urn, _removal(metadata))
+        elif urn not in self._replaced:  # an earlier run replaced it, and stopped before its deletions
+            self._steps[urn + _OLD] = _old_removal(metadata)
+
+    def _follow_replacements(self, event: EngineEvent) -> None:
+        if (begun := event.resource_pre_event) and begun.metadata.op.value == "replace":
+            self._replaced[begun.metadata.urn] = _old_removal(begun.metadata)
+        elif (ended := event.res_outputs_event) and ended.metadata.op.value == "delete-replaced":
+            self._old_gone.add(ended.metadata.urn)
 
     def _follow_deletions(self, event: EngineEvent) -> None:
         if (begun := event.resource_pre_event) and begun.metadata.op.value in _DELETIONS and not self.planning:
@@ -150,6 +168,7 @@ class EventLog:
         else:
             result = Result.FAILED
         error = re.sub(rf"(?m)^{WAITING} ", "", "\n".join(errors)) or failure
+        left = [step for urn, step in self._replaced.items() if urn in self._steps and urn not in self._old_gone]
         return LayerReport(
             stack=self.stack,
             result=result,
@@ -162,6 +181,7 @@ class EventLog:
             or any(error.startswith(REFUSED) or _OTHER_ACCOUNT in error for error in errors),
             problems=list(dict.fromkeys(self._problems)),
             blocked=list(self._blocked),
+            unapplied=[] if self.planning or failure is None else left,
             registered=dict(self._registered),
             output_names=self._output_names,
         )
@@ -183,9 +203,8 @@ def _removal(metadata: StepEventMetadata) -> Step:
     return Step(operation, metadata.type, _name(metadata.urn), metadata.urn)
 
 
-def _is_deleted_first(metadata: StepEventMetadata) -> bool:
-    """Return whether it is deleted to make way for a replacement, its own or that of what it depends on."""
-    return metadata.op.value == "delete-replaced" and not (metadata.old and metadata.old.delete)
+def _old_removal(metadata: StepEventMetadata) -> Step:
+    return replace(_removal(metadata), effects=("removes only the old one, which has been replaced",))
 
 
 def _name(urn: str | None) -> str:

@@ -10,6 +10,8 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError, events
 
+from ranchstack.program.plain_secrets import places
+
 from .placeholders import LATER
 from .report import Diff
 
@@ -19,6 +21,8 @@ _MASK = "ranchstack-masked-secret"
 _SECRET_KIND = re.compile(r"""kind["']?\s*:\s*["']?Secret\b""")
 _SECRET_FIELDS = ("data", "stringData")
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
+# In chart values and manifests, an empty value overrides a default and a missing one does not.
+_EMPTY_COUNTS = re.compile(r"^values\b|\b(additionalManifest|addons)\b")
 # Past these limits a text is compared line by line, and a list item by item in order.
 _LONGEST_DOCUMENT = 200_000
 _DEEPEST = 40
@@ -32,7 +36,7 @@ def differences(old: Any, new: Any, path: str = "", *, literally: bool = False) 
     """
     before, after = (_replaced(value, SECRET, _MASK) for value in (old, new))
     for diff in _Comparison(literally).of(before, after, path, 0):
-        was, now = _without_secret_data(diff.old), _without_secret_data(diff.new)
+        was, now = (_concealed(_without_secret_data(side), diff.path) for side in (diff.old, diff.new))
         # What takes a secret's place, or gives way to one, may be that secret.
         if _is_masked(was) != _is_masked(now) and not any(one in (None, LATER) for one in (was, now)):
             was = now = SECRET
@@ -75,6 +79,9 @@ class _Comparison:
                 was, now = was or {}, now or {}
                 for name in sorted(name for name in was.keys() | now.keys() if was.get(name) != now.get(name)):
                     yield _hidden(child(child(path, key), name), was.get(name), now.get(name))
+            elif was in _EMPTY and now in _EMPTY and _EMPTY_COUNTS.search(path):
+                was, now = ("null" if key in side and side[key] is None else side.get(key) for side in (old, new))
+                yield from [Diff(child(path, key), was, now)] if was != now else []
             else:
                 yield from self.of(was, now, child(path, key), depth)
 
@@ -97,7 +104,7 @@ class _Comparison:
             if before and after and isinstance(before, list) != isinstance(after, list):  # one document, and several
                 before, after = (one if isinstance(one, list) else [one] for one in (before, after))
             yield from self.of(before, after, path, depth)
-        elif _SECRET_KIND.search(f"{old} {new}"):
+        elif _SECRET_KIND.search(f"{old} {new}") or any(places([old, new], path)):  # one line may not show it
             yield _hidden(path, old, new)
         elif old and new and "\n" in old and "\n" in new:
             yield from (Diff(path, was, now) for _, was, now in _unmatched(old.split("\n"), new.split("\n")))
@@ -124,6 +131,12 @@ def _is_masked(value: Any) -> bool:
 
 def _hidden(path: str, old: Any, new: Any) -> Diff:
     return Diff(path, None if old is None else _MASK, None if new is None else _MASK)
+
+
+def _concealed(value: Any, path: str) -> Any:
+    """Return the mask for what looks like a credential. An older state, or a live object, may hold one unmarked."""
+    # The end of the path is its key, or the name of the environment variable whose value it is.
+    return _MASK if value != LATER and any(places(value, path, path.removesuffix(".value"))) else value
 
 
 def _without_secret_data(value: Any) -> Any:

@@ -98,6 +98,12 @@ OTHER = "kind: ConfigMap\nmetadata: {name: plain}\n"
         ("https://robot:hunter2@git", "https://robot:[secret]@git"),
         ("password: hunter2\n", "password: [secret]\n"),
         (MANIFEST, MANIFEST.replace("hunter2", "hunter22")),
+        ("kind: HelmChart\nspec:\n  valuesContent: |\n    password: hunter2\n", "kind: HelmChart\n"),
+        ([{"name": "DB_PASSWORD", "value": "hunter2"}], [{"name": "DB_PASSWORD", "value": "$(FROM_FILE)"}]),
+        ([{"name": "DB_PASSWORD", "value": "hunter2"}], []),
+        ("a: &a 1\nb: *a\nenv:\n- name: TOKEN\n  value: hunter2\n", "a: 1\n\tb\n"),
+        ("http://bob:hunter2@proxy", "http://proxy"),
+        (["v=2", "etcd-password=hunter2"], ["v=2"]),
         (MANIFEST, None),
         (MANIFEST, UNKNOWN),
         (MANIFEST, OTHER),
@@ -114,6 +120,15 @@ def test_a_secret_is_not_given_away_by_its_other_side(old, new):
 
 def test_a_value_that_is_not_known_yet_says_so():
     assert diffs({"id": "c-1"}, {"id": UNKNOWN}, named=["id"]) == [("id", "c-1", "[known after up]")]
+
+
+def test_an_empty_chart_value_differs_from_a_missing_one():
+    new = {"replicas": 2, "tolerations": [], "securityContext": None}
+    assert diffs({"values": {"replicas": 1}}, {"values": new}, named=["values"]) == [
+        ("values.replicas", 1, 2),
+        ("values.securityContext", None, "null"),
+        ("values.tolerations", None, []),
+    ]
 
 
 def test_a_change_of_comments_alone_is_still_shown():

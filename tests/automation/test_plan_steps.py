@@ -62,10 +62,27 @@ def test_a_dependent_that_is_deleted_for_a_replacement_and_not_created_again_is_
         *(step_event("delete-replaced", name, old={}) for name in ("removed", "dependent", CLUSTER)),
         *(step_event("replace", name, old={}, new={}) for name in (CLUSTER, "dependent")),
         step_event("remove-pending-replace", "removed", old={}),
-        step_event("delete-replaced", "left-by-an-earlier-run", old={"delete": True}),
     )
     operations = {one.name: one.operation for one in previewed.steps}
     assert operations == {"removed": "delete", "dependent": "replace", CLUSTER: "replace"}
+
+
+def test_the_old_half_of_a_paused_replacement_is_unapplied_and_then_in_the_next_plan():
+    replaced, old_half = (
+        step_event("replace", "key", old={}, new={}),
+        step_event("delete-replaced", "key", old={"delete": True}),
+    )
+    pause = diagnostic("error", "Waiting: run the join command.")
+    [paused] = with_unapplied(
+        [report_of(replaced, old_half)], [report_of(replaced, pause, failure="x", planning=False)]
+    )
+    assert paused.changes == {"replace": 1}
+    assert [(one.operation, one.name) for one in paused.unapplied] == [("delete", "key")]
+
+    ended = {"resOutputsEvent": old_half["resourcePreEvent"]}
+    assert report_of(replaced, old_half, ended, failure="x", planning=False).unapplied == []
+    assert report_of(replaced, old_half).changes == {"replace": 1}
+    assert report_of(step_event("update", "key", old={}, new={}), old_half).changes == {"delete": 1, "update": 1}
 
 
 @pytest.mark.parametrize(
