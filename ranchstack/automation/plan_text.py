@@ -21,7 +21,7 @@ def step_lines(step: Step) -> list[str]:
     """Return the step's own line, then one for each diff and each effect."""
     notes = [
         _NOTES.get(step.operation),
-        step.offline and _OFFLINE,
+        _OFFLINE if step.offline else None,
         step.needs and f"needs --allow {shlex.quote(step.needs)}",
     ]
     first = f"{_SIGNS.get(step.operation, '~')} {step.label}".ljust(45) + "   " + "; ".join(filter(None, notes))
