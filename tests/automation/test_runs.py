@@ -22,9 +22,12 @@ RANCHER = StackId("prod", "rancher")
     ("options", "expected"),
     [
         ({"layers": ["gitops"]}, "gitops"),
-        ({"layers": ["rancher"], "with_upstream": True}, "cluster rancher"),
-        ({"layers": ["backups"], "with_consumers": True}, "backups downstream gitops"),
-        ({"layers": ["rancher"], "with_upstream": True, "with_consumers": True}, "cluster rancher downstream gitops"),
+        ({"layers": ["rancher"], "with_upstream": True}, "backups cluster rancher"),
+        ({"layers": ["backups"], "with_consumers": True}, "backups rancher downstream gitops"),
+        (
+            {"layers": ["rancher"], "with_upstream": True, "with_consumers": True},
+            "backups cluster rancher downstream gitops",
+        ),
     ],
 )
 def test_layers_are_chosen_with_or_without_their_neighbours(options, expected):
@@ -33,11 +36,11 @@ def test_layers_are_chosen_with_or_without_their_neighbours(options, expected):
     assert [stack.layer for stack in chosen] == expected.split()
 
 
-@pytest.mark.parametrize("environment", ["dev", "prod"])
-def test_the_graph_has_the_same_waves_in_either_layout(environment):
+@pytest.mark.parametrize(("environment", "edges"), [("dev", 4), ("prod", 5)])  # prod backs up Rancher too
+def test_the_graph_has_the_same_waves_in_either_layout(environment, edges):
     graph = LayerGraph.of(Project(ROOT).load(environment))
     assert graph.waves == [["backups", "cluster"], ["rancher"], ["downstream"], ["gitops.apps"]]
-    assert graph.to_mermaid().count("-->") == 4
+    assert graph.to_mermaid().count("-->") == edges
 
 
 @pytest.mark.parametrize(
