@@ -57,8 +57,9 @@ def test_every_release_takes_secret_values(name):
 
 def test_the_examples_set_every_secret():
     # Two are planted above. tlsKey needs a certificate, which would run out: test_settings.py has it.
+    # test_secret_routes.py has secretManifests.
     used = {secret for name, project in PROJECTS.items() for secret in project.load(name).secrets}
-    assert SECRETS.keys() - used == {"gitSshKey", "secretValues", "tlsKey"}
+    assert SECRETS.keys() - used == {"gitSshKey", "secretManifests", "secretValues", "tlsKey"}
 
 
 @pytest.mark.parametrize("name", PROJECTS)
