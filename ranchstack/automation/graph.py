@@ -14,7 +14,8 @@ from google.protobuf.json_format import MessageToDict
 from pulumi.runtime import rpc
 from pulumi.runtime.mocks import MockMonitor
 from pulumi.runtime.proto import provider_pb2
-from pulumi.runtime.settings import set_root_resource
+from pulumi.runtime.rpc_manager import RPCManager
+from pulumi.runtime.settings import SETTINGS, set_root_resource
 
 from ranchstack.policies.record import UNKNOWN, Record
 from ranchstack.program import layers
@@ -126,6 +127,8 @@ def record(environment: Environment, stack: StackId, recorder: Recorder, program
     """Run `program` as the engine would for a preview of `stack`."""
 
     def run() -> None:
+        # By default all contexts share these, with whatever an earlier program left unfinished on its closed loop.
+        SETTINGS.outputs, SETTINGS.rpc_manager = set(), RPCManager()
         with ExitStack() as loops, asyncio.Runner() as runner:
 
             def give_thread_a_loop() -> None:

@@ -7,18 +7,19 @@ from pulumi import RunError
 
 from ranchstack.automation import Refused
 from ranchstack.components.kube.resources import _not_empty
+from ranchstack.program.configured import configured_environment
 from ranchstack.program.layers import StackId
-from ranchstack.program.main import _configured_environment
 from tests.support.settings import sample
 
 
-def test_plain_pulumi_refuses_rancher_credentials_in_the_shell(monkeypatch):
+def test_plain_pulumi_refuses_rancher_credentials_in_the_shell(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     config = {f"ranchstack:{key}": json.dumps(value).strip('"') for key, value in sample().items()}
     monkeypatch.setenv("PULUMI_CONFIG", json.dumps(config))
-    assert _configured_environment(StackId("dev")).settings.layout == "single"
+    assert configured_environment(StackId("dev")).settings.layout == "single"
     monkeypatch.setenv("RANCHER_TOKEN_KEY", "token-abc:secret")
     with pytest.raises(Refused, match="RANCHER_TOKEN_KEY: is set in this shell"):
-        _configured_environment(StackId("dev"))
+        configured_environment(StackId("dev"))
 
 
 @pytest.mark.parametrize("kubeconfig", [None, "", " \n"])

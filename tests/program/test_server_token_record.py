@@ -14,6 +14,7 @@ from ranchstack.components.rancher import https
 from ranchstack.program.builders import server_tokens
 from ranchstack.program.layers import Part, StackId
 from ranchstack.program.references import StackOutputs
+from ranchstack.program.settings import EnvironmentSettings
 from ranchstack.program.wiring import Wiring
 
 LATER = "known after up"
@@ -37,7 +38,7 @@ def run(monkeypatch):
             agents[int(name.rpartition(".")[2])] = agent_token if isinstance(agent_token, str) else LATER
 
         async def build():
-            environment = SimpleNamespace(settings=SimpleNamespace(downstream={"apps": SimpleNamespace(kind="rke2")}))
+            environment = SimpleNamespace(settings=EnvironmentSettings(layout="single", downstream={"apps": {}}))
             wiring = Wiring(environment, StackId("dev"), StackOutputs(StackId("dev"), {"serverTokens": previous}), {})
             cluster = SimpleNamespace(cluster_id=Output.from_input(cluster_id or pulumi.UNKNOWN))
             rancher = RancherAccess(url="https://rancher.example.com", token="token-a:b")
