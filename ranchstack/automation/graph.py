@@ -128,7 +128,7 @@ def record(environment: Environment, stack: StackId, recorder: Recorder, program
 
     def run() -> None:
         # By default all contexts share these, with whatever an earlier program left unfinished on its closed loop.
-        SETTINGS.outputs, SETTINGS.rpc_manager = set(), RPCManager()
+        SETTINGS.outputs, SETTINGS.rpc_manager = set(), RPCManager()  # type: ignore[no-untyped-call]
         with ExitStack() as loops, asyncio.Runner() as runner:
 
             def give_thread_a_loop() -> None:

@@ -1,0 +1,149 @@
+"""The engine's part of a `preview` or an `up`: which stack runs when, waits or is skipped."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ranchstack.components.errors import Refused
+from ranchstack.program import layers as table
+from ranchstack.program.digests import upstream_digest
+from ranchstack.program.environment import Environment
+from ranchstack.program.layers import LAYERS, StackId
+from ranchstack.program.published import DOWNSTREAM, RETIRING_CLUSTERS, SNAPSHOTS
+
+from .engine import EngineError
+from .leftovers import planned_destruction
+from .report import LayerReport, Result
+from .review import Review
+from .run_order import RunOrder
+from .runner import Hold, Order, Runner
+from .settled import Settled
+from .state import State, outputs_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class StackRuns:
+    runner: Runner
+    environment: Environment
+    order: RunOrder
+    deployed: Collection[StackId]
+    states: Mapping[StackId, State]
+    settled: Settled
+    review: Review
+    refresh: bool
+    plans: Mapping[StackId, Path]
+    """The engine's plans, which a preview writes and `up` keeps to."""
+
+    def preview(self) -> list[LayerReport]:
+        """Return each stack's preview, as far as the engine can give one."""
+
+        def destruction(stacks: list[StackId]) -> list[LayerReport]:
+            return [planned_destruction(stack, self.states[stack]) for stack in reversed(stacks)]
+
+        order = self.order
+        # The review reports the consent that settings lack, so the program need not report it again.
+        runner = self.runner.reviewing(filter(None, (change.consent for change in self.review.changes)))
+        live = runner.deploy(
+            self._before(order.live),
+            lambda stack, earlier: self._held(stack, earlier, ran=[]),
+            self.environment.settings,
+            planning=True,
+            refresh=self.refresh,
+            plans=self.plans,
+            unprotected={stack: self.review.protected_removals(stack) for stack in self.settled.may_run(order.live)},
+        )
+        return [*destruction(order.removed_first), *live, *destruction(order.removed_last)]
+
+    def apply(self, previewed: Sequence[LayerReport]) -> list[LayerReport]:
+        """Carry out the plan whose layers are `previewed`."""
+        order, incomplete = self.order, {layer.stack for layer in previewed if not layer.done}
+
+        def hold(stack: StackId, earlier: list[LayerReport]) -> LayerReport | None:
+            ran = [report.stack for report in earlier if report.attempts]
+            if held := self._held(stack, earlier, ran):
+                return held
+            # A saved plan binds the engine itself.
+            if self.plans or not self.review.protection.guards(stack):
+                return None
+            outdated = stack in incomplete or self._upstream_changed(stack, ran)
+            return self._refusal_on_second_look(previewed, stack) if outdated else None
+
+        reports = self.runner.destroy(order.removed_first)
+        ready = all(report.done for report in reports)
+        reports += self._deploy(order.live, hold) if ready else _passed_over(order.live, Result.SKIPPED)
+        if any(report.result in (Result.FAILED, Result.SKIPPED) for report in reports):
+            return reports + _passed_over(order.removed_last, Result.SKIPPED)
+        if not self.plans and self._has_retired_clusters(reports):
+            [again] = self._deploy([StackId(self.environment.name, SNAPSHOTS.layer)], lambda *_: None)
+            reports = [_combined(report, again) if report.stack == again.stack else report for report in reports]
+        if all(report.done for report in reports):
+            return reports + self.runner.destroy(order.removed_last)
+        return reports + _passed_over(order.removed_last, Result.WAITING)
+
+    def _before(self, stacks: list[StackId]) -> Order:
+        return {stack: table.upstream(stack, self.environment.settings) for stack in stacks}
+
+    def _deploy(self, stacks: list[StackId], hold: Hold) -> list[LayerReport]:
+        before, settings = self._before(stacks), self.environment.settings
+        return self.runner.deploy(before, hold, settings, planning=False, refresh=self.refresh, plans=self.plans)
+
+    def _held(self, stack: StackId, earlier: list[LayerReport], ran: Collection[StackId]) -> LayerReport | None:
+        """Return the report of a stack that must wait or need not run."""
+        # A layer that waits on one cluster has still published the others.
+        paused = [one.stack for one in earlier if not one.done and not LAYERS[one.layer].per_cluster]
+        upstream = table.upstream(stack, self.environment.settings)
+        absent = [needed for needed in upstream if needed not in [*self.deployed, *ran]]
+        if pending := ", ".join(dict.fromkeys(map(str, [*paused, *absent]))):
+            return LayerReport(stack, Result.WAITING, error=f"It needs {pending} to be deployed first.")
+        if self.settled.spares(stack, ran):
+            return LayerReport(stack, Result.UNCHANGED, warnings=list(map(str, self.environment.warnings_of(stack))))
+        return None
+
+    def _upstream_changed(self, stack: StackId, ran: Collection[StackId]) -> bool:
+        before = (outputs_of(self.states.get(one, [])) for one in ran)
+        now = (self.runner.backend.outputs(one, show_secrets=True) for one in ran)
+        return upstream_digest(stack, before) != upstream_digest(stack, now)
+
+    def _refusal_on_second_look(self, approved: Sequence[LayerReport], stack: StackId) -> LayerReport | None:
+        """Preview a stack again just before its turn: new upstream outputs can replace what the plan left alone."""
+        self.runner.observer.progressed(stack, "previewing it again, now that its upstream has run")
+        settings = self.environment.settings
+        [looked] = self.runner.silent().deploy(
+            {stack: []}, lambda *_: None, settings, planning=True, refresh=self.refresh
+        )
+        # Beside the approved plan, because consent for a cluster covers what runs on it.
+        *_, marked = self.review.protection.marked([*approved, looked])
+        if problems := self.review.protection.problems([marked]):
+            return LayerReport(stack, Result.FAILED, error=str(Refused(problems)), refused=True)
+        return None if looked.done or looked.result is Result.WAITING else replace(looked, steps=[])
+
+    def _has_retired_clusters(self, reports: list[LayerReport]) -> bool:
+        """Whether backups kept keys for clusters that the downstream layer has removed since."""
+        done = {report.layer: report for report in reports if report.done}
+        if SNAPSHOTS.layer not in done or "delete" not in getattr(done.get(DOWNSTREAM.layer), "changes", {}):
+            return False
+        return RETIRING_CLUSTERS in self.runner.backend.outputs(done[SNAPSHOTS.layer].stack)
+
+    def remove_emptied(self, reports: list[LayerReport]) -> list[LayerReport]:
+        """Remove the stacks that the run has emptied. Return `reports`, with a warning for any that stays."""
+        # A stack that has yet to run may still refer to one of these, though none refers to a cluster's own.
+        whole = not self.runner.options.layers and not self.plans and all(report.done for report in reports)
+
+        def removed(report: LayerReport) -> LayerReport:
+            if report.stack in self.order.removed and report.done and (whole or report.stack.cluster):
+                try:
+                    self.runner.backend.remove(report.stack)
+                except EngineError as error:
+                    return replace(report, warnings=[*report.warnings, f"Its empty stack stays, because {error}"])
+            return report
+
+        return list(map(removed, reports))
+
+
+def _passed_over(stacks: list[StackId], result: Result) -> list[LayerReport]:
+    return [LayerReport(stack, result, error="An earlier layer did not finish.") for stack in stacks]
+
+
+def _combined(first: LayerReport, second: LayerReport) -> LayerReport:
+    steps, registered = first.steps + second.steps, {**first.registered, **second.registered}
+    return replace(second, steps=steps, registered=registered, seconds=first.seconds + second.seconds)
