@@ -93,4 +93,5 @@ class Review:
 def _failed_if_refused(layer: LayerReport) -> LayerReport:
     if not layer.problems:
         return layer
-    return replace(layer, result=Result.FAILED, refused=True, error=str(Refused(layer.problems)))
+    errors = [str(Refused(layer.problems)), layer.error if layer.result is Result.FAILED else None]
+    return replace(layer, result=Result.FAILED, refused=True, error="\n".join(filter(None, errors)))

@@ -6,6 +6,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from ranchstack.automation import Deployment, Project, RunOptions
+from ranchstack.sandbox.world.aws.gateway import access_key_for
 from tests.support.bare_engine import latest_in
 from tests.support.canaries import forms_of
 from tests.support.certificates import issue
@@ -128,15 +129,13 @@ def test_the_engine_blocks_a_preview_on_a_policy_unless_it_is_exempt(lab, trying
     assert lab.run("preview", "--layer", "cluster")["prod.cluster"]["result"] == "succeeded"
 
 
-def test_credentials_for_another_account_are_refused(lab, trying):
-    shell = lab.sandbox.rehearsal("prod").environ
-    trying(aws={"accountId": "999999999999"}, backups={"bucket": "ranchstack-prod-etcd-123456789012"})
-    copy = Project(lab.sandbox.rehearsal("prod").folder)
-    report = Deployment(copy, "prod", environ=shell | {"RANCHER_TOKEN_KEY": "ambient"}).preview(
-        RunOptions(layers=["backups"])
-    )
+def test_credentials_for_another_account_are_refused(lab):
+    rehearsal = lab.sandbox.rehearsal("prod")
+    shell = rehearsal.environ | {"AWS_ACCESS_KEY_ID": access_key_for("999999999999"), "RANCHER_TOKEN_KEY": "ambient"}
+    deployment = Deployment(Project(rehearsal.folder), "prod", environ=shell)
+    report = deployment.preview(RunOptions(layers=["backups"], force=True))
     assert report.status == 2
-    assert "account ID not allowed: 123456789012" in report.layers[0].error
+    assert "account ID not allowed: 999999999999" in report.layers[0].error
 
 
 def test_a_replacement_of_the_bucket_needs_consent(lab, trying):
