@@ -6,8 +6,19 @@ import pytest
 
 from tests.support.lab import Lab
 
-# A third of the time of all. CI has the same life cycle in the split layout, and quick tests of the other two.
-LONG = ("test_single_layout.py", "test_rotation.py", "test_renewal.py")
+# CI has no time for these. It has the same life cycle in the split layout, and quick tests of what the others cover.
+LONG = (
+    "test_acme.py",
+    "test_aks_private.py",
+    "test_backups.py",
+    "test_gitops.py",
+    "test_promotion.py",
+    "test_rancher_options.py",
+    "test_renewal.py",
+    "test_rotation.py",
+    "test_single_layout.py",
+    "test_unattended.py",
+)
 
 
 def pytest_collection_modifyitems(items):

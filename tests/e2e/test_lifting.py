@@ -33,6 +33,14 @@ def project(tmp_path):
     return project
 
 
+@pytest.fixture(autouse=True)
+def hang_ups_are_heard():
+    """Under nohup, a command would inherit that they are ignored. It does not inherit a handler."""
+    before = signal.signal(signal.SIGHUP, lambda *_: None)
+    yield
+    signal.signal(signal.SIGHUP, before)
+
+
 def is_protected(project):
     """From the backend's file, because the CLI is slower than what is being watched."""
     latest = latest_in(json.loads((project.backend / ".pulumi/stacks/ranchstack/dev.json").read_text()))

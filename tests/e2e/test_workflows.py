@@ -17,7 +17,7 @@ def test_the_workflows_pass_actionlint_and_deploy_layer_by_layer(tmp_path):
     assert {name: job.get("needs") for name, job in deploy["jobs"].items()} == {
         "backups": None,
         "cluster": None,
-        "rancher": ["cluster"],
+        "rancher": ["cluster", "backups"],
         "downstream": ["rancher", "backups"],
         "gitops": ["downstream"],
     }
