@@ -15,6 +15,7 @@ LONG = (
     "test_promotion.py",
     "test_rancher_options.py",
     "test_renewal.py",
+    "test_rke2.py",
     "test_rotation.py",
     "test_single_layout.py",
     "test_unattended.py",

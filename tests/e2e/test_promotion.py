@@ -36,6 +36,7 @@ def test_staging_cannot_be_skipped(labs):
     assert "Promote through staging" in promote(labs, "dev", "prod", status=2).stderr
     labs["prod"].change(versions={"rancher": NEW})
     assert f"{NEW} has not run in staging" in labs["prod"].cli("up", "prod", "--sandbox", "--yes", status=2).stderr
+    assert f"{NEW} has not run in staging" in labs["prod"].cli("preview", "prod", "--sandbox", status=2).stdout
     labs["prod"].change(versions={"rancher": OLD})
     assert running(labs["prod"]) == OLD
 
