@@ -43,6 +43,7 @@ _NAMES = (
     "gitops.*.deploy-key*",
     "gitops.*.harness.*",
     "rancher.admin-password",
+    "rancher.first-password",
     "rancher.key",
 )
 _IN_MANAGEMENT_CLUSTER = ("cluster.*", "rancher.*", "gitops.local.*")
