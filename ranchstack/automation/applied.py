@@ -1,10 +1,9 @@
 """The settings that an environment's stacks last applied, read from their states."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ranchstack.components.effects import kinds_differ
-from ranchstack.components.errors import Problem
 from ranchstack.program import layers
 from ranchstack.program.effects import record
 from ranchstack.program.effects.change import Change
@@ -58,10 +57,6 @@ class Applied:
             for stack, outputs in self._outputs.items()
             for change in guard.changes(environment, stack, outputs, self._recovered[stack])
         ]
-
-    def problems(self, environment: Environment, allow: Collection[str]) -> list[Problem]:
-        """Return the changes that cannot be made, or that need a consent which `allow` lacks."""
-        return guard.problems(self.changes(environment), allow)
 
     def variables(self, stack: StackId) -> dict[str, str]:
         """Return what the program must be told about the parts that its record lacks."""

@@ -157,7 +157,7 @@ class ReleaseDrift:
             self._repairs.put_back(left)
             # The readiness checks met those objects as they were, and may have stopped the run.
             again = {layer.stack: layer for layer in run()} if repeatable else {}
-            layers = [_followed_by(layer, again[layer.stack]) if again else layer for layer in layers]
+            layers = [layer.followed_by(again[layer.stack]) if again else layer for layer in layers]
         self._repairs.await_rollouts([layer.stack for layer in layers if layer.done])
         return list(map(self._warned, self._repairs.reported_in(layers)))
 
@@ -180,12 +180,6 @@ class ReleaseDrift:
         """A cluster that is lost, or a release whose upgrade failed, must not stop the run that restores it."""
         errors = [one.error for one in self._unread if one.error and one.release.stack == layer.stack]
         return replace(layer, warnings=[*layer.warnings, *errors])
-
-
-def _followed_by(first: LayerReport, second: LayerReport) -> LayerReport:
-    """Return one report for two runs of a stack."""
-    registered, seconds = {**first.registered, **second.registered}, first.seconds + second.seconds
-    return replace(second, registered=registered, seconds=seconds).with_steps([*first.steps, *second.steps])
 
 
 def _not_put_back(comparison: Comparison, found: DriftedObject, reason: str) -> str:

@@ -5,7 +5,8 @@ REMOVALS = ("delete", "forget")
 # alone, and Rancher deletes a token with its cluster or user.
 _NEVER_KEPT = ("random:", "tls:", "rancher2:index/token:", "rancher2:index/customUserToken:")
 STACK = "pulumi:pulumi:Stack"
-_BOOKKEEPING = (STACK, "pulumi:pulumi:StackReference", "pulumi:providers:pulumi")
+REFERENCE = "pulumi:pulumi:StackReference"
+_BOOKKEEPING = (STACK, REFERENCE, "pulumi:providers:pulumi")
 
 
 def is_bookkeeping(type_: str, name: str) -> bool:

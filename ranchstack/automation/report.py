@@ -110,6 +110,11 @@ class LayerReport:
         result = (Result.SUCCEEDED if steps else Result.UNCHANGED) if self.done else self.result
         return replace(self, steps=steps, result=result)
 
+    def followed_by(self, second: "LayerReport") -> "LayerReport":
+        """Return one report for two runs of a stack."""
+        registered, seconds = {**self.registered, **second.registered}, self.seconds + second.seconds
+        return replace(second, registered=registered, seconds=seconds).with_steps([*self.steps, *second.steps])
+
     @property
     def layer(self) -> str:
         return self.stack.layer or "all"

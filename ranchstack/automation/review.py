@@ -7,6 +7,7 @@ from functools import cached_property
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.environment import Environment
 from ranchstack.program.guards import aks
+from ranchstack.program.guards import changes as guard
 from ranchstack.program.layers import StackId
 from ranchstack.program.versions.proven import PROVEN
 
@@ -58,7 +59,7 @@ class Review:
         found = [
             *problems,
             *self._offline_problems(running=any(layer.attempts or not layer.done for layer in previewed)),
-            *self.applied.problems(self._environment, asked),
+            *guard.problems(self.changes, asked),
             *removals,
             *self.backups.problems,
             *obstacles(self._runner.backend, self.protection.to_lift(layers)),

@@ -19,9 +19,8 @@ from ranchstack.program.project import Project, read_yaml
 
 from .backend import Backend
 from .engine import BACKEND_VARIABLE, Engine
+from .removals import REFERENCE
 from .state import State, name_of, root_of
-
-_REFERENCE = "pulumi:pulumi:StackReference"
 
 
 class Scratch:
@@ -85,7 +84,7 @@ def scratch_backend(backend: Backend, counts: Mapping[StackId, int]) -> Iterator
 
 def can_be_copied(backend: Backend, stack: StackId) -> bool:
     """Return whether `stack` can be previewed in a copy, where a reference of the user's own would find no stack."""
-    references = (name_of(one) for one in backend.states([stack])[stack] if one["type"] == _REFERENCE)
+    references = (name_of(one) for one in backend.states([stack])[stack] if one["type"] == REFERENCE)
     return not backend.needs_cloud and all(name.startswith(f"outputs.{stack.environment}") for name in references)
 
 
@@ -101,7 +100,7 @@ def edited_copy(
     state = exports[stack]["deployment"]["resources"]
     edit(state)
     if refresh:  # it could not follow a reference to an organization, or to a stack that was not copied
-        state[:] = [one for one in state if one["type"] != _REFERENCE]
+        state[:] = [one for one in state if one["type"] != REFERENCE]
     for deployment in (exports[one]["deployment"] for one in others):
         deployment["resources"] = list(filter(None, [root_of(deployment["resources"])]))
     with tempfile.TemporaryDirectory(prefix="ranchstack-") as folder:

@@ -75,7 +75,7 @@ class StackRuns:
             return reports + _passed_over(order.removed_last, Result.SKIPPED)
         if not self.plans and self._has_retired_clusters(reports):
             [again] = self._deploy([StackId(self.environment.name, SNAPSHOTS.layer)], lambda *_: None)
-            reports = [_combined(report, again) if report.stack == again.stack else report for report in reports]
+            reports = [report.followed_by(again) if report.stack == again.stack else report for report in reports]
         if all(report.done for report in reports):
             return reports + self.runner.destroy(order.removed_last)
         return reports + _passed_over(order.removed_last, Result.WAITING)
@@ -142,8 +142,3 @@ class StackRuns:
 
 def _passed_over(stacks: list[StackId], result: Result) -> list[LayerReport]:
     return [LayerReport(stack, result, error="An earlier layer did not finish.") for stack in stacks]
-
-
-def _combined(first: LayerReport, second: LayerReport) -> LayerReport:
-    steps, registered = first.steps + second.steps, {**first.registered, **second.registered}
-    return replace(second, steps=steps, registered=registered, seconds=first.seconds + second.seconds)

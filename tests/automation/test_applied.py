@@ -49,7 +49,7 @@ def test_a_stored_state_takes_its_own_settings_and_routine_edits(tmp_path, relea
         "rancher": {"replicas": 1},
         "cluster": {"serviceAccounts": {"ci": {"role": "view"}}},
     }
-    assert applied.problems(load(tmp_path, changed(config, **routine), name), ()) == []
+    assert guard.problems(applied.changes(load(tmp_path, changed(config, **routine), name)), ()) == []
 
 
 @pytest.mark.parametrize(
