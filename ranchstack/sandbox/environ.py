@@ -25,6 +25,8 @@ def isolated_environ(
     search_path = [*other_engine, str(programs), str(Path(sys.executable).parent), *os.get_exec_path()]
     return environ | {
         "HOME": str(home),
+        # For a user's own code, which can then skip what the sandbox cannot rehearse. Ours never reads it.
+        "RANCHSTACK_IN_SANDBOX": "1",
         "PATH": os.pathsep.join(dict.fromkeys(search_path)),
         "PULUMI_HOME": str(pulumi_home),
         "PULUMI_BACKEND_URL": backend.as_uri(),

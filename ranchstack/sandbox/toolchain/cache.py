@@ -1,4 +1,4 @@
-"""The user's cache folder, whose entries are made once and trusted only when whole."""
+"""Each entry of the user's cache folder is created once, and used only when it is complete."""
 
 import hashlib
 import os
@@ -16,25 +16,26 @@ _COMPLETE = ".complete"
 
 
 def cache_folder() -> Path:
-    """Where everything downloaded or built is kept."""
+    """Return the folder for everything that is downloaded or built."""
     return Path(os.environ.get("RANCHSTACK_CACHE_DIR") or platformdirs.user_cache_dir("ranchstack")).resolve()
 
 
-def entry_name(kind: str, *ingredients: str) -> str:
-    """A name that changes whenever anything that goes into the entry does."""
-    digest = hashlib.sha256("\0".join(ingredients).encode()).hexdigest()
+def entry_name(kind: str, *inputs: str) -> str:
+    """Return a name that changes whenever one of the entry's inputs does."""
+    digest = hashlib.sha256("\0".join(inputs).encode()).hexdigest()
     return f"{kind}-{digest[:12]}"
 
 
 def make_once(name: str, fill: Callable[[Path], None], report: Callable[[str], None]) -> Path:
-    """Return the cache's folder `name`, which `fill` fills first unless an earlier run finished doing so."""
+    """Return the cache's folder `name`, after calling `fill` on it unless an earlier run completed it."""
     folder = cache_folder() / name
     # A marker, not a rename into place: conda packages record the folder they were installed in.
     marker = folder / _COMPLETE
     if marker.exists():
         return folder
+    lock = folder.with_name(f"{folder.name}.lock")
     try:
-        with locked(folder.with_name(f"{name}.lock"), report, "Waiting for another command to install the sandbox."):
+        with locked(lock, report, "Waiting for another command to install the sandbox."):
             if not marker.exists():
                 if folder.exists():
                     shutil.rmtree(folder)

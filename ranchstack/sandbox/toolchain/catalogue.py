@@ -1,4 +1,4 @@
-"""What the sandbox can deploy. To add a resource or a function, add its line here; nothing is rebuilt."""
+"""Lists the types that the sandbox's plugin serves. Adding a line here needs no rebuild of the plugin."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,13 +10,13 @@ class BridgedPackage:
 
     name: str
     terraform: str
-    members: Mapping[str, str]
-    """Pulumi's `module.Resource` or `module.getFunction`, to Terraform's name without the provider's."""
-    config_defaults: Mapping[str, object] = field(default_factory=dict)
-    """What the official plugin fills in and the Terraform provider insists on."""
+    members: Mapping[str, str] = field(default_factory=dict)
+    """Maps Pulumi's `module.Resource` or `module.getFunction` to Terraform's name, without the provider's prefix.
 
-    def terraform_type(self, member: str) -> str:
-        return f"{self.terraform}_{self.members[member]}"
+    If it is empty, the plugin serves every type that both the SDK and the Terraform provider have.
+    """
+    config_defaults: Mapping[str, object] = field(default_factory=dict)
+    """The official plugin fills in these settings, which the Terraform provider requires."""
 
     def token(self, member: str) -> str:
         module, name = member.split(".")
@@ -28,17 +28,7 @@ def is_function(member: str) -> bool:
 
 
 BRIDGED = (
-    BridgedPackage(
-        name="random",
-        terraform="random",
-        members={
-            "index.RandomBytes": "bytes",
-            "index.RandomId": "id",
-            "index.RandomPassword": "password",
-            "index.RandomString": "string",
-            "index.RandomUuid": "uuid",
-        },
-    ),
+    BridgedPackage(name="random", terraform="random"),
     BridgedPackage(
         name="tls",
         terraform="tls",
@@ -120,23 +110,5 @@ BRIDGED = (
         },
         config_defaults={"features": {}},
     ),
-    BridgedPackage(
-        name="rancher2",
-        terraform="rancher2",
-        members={
-            "index.Bootstrap": "bootstrap",
-            "index.CloudCredential": "cloud_credential",
-            "index.Cluster": "cluster",
-            "index.ClusterRoleTemplateBinding": "cluster_role_template_binding",
-            "index.ClusterSync": "cluster_sync",
-            "index.ClusterV2": "cluster_v2",
-            "index.GlobalRoleBinding": "global_role_binding",
-            "index.MachineConfigV2": "machine_config_v2",
-            "index.Setting": "setting",
-            "index.CustomUserToken": "custom_user_token",
-            "index.Token": "token",
-            "index.User": "user",
-            "index.getUser": "user",
-        },
-    ),
+    BridgedPackage(name="rancher2", terraform="rancher2"),
 )

@@ -1,4 +1,4 @@
-"""Finding a Go compiler, and running it with signs of life."""
+"""Finds a Go compiler, and runs it with progress reports."""
 
 import os
 import re
@@ -10,15 +10,16 @@ from pathlib import Path
 from .cache import cache_folder, entry_name, make_once
 from .errors import ToolchainError
 from .progress import INTERVAL_SECONDS, Progress
-from .tether import mortal_group
+from .watchdog import watched_group
 
 OLDEST_GO = (1, 26)
 _PINS = {"go-nocgo": "1.26"}
 _ERROR_LINES = 15
 
 
-def find_go(report: Callable[[str], None]) -> Path:
-    """The machine's own Go if it is new enough, or else one from conda-forge."""
+def find_go(report: Callable[[str], None], cache: Path | None = None) -> Path:
+    """Return the machine's own Go if it is new enough, or else install one in `cache` (default: `go_cache()`)."""
+    cache = cache or go_cache()
     own = shutil.which("go")
     if own and _version(own) >= OLDEST_GO:
         return Path(own).absolute()
@@ -29,19 +30,23 @@ def find_go(report: Callable[[str], None]) -> Path:
         report("Downloading Go, which builds the provider plugin.")
         install_packages(prefix, _PINS, (), Progress(report))
 
-    return make_once(entry_name("compiler", repr(_PINS)), fill, report) / "bin" / "go"
+    return make_once(f"{cache.name}/{entry_name('compiler', repr(_PINS))}", fill, report) / "bin" / "go"
 
 
-def run_go(go: Path, arguments: Sequence[str], folder: Path, on_tick: Callable[[list[str]], None]) -> list[str]:
-    """Run go in `folder` and return the lines it printed, which `on_tick` is also given now and then meanwhile."""
+def run_go(
+    go: Path, arguments: Sequence[str], folder: Path, on_tick: Callable[[list[str]], None], cache: Path | None = None
+) -> list[str]:
+    """Run go in `folder` and return the lines it printed. `on_tick` periodically receives the lines so far."""
+    cache = cache or go_cache()
     scratch = folder / "_scratch"
+    folders = {"GOMODCACHE": str(cache / "modules"), "GOCACHE": str(cache / "objects"), "GOTMPDIR": str(scratch)}
     scratch.mkdir(exist_ok=True)
     log = scratch / "log"
-    with log.open("wb") as output, mortal_group() as group:
+    with log.open("wb") as output, watched_group() as group:
         process = subprocess.Popen(
             [go, *arguments],
             cwd=folder,
-            env=_environment() | {"GOTMPDIR": str(scratch)},
+            env=_environment() | folders,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -55,7 +60,7 @@ def run_go(go: Path, arguments: Sequence[str], folder: Path, on_tick: Callable[[
     lines = log.read_text(errors="replace").splitlines()
     if process.returncode:
         raise ToolchainError(
-            f"Could not build the provider plugin: `go {arguments[0]}` ended with status {process.returncode}.\n"
+            f"Could not build the provider plugin: `go {arguments[0]}` exited with status {process.returncode}.\n"
             + "".join(f"  {line}\n" for line in lines[-_ERROR_LINES:])
             + "It needs the Go module proxy, 4 GB of memory and 5 GB of disk. "
             "Run the command again to continue from where it stopped."
@@ -64,7 +69,7 @@ def run_go(go: Path, arguments: Sequence[str], folder: Path, on_tick: Callable[[
 
 
 def go_cache() -> Path:
-    """Go's modules and compiled packages, from which an interrupted build resumes."""
+    """Return the folder in which developers keep Go's modules and compiled packages, for `go vet` and rebuilds."""
     return cache_folder() / "go"
 
 
@@ -78,11 +83,9 @@ def _version(go: str) -> tuple[int, ...]:
 
 
 def _environment() -> dict[str, str]:
-    # The user's proxy settings stay; what would change the result does not.
+    # Keep the user's proxy settings, and drop what would change the binary.
     kept = {name: value for name, value in os.environ.items() if name not in ("GOROOT", "GOOS", "GOARCH")}
     return kept | {
-        "GOMODCACHE": str(go_cache() / "modules"),
-        "GOCACHE": str(go_cache() / "objects"),
         "GOFLAGS": "-modcacherw -buildvcs=false",  # a read-only cache would defeat `rm -r`
         "GOTOOLCHAIN": "local",
         "GOWORK": "off",

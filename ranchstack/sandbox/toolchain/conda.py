@@ -1,4 +1,4 @@
-"""Installing conda-forge packages without conda."""
+"""Installs conda-forge packages without conda."""
 
 import asyncio
 import shutil
@@ -14,7 +14,7 @@ CHANNEL = "conda-forge"
 
 
 def install_packages(prefix: Path, pins: Mapping[str, str], without: Collection[str], progress: Progress) -> None:
-    """Install the pinned packages into `prefix`, with what they need apart from the packages in `without`."""
+    """Install the pinned packages into `prefix`, with their dependencies except the packages in `without`."""
     # Beside the prefix and not in it, so that finished downloads outlive an interrupted run.
     downloads = prefix.with_name(f"{prefix.name}.downloads")
 

@@ -1,4 +1,4 @@
-"""The toolchain's one error."""
+"""This is the only error that the toolchain raises."""
 
 from ranchstack.sandbox.errors import SandboxError
 

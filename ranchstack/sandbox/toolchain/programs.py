@@ -1,4 +1,4 @@
-"""The ready-made programs: the engine, Kubernetes and the Terraform providers."""
+"""Installs the prebuilt programs: the engine, Kubernetes and the Terraform providers."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -23,6 +23,8 @@ PINS = {
 }
 # A second Python at the front of PATH would hide ours, and the sandbox runs no kubelet.
 _UNWANTED = ("python", "kubernetes-node")
+# The packages also contain these, which take 200 MB and which the sandbox never runs.
+_UNUSED_PROGRAMS = ("etcdctl", "kube-aggregator", "kube-scheduler", "kubectl-convert", "mounter")
 
 
 def install_programs(report: Callable[[str], None]) -> Path:
@@ -34,13 +36,15 @@ def install_programs(report: Callable[[str], None]) -> Path:
         report(f"Downloading Pulumi, Kubernetes and the providers (about 650 MB, once) into {cache_folder()}.")
         progress = Progress(report)
         install_packages(prefix, PINS, _UNWANTED, progress)
+        for name in _UNUSED_PROGRAMS:
+            (prefix / "bin" / name).unlink(missing_ok=True)
         progress("Installed the programs")
 
     return make_once(entry_name("programs", repr(PINS), repr(_UNWANTED)), fill, report) / "bin"
 
 
 def terraform_provider(programs: Path, name: str) -> Path:
-    """The binary of the Terraform provider `name`, given the folder that `install_programs` returned."""
+    """Return the binary of the Terraform provider `name`, given the folder that `install_programs` returned."""
     for binary in programs.parent.glob(f"plugins/*/*/{name}/*/*/terraform-provider-{name}*"):
         return binary
     raise ToolchainError(f"The {name} provider is missing from {programs.parent}. Delete that folder and try again.")

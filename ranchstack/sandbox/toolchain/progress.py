@@ -1,4 +1,4 @@
-"""Signs of life during long steps."""
+"""Reports progress during long steps."""
 
 import time
 from collections.abc import Callable

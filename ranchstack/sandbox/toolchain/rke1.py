@@ -1,10 +1,8 @@
-"""What the older rancher2 plugin, which RKE1 clusters pin, has and the installed SDK cannot tell us."""
+"""Describes the types of the older rancher2 plugin that RKE1 clusters pin, which the installed SDK lacks."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
-from .catalogue import BridgedPackage
 from .errors import ToolchainError
 from .shapes import Shape
 
@@ -50,9 +48,3 @@ def own_provider() -> Path | None:
             "Set it to the binary of Terraform provider rancher2 7.3.2, or unset it."
         )
     return binary
-
-
-def with_node_pools(rancher2: BridgedPackage) -> BridgedPackage:
-    return replace(
-        rancher2, members={**rancher2.members, "index.NodePool": "node_pool", "index.NodeTemplate": "node_template"}
-    )

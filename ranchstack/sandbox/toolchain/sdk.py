@@ -1,11 +1,12 @@
-"""What the installed Python SDKs say about their plugins and types."""
+"""Reads the plugins and types of the installed Python SDKs."""
 
 import importlib
 import importlib.util
 import json
+import sys
 import typing
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,33 +16,56 @@ from .shapes import Shape
 
 
 def plugin_version(package: str) -> str:
-    """The version of its plugin that the SDK asks the engine for. Imports nothing."""
+    """Return the version of its plugin that the SDK asks the engine for, without importing the SDK."""
     spec = importlib.util.find_spec(f"pulumi_{package}")
     if spec is None or spec.origin is None:
         raise ToolchainError(f"pulumi-{package} is not installed. Install ranchstack again, with its dependencies.")
     return str(json.loads(Path(spec.origin).with_name("pulumi-plugin.json").read_text())["version"])
 
 
+def installed_plugins() -> Iterator[tuple[str, str]]:
+    """Yield the name and version of the plugin of every installed SDK, without importing any."""
+    for folder in filter(None, sys.path):
+        for file in Path(folder).glob("*/pulumi-plugin.json"):
+            plugin = json.loads(file.read_text())
+            if plugin.get("resource") and "name" in plugin:
+                # Without a version, an SDK accepts any.
+                yield plugin["name"], plugin.get("version", "0.0.0").removeprefix("v")
+
+
+def index_members(package: str) -> list[str]:
+    """Return every resource and function of an SDK that has only the `index` module, such as `index.getUser`."""
+    from pulumi import CustomResource  # slow to import
+
+    members = []
+    for name, value in vars(importlib.import_module(f"pulumi_{package}")).items():
+        if isinstance(value, type) and issubclass(value, CustomResource) and name != "Provider":
+            members.append(f"index.{name}")
+        elif name.startswith("Get") and name.endswith("Result"):
+            members.append(f"index.g{name[1:].removesuffix('Result')}")
+    return members
+
+
 def member_types(package: str, member: str) -> list[type]:
-    """The classes that hold a resource's inputs and outputs, or a function's result, which repeats its arguments."""
+    """Return the classes of a resource's inputs and outputs, or of a function's result, which repeats its arguments."""
     module_name, name = member.split(".")
     # The SDKs warn of every deprecated class in a module as they define it.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         module = importlib.import_module(f"pulumi_{package}.{module_name}".removesuffix(".index"))
         if is_function(member):
             return [getattr(module, f"G{name[1:]}Result")]
-        # Where a nested type has the usual name, the resource's arguments go by another.
+        # Where a nested type has the usual name, the resource's arguments have another.
         return [getattr(module, f"{name}InitArgs", None) or getattr(module, f"{name}Args"), getattr(module, name)]
 
 
 def config_type(package: str) -> type:
-    """The class that holds the provider's settings."""
+    """Return the class of the provider's settings."""
     provider_args: type = importlib.import_module(f"pulumi_{package}").ProviderArgs
     return provider_args
 
 
 def properties_of(*classes: type) -> dict[str, Shape]:
-    """The properties of generated classes, under the names that they have on the wire."""
+    """Return the properties of generated classes, under the names that they have on the wire."""
     from pulumi import Output  # slow to import
 
     # `Input` mentions "Output[T]" as text, which means nothing in the SDKs' own modules.

@@ -1,4 +1,4 @@
-"""Lining up Terraform's properties with those of an official Pulumi SDK."""
+"""Matches Terraform's properties to those of an official Pulumi SDK."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,14 +7,14 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Shape:
-    """Whether a property is a list, and the properties of it or of its elements."""
+    """Says whether a property is a list, and gives the properties of it or of its elements."""
 
     is_list: bool = False
     properties: dict[str, "Shape"] = field(default_factory=dict)
 
 
 def field_table(terraform: dict[str, Shape], sdk: dict[str, Shape]) -> dict[str, dict[str, Any]]:
-    """For each Terraform property that the SDK has too: its name there, and whether a list became one element."""
+    """Map each Terraform property that the SDK also has to its name there, and whether a list became one element."""
     sdk_names = {name.lower(): name for name in sdk}
     # Exact names are claimed first, so that a list `tag` cannot take the name of its neighbour `tags`.
     exact = {_bare(name) for name in terraform}

@@ -1,4 +1,4 @@
-"""What a Terraform provider says about its types."""
+"""Reads a Terraform provider's schema."""
 
 import base64
 import json
@@ -20,11 +20,11 @@ class TerraformSchema:
     resources: dict[str, dict[str, Shape]]
     data_sources: dict[str, dict[str, Shape]]
     encoded: str
-    """The same in the protocol's own form, which spares the plugin from asking at every launch."""
+    """This is the schema in the protocol's own encoding, so that the plugin need not request it at every start."""
 
 
 def read_schema(plugin: Path, provider: Path, types: Iterable[str]) -> TerraformSchema:
-    """Ask the binary `provider`, through our plugin, about its settings and the given types."""
+    """Ask the binary `provider`, through our plugin, for its settings and the given types, or all if none."""
     answer = subprocess.run(
         [plugin, "describe", provider, *types], env={}, stdin=subprocess.DEVNULL, capture_output=True, text=True
     )

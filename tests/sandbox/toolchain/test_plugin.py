@@ -9,9 +9,7 @@ import psutil
 import pytest
 from cryptography import x509
 
-from ranchstack.sandbox.environ import isolated_environ
 from ranchstack.sandbox.environment_file import EnvironmentFile
-from ranchstack.sandbox.toolchain import install
 from ranchstack.sandbox.vault import Vault
 
 pytestmark = pytest.mark.e2e
@@ -31,16 +29,6 @@ pulumi.export("certificate", certificate.cert_pem)
 pulumi.export("password", pulumi_random.RandomPassword("password", length=24).result)
 pulumi.export("values", pulumi.Config().require_secret("chartValues"))
 """
-
-
-@pytest.fixture
-def environ(tmp_path: Path) -> dict[str, str]:
-    tools = install(print)
-    tools.link_plugins(tmp_path / "pulumi")
-    passphrase = Vault(tmp_path / "vault").passphrase
-    return isolated_environ(
-        home=tmp_path, pulumi_home=tmp_path / "pulumi", backend=tmp_path, programs=tools.bin, passphrase=passphrase
-    )
 
 
 def survivors(environ: dict[str, str]) -> list[str]:

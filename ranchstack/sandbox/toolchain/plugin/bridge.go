@@ -11,22 +11,25 @@ import (
 	"github.com/pulumi/pulumi-terraform-bridge/v3/pkg/tfbridge"
 	"github.com/pulumi/pulumi-terraform-bridge/v3/pkg/tfbridge/info"
 	shim "github.com/pulumi/pulumi-terraform-bridge/v3/pkg/tfshim"
+	rprovider "github.com/pulumi/pulumi/pkg/v3/resource/provider"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
+	pulumirpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
 )
 
 const longestAutomaticName = 63
 
-// serveBridge serves the table's Terraform provider to the engine, until the engine ends this process.
-func serveBridge(ctx context.Context, t table) error {
+// startBridge starts the table's Terraform provider, and returns it as a Pulumi provider.
+func startBridge(ctx context.Context, host *rprovider.HostClient, t table) (pulumirpc.ResourceProviderServer, error) {
 	client, err := startTerraformProvider(t.Binary)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	server, err := tf5to6server.UpgradeServer(ctx, func() tfprotov5.ProviderServer {
 		return protov5.New(savedSchema{client, t.Schema})
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	terraform := proto.New(ctx, server)
 	provider := info.Provider{
@@ -41,14 +44,14 @@ func serveBridge(ctx context.Context, t table) error {
 	for name, resource := range t.Resources {
 		provider.Resources[name] = resourceInfo(resource, terraform.ResourcesMap().Get(name).Schema())
 	}
+	singleResults := map[string][]resource.PropertyKey{}
 	for name, function := range t.Functions {
-		provider.DataSources[name] = &info.DataSource{
-			Tok:    tokens.ModuleMember(function.Token),
-			Fields: fieldInfos(function.Fields),
-		}
+		fields := fieldInfos(function.Fields)
+		singleResults[function.Token] = takeSingleOutputs(fields, terraform.DataSourcesMap().Get(name).Schema())
+		provider.DataSources[name] = &info.DataSource{Tok: tokens.ModuleMember(function.Token), Fields: fields}
 	}
-	pfbridge.Main(ctx, t.Package, provider, pfbridge.ProviderMetadata{PackageSchema: []byte("{}")})
-	return nil
+	bridge, err := pfbridge.NewProviderServer(ctx, host, provider, pfbridge.ProviderMetadata{PackageSchema: []byte("{}")})
+	return unwrappedResults{bridge, singleResults}, err
 }
 
 func resourceInfo(m member, schema shim.SchemaMap) *info.Resource {
@@ -58,7 +61,7 @@ func resourceInfo(m member, schema shim.SchemaMap) *info.Resource {
 	if name, ok := schema.GetOk("name"); ok && (name.Required() || name.Optional()) {
 		// The official plugins do this when a program sets the name, since the old and the new one would clash.
 		resource.DeleteBeforeReplace = true
-		// Where the name is optional the provider makes up its own, which is sure to be valid.
+		// Where the name is optional the provider generates its own, which is always valid.
 		if name.Required() {
 			resource.Fields["name"] = info.AutoName("name", longestAutomaticName, "-")
 		}

@@ -5,7 +5,7 @@ import (
 	"io"
 )
 
-// A crashLog is given a provider's standard error a line at a time. It drops the log and passes on a crash.
+// A crashLog receives a provider's standard error a line at a time. It drops the log and forwards a crash.
 type crashLog struct {
 	out     io.Writer
 	crashed bool

@@ -7,24 +7,49 @@ import (
 	"github.com/pulumi/pulumi-terraform-bridge/v3/pkg/tfbridge/info"
 	shim "github.com/pulumi/pulumi-terraform-bridge/v3/pkg/tfshim"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+	pulumirpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
 )
 
-// unwrapSingleOutputs takes over from the bridge the lists that are one element in the SDK and cannot be set.
+// unwrapSingleOutputs converts, in place of the bridge, the read-only lists that are a single element in the SDK.
 //
 // The bridge would send such a property as an empty list among the inputs, which the provider refuses.
 func unwrapSingleOutputs(r *info.Resource, schema shim.SchemaMap) {
-	var keys []resource.PropertyKey
-	for name, f := range r.Fields {
-		if property := schema.Get(name); f.MaxItemsOne != nil && *f.MaxItemsOne && property.Computed() && !property.Optional() {
-			f.MaxItemsOne = nil
-			keys = append(keys, resource.PropertyKey(f.Name))
-		}
-	}
+	keys := takeSingleOutputs(r.Fields, schema)
 	if keys == nil {
 		return
 	}
 	r.TransformOutputs = changing(keys, onlyElement)
 	r.TransformFromState = changing(keys, listOf)
+}
+
+// takeSingleOutputs has the bridge treat those properties as plain lists, and returns their names.
+func takeSingleOutputs(fields map[string]*info.Schema, schema shim.SchemaMap) (keys []resource.PropertyKey) {
+	for name, f := range fields {
+		if property := schema.Get(name); f.MaxItemsOne != nil && *f.MaxItemsOne && property.Computed() && !property.Optional() {
+			f.MaxItemsOne = nil
+			keys = append(keys, resource.PropertyKey(f.Name))
+		}
+	}
+	return keys
+}
+
+// unwrappedResults does for functions what unwrapSingleOutputs does for resources. The bridge has no hook for them.
+type unwrappedResults struct {
+	pulumirpc.ResourceProviderServer
+	keys map[string][]resource.PropertyKey // by token
+}
+
+func (u unwrappedResults) Invoke(ctx context.Context, req *pulumirpc.InvokeRequest) (*pulumirpc.InvokeResponse, error) {
+	response, err := u.ResourceProviderServer.Invoke(ctx, req)
+	results := response.GetReturn().GetFields()
+	for _, key := range u.keys[req.Tok] {
+		if list := results[string(key)].GetListValue(); len(list.GetValues()) > 0 {
+			results[string(key)] = list.Values[0]
+		} else if list != nil {
+			delete(results, string(key))
+		}
+	}
+	return response, err
 }
 
 // dropUnsetTimeouts removes the block of nulls that a provider's import leaves, which the bridge cannot store.
@@ -56,7 +81,7 @@ func allNull(properties resource.PropertyMap) bool {
 func changing(keys []resource.PropertyKey, change func(resource.PropertyValue) resource.PropertyValue) info.PropertyTransform {
 	return func(_ context.Context, properties resource.PropertyMap) (resource.PropertyMap, error) {
 		changed := properties.Copy()
-		// The bridge's record of the way back to Terraform's state would no longer fit; it can do without.
+		// The bridge's delta for recovering Terraform's raw state would no longer apply, and it is optional.
 		delete(changed, reservedkeys.RawStateDelta)
 		for _, key := range keys {
 			if value, ok := changed[key]; ok && value.IsSecret() {

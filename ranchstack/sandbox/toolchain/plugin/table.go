@@ -10,20 +10,29 @@ import (
 type table struct {
 	Package   string
 	Version   string
-	Binary    string
+	Binary    string // empty for a package that the sandbox lacks
 	Schema    []byte // as describe encoded it
 	Config    map[string]field
 	Resources map[string]member
 	Functions map[string]member
+	Messages  messages
+}
+
+// The messages are the errors for what cannot be rehearsed. In each, {type} stands for the token.
+type messages struct {
+	Unknown     string // the table does not list the type
+	Unsimulated string // the sandbox has no API for it
 }
 
 // A member is a resource or a function.
 type member struct {
-	Token  string
-	Fields map[string]field
+	Token             string
+	Fields            map[string]field
+	Unsimulated       bool
+	UnsimulatedInputs []string
 }
 
-// A field is a property as the official SDK has it.
+// A field is a property as the official SDK declares it.
 type field struct {
 	Name    string
 	Single  *bool // set for lists: whether the SDK has the one element in place of the list

@@ -14,9 +14,9 @@ import (
 
 const protocolVersion = 5
 
-// Given to the provider unless our own environment says otherwise.
+// These variables are set for the provider, unless our own environment sets them.
 var providerEnvironment = []string{
-	// Starting up is mostly allocation, so collect garbage seldom.
+	// Starting up is mostly allocation, so collect garbage less often.
 	"GOGC=400",
 	// Providers otherwise format every trace line, only for it to be thrown away here.
 	"TF_LOG_SDK=off",
@@ -26,9 +26,9 @@ var providerEnvironment = []string{
 	"TF_LOG_SDK_MUX=off",
 }
 
-// startTerraformProvider starts a provider that ends when this process does.
+// startTerraformProvider starts a provider that exits when this process does.
 func startTerraformProvider(binary string) (tfplugin5.ProviderClient, error) {
-	group, err := newMortalGroup()
+	group, err := newWatchedGroup()
 	if err != nil {
 		return nil, err
 	}
@@ -57,11 +57,11 @@ func startTerraformProvider(binary string) (tfplugin5.ProviderClient, error) {
 	return tfplugin5.NewProviderClient(connection.(*goplugin.GRPCClient).Conn), nil
 }
 
-// newMortalGroup returns the id of a process group that is killed when this process ends, however it ends.
+// newWatchedGroup returns the id of a process group that is killed when this process exits, for whatever reason.
 //
 // The engine may use SIGKILL, so no handler here would run. The group's leader waits on a pipe that only this
 // process can write to, which works on macOS too, unlike a parent-death signal.
-func newMortalGroup() (int, error) {
+func newWatchedGroup() (int, error) {
 	leader := exec.Command("/bin/sh", "-c", "read -r _; kill -s KILL 0")
 	leader.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := leader.StdinPipe(); err != nil {

@@ -59,7 +59,7 @@ async def _route(rancher: Rancher, request: web.BaseRequest) -> web.StreamRespon
     for collection in (*rancher.collections, rancher.tokens.ext, logins.features, logins.providers):
         if f"{path.lower()}/".startswith(f"{collection.path}/"):
             return await _operate(collection, path[len(collection.path) + 1 :], request, caller)
-    raise RancherError(404, f"{path} not found")
+    raise RancherError(404, f"{path} not found: the sandbox's Rancher does not simulate this API")
 
 
 def _authenticated(rancher: Rancher, request: web.BaseRequest, cluster_id: str) -> Caller | None:

@@ -22,6 +22,12 @@ class RegistrationTokens(Collection):
         self._issued: dict[str, tuple[str, float]] = {}
         """For each token, the server that it names and the time at which it was issued."""
 
+    def get(self, object_id: str) -> Document:
+        """Rancher issues a token for its own cluster too. The stand-in does so when the provider first reads it."""
+        if object_id == "local:default-token" and object_id not in self.objects:
+            self.issue("local", self._settings.value("server-url"))
+        return super().get(object_id)
+
     def issue(self, cluster_id: str, server: str) -> None:
         fields = {"clusterId": cluster_id, "name": "default-token", "state": "active"}
         self._write(self.add(f"{cluster_id}:default-token", fields), server)

@@ -1,4 +1,4 @@
-"""Child processes that cannot outlive us."""
+"""A watchdog kills child processes when this process exits."""
 
 import subprocess
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def mortal_group() -> Iterator[int]:
-    """The id of a process group that is killed when the block ends or this process does, even by SIGKILL."""
+def watched_group() -> Iterator[int]:
+    """Yield the id of a process group that is killed when the block or this process exits, even by SIGKILL."""
     # The leader waits on a pipe that only this process can write to, so no handler of ours has to run.
     watchdog = ["/bin/sh", "-c", "read -r _; kill -s KILL 0"]
     with subprocess.Popen(watchdog, stdin=subprocess.PIPE, process_group=0) as leader:
