@@ -1,4 +1,4 @@
-"""A world on loopback in which an environment's own settings deploy through the real engine and providers."""
+"""The sandbox deploys an environment's own settings through the real engine and providers, to servers on loopback."""
 
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -14,7 +14,7 @@ _EXTRA = ("aiohttp", "moto", "psutil", "rattler", "trustme")
 
 
 def __getattr__(name: str) -> object:
-    """Import the facade on first use. Without the `sandbox` extra that raises ImportError, and not some later step."""
+    """Import the facade on first use. Without the `sandbox` extra, raise ImportError here and not at a later step."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     for module in _EXTRA:

@@ -1,4 +1,4 @@
-"""Reading and writing Pulumi's YAML files so that every value keeps its spelling, such as an unquoted 1.30."""
+"""Reads and writes Pulumi's YAML files so that every value keeps its spelling, such as an unquoted 1.30."""
 
 import io
 import json
@@ -21,12 +21,12 @@ Document = dict[str, Any]
 def load(path: Path) -> Document:
     try:
         text = read_text(path)
-        load_yaml(text)  # for its limits, which the reader that keeps spellings does not have
+        load_yaml(text)  # enforces the size limits, which the round-trip parser does not have
         document = _yaml().load(text)
     except ValueError as error:
         raise SandboxError(f"{path}: {error}") from None
     except YAMLError as error:
-        # The parser's own message quotes the line, which may hold a secret.
+        # The parser's own message quotes the line, which may contain a secret.
         mark = getattr(error, "problem_mark", None)
         raise SandboxError(f"{path} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}.") from None
     if document is None:
@@ -43,7 +43,7 @@ def dump(document: Document) -> str:
 
 
 def quoted(value: Any) -> Any:
-    """Return plain data in a form that `dump` writes with every text in quotes."""
+    """Return plain data in a form that `dump` writes with every string in quotes."""
     return _yaml().load(json.dumps(value, ensure_ascii=False))
 
 
@@ -52,7 +52,7 @@ def is_secure(value: object) -> bool:
 
 
 def without_secrets(value: object) -> Any:
-    """`value` as plain data that JSON can hold, less every `secure:` entry."""
+    """Return `value` as JSON-serializable data, without any `secure:` entry."""
     if isinstance(value, dict):
         return {str(key): without_secrets(item) for key, item in value.items() if not is_secure(item)}
     if isinstance(value, list):
@@ -66,7 +66,7 @@ def without_secrets(value: object) -> Any:
 
 
 def strings(value: object) -> Iterator[str]:
-    """Every string value, at any depth."""
+    """Yield every string value, at any depth."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):

@@ -1,4 +1,4 @@
-"""The environment of a rehearsal's processes, built from nothing so that no real credential can reach them."""
+"""Builds the environment of a rehearsal's processes from scratch, so that no real credential can reach them."""
 
 import os
 import site
@@ -42,7 +42,7 @@ def isolated_environ(
         "HELM_CACHE_HOME": str(home / "helm" / "cache"),
         "HELM_CONFIG_HOME": str(home / "helm" / "config"),
         "HELM_DATA_HOME": str(home / "helm" / "data"),
-        # A cloud machine's own identity is had without credentials, and not through a proxy.
+        # A cloud machine's own identity needs no credentials, and its endpoint bypasses proxies.
         "AWS_EC2_METADATA_DISABLED": "true",
         "ARM_USE_MSI": "false",
         "ARM_USE_CLI": "false",

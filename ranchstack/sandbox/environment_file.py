@@ -1,4 +1,4 @@
-"""One `Pulumi.<environment>.yaml`, and the version of it that is safe to rehearse with."""
+"""Reads one `Pulumi.<environment>.yaml`, and produces the version of it that is safe to rehearse with."""
 
 import re
 from copy import deepcopy
@@ -9,7 +9,7 @@ from typing import Any
 from ranchstack.program.settings import SECRETS
 
 from . import documents
-from .made_up_secrets import MadeUpSecrets
+from .generated_secrets import GeneratedSecrets
 from .vault import Vault
 from .world.assumptions import existing_rancher_host
 
@@ -19,13 +19,13 @@ _OUTSIDE_SERVICES = ("secretsprovider", "encryptedkey", "environment")
 
 
 def setting_name(key: object) -> str:
-    """A config key without its namespace."""
+    """Return a config key without its namespace."""
     return str(key).rpartition(":")[2]
 
 
 @dataclass(frozen=True)
 class OwnRancher:
-    """The way into the sandbox's stand-in for an existing Rancher."""
+    """These are the credentials for the sandbox's stand-in for an existing Rancher."""
 
     token: str
     ca_file: Path | None
@@ -38,7 +38,7 @@ class EnvironmentFile:
 
     @property
     def assumptions(self) -> dict[str, Any]:
-        """The settings as the world takes them: no namespace, no secrets."""
+        """Return the settings for the world, without their namespace and without secrets."""
         config = documents.without_secrets(self.document.get("config") or {})
         return {
             key.removeprefix(_NAMESPACE): value for key, value in config.items() if setting_name(key) not in SECRETS
@@ -46,7 +46,7 @@ class EnvironmentFile:
 
     @property
     def kubeconfig_keys(self) -> list[str]:
-        """The keys that hold a kubeconfig, secret or not, or that ought to."""
+        """Return the keys that contain a kubeconfig, secret or not, or that need one."""
         config = self.document.get("config") or {}
         keys = [key for key in config if setting_name(key) == "kubeconfig"]
         if _section(config, "cluster").get("kind") == "existing" and f"{_NAMESPACE}kubeconfig" not in keys:
@@ -58,8 +58,8 @@ class EnvironmentFile:
         return bool(existing_rancher_host({"rancher": _section(self.document.get("config") or {}, "rancher")}))
 
     def rehearsed(self, vault: Vault, kubeconfig: str | None, rancher: OwnRancher | None = None) -> str:
-        """The file's text with the sandbox's secrets in place of the user's. Without a kubeconfig it gets none."""
-        made_up = MadeUpSecrets(vault, self.environment)
+        """Return the file's text with the sandbox's secrets in place of the user's, and `kubeconfig` if given."""
+        generated = GeneratedSecrets(vault, self.environment)
         document = deepcopy(self.document)
         for key in _OUTSIDE_SERVICES:
             document.pop(key, None)
@@ -70,19 +70,19 @@ class EnvironmentFile:
             if isinstance(parent, dict | list):
                 for key, value in list(parent.items() if isinstance(parent, dict) else enumerate(parent)):
                     if documents.is_secure(value):
-                        parent[key] = {"secure": vault.encrypt(made_up.value(setting_name(key), f"{path}.{key}"))}
+                        parent[key] = {"secure": vault.encrypt(generated.value(setting_name(key), f"{path}.{key}"))}
                     else:
                         replace_secrets(value, f"{path}.{key}")
 
         tls_keys = [key for key in config if setting_name(key) == "tlsKey" and documents.is_secure(config[key])]
         replace_secrets(document, "")
         for key in tls_keys:
-            config[key] = {"secure": vault.encrypt(_use_own_certificate(config, made_up))}
+            config[key] = {"secure": vault.encrypt(_use_own_certificate(config, generated))}
         for key in config:
             if setting_name(key) == "secretManifests" and documents.is_secure(config[key]):
-                config[key] = {"secure": vault.encrypt(made_up.manifests(_provisioned_clusters(config)))}
+                config[key] = {"secure": vault.encrypt(generated.manifests(_provisioned_clusters(config)))}
         for key in self.kubeconfig_keys:
-            # Empty would not do for "none": a provider given that falls back on whatever cluster it can find.
+            # Remove the key: with an empty kubeconfig, a provider falls back on whatever cluster it can find.
             config.pop(key, None)
             if kubeconfig is not None:
                 config[key] = {"secure": vault.encrypt(kubeconfig)}
@@ -103,12 +103,12 @@ def _use_own_rancher(config: dict[str, Any], vault: Vault, own: OwnRancher | Non
         rancher["url"] = re.sub(r":\d+(?=/|$)", "", rancher["url"])  # the sandbox answers on 443 only
 
 
-def _use_own_certificate(config: dict[str, Any], made_up: MadeUpSecrets) -> str:
+def _use_own_certificate(config: dict[str, Any], generated: GeneratedSecrets) -> str:
     """Point the settings at a chain that the sandbox issues, and return its key."""
     rancher = _section(config, "rancher")
-    certificate = made_up.certificate(str(rancher.get("hostname", "")))
+    certificate = generated.certificate(str(rancher.get("hostname", "")))
     tls = rancher.get("tls")
-    # Settings that name no certificate stay so, to be refused as they would be in life.
+    # Settings that name no certificate are left unchanged, so that they fail as in a real deployment.
     if isinstance(tls, dict) and "certificateFile" in tls:
         tls["certificateFile"] = str(certificate.certificate_file)
         tls["caFile"] = str(certificate.ca_file)

@@ -1,4 +1,4 @@
-"""The sandbox's errors."""
+"""Defines the sandbox's base error."""
 
 
 class SandboxError(Exception):

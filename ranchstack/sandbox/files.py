@@ -1,4 +1,4 @@
-"""Changing files that a running command may be reading: never half-written, and untouched when already right."""
+"""Updates files that a running command may be reading: atomically, and only when their content changes."""
 
 import os
 import tempfile
@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def write(path: Path, text: str) -> None:
-    """Make `path` a file that holds `text` and that only its owner can read. A link is replaced, not followed."""
+    """Write `text` to `path`, readable only by its owner. A link is replaced, not followed."""
     if path.is_file() and not path.is_symlink() and path.read_bytes() == text.encode():
         return
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -18,7 +18,7 @@ def write(path: Path, text: str) -> None:
 
 
 def link(path: Path, target: Path) -> None:
-    """Make `path` a symbolic link to `target`."""
+    """Create or replace `path` as a symbolic link to `target`."""
     if path.is_symlink() and path.readlink() == target:
         return
     path.parent.mkdir(parents=True, exist_ok=True)

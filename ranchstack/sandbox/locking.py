@@ -1,4 +1,4 @@
-"""A lock between processes that says when it makes someone wait."""
+"""Provides a lock between processes that reports when the caller has to wait."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 @contextmanager
 def locked(path: Path, report: Callable[[str], None] | None = None, waiting: str = "") -> Iterator[None]:
-    """Hold the lock file `path`, reporting `waiting` if someone else has it. A killed holder frees it."""
+    """Acquire the lock file `path`, and report `waiting` if another process has it. A killed process releases it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path)
     try:

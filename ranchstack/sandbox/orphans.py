@@ -1,4 +1,4 @@
-"""The providers and programs of a sandbox, which a killed `pulumi` leaves running."""
+"""Stops the providers and programs of a sandbox that a killed `pulumi` leaves running."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -12,12 +12,12 @@ _PYTHON_HOSTS = ("pulumi-language-python-exec", "pulumi.policy")
 
 
 def stop_pulumi_processes(pulumi_home: Path) -> None:
-    """Kill each engine and plugin that was started with this PULUMI_HOME, which only its own sandbox gives out.
+    """Kill each engine and plugin that was started with this PULUMI_HOME, which only its own sandbox sets.
 
     A shell or an editor from `sandbox run` has that variable too, and is left alone.
     """
     for process in psutil.process_iter():
-        with suppress(psutil.Error):  # it has ended, or is another user's
+        with suppress(psutil.Error):  # it has exited, or is another user's
             if _is_pulumi(process.cmdline()) and process.environ().get("PULUMI_HOME") == str(pulumi_home):
                 kill(process)
 

@@ -1,4 +1,4 @@
-"""The copy of a project in which rehearsals run: links to the user's files, apart from Pulumi's own."""
+"""Rehearsals run in a copy of the project, which links to all of the user's files except Pulumi's own."""
 
 import os
 import re
@@ -25,11 +25,11 @@ class ProjectCopy:
     def __init__(self, project: Path, root: Path) -> None:
         self._project = project
         self._root = root
-        # As deep as the original, so that there is somewhere for `../certs` to be.
+        # The copy is as deep as the original, so that a path such as `../certs` can be mirrored.
         self.folder = self._mirrored(project)
 
     def read_environments(self, needed: str | None) -> dict[str, EnvironmentFile]:
-        """The project's environments. When only one is needed, a broken file of another is left out."""
+        """Return the project's environments. When only one is needed, skip the invalid files of the others."""
         environments = {}
         for path in sorted(self._project.glob("Pulumi.*.yaml")):
             if match := _ENVIRONMENT_FILE.fullmatch(path.name):
@@ -45,11 +45,11 @@ class ProjectCopy:
         return environments
 
     def sync(self, environments: Iterable[EnvironmentFile]) -> None:
-        """Bring everything but the text of the environments' files up to date."""
+        """Bring everything except the text of the environments' files up to date."""
         environments = list(environments)
         project_file = self._project_file()
         files.write(self.folder / PROJECT_FILE, documents.dump(project_file))
-        self._remove_departed({each.environment for each in environments})
+        self._remove_deleted({each.environment for each in environments})
         for entry in self._project.iterdir():
             if not _NEVER_LINKED.fullmatch(entry.name):
                 self._link(entry)
@@ -60,13 +60,13 @@ class ProjectCopy:
         files.write(self.folder / f"Pulumi.{environment}.yaml", text)
 
     def _complete(self, file: EnvironmentFile) -> None:
-        """Write into the file the settings that come from Pulumi.yaml or from JSON text, so the world learns them."""
+        """Add to the file the settings that come from Pulumi.yaml or from JSON text, so the world receives them."""
         project = Project(self._project)
         try:
             written = project.written(file.environment)
-        except Refused:  # so is its rehearsal
+        except Refused:  # the rehearsal will report the same error
             return
-        if written.problems or written.plain_secrets:  # written again, an ambiguous value would pass
+        if written.problems or written.plain_secrets:  # rewriting would hide an ambiguous value
             return
         name, own = project.manifest()["name"], read_yaml(project.settings_file(file.environment)).get("config") or {}
         keys = {full_key(key, name): key for key in own}
@@ -95,18 +95,18 @@ class ProjectCopy:
             del config[key]
         return document
 
-    def _remove_departed(self, environments: set[str]) -> None:
+    def _remove_deleted(self, environments: set[str]) -> None:
         for entry in self.folder.iterdir():
             original = self._project / entry.name
             if match := _ENVIRONMENT_FILE.fullmatch(entry.name):
-                departed = match[1] not in environments
+                deleted = match[1] not in environments
             else:
-                departed = entry.is_symlink() and entry.readlink() == original and not os.path.lexists(original)
-            if departed:
+                deleted = entry.is_symlink() and entry.readlink() == original and not os.path.lexists(original)
+            if deleted:
                 entry.unlink()
 
     def _link_neighbour(self, text: str) -> None:
-        """If `text` is a relative path that leaves the project, make it lead to the same place from the copy."""
+        """If `text` is a relative path that leaves the project, link it so that it resolves from the copy too."""
         if not os.path.normpath(text).startswith("../"):
             return
         target = Path(os.path.normpath(self._project / text))
@@ -118,7 +118,7 @@ class ProjectCopy:
 
     def _link(self, original: Path) -> None:
         path = self._mirrored(original)
-        # A rehearsal may have made a folder of that name first, as Python does with __pycache__.
+        # A rehearsal may have created a folder of that name first, as Python does with __pycache__.
         if path.is_symlink() or not path.is_dir():
             files.link(path, original)
 

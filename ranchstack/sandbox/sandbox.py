@@ -1,4 +1,4 @@
-"""One project's sandbox: its servers, its Pulumi state and the copy of the project that is deployed in it."""
+"""A project's sandbox consists of its servers, its Pulumi state and the copy of the project that is deployed."""
 
 import hashlib
 import os
@@ -22,16 +22,16 @@ from .world import World
 
 @dataclass(frozen=True)
 class Rehearsal:
-    """Where and how to run a command so that it reaches only the sandbox."""
+    """Says where and how to run a command so that it reaches only the sandbox."""
 
     folder: Path
-    """The copy of the project."""
+    """This is the copy of the project."""
     environ: dict[str, str]
-    """The whole environment of the command. Nothing of the caller's own may be added to it."""
+    """This is the command's whole environment. Add none of the caller's own variables to it."""
 
 
 class Sandbox:
-    """The sandbox of the project in the folder `project`. Making one starts nothing and writes nothing."""
+    """Controls the sandbox of the project in the folder `project`. The constructor starts and writes nothing."""
 
     def __init__(self, project: Path) -> None:
         self._project = project.resolve()
@@ -52,14 +52,14 @@ class Sandbox:
         with locked(self._lock, report, "Waiting for another command that is using the sandbox."):
             if not self.running:
                 if self._backend.exists():
-                    report("The sandbox's servers had stopped, and what was deployed went with them. Starting clean.")
+                    report("The sandbox's servers had stopped, so what was deployed is lost. Starting clean.")
                 self._remove()
                 report("Starting the sandbox's servers.")
                 self.folder.mkdir(mode=0o700)
             self.world.start(tools.bin, charts)
 
     def down(self) -> None:
-        """Stop everything and forget what was deployed. The installed programs stay."""
+        """Stop everything and delete what was deployed. The installed programs stay."""
         with locked(self._lock):
             self._remove()
 
@@ -78,26 +78,26 @@ class Sandbox:
                 rancher = self._rancher(file, vault, start=environment in (None, name))
                 copy.write_environment(name, file.rehearsed(vault, kubeconfig, rancher))
             environ = self.world.environ(environment) | self._own_environ(vault)
-            # Not for a program that only uses the components: its providers may rightly read the user's own list.
+            # Skip this for a program that only uses the components: its providers may read the user's own list.
             if any("layout" in file.assumptions for file in environments.values()):
                 environ |= with_uncached_helm_repository(Path(environ["HOME"]))
             return Rehearsal(copy.folder, environ)
 
     def _kubeconfig(self, file: EnvironmentFile, vault: Vault, *, start: bool) -> str | None:
-        """A cluster is slow to start, so an environment that is not being rehearsed keeps what it had, if anything."""
+        """Return the kubeconfig. A cluster is slow to start, so without `start` return only a stored one."""
         name = f"kubeconfigs/{file.environment}"
         if start and file.kubeconfig_keys:
             vault.store(name, self.world.existing_cluster(file.environment))
-        return vault.recall(name)
+        return vault.get(name)
 
     def _rancher(self, file: EnvironmentFile, vault: Vault, *, start: bool) -> OwnRancher | None:
-        """As slow to start as a cluster."""
+        """Return the credentials. Rancher is slow to start, so without `start` return only stored ones."""
         name = f"ranchers/{file.environment}"
         if start and file.has_existing_rancher:
             for part, text in self.world.existing_rancher(file.environment).items():
                 vault.store(f"{name}.{part}", text)
-        token = vault.recall(f"{name}.token")
-        ca_file = vault.folder / f"{name}.ca" if vault.recall(f"{name}.ca") else None
+        token = vault.get(f"{name}.token")
+        ca_file = vault.folder / f"{name}.ca" if vault.get(f"{name}.ca") else None
         return OwnRancher(token, ca_file) if token else None
 
     def _own_environ(self, vault: Vault) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The sandbox's own passphrase, and the made-up secrets that it keeps from one rehearsal to the next."""
+"""Stores the sandbox's own passphrase, and the generated secrets that it keeps between rehearsals."""
 
 import base64
 import hashlib
@@ -15,24 +15,24 @@ from . import files
 # The format of Pulumi's passphrase secrets provider.
 _ITERATIONS = 1_000_000
 _NONCE_BYTES = 12
-_PROOF = "pulumi"
+_CHECK_PLAINTEXT = "pulumi"
 
 
 class Vault:
-    """A folder of values that are each made once."""
+    """Stores values in a folder, one file each."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def remember(self, name: str, make: Callable[[], str]) -> str:
-        """The value `name`, from `make` the first time."""
-        value = self.recall(name)
+    def get_or_create(self, name: str, create: Callable[[], str]) -> str:
+        """Return the value `name`, calling `create` the first time."""
+        value = self.get(name)
         if value is None:
-            value = make()
+            value = create()
             self.store(name, value)
         return value
 
-    def recall(self, name: str) -> str | None:
+    def get(self, name: str) -> str | None:
         path = self.folder / name
         return path.read_bytes().decode() if path.exists() else None
 
@@ -42,29 +42,29 @@ class Vault:
 
     @cached_property
     def passphrase(self) -> str:
-        return self.remember("passphrase", secrets.token_urlsafe)
+        return self.get_or_create("passphrase", secrets.token_urlsafe)
 
     @property
     def encryption_salt(self) -> str:
-        """What a stack's file holds as `encryptionsalt`."""
-        return f"v1:{_base64(self._salt)}:{self.encrypt(_PROOF)}"
+        """Return the value of `encryptionsalt` for a stack's file."""
+        return f"v1:{_base64(self._salt)}:{self.encrypt(_CHECK_PLAINTEXT)}"
 
     def encrypt(self, value: str) -> str:
-        """What a stack's file holds as `secure`. The same value gives the same text, so the file stays as it is."""
+        """Return a stack file's `secure` value. The same input gives the same text, so the file does not change."""
         nonce = hmac.digest(self._key, value.encode(), "sha256")[:_NONCE_BYTES]
         return f"v1:{_base64(nonce)}:{_base64(AESGCM(self._key).encrypt(nonce, value.encode(), None))}"
 
     @cached_property
     def _salt(self) -> bytes:
-        return bytes.fromhex(self.remember("salt", lambda: secrets.token_hex(8)))
+        return bytes.fromhex(self.get_or_create("salt", lambda: secrets.token_hex(8)))
 
     @cached_property
     def _key(self) -> bytes:
         def derive() -> str:
             return hashlib.pbkdf2_hmac("sha256", self.passphrase.encode(), self._salt, _ITERATIONS).hex()
 
-        # Kept because deriving it is slow by design.
-        return bytes.fromhex(self.remember("key", derive))
+        # The key is stored because deriving it is slow by design.
+        return bytes.fromhex(self.get_or_create("key", derive))
 
 
 def _base64(data: bytes) -> str:

@@ -23,7 +23,7 @@ def start(tmp_path):
         process.wait()
 
 
-def test_down_ends_what_a_killed_engine_left_and_nothing_else(tmp_path, monkeypatch, start):
+def test_down_stops_what_a_killed_engine_left_and_nothing_else(tmp_path, monkeypatch, start):
     monkeypatch.setenv("RANCHSTACK_SANDBOX_DIR", str(tmp_path / "sandboxes"))
     ours, other = Sandbox(tmp_path / "ours"), Sandbox(tmp_path / "other")
     ours.folder.mkdir(parents=True)

@@ -1,4 +1,4 @@
-"""The facade and the copy of the project, with the servers and the toolchain replaced."""
+"""Tests the facade and the copy of the project, with the servers and the toolchain replaced."""
 
 import base64
 import hashlib
@@ -60,7 +60,7 @@ class FakeWorld:
         self.assumed = json.loads(json.dumps(environments))
 
     def environ(self, environment: str | None) -> dict[str, str]:
-        return {"AWS_ACCESS_KEY_ID": "made-up"}
+        return {"AWS_ACCESS_KEY_ID": "placeholder"}
 
     def existing_cluster(self, environment: str) -> str:
         self.clusters.add(environment)
@@ -96,7 +96,7 @@ def world(sandbox: Sandbox) -> FakeWorld:
 
 
 def settings(rehearsal: Rehearsal, environment: str) -> dict[str, Any]:
-    """The copy's config with its top-level secrets decrypted, as the engine would."""
+    """Return the copy's config with its top-level secrets decrypted, as the engine would."""
     document = YAML(typ="safe").load(rehearsal.folder / f"Pulumi.{environment}.yaml")
     salt = base64.b64decode(document["encryptionsalt"].split(":")[1])
     key = AESGCM(hashlib.pbkdf2_hmac("sha256", rehearsal.environ["PULUMI_CONFIG_PASSPHRASE"].encode(), salt, 1))
@@ -104,8 +104,8 @@ def settings(rehearsal: Rehearsal, environment: str) -> dict[str, Any]:
     def reveal(value: dict[str, Any]) -> Any:
         if "secure" not in value:
             return value
-        nonce, sealed = map(base64.b64decode, value["secure"].split(":")[1:])
-        return key.decrypt(nonce, sealed, None).decode()
+        nonce, encrypted = map(base64.b64decode, value["secure"].split(":")[1:])
+        return key.decrypt(nonce, encrypted, None).decode()
 
     return {name.removeprefix("ranchstack:"): reveal(value) for name, value in document["config"].items()}
 
@@ -131,7 +131,7 @@ def test_secrets_are_of_the_kind_that_the_setting_needs(sandbox: Sandbox) -> Non
     assert len(config["harnessToken"]) >= 16
 
 
-def test_the_certificate_goes_with_the_key_and_follows_the_host_name(sandbox: Sandbox, project: Path) -> None:
+def test_the_certificate_matches_the_key_and_follows_the_host_name(sandbox: Sandbox, project: Path) -> None:
     sandbox.rehearsal("prod")
     (project / "Pulumi.prod.yaml").write_text(PROD.replace("rancher.example.com", "moved.example.com"))
 
@@ -173,7 +173,7 @@ def test_values_keep_their_spelling(sandbox: Sandbox) -> None:
     assert '{kubernetes: 1.30, rancher: "2.14"}' in text
 
 
-def test_the_world_learns_the_settings_but_no_secret(sandbox: Sandbox) -> None:
+def test_the_world_receives_the_settings_but_no_secret(sandbox: Sandbox) -> None:
     sandbox.rehearsal("prod")
 
     assumed = world(sandbox).assumed["prod"]
@@ -181,7 +181,7 @@ def test_the_world_learns_the_settings_but_no_secret(sandbox: Sandbox) -> None:
     assert assumed["rancher"]["values"] == {"list": ["plain"]}
 
 
-def test_the_world_learns_the_settings_of_the_projects_file(sandbox: Sandbox, project: Path) -> None:
+def test_the_world_receives_the_settings_of_the_projects_file(sandbox: Sandbox, project: Path) -> None:
     (project / "Pulumi.yaml").write_text(
         "name: platform\nconfig: {'ranchstack:versions': {value: {rancher: 2.13.3}}, 'ranchstack:cluster.mode': 'no'}"
     )
@@ -193,7 +193,7 @@ def test_the_world_learns_the_settings_of_the_projects_file(sandbox: Sandbox, pr
     assert '"mode": "no"' in (folder / "Pulumi.dev.yaml").read_text()
 
 
-def test_what_leaves_the_project_leaves_the_copy(sandbox: Sandbox, project: Path) -> None:
+def test_a_file_deleted_from_the_project_is_deleted_from_the_copy(sandbox: Sandbox, project: Path) -> None:
     sandbox.rehearsal(None)
     (project / "__main__.py").unlink()
     (project / "Pulumi.dev.yaml").unlink()
@@ -243,24 +243,24 @@ def test_no_credential_of_the_caller_reaches_a_rehearsal(
     environ = sandbox.rehearsal("prod").environ
 
     assert "REAL" not in environ.values()
-    assert environ["AWS_ACCESS_KEY_ID"] == "made-up"
+    assert environ["AWS_ACCESS_KEY_ID"] == "placeholder"
     assert environ["TERM"] == "vt100"
     assert environ["PATH"].startswith(f"{tmp_path / 'bin'}:")
 
 
-def test_state_is_kept_while_the_world_lives_and_dropped_once_it_has_died(sandbox: Sandbox) -> None:
+def test_state_is_kept_while_the_servers_run_and_deleted_once_they_have_stopped(sandbox: Sandbox) -> None:
     state = Path(sandbox.rehearsal("prod").environ["PULUMI_BACKEND_URL"].removeprefix("file://")) / "stack.json"
     state.touch()
-    said: list[str] = []
+    reported: list[str] = []
 
-    sandbox.up(said.append)
+    sandbox.up(reported.append)
     assert state.exists()
-    assert said == []
+    assert reported == []
 
     world(sandbox).running = False
-    sandbox.up(said.append)
+    sandbox.up(reported.append)
     assert not state.exists()
-    assert "Starting clean" in said[0]
+    assert "Starting clean" in reported[0]
 
 
 def test_down_leaves_nothing_to_rehearse_in(sandbox: Sandbox) -> None:

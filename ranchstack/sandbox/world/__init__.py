@@ -1,4 +1,4 @@
-"""The outside world on loopback: clusters, clouds, chart repositories and Rancher, behind one proxy."""
+"""The world simulates clusters, clouds, chart repositories and Rancher on loopback, behind one proxy."""
 
 from .client import World
 from .errors import WorldError

@@ -1,4 +1,4 @@
-"""What an environment's settings take for granted. Malformed parts are passed over: the program reports those."""
+"""Reads what an environment's settings assume to exist. It skips malformed parts, which the program reports."""
 
 import re
 from dataclasses import dataclass, field
@@ -15,14 +15,14 @@ class Assumptions:
     azure_subscription: str = "00000000-0000-4000-8000-000000000001"
     azure_tenant: str = "00000000-0000-4000-8000-000000000002"
     versions: dict[str, str] = field(default_factory=dict)
-    """By the name of the setting, without a leading `v`."""
+    """Maps each setting's name to its version, without a leading `v`."""
     rancher_host: str = ""
-    """Of the Rancher to install, or of the existing one."""
+    """This is the host of the Rancher to install, or of the existing one."""
     user_ids: tuple[str, ...] = ()
     usernames: tuple[str, ...] = ()
     known_hosts: str = ""
     settings: dict[str, Any] = field(default_factory=dict, compare=False)
-    """As written, for what only one stand-in reads."""
+    """These are the settings as written, for values that only one stand-in reads."""
 
 
 def read_assumptions(settings: Any) -> Assumptions:

@@ -1,4 +1,4 @@
-"""TLS contexts for the front door."""
+"""Creates TLS contexts for the front door."""
 
 import ssl
 import tempfile
@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 import trustme
 
 PUBLIC_AUTHORITY = "ranchstack sandbox"
-"""The one that every process in the world trusts."""
+"""Every process in the world trusts this CA."""
 
 
 @cache
@@ -16,7 +16,7 @@ def _root(name: str) -> trustme.CA:
 
 
 class Authority:
-    """A certificate authority that lives in memory only. Within a process, a name stands for one root."""
+    """This certificate authority exists in memory only. Within a process, one name always gives the same root."""
 
     def __init__(self, name: str) -> None:
         self._ca = _root(name)
@@ -24,7 +24,7 @@ class Authority:
         self.pem = self._ca.cert_pem.bytes().decode()
 
     def issue(self, *hosts: str) -> tuple[str, str]:
-        """A certificate for `hosts`, and its key."""
+        """Return a certificate for `hosts`, and its key."""
         leaf = self._ca.issue_cert(*hosts)
         return leaf.cert_chain_pems[0].bytes().decode(), leaf.private_key_pem.bytes().decode()
 
@@ -36,7 +36,7 @@ class Authority:
 
 @lru_cache(maxsize=256)
 def server_context(chain: str, key: str) -> ssl.SSLContext:
-    """Raises `ssl.SSLError` unless the two are well formed and belong together."""
+    """Return a server's context. Raise `ssl.SSLError` unless the chain and the key are valid and match."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     with tempfile.NamedTemporaryFile("w") as chain_file, tempfile.NamedTemporaryFile("w") as key_file:
         for file, text in ((chain_file, chain), (key_file, key)):
@@ -48,5 +48,5 @@ def server_context(chain: str, key: str) -> ssl.SSLContext:
 
 @cache
 def placeholder_context() -> ssl.SSLContext:
-    """What an ingress controller shows when it has nothing better. Nobody trusts it."""
+    """Return the context of an ingress controller's default certificate, which no client trusts."""
     return Authority("TRAEFIK DEFAULT CERT").context("traefik.default")

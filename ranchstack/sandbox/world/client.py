@@ -1,4 +1,4 @@
-"""Starts, steers and stops a world's daemon, from any process that knows its folder."""
+"""Starts, controls and stops a world's daemon, from any process that knows its folder."""
 
 import json
 import shutil
@@ -32,7 +32,7 @@ class World:
     def start(self, programs: Path, charts: Path | None = None) -> None:
         """Start an empty world that outlives the caller, unless one is running.
 
-        `charts` holds chart folders or archives to serve in place of ours. A running world keeps its own if omitted.
+        `charts` has chart folders or archives to serve in place of ours. If omitted, a running world keeps its own.
         """
         self._layout.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self._layout.lock):
@@ -42,44 +42,44 @@ class World:
             self._call("serve_charts", folder=str(charts.resolve()))
 
     def stop(self) -> None:
-        """End every process and forget everything deployed. The logs stay until the next start."""
+        """Stop every process and delete everything deployed. The logs stay until the next start."""
         if self._layout.folder.exists():
             with FileLock(self._layout.lock):
                 self._clear()
 
     def assume(self, environments: dict[str, dict[str, Any]]) -> None:
-        """Play the accounts, users and hosts that these settings take for granted. Other environments stay."""
+        """Simulate the accounts, users and hosts that these settings assume. Other environments are kept."""
         self._call("assume", environments=_plain(environments))
 
     def environ(self, environment: str | None) -> dict[str, str]:
-        """Variables that send a process to this world, with credentials for that environment's accounts."""
+        """Return variables that point a process at this world, with credentials for that environment's accounts."""
         return dict(self._call("environ", environment=environment))
 
     def existing_cluster(self, environment: str) -> str:
-        """The kubeconfig of a cluster that already has an ingress controller."""
+        """Return the kubeconfig of a cluster that already has an ingress controller."""
         return str(self._call("existing_cluster", environment=environment))
 
     def existing_rancher(self, environment: str) -> dict[str, str]:
-        """The `token` and `ca` of a Rancher that runs already, at the environment's `rancher.url`."""
+        """Return the `token` and `ca` of an existing Rancher at the environment's `rancher.url`."""
         return dict(self._call("existing_rancher", environment=environment))
 
     def withhold(self, *things: str) -> None:
-        """Replace what has not happened yet: any of "dns", "nodes" (imports too), "agents" and "deploy-keys"."""
+        """Set which manual steps have not happened yet: "dns", "nodes" (imports too), "agents" or "deploy-keys"."""
         self._call("withhold", things=things)
 
     def faults(self, *faults: Fault) -> None:
-        """Replace the faults in force. With no arguments, clear them."""
+        """Replace the active faults. With no arguments, clear them."""
         self._call("faults", faults=[encode(fault) for fault in faults])
 
     def clusters(self) -> dict[str, str]:
-        """An administrator's kubeconfig for each cluster that has nodes, by name."""
+        """Return an administrator's kubeconfig for each cluster that has nodes, by name."""
         return dict(self._call("clusters"))
 
     def azure_resources(self) -> list[dict[str, Any]]:
         return list(self._call("azure_resources"))
 
     def rancher_objects(self, host: str, type: str) -> list[dict[str, Any]]:
-        """What the Rancher at `host` holds of one schema, such as "cloudCredential", write-only fields included."""
+        """Return that Rancher's objects of one schema, such as "cloudCredential", with their write-only fields."""
         return list(self._call("rancher_objects", host=host, type=type))
 
     def _launch(self, programs: Path) -> None:
@@ -92,8 +92,8 @@ class World:
             while not self._layout.control.exists():
                 if daemon.poll() is not None or time.monotonic() > deadline:
                     log = self._layout.log(DAEMON)
-                    last_words = "".join(log.read_text().splitlines()[-1:])
-                    raise WorldError(f"The sandbox's servers did not start. See {log}. {last_words}".strip())
+                    last_lines = "".join(log.read_text().splitlines()[-1:])
+                    raise WorldError(f"The sandbox's servers did not start. See {log}. {last_lines}".strip())
                 time.sleep(0.05)
         except BaseException:
             self._clear()

@@ -1,4 +1,4 @@
-"""The daemon's side of `World`: one method for each command."""
+"""Implements the daemon's side of `World`, with one method for each command."""
 
 import asyncio
 import json
@@ -38,7 +38,7 @@ class Commands:
             self._servers.charts.offer(assumed.versions)
             await self._existing_buckets.assume(assumed)
             await self._security_groups.assume(assumed)
-        self._servers.reconsider()
+        self._servers.resync()
 
     async def environ(self, environment: str | None) -> dict[str, str]:
         assumed = self._servers.scenario.environments.get(environment or "", Assumptions())
@@ -54,11 +54,11 @@ class Commands:
 
     async def withhold(self, things: list[str]) -> None:
         self._servers.scenario.withhold(things)
-        self._servers.reconsider()
+        self._servers.resync()
 
     async def faults(self, faults: list[Document]) -> None:
         self._servers.scenario.inject(map(decode, faults))
-        self._servers.reconsider()
+        self._servers.resync()
 
     async def clusters(self) -> dict[str, str]:
         self._servers.ranchers.launch_downstream_clusters()
@@ -74,7 +74,7 @@ class Commands:
 
 
 async def listen(servers: Servers) -> None:
-    """Take commands from whoever can read the control file, whose appearance says that the world is ready."""
+    """Accept commands from whoever can read the control file. The file appears once the world is ready."""
     commands, secret = Commands(servers), secrets.token_hex(16)
 
     async def answer(request: web.BaseRequest) -> web.Response:

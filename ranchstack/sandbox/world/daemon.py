@@ -1,4 +1,4 @@
-"""The process that holds the world: `python -m ranchstack.sandbox.world.daemon FOLDER PROGRAMS`."""
+"""Runs the world's process: `python -m ranchstack.sandbox.world.daemon FOLDER PROGRAMS`."""
 
 import asyncio
 import logging
@@ -32,7 +32,7 @@ async def _run(layout: Layout, programs: Path) -> None:
 
 
 def _exit(status: int) -> None:
-    """Leave at once, with the children. Their records may have gone with the folder."""
+    """Exit at once, and kill the children. Their records may have been deleted with the folder."""
     for child in psutil.Process().children():
         with suppress(psutil.NoSuchProcess):
             child.kill()

@@ -1,4 +1,4 @@
-"""JSON documents, and the small values that the stand-ins put in them."""
+"""Provides helpers for JSON documents, and for the small values that the stand-ins put in them."""
 
 import base64
 import secrets
@@ -9,7 +9,7 @@ Document = dict[str, Any]
 
 
 def dig(document: Any, *path: str) -> Any:
-    """The value at `path`, or `None` where any step is absent or null."""
+    """Return the value at `path`, or `None` if any step is absent or null."""
     for key in path:
         document = document.get(key) if isinstance(document, dict) else None
     return document
@@ -20,7 +20,7 @@ def timestamp(seconds: float | None = None) -> str:
 
 
 def random_name(length: int = 5) -> str:
-    """In the alphabet of Kubernetes' generated names."""
+    """Return a name in the alphabet of Kubernetes' generated names."""
     return "".join(secrets.choice("bcdfghjklmnpqrstvwxz2456789") for _ in range(length))
 
 

@@ -1,4 +1,4 @@
-"""The variables that send a process to the world instead of the real one."""
+"""Builds the variables that point a process at the simulated services instead of the real ones."""
 
 from .assumptions import Assumptions
 from .aws.gateway import access_key_for

@@ -1,4 +1,4 @@
-"""The world's one error."""
+"""This is the only error that the world raises."""
 
 
 class WorldError(Exception):

@@ -1,4 +1,4 @@
-"""The bucket that a team already has. Only one on AWS is played: nothing answers for another service's host."""
+"""Creates the user's existing bucket. Only one on AWS is simulated: nothing answers at another service's host."""
 
 import re
 import ssl
@@ -13,14 +13,14 @@ from .servers import Servers
 class ExistingBuckets:
     def __init__(self, servers: Servers) -> None:
         self._servers = servers
-        self._made: set[str] = set()
+        self._created: set[str] = set()
 
     async def assume(self, assumed: Assumptions) -> None:
         backups = assumed.settings.get("backups")
         if not isinstance(backups, dict) or backups.get("kind") != "existing":
             return
         name, endpoint = str(backups.get("bucket")), str(backups.get("endpoint") or "s3.amazonaws.com")
-        if name in self._made or not re.fullmatch(r"[a-z0-9-]{3,63}", name) or not re.search(AWS_HOSTS, endpoint):
+        if name in self._created or not re.fullmatch(r"[a-z0-9-]{3,63}", name) or not re.search(AWS_HOSTS, endpoint):
             return
         proxy = f"http://127.0.0.1:{self._servers.front_door.port}"
         trust = ssl.create_default_context(cafile=self._servers.layout.ca)
@@ -31,4 +31,4 @@ class ExistingBuckets:
             session.put(f"https://s3.amazonaws.com/{name}", proxy=proxy, ssl=trust) as answer,
         ):
             if answer.ok:
-                self._made.add(name)
+                self._created.add(name)

@@ -1,4 +1,4 @@
-"""Things that a test can make go wrong. Hosts are shell patterns, and paths are prefixes."""
+"""Defines the faults that a test can inject. Hosts are shell patterns, and paths are prefixes."""
 
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, get_args
@@ -35,7 +35,7 @@ class LateApi:
 
 @dataclass(frozen=True)
 class ShortTokens:
-    """No Rancher token issued from now on lives longer than `seconds`."""
+    """No Rancher token issued from now on is valid for longer than `seconds`."""
 
     seconds: float
 

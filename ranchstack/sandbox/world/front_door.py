@@ -1,4 +1,4 @@
-"""A CONNECT proxy that ends every tunnel on loopback. It has no code that could dial out or look up a name."""
+"""The front door is a CONNECT proxy whose tunnels all end on loopback. It never dials out or resolves a name."""
 
 import asyncio
 import logging
@@ -26,7 +26,7 @@ _LONGEST_HEAD = 65536
 
 @dataclass(frozen=True)
 class Site:
-    """What is at the far end of a tunnel."""
+    """A site is the server at the far end of a tunnel."""
 
     tls: ssl.SSLContext
     handle: Handler
@@ -38,11 +38,11 @@ class Unreachable(Exception):
 
 Finder = Callable[[str], Site | None]
 Passthrough = Callable[[str, int], int | None]
-"""From a host and a port to the loopback port of a server that must see the client's own TLS."""
+"""Maps a host and a port to the loopback port of a server that must see the client's own TLS."""
 
 
 def public_service(authority: Authority, hosts: str, handle: Handler) -> Finder:
-    """A service that is always up, with a trusted certificate, at every host that the expression `hosts` matches."""
+    """Serve `handle`, with a trusted certificate, at every host that the expression `hosts` matches."""
     return lambda host: Site(authority.context(host), handle) if re.fullmatch(hosts, host) else None
 
 
@@ -55,7 +55,7 @@ class FrontDoor:
         self._finders, self._scenario, self._passthrough = finders, scenario, passthrough
         self._listener = listening_socket()
         self._listener.setblocking(False)
-        self._greetings: set[asyncio.Task[None]] = set()
+        self._handshakes: set[asyncio.Task[None]] = set()
         self.port: int = self._listener.getsockname()[1]
 
     async def serve(self) -> None:
@@ -63,11 +63,11 @@ class FrontDoor:
             while True:
                 with suppress(ConnectionAbortedError):
                     client, _ = await asyncio.get_running_loop().sock_accept(self._listener)
-                    greeting = asyncio.create_task(self._greet(client))
-                    self._greetings.add(greeting)
-                    greeting.add_done_callback(self._greetings.discard)
+                    greeting = asyncio.create_task(self._open_tunnel(client))
+                    self._handshakes.add(greeting)
+                    greeting.add_done_callback(self._handshakes.discard)
 
-    async def _greet(self, client: socket.socket) -> None:
+    async def _open_tunnel(self, client: socket.socket) -> None:
         loop = asyncio.get_running_loop()
         try:
             opening = await _first_line(client)
@@ -81,7 +81,7 @@ class FrontDoor:
             if isinstance(site, int):
                 await splice(client, site)
                 return
-            # Cancellation ends a relayed watch as soon as its client leaves.
+            # Cancellation stops a relayed watch as soon as its client disconnects.
             server = web.Server(
                 partial(self._answer, site), access_log=None, auto_decompress=False, handler_cancellation=True
             )
@@ -126,6 +126,6 @@ async def _first_line(client: socket.socket) -> str:
 
 
 def _injected_failure(status: int) -> web.Response:
-    """One body that both Rancher's and Azure's clients can read."""
+    """Return an error whose body both Rancher's and Azure's clients can parse."""
     problem = {"code": "InjectedFault", "message": f"The sandbox was told to answer {status}."}
     return web.json_response({"type": "error", "status": str(status), **problem, "error": problem}, status=status)

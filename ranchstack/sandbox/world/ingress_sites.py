@@ -1,4 +1,4 @@
-"""DNS and the ingress controllers, as seen from outside the clusters."""
+"""Simulates DNS and the ingress controllers, as seen from outside the clusters."""
 
 import ssl
 from collections.abc import Awaitable, Callable, Iterable
@@ -7,12 +7,12 @@ from functools import partial
 
 from aiohttp import web
 
-from .aws.hosted_zones import makes_own_record, published_records
+from .aws.hosted_zones import creates_own_record, published_records
 from .certificates import placeholder_context, server_context
 from .documents import Document
 from .front_door import Site, Unreachable, host_of
 from .kubernetes import ingress
-from .kubernetes.addresses import is_made_up
+from .kubernetes.addresses import is_simulated_address
 from .kubernetes.api import INGRESSES
 from .kubernetes.cluster import Cluster
 from .scenario import DNS, Scenario
@@ -27,7 +27,7 @@ class IngressSites:
 
     def find(self, target: str) -> Site | None:
         """`target` is a load balancer's address, or a host name that DNS would point at one."""
-        known = is_made_up(target) or bool(self._scenario.at_rancher_host(target))
+        known = is_simulated_address(target) or bool(self._scenario.at_rancher_host(target))
         for cluster in self._clusters:
             named = any(target in ingress.hosts(found) for found in cluster.mirror.all(INGRESSES))
             known = known or named
@@ -41,10 +41,10 @@ class IngressSites:
         return None
 
     def _resolves(self, host: str, address: str) -> bool:
-        """A record in a zone decides. Without one, a person has pointed the name, unless that is the program's job."""
+        """A record in a zone decides. Without one, assume that a person created it, unless the program should have."""
         if target := published_records(self._scenario).get(host):
             return target == address or ".elb." in target  # a load balancer's name stands for its cluster's ingress
-        own_record = any(map(makes_own_record, self._scenario.at_rancher_host(host)))
+        own_record = any(map(creates_own_record, self._scenario.at_rancher_host(host)))
         return not own_record and DNS not in self._scenario.withheld
 
     async def _answer(
@@ -62,7 +62,7 @@ def _by_server_name(controller: ingress.Controller) -> ssl.SSLContext:
     def choose(connection: ssl.SSLSocket | ssl.SSLObject, name: str | None, _: object) -> None:
         connection.context = placeholder_context()
         if pair := controller.certificate((name or "").lower()):
-            with suppress(ssl.SSLError):  # a controller passes over a secret that it cannot load
+            with suppress(ssl.SSLError):  # a controller skips a secret that it cannot load
                 connection.context = server_context(*pair)
 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

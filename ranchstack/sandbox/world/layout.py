@@ -1,4 +1,4 @@
-"""Where things are in a world's folder."""
+"""Defines the paths in a world's folder."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ class Layout:
         self.lock = self.folder / "world.lock"
         self.logs = self.folder / "logs"
         self.processes = self.folder / "processes"
-        # Everything under here lasts for one life of the daemon.
+        # Everything under here is deleted when the daemon restarts.
         self.run = self.folder / "run"
         self.control = self.run / "control.json"
         self.ca = self.run / "ca.pem"

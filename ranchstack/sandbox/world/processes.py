@@ -1,4 +1,4 @@
-"""The world's processes. Each is recorded on disk, so that it can be stopped even after the daemon has crashed."""
+"""Manages the world's processes. Each is recorded on disk, so that it can be stopped after the daemon crashes."""
 
 import json
 import os
@@ -16,7 +16,7 @@ from .errors import WorldError
 from .layout import Layout, write_whole
 
 DAEMON = "world"
-# Nothing else is passed on: the caller's credentials and proxies are no business of these servers.
+# Nothing else is passed on: these servers must not get the caller's credentials and proxies.
 _INHERITED = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "TMPDIR")
 
 
@@ -25,7 +25,7 @@ class Processes:
         self._layout = layout
 
     def start(self, name: str, command: Sequence[str | Path], pass_fds: Sequence[int] = ()) -> subprocess.Popen[bytes]:
-        """`command` must name a path in the world's folder: its arguments tell it from a later holder of its id."""
+        """Start `command`, which must name a path in the world's folder, so that a reused pid can be detected."""
         arguments = [str(part) for part in command]
         environment = {key: os.environ[key] for key in _INHERITED if key in os.environ}
         for folder in (self._layout.logs, self._layout.processes, self._layout.run):
@@ -49,7 +49,7 @@ class Processes:
         return process
 
     def find(self, name: str) -> psutil.Process | None:
-        """The process recorded as `name`, if that id still belongs to it."""
+        """Return the process recorded as `name`, if that pid still belongs to it."""
         try:
             record = json.loads(self._record(name).read_text())
             process = psutil.Process(record["pid"])
@@ -58,7 +58,7 @@ class Processes:
             return None
 
     def stop(self, name: str) -> None:
-        """Kill it outright: no state is worth saving, and an API server takes up to a minute to leave politely."""
+        """Kill the process: no state is worth saving, and an API server takes up to a minute to stop gracefully."""
         if process := self.find(name):
             kill(process)
         self._record(name).unlink(missing_ok=True)
@@ -73,7 +73,7 @@ class Processes:
 
 
 def kill(process: psutil.Process) -> None:
-    """Kill a process, and wait until it has let go of its ports and files."""
+    """Kill a process, and wait until it has released its ports and files."""
     with suppress(psutil.NoSuchProcess):
         process.kill()
         while process.is_running() and not _is_dead(process):
@@ -81,7 +81,7 @@ def kill(process: psutil.Process) -> None:
 
 
 def _is_dead(process: psutil.Process) -> bool:
-    # A zombie's other threads hold its ports and files until they too have gone.
+    # A zombie's other threads keep its ports and files open until they too have exited.
     return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
 
 
@@ -90,6 +90,6 @@ def listening_socket() -> socket.socket:
 
 
 def free_ports(count: int) -> list[int]:
-    """For programs that cannot be handed a socket. Another process may take one first, so be ready to try again."""
-    with ExitStack() as held:
-        return [held.enter_context(listening_socket()).getsockname()[1] for _ in range(count)]
+    """Return ports for programs that cannot inherit a socket. Another process may take one first, so retry."""
+    with ExitStack() as stack:
+        return [stack.enter_context(listening_socket()).getsockname()[1] for _ in range(count)]

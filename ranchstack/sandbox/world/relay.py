@@ -1,4 +1,4 @@
-"""Passes a request on to one of the world's own servers, and streams the answer back."""
+"""Forwards a request to one of the world's own servers, and streams the response back."""
 
 import asyncio
 import socket
@@ -14,7 +14,7 @@ _HOP_BY_HOP = {"connection", "expect", "keep-alive", "transfer-encoding", "upgra
 
 
 def loopback_session(connector: aiohttp.TCPConnector) -> aiohttp.ClientSession:
-    """A session that adds, decodes and remembers nothing, and waits as long as a watch lasts."""
+    """Return a session that adds no headers, decodes nothing, keeps no cookies and has no timeout."""
     return aiohttp.ClientSession(
         connector=connector,
         timeout=aiohttp.ClientTimeout(),
@@ -38,7 +38,7 @@ async def relay(
         return web.Response(status=502, text=str(error))
     async with answer:
         response = web.StreamResponse(status=answer.status, headers=_end_to_end(answer.headers))
-        with suppress(aiohttp.ClientError, ConnectionError):  # either side may hang up on a watch
+        with suppress(aiohttp.ClientError, ConnectionError):  # either side may disconnect from a watch
             await response.prepare(request)
             async for chunk in answer.content.iter_any():
                 await response.write(chunk)
@@ -48,7 +48,7 @@ async def relay(
 
 
 async def splice(client: socket.socket, port: int) -> None:
-    """Copy bytes both ways between `client` and a loopback port, until either side hangs up."""
+    """Copy bytes both ways between `client` and a loopback port, until either side disconnects."""
     server_reader, server_writer = await asyncio.open_connection("127.0.0.1", port)
     client_reader, client_writer = await asyncio.open_connection(sock=client)
     await asyncio.gather(_copy(client_reader, server_writer), _copy(server_reader, client_writer))

@@ -1,4 +1,4 @@
-"""What the world has been told: the settings to play along with, what is withheld, and what goes wrong."""
+"""The scenario records the settings to simulate, the manual steps that are withheld, and the injected faults."""
 
 import math
 import time
@@ -64,7 +64,7 @@ class Scenario:
         return next((fault.lacks for fault in self._faults if isinstance(fault, IncompleteRepository)), None)
 
     def api_answers(self, host: str) -> bool:
-        """Asking counts as a try."""
+        """Return whether the API server accepts a connection. Each call counts as an attempt."""
         return all(
             fault.seconds is not None and self._seconds_since_first(fault) >= fault.seconds
             for fault in self._faults
@@ -75,7 +75,7 @@ class Scenario:
         return time.monotonic() - self._first_asked.setdefault(fault, time.monotonic())
 
     def failure_status(self, host: str, method: str, path: str) -> int | None:
-        """The status with which this request must fail, if any. Asking counts as making the request."""
+        """Return the status with which this request must fail, if any. Each call counts as a request."""
         for fault in self._faults:
             if not isinstance(fault, FailingRequests | LateApi):
                 continue

@@ -1,4 +1,4 @@
-"""Every stand-in, and how they are joined together. A new one is added here."""
+"""Creates every stand-in and connects them. A new one is added here."""
 
 from . import certificates
 from .aws.gateway import AWS_HOSTS, AwsGateway
@@ -64,7 +64,7 @@ class Servers:
             self.rke2.find_api,
         )
 
-    def reconsider(self) -> None:
+    def resync(self) -> None:
         """Act on a change of scenario."""
         self.ranchers.catch_up()
-        self.clusters.reconsider()
+        self.clusters.resync()

@@ -25,7 +25,7 @@ def test_what_an_interrupted_run_left_is_not_trusted() -> None:
     assert not (folder / "half").exists()
 
 
-def test_a_second_command_says_that_it_waits_and_then_uses_what_the_first_made() -> None:
+def test_a_second_command_says_that_it_waits_and_then_uses_what_the_first_created() -> None:
     filled: list[Path] = []
     waiting = threading.Event()
     second = threading.Thread(target=make_once, args=("thing", filled.append, lambda _: waiting.set()))

@@ -28,14 +28,14 @@ def test_go_is_downloaded_only_when_the_machines_own_is_too_old(
     assert (compiler.find_go(print) == go) is own
 
 
-def test_a_failed_build_shows_what_go_said(tmp_path: Path) -> None:
+def test_a_failed_build_shows_the_output_of_go(tmp_path: Path) -> None:
     go = fake_go(tmp_path, "echo no space left on device >&2; exit 1")
 
     with pytest.raises(ToolchainError, match="no space left on device"):
         compiler.run_go(go, ["build"], tmp_path, print)
 
 
-def test_a_long_build_shows_signs_of_life(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+def test_a_long_build_reports_progress(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(compiler, "INTERVAL_SECONDS", 0.05)
     go = fake_go(tmp_path, "echo first; until [ -e seen ]; do sleep 0.05; done; echo second")
 

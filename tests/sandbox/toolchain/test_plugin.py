@@ -1,4 +1,4 @@
-"""The plugin under the real engine, with providers that need no server."""
+"""Tests the plugin under the real engine, with providers that need no server."""
 
 import json
 import subprocess
@@ -32,7 +32,7 @@ pulumi.export("values", pulumi.Config().require_secret("chartValues"))
 
 
 def survivors(environ: dict[str, str]) -> list[str]:
-    """The processes that were started with `environ` and do not end within moments."""
+    """Return the processes that were started with `environ` and do not exit within a few seconds."""
     deadline = time.monotonic() + 5
     while True:
         found = [
@@ -70,7 +70,7 @@ def test_a_program_deploys_stays_unchanged_and_leaves_no_process(tmp_path: Path,
     assert survivors(environ) == []
 
 
-def test_the_terraform_provider_ends_with_a_killed_plugin(environ: dict[str, str]) -> None:
+def test_the_terraform_provider_exits_with_a_killed_plugin(environ: dict[str, str]) -> None:
     [plugin] = Path(environ["PULUMI_HOME"]).glob("plugins/*/pulumi-resource-random")
     with subprocess.Popen([plugin], env=environ, stdout=subprocess.PIPE) as process:
         assert process.stdout and int(process.stdout.readline())  # its port: it is ready

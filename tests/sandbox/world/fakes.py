@@ -1,4 +1,4 @@
-"""Clusters held in memory, so that the stand-ins and the front door run without any Kubernetes program."""
+"""Keeps clusters in memory, so that the stand-ins and the front door run without any Kubernetes program."""
 
 import asyncio
 import ssl
@@ -131,7 +131,7 @@ class SmallWorld:
         return ssl.create_default_context(cadata=self.servers.layout.ca.read_text() + self.rancher_ca.pem)
 
     def client(self, host: str) -> httpx.AsyncClient:
-        """Every request opens a tunnel of its own."""
+        """Return a client whose every request opens a tunnel of its own."""
         trust = self.trust()
         proxy = f"http://127.0.0.1:{self.servers.front_door.port}"
         return httpx.AsyncClient(base_url=f"https://{host}", proxy=proxy, verify=trust, headers={"Connection": "close"})
@@ -164,7 +164,7 @@ def install_traefik(api: MemoryApi, annotations: dict[str, str] | None = None) -
 def start_rancher_pod(
     api: MemoryApi, private_ca: bool = True, agent_tls_mode: str = "", version: str = "v2.14.3"
 ) -> None:
-    """Replaces the one that runs."""
+    """Start a Rancher pod in place of the running one."""
     password = {"secretKeyRef": {"name": "bootstrap-secret", "key": "bootstrapPassword"}}
     mount = {"name": "ca", "mountPath": "/etc/rancher/ssl/cacerts.pem", "subPath": "cacerts.pem"}
     container = {

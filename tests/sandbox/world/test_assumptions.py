@@ -21,7 +21,7 @@ def test_malformed_settings_still_give_a_usable_account(settings: Any) -> None:
     assert len(assumed.aws_account) == 12
 
 
-def test_sound_parts_count_beside_malformed_ones() -> None:
+def test_valid_parts_are_read_beside_malformed_ones() -> None:
     assumed = read_assumptions(
         {
             "aws": {"accountId": 210987654321},

@@ -111,7 +111,7 @@ def deregister_a_terminated_instance(environ: dict[str, str]) -> None:
 
 
 @pytest.mark.usefixtures("moto")
-async def test_a_target_that_is_gone_can_be_deregistered(small: SmallWorld, monkeypatch: pytest.MonkeyPatch) -> None:
+async def test_a_terminated_target_can_be_deregistered(small: SmallWorld, monkeypatch: pytest.MonkeyPatch) -> None:
     for name in ("NO_PROXY", "no_proxy"):
         monkeypatch.setenv(name, "localhost")
     await small.commands.assume({"dev": {"aws": {"accountId": "111111111111"}}})

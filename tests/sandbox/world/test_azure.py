@@ -69,7 +69,7 @@ async def test_credentials_work_in_their_own_subscription_only(small: SmallWorld
         (GROUP, "Network Contributor", False),
     ],
 )
-async def test_a_service_gets_the_address_only_with_rights_on_its_group(
+async def test_a_service_gets_the_address_only_with_permissions_on_its_group(
     small: SmallWorld, azure: httpx.AsyncClient, scope: str, role: str, allowed: bool
 ) -> None:
     (api,) = map(api_of, small.servers.clusters)
@@ -84,7 +84,7 @@ async def test_a_service_gets_the_address_only_with_rights_on_its_group(
     assert published_address(api.objects[SERVICES, "traefik"]) == (address if allowed else "")
 
 
-async def test_addresses_differ_and_last(azure: httpx.AsyncClient) -> None:
+async def test_addresses_are_unique_and_stable(azure: httpx.AsyncClient) -> None:
     first, second, again = [(await put(azure, path))["ipAddress"] for path in (ADDRESS, f"{ADDRESS}2", ADDRESS)]
     assert first == again != second
 
@@ -101,14 +101,16 @@ async def test_an_update_keeps_the_cluster_and_a_rebuild_does_not(small: SmallWo
     assert not set(await after_put()) & set(before)
 
 
-async def test_a_subnet_in_use_goes_only_with_its_cluster(small: SmallWorld, azure: httpx.AsyncClient) -> None:
+async def test_a_subnet_in_use_can_be_deleted_only_after_its_cluster(
+    small: SmallWorld, azure: httpx.AsyncClient
+) -> None:
     assert (await azure.delete(NETWORK)).json()["error"]["code"] == "InUseSubnetCannotBeDeleted"
     await azure.delete(GROUP)
     assert [resource["id"] for resource in await small.commands.azure_resources()] == [INGRESS_GROUP, ADDRESS]
     assert await small.commands.clusters() == {}
 
 
-async def test_an_internal_address_needs_rights_on_the_subnet(small: SmallWorld, azure: httpx.AsyncClient) -> None:
+async def test_an_internal_address_needs_permissions_on_the_subnet(small: SmallWorld, azure: httpx.AsyncClient) -> None:
     (api,) = map(api_of, small.servers.clusters)
     install_traefik(api, {f"{BALANCER}-internal": "true", f"{BALANCER}-ipv4": "10.1.0.9"})
     await small.settle()
@@ -145,7 +147,7 @@ async def test_a_pool_cannot_be_newer_than_its_control_plane(azure: httpx.AsyncC
     assert answer.json()["error"]["code"] == "NodePoolMcVersionIncompatible"
 
 
-async def test_without_local_accounts_only_an_admin_gets_in(small: SmallWorld, azure: httpx.AsyncClient) -> None:
+async def test_without_local_accounts_only_an_admin_has_access(small: SmallWorld, azure: httpx.AsyncClient) -> None:
     entra = {"aadProfile": {"managed": True, "enableAzureRBAC": True}, "disableLocalAccounts": True}
     cluster = await put(azure, CLUSTER, **CLUSTER_FIELDS, properties={**POOLS, **entra})
     assert (await azure.post(f"{CLUSTER}/listClusterAdminCredential")).status_code == 400

@@ -18,7 +18,7 @@ async def offered(small: SmallWorld) -> dict[str, Document]:
     return {entry["version"]: entry for entry in index.json()["entries"]["rancher"]}
 
 
-async def test_earlier_versions_stay_on_offer(small: SmallWorld) -> None:
+async def test_earlier_versions_are_still_served(small: SmallWorld) -> None:
     for version in ("v2.13.8", "2.15.0"):
         await small.commands.assume({"dev": {"versions": {"rancher": version}}})
     entry = (await offered(small))["2.13.8"]
@@ -32,7 +32,7 @@ async def test_earlier_versions_stay_on_offer(small: SmallWorld) -> None:
     ("rancher", "kubernetes", "ceiling"),
     [("2.15.0", "1.34.9", 37), ("2.12.1", "1.34.9", 34), ("2.8.15", None, 29), ("2.12.1", "v1.33.1+rke2r1", 35)],
 )
-async def test_the_ceiling_refuses_only_what_it_would_refuse_in_life(
+async def test_the_kubernetes_version_limit_refuses_only_what_the_real_chart_would(
     small: SmallWorld, rancher: str, kubernetes: str | None, ceiling: int
 ) -> None:
     await small.commands.assume({"dev": {"versions": {"rancher": rancher, "kubernetes": kubernetes}}})
@@ -50,11 +50,11 @@ async def test_real_charts_take_the_place_of_ours(small: SmallWorld, tmp_path: P
 
 
 async def test_a_folder_without_charts_is_refused(small: SmallWorld, tmp_path: Path) -> None:
-    with pytest.raises(WorldError, match="holds no chart"):
+    with pytest.raises(WorldError, match="contains no chart"):
         await small.commands.serve_charts(str(tmp_path))
 
 
-async def test_a_repository_that_the_settings_name_holds_every_chart(small: SmallWorld) -> None:
+async def test_a_repository_that_the_settings_name_serves_every_chart(small: SmallWorld) -> None:
     await small.commands.assume({"dev": {"rancher": {"repository": "https://charts.example.com/mirror/"}}})
     client = small.client("charts.example.com")
     entries = (await client.get("/mirror/index.yaml")).json()["entries"]

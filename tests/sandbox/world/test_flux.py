@@ -73,7 +73,7 @@ async def test_the_secret_decides_whether_a_clone_works(
     assert expected in message(await install_flux(small, url, **secret))
 
 
-async def test_azure_devops_never_takes_an_ed25519_key(small: SmallWorld) -> None:
+async def test_azure_devops_never_accepts_an_ed25519_key(small: SmallWorld) -> None:
     api = await install_flux(small, "ssh://git@ssh.dev.azure.com/v3/a/b/c", known_hosts="ssh.dev.azure.com ssh-rsa C")
     assert "Public key authentication failed" in message(api)
 
@@ -94,7 +94,7 @@ async def test_nothing_happens_without_the_controller(small: SmallWorld) -> None
         ("flux", {"username": "flux", "password": "token"}, "stored artifact"),
     ],
 )
-async def test_a_repository_with_a_user_wants_a_login(
+async def test_a_repository_with_a_user_requires_credentials(
     small: SmallWorld, user: str | None, secret: dict[str, str], expected: str
 ) -> None:
     url = "https://git.example.com/fleet"

@@ -48,7 +48,7 @@ async def test_a_jobs_pod_succeeds(small: SmallWorld) -> None:
     assert api.status(PODS, "hook")["phase"] == "Succeeded"
 
 
-async def test_a_fault_holds_back_only_the_pods_it_names(small: SmallWorld) -> None:
+async def test_a_fault_blocks_only_the_pods_it_names(small: SmallWorld) -> None:
     api = await small.cluster()
     small.servers.scenario.inject([StuckPod("default", "we")])
     api.pod("web", {})

@@ -35,7 +35,7 @@ async def managed(rancher: httpx.AsyncClient, declared: httpx.Response) -> Docum
     return dict((await rancher.get(f"/v3/clusters/{declared.json()['status']['clusterName']}")).json())
 
 
-async def test_the_first_password_is_spent_once_changed_even_across_a_restart(small: SmallWorld) -> None:
+async def test_the_first_password_is_invalid_once_changed_even_across_a_restart(small: SmallWorld) -> None:
     api = await small.cluster()
     await small.install_rancher(api)
     rancher = small.client(HOST)
@@ -57,7 +57,7 @@ async def test_a_token_needs_its_secret_and_its_own_rancher(small: SmallWorld) -
     assert (await prod.get("/v3", headers={"Authorization": token})).status_code == 401
 
 
-async def test_tokens_are_capped_and_run_out(small: SmallWorld) -> None:
+async def test_tokens_have_a_maximum_ttl_and_expire(small: SmallWorld) -> None:
     rancher = await administrator(small)
     assert (await rancher.post("/v3/tokens", json={"ttl": 0})).json()["ttl"] == 90 * 86_400_000
     small.servers.scenario.inject([ShortTokens(0.05)])
@@ -105,7 +105,7 @@ async def test_an_imported_cluster_is_pending_then_waiting_then_active_then_unav
     assert states == ["pending", "waiting", "active", "unavailable"]
 
 
-async def test_an_upgrade_begins_after_its_write_and_ends_when_the_nodes_have_it(small: SmallWorld) -> None:
+async def test_an_upgrade_starts_after_its_write_and_finishes_when_the_nodes_have_applied_it(small: SmallWorld) -> None:
     rancher = await administrator(small)
     declared = await declare(rancher)
 
@@ -158,13 +158,13 @@ async def test_reserved_and_malformed_names_are_refused(small: SmallWorld, name:
     assert (await declare(await administrator(small), name)).status_code == 422
 
 
-async def test_numbers_and_maps_vanish_from_the_machine_config(small: SmallWorld) -> None:
+async def test_numbers_and_maps_are_dropped_from_the_machine_config(small: SmallWorld) -> None:
     kept = {"cni": "canal", "disable": ["a"], "selinux": False}
     declared = await declare(await administrator(small), machineGlobalConfig={**kept, "count": 1, "nested": {"a": "b"}})
     assert declared.json()["spec"]["rkeConfig"]["machineGlobalConfig"] == kept
 
 
-async def test_bindings_need_a_real_user_and_role_and_go_with_the_cluster(small: SmallWorld) -> None:
+async def test_bindings_need_a_real_user_and_role_and_are_deleted_with_the_cluster(small: SmallWorld) -> None:
     bindings = {"deploy": {"userId": "u-abc12"}}
     await small.commands.assume(
         {"dev": {"rancher": {"hostname": HOST}, "downstream": {"apps": {"bindings": bindings}}}}

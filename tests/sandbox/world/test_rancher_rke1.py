@@ -1,4 +1,4 @@
-"""The stand-in's RKE1 clusters, and our check that one has taken a change. These need no provider."""
+"""Tests the stand-in's RKE1 clusters, and our check that one has applied a change. These need no provider."""
 
 import asyncio
 from typing import Any

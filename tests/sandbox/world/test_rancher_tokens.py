@@ -8,7 +8,7 @@ from tests.sandbox.world.test_rancher import administrator, declare, managed
 pytestmark = pytest.mark.anyio
 
 
-async def test_a_token_is_shown_to_its_own_user_only_and_goes_with_that_user(small: SmallWorld) -> None:
+async def test_a_token_is_shown_to_its_own_user_only_and_is_deleted_with_that_user(small: SmallWorld) -> None:
     rancher, login = await administrator(small), {"username": "pipeline", "password": "long enough to pass"}
     user = (await rancher.post("/v3/users", json=login)).json()
     await rancher.post("/v3/globalrolebindings", json={"globalRoleId": "user-base", "userId": user["id"]})
@@ -26,7 +26,7 @@ def bearer(token: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {token}"}
 
 
-async def test_the_proxy_forbids_a_dead_token_where_the_api_asks_for_another(small: SmallWorld) -> None:
+async def test_an_invalid_token_gets_403_from_the_proxy_and_401_from_the_api(small: SmallWorld) -> None:
     rancher = await administrator(small)
     cluster_id, dead = (await managed(rancher, await declare(rancher)))["id"], bearer("token-gone:secret")
     proxied = await rancher.get(f"/k8s/clusters/{cluster_id}/version", headers=dead)
@@ -67,7 +67,7 @@ async def test_an_ext_key_signs_in_but_creates_tokens_only_from_2_15(
     assert (await rancher.get(f"/v3/tokens/{key['id']}")).status_code == 404
 
 
-async def test_without_a_limit_a_token_never_ends(small: SmallWorld) -> None:
+async def test_without_a_limit_a_token_never_expires(small: SmallWorld) -> None:
     rancher = await administrator(small)
     await rancher.put("/v3/settings/auth-token-max-ttl-minutes", json={"value": "0"})
     token = (await rancher.post("/v3/tokens", json={})).json()

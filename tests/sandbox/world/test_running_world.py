@@ -1,4 +1,4 @@
-"""A real world, driven by the real helm and kubectl."""
+"""Tests a running world with the real helm and kubectl."""
 
 import json
 import ssl
@@ -58,9 +58,9 @@ class Shell:
         self("kubectl", "create", "secret", "generic", name, f"--namespace={namespace}", *literals)
 
 
-def eventually(holds: Callable[[], Any]) -> None:
+def eventually(condition: Callable[[], Any]) -> None:
     deadline = time.monotonic() + 60
-    while not holds():
+    while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.2)
 
@@ -139,7 +139,7 @@ def check_flux(world: World, run: Shell) -> None:
     run("helm", "uninstall", "fleet", "--namespace=flux-system", "--wait", "--timeout=60s")
 
 
-def test_stop_ends_the_children_of_a_daemon_that_crashed(world: World, tmp_path: Path) -> None:
+def test_stop_kills_the_children_of_a_daemon_that_crashed(world: World, tmp_path: Path) -> None:
     daemon, *children = processes_of(tmp_path / "world")
     daemon.kill()
     eventually(lambda: not world.running)

@@ -1,4 +1,4 @@
-"""Rancher's Secret and Key Vault, asked by the code that asks the real ones."""
+"""Tests the stand-ins for Rancher's Secret and Key Vault with the code that calls the real ones."""
 
 import asyncio
 
@@ -17,7 +17,9 @@ GROUP = f"/subscriptions/{Assumptions().azure_subscription}/resourceGroups/safe"
 
 
 @pytest.mark.parametrize("name", ["apps", "a" * 53, "a" * 54, "a" * 56, "a" * 63], ids=lambda name: str(len(name)))
-async def test_the_secret_comes_with_the_nodes_and_a_rebuilt_cluster_has_another(small: SmallWorld, name: str) -> None:
+async def test_the_secret_is_created_once_nodes_join_and_a_rebuilt_cluster_has_another(
+    small: SmallWorld, name: str
+) -> None:
     rancher, path = await administrator(small), f"/v1/secrets/{state_secret(name)}"
     await small.commands.withhold(["nodes"])
     cluster = (await declare(rancher, name)).json()

@@ -1,4 +1,4 @@
-"""Snapshots in moto's bucket, as the stand-ins for RKE2 and Rancher list and restore them."""
+"""Tests how the stand-ins for RKE2 and Rancher list and restore snapshots in moto's bucket."""
 
 import asyncio
 
@@ -46,7 +46,7 @@ async def create(rancher, name, folder):
 
 
 async def carry_out(rancher, name, kind, request):
-    """Returns the phase in which it ends."""
+    """Run the operation, and return its final phase."""
     cluster = (await rancher.get(f"{DECLARED}/fleet-default/{name}")).json()
     cluster["spec"]["rkeConfig"][kind] = request
     (await rancher.put(cluster["links"]["self"], json=cluster)).raise_for_status()

@@ -1,1 +1,1 @@
-"""AWS, played by moto."""
+"""Simulates AWS with moto."""

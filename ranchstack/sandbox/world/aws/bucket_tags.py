@@ -1,4 +1,4 @@
-"""S3 takes tags in CreateBucket, and the provider sends them there. moto drops them, which would show as drift."""
+"""S3 accepts tags in CreateBucket, and the provider sends them there. moto drops them, which would show as drift."""
 
 import io
 import re

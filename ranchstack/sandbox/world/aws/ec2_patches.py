@@ -1,4 +1,4 @@
-"""Changes to moto's EC2 and load balancers where they differ from the real ones, and ids that the world can choose."""
+"""Patches moto's EC2 and load balancers where they differ from the real ones, and lets the world choose ids."""
 
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
@@ -30,7 +30,7 @@ def _patch() -> None:
     )  # slow, and seldom needed
     from moto.elbv2.models import FakeTargetGroup
 
-    # So that the world can make the subnets and the image that settings name.
+    # This lets the world create the subnets and the image that the settings name.
     for module, name in ((subnets, "random_subnet_id"), (amis, "random_ami_id")):
         setattr(module, name, _chosen_or(getattr(module, name)))
 
@@ -45,10 +45,10 @@ def _patch() -> None:
         return attach(self, attached, device_index)
 
     instance.attach_eni = attach_with_groups
-    # The provider takes even an empty association for a public address.
+    # The provider treats even an empty association as a public address.
     interface.association = property(lambda self: association(self) or None)
 
-    # Without these, the provider passes over a gateway's address.
+    # Without these, the provider ignores a gateway's address.
     nat: Any = nat_gateways.NatGateway
     nat.availability_mode = "zonal"
     nat.nat_gateway_addresses = property(lambda self: [{**one, "isPrimary": True} for one in self.address_set])

@@ -17,8 +17,8 @@ _UNKNOWN_KEY = "<Error><Code>InvalidAccessKeyId</Code><Message>No such key is ac
 
 
 def enforcing_iam_on_s3(moto: WSGIApplication) -> WSGIApplication:
-    """moto's switch is global, so requests must come one at a time."""
-    # moto forgets a deleted key, which must not then pass for one that the team brought.
+    """Wrap moto's application. Its switch is global, so requests must arrive one at a time."""
+    # moto forgets a deleted key, which must not then be mistaken for one that the user supplied.
     issued: dict[str, AccessKey] = {}
 
     def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

@@ -23,7 +23,7 @@ def access_key_for(account: str) -> str:
 
 
 class Region:
-    """One account's region, for the stand-ins' own questions to moto. Its clients block."""
+    """Gives the stand-ins clients for one account's region in moto. The clients block."""
 
     def __init__(self, url: str, account: str, name: str) -> None:
         self._url, self._account, self._name = url, account, name
@@ -54,7 +54,7 @@ class AwsGateway:
         self._url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
 
     def start(self) -> None:
-        """moto is handed a socket that already listens, so early requests queue while it loads."""
+        """Start moto on a socket that already listens, so that early requests queue while it loads."""
         with self._listener as listener:
             command = [
                 sys.executable,

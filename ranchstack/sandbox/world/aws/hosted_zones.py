@@ -1,4 +1,4 @@
-"""The Route53 zones that settings take for granted. moto picks a zone's id itself, so requests are redirected."""
+"""Simulates the Route53 zones that the settings name. moto picks a zone's id itself, so requests are redirected."""
 
 import asyncio
 import re
@@ -18,7 +18,7 @@ _ZONE_PATH = re.compile(r"/2013-04-01/hostedzone/(\w+)")
 
 @cache
 def published_records(scenario: Scenario) -> dict[str, str]:
-    """What each name in that world's zones points at."""
+    """Return the target of each name in that world's zones."""
     return {}
 
 
@@ -26,14 +26,14 @@ def zone_id(assumed: Assumptions) -> str:
     return str(dig(assumed.settings, "rancher", "dns", "zoneId") or "").removeprefix("/hostedzone/")
 
 
-def makes_own_record(assumed: Assumptions) -> bool:
+def creates_own_record(assumed: Assumptions) -> bool:
     return bool(zone_id(assumed)) and dig(assumed.settings, "rancher", "dns", "record") not in (False, "false")
 
 
 @dataclass(frozen=True)
 class Zone:
     id: str
-    """moto's."""
+    """This is the id that moto chose."""
     environment: str
     client: Any
 
@@ -49,18 +49,18 @@ class HostedZones:
     def __init__(self, scenario: Scenario, aws: AwsGateway) -> None:
         self._scenario, self._aws = scenario, aws
         self._zones: dict[str, Zone] = {}
-        self._making = asyncio.Lock()
+        self._creating = asyncio.Lock()
 
     async def find(self, wanted: str) -> Zone | None:
-        """By the id in the settings. It is made on first use, for the parent of Rancher's host name."""
-        async with self._making:
+        """Find a zone by its id in the settings. It is created on first use, for the parent of Rancher's host name."""
+        async with self._creating:
             for environment, assumed in list(self._scenario.environments.items()):
                 if wanted and wanted not in self._zones and zone_id(assumed) == wanted:
-                    self._zones[wanted] = await asyncio.to_thread(self._make, environment, assumed)
+                    self._zones[wanted] = await asyncio.to_thread(self._create, environment, assumed)
         return self._zones.get(wanted) or next((zone for zone in self._zones.values() if zone.id == wanted), None)
 
     def owner(self, zone: Zone) -> Assumptions:
-        """What the zone's environment assumes now."""
+        """Return the current assumptions of the zone's environment."""
         return self._scenario.environments[zone.environment]
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -74,7 +74,7 @@ class HostedZones:
             )
         )
         if request.method == "POST":
-            await asyncio.shield(self._publish())  # the client has its answer, and may hang up
+            await asyncio.shield(self._publish())  # the client has its response, and may disconnect
         return response
 
     async def _publish(self) -> None:
@@ -84,9 +84,9 @@ class HostedZones:
         for addresses in found:
             records.update(addresses)
 
-    def _make(self, environment: str, assumed: Assumptions) -> Zone:
+    def _create(self, environment: str, assumed: Assumptions) -> Zone:
         client = self._aws.region(assumed.aws_account, "us-east-1").client("route53")
         parent = assumed.rancher_host.partition(".")[2]
         name = parent if "." in parent else assumed.rancher_host
-        made = client.create_hosted_zone(Name=name, CallerReference=zone_id(assumed))
-        return Zone(made["HostedZone"]["Id"].rpartition("/")[2], environment, client)
+        created = client.create_hosted_zone(Name=name, CallerReference=zone_id(assumed))
+        return Zone(created["HostedZone"]["Id"].rpartition("/")[2], environment, client)

@@ -1,11 +1,11 @@
-"""The IAM policies behind a key, or behind a cluster's nodes. These calls block."""
+"""Looks up the IAM policies of a key, or of a cluster's nodes. These calls block."""
 
 from ..documents import Document
 from .gateway import Region
 
 
 def key_policies(region: Region, access_key: str) -> list[Document] | None:
-    """`None` for a key that no user of the account has."""
+    """Return the key's policies, or `None` if no user of the account has that key."""
     iam = region.client("iam")
     for name in (user["UserName"] for user in iam.list_users()["Users"]):
         keys = iam.list_access_keys(UserName=name)["AccessKeyMetadata"]
@@ -16,7 +16,7 @@ def key_policies(region: Region, access_key: str) -> list[Document] | None:
 
 
 def node_policies(region: Region) -> list[Document] | None:
-    """Of the roles in the account's instance profiles. `None` if it has none."""
+    """Return the policies of the roles in the account's instance profiles, or `None` if it has none."""
     iam = region.client("iam")
     profiles = iam.list_instance_profiles()["InstanceProfiles"]
     roles = [role["RoleName"] for profile in profiles for role in profile["Roles"]]

@@ -21,7 +21,7 @@ from .enforcement import enforcing_iam_on_s3
 
 
 def _permission_over_tls(self: FakeBucket, action: str, resource: str) -> Any:
-    """moto ignores conditions, so a TLS-only policy would deny everything. The front door speaks nothing but TLS."""
+    """moto ignores conditions, so a TLS-only policy would deny everything. The front door accepts only TLS."""
     if self.policy is None:
         return PermissionResult.NEUTRAL
     statements = json.loads(self.policy)["Statement"]
@@ -34,7 +34,7 @@ def _permission_over_tls(self: FakeBucket, action: str, resource: str) -> Any:
 
 
 def _one_at_a_time(moto: WSGIApplication) -> WSGIApplication:
-    """moto is not safe for threads: two first requests can each get a region of their own, and one is lost."""
+    """moto is not thread-safe: two first requests can each create a region of their own, and one is lost."""
     turn = Lock()
 
     def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

@@ -1,4 +1,4 @@
-"""What could reach what, going by the routes, security groups and load balancers in one region."""
+"""Works out what can reach what, from the routes, security groups and load balancers in one region."""
 
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network
@@ -11,7 +11,7 @@ from ..documents import Document
 class Listener:
     balancer: Document
     targets: list[str]
-    """The instances that its requests arrive at, on the same port."""
+    """These instances receive its requests, on the same port."""
     keeps_client_address: bool
 
 
@@ -26,24 +26,24 @@ class Network:
         for balancer in elb.describe_load_balancers()["LoadBalancers"]:
             self.hosts.add(balancer["DNSName"])
             for listener in elb.describe_listeners(LoadBalancerArn=balancer["LoadBalancerArn"])["Listeners"]:
-                if listener["Protocol"] == "TCP" and self._has_way_in(balancer):
+                if listener["Protocol"] == "TCP" and self._is_reachable(balancer):
                     self.listeners[balancer["DNSName"], listener["Port"]] = self._listener(elb, balancer, listener)
 
     def public_address(self, instance: Document) -> str | None:
-        """Of its NAT gateway, if it has a way to the internet."""
-        nat = self._nats.get(self._way_out(instance["SubnetId"]).get("NatGatewayId"))
+        """Return the address of its NAT gateway, if it has a route to the internet."""
+        nat = self._nats.get(self._default_route(instance["SubnetId"]).get("NatGatewayId"))
         if nat and nat["State"] == "available" and self._is_public(nat["SubnetId"]):
             return str(nat["NatGatewayAddresses"][0]["PublicIp"])
         return None
 
     def served_by(self, host: str, port: int) -> list[str]:
-        """The instances that answer a client on the allow-list, which the sandbox takes its user to be."""
+        """Return the instances that answer a client on the allow-list, as the sandbox assumes its user is."""
         listener = self.listeners.get((host, port))
         has_clients = listener and any(rule["IpRanges"] for rule in self._rules(_groups_of(listener.balancer), port))
         return listener.targets if listener and has_clients else []
 
     def reaches(self, instance: Document, host: str, port: int) -> list[str]:
-        """The instances that answer `instance` through a load balancer."""
+        """Return the instances that answer `instance` through a load balancer."""
         listener = self.listeners.get((host, port))
         if listener is None:
             return []
@@ -51,10 +51,10 @@ class Network:
         source = instance["PrivateIpAddress"] if internal else self.public_address(instance)
         if not source or not self._admits(_groups_of(listener.balancer), port, source, []):
             return []
-        # A target that is its own client never hears the answer.
+        # A target that is its own client never receives the response.
         return [] if internal and listener.keeps_client_address else listener.targets
 
-    def hears(self, instance: Document, peer: Document, port: int) -> bool:
+    def accepts(self, instance: Document, peer: Document, port: int) -> bool:
         return self._admits(_groups_of(instance), port, peer["PrivateIpAddress"], _groups_of(peer))
 
     def _listener(self, elb: Any, balancer: Document, listener: Document) -> Listener:
@@ -71,14 +71,14 @@ class Network:
         ]
         return Listener(balancer, targets, {"Key": "preserve_client_ip.enabled", "Value": "false"} not in attributes)
 
-    def _has_way_in(self, balancer: Document) -> bool:
+    def _is_reachable(self, balancer: Document) -> bool:
         subnets = (zone["SubnetId"] for zone in balancer["AvailabilityZones"])
         return balancer.get("Scheme") == "internal" or all(map(self._is_public, subnets))
 
     def _is_public(self, subnet: str) -> bool:
-        return str(self._way_out(subnet).get("GatewayId")).startswith("igw-")
+        return str(self._default_route(subnet).get("GatewayId")).startswith("igw-")
 
-    def _way_out(self, subnet: str) -> Document:
+    def _default_route(self, subnet: str) -> Document:
         routes = (
             route
             for table in self._tables

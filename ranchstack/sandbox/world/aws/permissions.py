@@ -1,4 +1,4 @@
-"""As much of IAM's evaluation as a server's role needs. moto's takes a condition that fails for a denial."""
+"""Evaluates as much of IAM as a server's role needs. moto's evaluator treats a failed condition as a denial."""
 
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
@@ -14,7 +14,7 @@ def is_allowed(policies: Iterable[Document], action: str, resource: str, context
         for statement in _listed(policy["Statement"])
         if _names(statement, "Action", action)
         and _names(statement, "Resource", resource)
-        and _holds(statement, context)
+        and _condition_matches(statement, context)
     }
     return effects == {"Allow"}
 
@@ -28,8 +28,8 @@ def _names(statement: Document, element: str, value: str) -> bool:
     return any(fnmatchcase(value, pattern) for pattern in _listed(patterns)) == (element in statement)
 
 
-def _holds(statement: Document, context: Mapping[str, str]) -> bool:
-    """Every operator is taken for `StringEquals`."""
+def _condition_matches(statement: Document, context: Mapping[str, str]) -> bool:
+    """Evaluate a condition, treating every operator as `StringEquals`."""
     variables = {f"${{{key}}}": value for key, value in context.items()}
     return all(
         context.get(key) in [variables.get(one, one) for one in _listed(wanted)]

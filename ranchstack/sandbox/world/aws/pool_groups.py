@@ -1,4 +1,4 @@
-"""The security groups that machine pools name, as the team would have created them."""
+"""Creates the existing security groups that machine pools name."""
 
 import asyncio
 from contextlib import suppress
@@ -27,7 +27,7 @@ class PoolSecurityGroups:
     def _create(self, region: str, vpc: str, name: str) -> None:
         from botocore.exceptions import BotoCoreError, ClientError
 
-        # moto puts a key that it did not issue, as the nodes' made-up one is, in its default account.
+        # moto puts a key that it did not issue, such as the nodes' generated one, in its default account.
         account = self._aws.region(Assumptions().aws_account, region)
         with suppress(BotoCoreError, ClientError):  # a malformed setting, which the program reports
             account.client("ec2").create_security_group(GroupName=name, Description=name, VpcId=vpc)

@@ -13,10 +13,10 @@ from ..kubernetes.cluster import Cluster
 from ..kubernetes.clusters import Clusters
 from ..kubernetes.control_plane import Trust
 from ..scenario import Scenario
-from . import rke2_inside
+from . import rke2_objects
 from .gateway import AwsGateway, Region
-from .given import make_given
 from .network import Network
+from .prerequisites import create_prerequisites
 from .rke2_boot import Datastore, Plan, Server
 
 _log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ _BURST_SECONDS = 1.5
 
 @dataclass
 class _Fleet:
-    """The servers that run on one datastore."""
+    """Groups the servers that run on one datastore."""
 
     cluster: Cluster
     datastore: Datastore
@@ -43,15 +43,15 @@ class _Fleet:
 
 @dataclass
 class _Survey:
-    """What is known of one account's region."""
+    """Records what is known of one account's region."""
 
     region: Region
     servers: dict[str, Server | None] = field(default_factory=dict)
     network: Network | None = None
     fleets: list[_Fleet] = field(default_factory=list)
 
-    def look(self) -> None:
-        """Blocks, so it runs in a thread."""
+    def refresh(self) -> None:
+        """Read the region from moto. This blocks, so it runs in a thread."""
         ec2 = self.region.client("ec2")
         answer = ec2.describe_instances(Filters=[{"Name": "instance-state-name", "Values": ["running"]}])
         instances = {one["InstanceId"]: one for found in answer["Reservations"] for one in found["Instances"]}
@@ -71,31 +71,31 @@ class Rke2Clusters:
     def __init__(
         self, aws: AwsGateway, clusters: Clusters, scenario: Scenario, ingress: Finder, onward: Handler
     ) -> None:
-        """`onward` takes requests the rest of the way to moto."""
+        """`onward` forwards requests to moto."""
         self._onward = onward
         self._aws, self._clusters, self._scenario, self._ingress = aws, clusters, scenario, ingress
         self._surveys: dict[tuple[str, str], _Survey] = {}
-        self._given: dict[str, asyncio.Task[None]] = {}
+        self._prerequisites: dict[str, asyncio.Task[None]] = {}
         self._changed = asyncio.Event()
         self._watch: asyncio.Task[None] | None = None
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        """Pass a request on to moto, and look at what it may have changed."""
+        """Forward a request to moto, and check what it may have changed."""
         if not host_of(request).startswith(_SERVICES):
             return await self._onward(request)
-        await self._play_along()
+        await self._create_prerequisites()
         try:
             return await self._onward(request)
         finally:
-            self.reconsider()
+            self.resync()
 
-    def reconsider(self) -> None:
+    def resync(self) -> None:
         if self._surveys:
             self._watch = self._watch or asyncio.create_task(self._follow())
             self._changed.set()
 
     def find_api(self, host: str, port: int) -> int | None:
-        """The loopback port of the API server behind a load balancer."""
+        """Return the loopback port of the API server behind a load balancer."""
         if not self._is_balancer(host):
             return None
         for fleet in self._fleets():
@@ -108,16 +108,16 @@ class Rke2Clusters:
         if not self._is_balancer(host):
             return None
         for fleet in self._fleets():
-            if host in fleet.hosts_at(_HTTPS) and (address := rke2_inside.ingress_address(fleet.cluster)):
+            if host in fleet.hosts_at(_HTTPS) and (address := rke2_objects.ingress_address(fleet.cluster)):
                 return self._ingress(address)
         raise Unreachable
 
     async def reconcile(self, cluster: Cluster) -> None:
         for fleet in self._fleets():
             if fleet.cluster is cluster:
-                await rke2_inside.register_nodes(cluster, fleet.datastore, list(fleet.members))
+                await rke2_objects.register_nodes(cluster, fleet.datastore, list(fleet.members))
                 chosen = fleet.plan.config["ingress-controller"]
-                await rke2_inside.run_ingress(cluster, chosen, reachable=bool(fleet.hosts_at(_HTTPS)))
+                await rke2_objects.run_ingress(cluster, chosen, reachable=bool(fleet.hosts_at(_HTTPS)))
 
     def server(self, instance_id: str) -> Server | None:
         return next(filter(None, (survey.servers.get(instance_id) for survey in self._surveys.values())), None)
@@ -134,7 +134,7 @@ class Rke2Clusters:
     def _is_balancer(self, host: str) -> bool:
         return host.endswith(".elb.amazonaws.com")
 
-    async def _play_along(self) -> None:
+    async def _create_prerequisites(self) -> None:
         for assumed in list(self._scenario.environments.values()):
             cluster = assumed.settings.get("cluster")
             if not isinstance(cluster, dict) or cluster.get("kind") != "rke2" or not cluster.get("region"):
@@ -142,9 +142,11 @@ class Rke2Clusters:
             place = assumed.aws_account, str(cluster["region"])
             region = self._surveys.setdefault(place, _Survey(self._aws.region(*place))).region
             given = repr((place, cluster.get("network"), dig(cluster, "servers", "ami")))
-            if given not in self._given:
-                self._given[given] = asyncio.create_task(asyncio.to_thread(make_given, region, cluster))
-            await asyncio.shield(self._given[given])
+            if given not in self._prerequisites:
+                self._prerequisites[given] = asyncio.create_task(
+                    asyncio.to_thread(create_prerequisites, region, cluster)
+                )
+            await asyncio.shield(self._prerequisites[given])
 
     async def _follow(self) -> None:
         while await self._changed.wait():
@@ -152,10 +154,10 @@ class Rke2Clusters:
             self._changed.clear()
             for survey in list(self._surveys.values()):
                 try:
-                    await asyncio.to_thread(survey.look)
+                    await asyncio.to_thread(survey.refresh)
                     await self._act_on(survey)
-                except Exception:  # most often something that was deleted between two questions
-                    _log.exception("The RKE2 stand-in will look again.")
+                except Exception:  # most often something that was deleted between two requests
+                    _log.exception("The RKE2 stand-in will retry.")
                     self._changed.set()
 
     async def _act_on(self, survey: _Survey) -> None:
@@ -166,12 +168,12 @@ class Rke2Clusters:
             fleet.network = network
             fleet.members = [member for member in fleet.members if member in servers and member.running]
             on_a_disk = any(server.database is fleet.datastore for server in servers)
-            # The stand-in's snapshots hold no data, so the API server is kept for as long as one can be restored.
+            # The stand-in's snapshots contain no data, so the API server is kept for as long as one can be restored.
             if not on_a_disk and not (fleet.datastore.snapshots and fleet.plan.join_host in network.hosts):
                 survey.fleets.remove(fleet)
                 await self._clusters.delete(fleet.cluster)
-        # Those that need no other server come first.
-        for server in sorted(servers, key=lambda one: not (one.database or one.founds)):
+        # Servers that need no other server start first.
+        for server in sorted(servers, key=lambda one: not (one.database or one.initializes_cluster)):
             if server.plan and server.follows_plan:
                 self._start(server, survey, network)
         for fleet in survey.fleets:
@@ -183,17 +185,17 @@ class Rke2Clusters:
             fleet.cluster.mirror.changed.set()
 
     def _start(self, server: Server, survey: _Survey, network: Network) -> None:
-        """Found, join or restart, on the plan's version."""
+        """Initialize a cluster, join one or restart, on the plan's version."""
         assert server.plan
-        if server.founds and server.bootstrap is None:
+        if server.initializes_cluster and server.bootstrap is None:
             datastore, trust = Datastore(server.keys_parameter), _trust(server)
             cluster = self._clusters.launch(server.keys_parameter.split("/")[-3], trust=trust)
             survey.fleets.append(_Fleet(cluster, datastore, trust, network, server.plan))
-            server.enter(datastore)
+            server.join(datastore)
         for fleet in survey.fleets:
             may_join = server.database is None and fleet.datastore.keys_parameter == server.keys_parameter
             if may_join and fleet.members and server.can_join(network, fleet.datastore, fleet.members):
-                server.enter(fleet.datastore)
+                server.join(fleet.datastore)
             # A reset removes every other member, which must drop its database to join again.
             if server.database is fleet.datastore and server.id in fleet.datastore.peers:
                 server.installed, server.running = server.plan.version, True

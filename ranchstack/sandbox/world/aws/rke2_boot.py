@@ -1,4 +1,4 @@
-"""What a server's start-up script would get done, going by its user data, its role and its network."""
+"""Simulates a server's start-up script, from its user data, its role and its network."""
 
 import base64
 import hashlib
@@ -35,15 +35,15 @@ class Plan:
 
 @dataclass(eq=False)
 class Datastore:
-    """One cluster's etcd, with the CAs and keys that its founder created."""
+    """Represents one cluster's etcd, with the CAs and keys that its first server created."""
 
     keys_parameter: str
     peers: set[str] = field(default_factory=set)
-    """The instance ids of etcd's members."""
+    """These are the instance ids of etcd's members."""
     minor: int = 0
-    """The newest Kubernetes minor that has written to it. An earlier one cannot run on it."""
+    """This is the newest Kubernetes minor version that has written to it. An earlier one cannot run on it."""
     snapshots: dict[str, int] = field(default_factory=dict)
-    """The minor of each, by name."""
+    """Maps each snapshot's name to its minor version."""
 
 
 class Server:
@@ -54,20 +54,20 @@ class Server:
         self.number, self.keys_parameter = variables["SERVER_NUMBER"], variables["KEYS_PARAMETER"]
         self.plan: Plan | None = None
         self.keys: Document | None = None
-        self.founds = False
+        self.initializes_cluster = False
         self.follows_plan = True
-        """Whether the script's timer runs."""
+        """This is true while the script's timer runs."""
         self.installed: str | None = None
-        """The version that is unpacked. A server that has only waited for a cluster has none."""
+        """This is the unpacked version. A server that has only waited for a cluster has none."""
         self.running = False
         self.database: Datastore | None = None
         self.bootstrap: Datastore | None = None
-        """Whose CAs and keys are on its disk."""
-        self._last_complaint = ""
+        """The CAs and keys on its disk belong to this datastore."""
+        self._last_reason = ""
 
     @classmethod
     def of(cls, region: Region, instance: Document) -> "Server | None":
-        """`None` for an instance that is no RKE2 server."""
+        """Return `None` for an instance that is not an RKE2 server."""
         answer = region.client("ec2").describe_instance_attribute(
             InstanceId=instance["InstanceId"], Attribute="userData"
         )
@@ -77,7 +77,7 @@ class Server:
 
     def follow_plan(self, network: Network) -> None:
         if not network.public_address(self.instance):
-            self.complain("it has no way to the internet")
+            self.log_waiting("it has no route to the internet")
         elif self.follows_plan:
             self.read_plan()
 
@@ -87,7 +87,7 @@ class Server:
             if self.keys is None:
                 self._take_keys()
         except (Stuck, ClientError) as reason:
-            self.complain(str(reason))
+            self.log_waiting(str(reason))
             return
         plan = json.loads(text)
         join, digest = urlsplit(plan["join"]), hashlib.sha256(text.encode()).hexdigest()[:16]
@@ -98,7 +98,7 @@ class Server:
         assert self.installed
         return int(self.installed.split(".")[1])
 
-    def enter(self, datastore: Datastore) -> None:
+    def join(self, datastore: Datastore) -> None:
         self.database = self.bootstrap = datastore
         datastore.peers.add(self.id)
 
@@ -106,38 +106,38 @@ class Server:
         if self.plan is None:
             return False
         if self.bootstrap not in (None, datastore):
-            self.complain("its CAs and keys are newer than the datastore's")
+            self.log_waiting("its CAs and keys are newer than the datastore's")
             return False
         for port in (self.plan.join_port, _API):
             if not {member.id for member in members} & set(network.reaches(self.instance, self.plan.join_host, port)):
-                self.complain(f"no server answers it at {self.plan.join_host}:{port}")
+                self.log_waiting(f"no server answers it at {self.plan.join_host}:{port}")
                 return False
-        return all(network.hears(member.instance, self.instance, _ETCD_PEERS) for member in members)
+        return all(network.accepts(member.instance, self.instance, _ETCD_PEERS) for member in members)
 
     def has_ssm_agent(self) -> bool:
-        """Whether its role lets the agent fetch commands. It blocks."""
+        """Return whether its role lets the agent fetch commands. This blocks."""
         iam = self._region.client("iam")
         attached = (iam.list_attached_role_policies(RoleName=role)["AttachedPolicies"] for role in self._roles())
         return any(one["PolicyName"] == "AmazonSSMManagedInstanceCore" for listed in attached for one in listed)
 
-    def complain(self, reason: str) -> None:
-        if reason != self._last_complaint:
-            self._last_complaint = reason
+    def log_waiting(self, reason: str) -> None:
+        if reason != self._last_reason:
+            self._last_reason = reason
             _log.info("RKE2 server %s waits: %s", self.id, reason)
 
     def _take_keys(self) -> None:
-        ssm, seal = self._region.client("ssm"), f"server-{self.number}"
+        ssm, own_tag = self._region.client("ssm"), f"server-{self.number}"
         subject = {"ResourceType": "Parameter", "ResourceId": self.keys_parameter}
-        seals = {tag["Key"]: tag["Value"] for tag in ssm.list_tags_for_resource(**subject)["TagList"]}
-        context = {f"ssm:resourceTag/{key}": value for key, value in seals.items()}
+        tags = {tag["Key"]: tag["Value"] for tag in ssm.list_tags_for_resource(**subject)["TagList"]}
+        context = {f"ssm:resourceTag/{key}": value for key, value in tags.items()}
         keys = json.loads(self._read(self.keys_parameter, context))
         arn = self._region.arn("ssm", f"parameter{self.keys_parameter}")
         self._require("ssm:ListTagsForResource", arn, context)
-        self._require("ssm:AddTagsToResource", arn, {**context, "aws:TagKeys": seal})
+        self._require("ssm:AddTagsToResource", arn, {**context, "aws:TagKeys": own_tag})
         ssm.add_tags_to_resource(
-            **subject, Tags=[{"Key": seal, "Value": self._variables["INSTANCE_ARN_PREFIX"] + self.id}]
+            **subject, Tags=[{"Key": own_tag, "Value": self._variables["INSTANCE_ARN_PREFIX"] + self.id}]
         )
-        self.keys, self.founds = keys, self.number == "0" and seal not in seals
+        self.keys, self.initializes_cluster = keys, self.number == "0" and own_tag not in tags
 
     def _read(self, name: str, context: dict[str, str]) -> str:
         ssm = self._region.client("ssm")

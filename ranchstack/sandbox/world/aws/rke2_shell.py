@@ -1,4 +1,4 @@
-"""What the commands of a restore do to a stand-in server. No shell runs: each line is recognised by its words."""
+"""Applies the commands of a restore to a stand-in server. No shell runs: each line is matched as text."""
 
 import re
 import shlex
@@ -15,7 +15,7 @@ class CommandFailed(Exception):
 
 
 def run(server: Server, line: str, datastores: Iterable[Datastore]) -> None:
-    """Blocks, so it runs in a thread."""
+    """Run one line. This blocks, so it runs in a thread."""
     if line.startswith("systemctl stop "):  # RKE2's unit leaves its containers running
         server.follows_plan &= "ranchstack-server.timer" not in line
     elif line.endswith("/rke2-killall.sh"):
@@ -33,7 +33,7 @@ def run(server: Server, line: str, datastores: Iterable[Datastore]) -> None:
         [name] = (word.partition("=")[2] for word in shlex.split(line) if "-restore-path=" in word)
         _reset(server, name, datastores)
     elif not line.startswith(_NO_EFFECT):
-        raise CommandFailed("the sandbox's servers know no such command")
+        raise CommandFailed("the sandbox does not simulate this command")
 
 
 def _reset(server: Server, snapshot: str, datastores: Iterable[Datastore]) -> None:
@@ -43,6 +43,6 @@ def _reset(server: Server, snapshot: str, datastores: Iterable[Datastore]) -> No
         raise CommandFailed("etcd's ports are in use")
     ours = (one for one in datastores if one.keys_parameter == server.keys_parameter)
     if (source := next((one for one in ours if snapshot in one.snapshots), None)) is None:
-        raise CommandFailed(f"no snapshot {snapshot} can be opened with this server's token")
+        raise CommandFailed(f"no snapshot {snapshot} can be decrypted with this server's token")
     source.minor, source.peers = source.snapshots[snapshot], {server.id}
     server.database = server.bootstrap = source

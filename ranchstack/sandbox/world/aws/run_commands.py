@@ -1,4 +1,4 @@
-"""Systems Manager's Run Command on the RKE2 servers. moto would call every command a success without running it."""
+"""Simulates Systems Manager's Run Command on the RKE2 servers. moto reports success without running anything."""
 
 import asyncio
 import json
@@ -54,7 +54,7 @@ class RunCommands:
         return web.json_response({"Status": status, "StatusDetails": status, "StandardErrorContent": complaint or ""})
 
     async def _run(self, server: Server, commands: list[str]) -> str | None:
-        """What it wrote to standard error, if it failed."""
+        """Run a command, and return its standard error if it failed."""
         if commands == _SAVE:
             return await self._save(server)
         try:
@@ -63,7 +63,7 @@ class RunCommands:
         except rke2_shell.CommandFailed as failure:
             return str(failure)
         finally:
-            self._rke2.reconsider()
+            self._rke2.resync()
         return None
 
     async def _save(self, server: Server) -> str | None:

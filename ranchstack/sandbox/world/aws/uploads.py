@@ -1,4 +1,4 @@
-"""The bucket as the stand-ins for nodes and operators use it, with the permissions of the key that they were given."""
+"""Gives the stand-ins for nodes and operators access to the bucket, with the permissions of their key."""
 
 import asyncio
 import hashlib
@@ -47,8 +47,8 @@ class Uploads:
         return await asyncio.to_thread(found["Body"].read) if found else b""
 
     async def etcd_snapshot(self, folder: Folder, node: str, token: str, body: bytes = _NO_DATA) -> str:
-        """Leaves in S3 what `rke2 etcd-snapshot save` does, and returns the snapshot's name."""
-        await asyncio.sleep(1 - time.time() % 1)  # names tell the second, and a real snapshot takes longer than one
+        """Upload what `rke2 etcd-snapshot save` would, and return the snapshot's name."""
+        await asyncio.sleep(1 - time.time() % 1)  # names are unique only to the second
         name = f"on-demand-{node}-{int(time.time())}"
         metadata = {"rke2-node-name": node, "rke2-token-hash": hashlib.sha256(token.encode()).hexdigest()[:12]}
         await self.put(folder, name, body, metadata)
@@ -57,7 +57,7 @@ class Uploads:
         return name
 
     async def etcd_snapshots(self, folder: Folder) -> list[str]:
-        """Returns the keys that RKE2 takes for its snapshots. It uses the folder as a prefix, and adds no slash."""
+        """Return the keys that RKE2 treats as its snapshots. It uses the folder as a prefix, and adds no slash."""
         if folder.bucket not in self._buckets_with_snapshots:
             return []
         found = await asyncio.to_thread(self._request, folder, "list_objects_v2", None, Prefix=folder.name)
@@ -70,12 +70,12 @@ class Uploads:
             region = self._aws.region(assumed.aws_account, assumed.aws_region)
             policies = key_policies(region, folder.access_key)
             if policies is None:
-                # Keys that the team brings are taken to have the rights, but only to the bucket that they go with.
+                # Keys that the user supplies are assumed to have the permissions, but only on their own bucket.
                 backups = assumed.settings.get("backups")
                 if (dig(backups, "kind"), dig(backups, "bucket")) != ("existing", folder.bucket):
                     continue
                 if not re.fullmatch(AWS_HOSTS, folder.endpoint):
-                    return {}  # no other service is played
+                    return {}  # no other service is simulated
             else:
                 arn = f"arn:{region.arn('s3', '').split(':')[1]}:s3:::{folder.bucket}"
                 needed = {"s3:ListBucket": arn} | ({action: f"{arn}/{asked['Key']}"} if action else {})

@@ -1,1 +1,1 @@
-"""Azure Resource Manager and its sign-in, at their real host names."""
+"""Simulates Azure Resource Manager and its sign-in, at their real host names."""

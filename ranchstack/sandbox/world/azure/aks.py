@@ -1,4 +1,4 @@
-"""AKS: what Azure adds to a managed cluster, and the real API server behind each."""
+"""Simulates AKS: the fields that Azure adds to a managed cluster, and a real API server behind each."""
 
 from functools import partial
 
@@ -26,7 +26,7 @@ class Aks:
         self._running: dict[str, Cluster] = {}
 
     def complete_cluster(self, cluster: Document, before: Document, tenant: str) -> None:
-        """`before` is the cluster as it was, or empty. What Azure once chose must not change."""
+        """Add Azure's fields. `before` is the previous cluster, or empty: values that Azure chose must not change."""
         properties, earlier = cluster["properties"], before.get("properties", {})
         group, location = ids.parent_of(cluster["id"]).rpartition("/")[2], cluster["location"]
         self._complete_identity(cluster, before, tenant)
@@ -64,7 +64,7 @@ class Aks:
         self._add_solution(dig(properties, "addonProfiles", "omsagent") or {})
 
     def _add_solution(self, agent: Document) -> None:
-        """The monitoring add-on puts a solution beside its workspace, and nothing takes it away again."""
+        """The monitoring add-on creates a solution beside its workspace, and nothing deletes it."""
         workspace = self._resources.find(dig(agent, "config", "logAnalyticsWorkspaceResourceID") or "")
         if agent.get("enabled") and workspace:
             solutions = f"{ids.group_of(workspace['id'])}/providers/Microsoft.OperationsManagement/solutions"
@@ -125,7 +125,7 @@ class Aks:
         if entra := properties.get("aadProfile"):
             entra["tenantID"] = entra.get("tenantID") or tenant
         elif properties.get("disableLocalAccounts") or earlier.get("aadProfile"):
-            raise AzureError(400, "BadRequest", "This cluster cannot do without its Entra ID integration.")
+            raise AzureError(400, "BadRequest", "This cluster cannot turn off its Entra ID integration.")
         access = properties.get("apiServerAccessProfile") or {}
         if access.get("enablePrivateCluster"):
             if access.get("authorizedIPRanges"):
@@ -136,7 +136,7 @@ class Aks:
             if zone.lower() == "none" and not access.get("enablePrivateClusterPublicFQDN"):
                 raise AzureError(400, "BadRequest", "A private cluster without a DNS zone needs its public FQDN.")
             writers = ["Private DNS Zone Contributor", "Contributor", "Owner"]
-            if "/" in zone and not roles.holds(roles.principal_of(cluster), writers, zone, self._resources):
+            if "/" in zone and not roles.has_role(roles.principal_of(cluster), writers, zone, self._resources):
                 message = f"The cluster's identity may not write to {zone}."
                 raise AzureError(400, "CustomPrivateDNSZoneMissingPermissionError", message)
 
@@ -163,7 +163,7 @@ def _host_names(properties: Document, location: str) -> dict[str, str]:
 
 
 def _patch_of(version: str, running: str | None) -> str:
-    """A minor alone stays on the patch that runs, or else takes the newest."""
+    """Resolve a minor version to the patch that is running, or else to the newest."""
     if version.count(".") == 2:
         return version
     return running if running and running.startswith(f"{version}.") else f"{version}.{_NEWEST_PATCH}"

@@ -1,4 +1,4 @@
-"""Azure Resource Manager's requests. It stores what it is sent and adds what Azure would; it validates little."""
+"""Serves Azure Resource Manager's API. It stores what it is sent and adds what Azure would; it validates little."""
 
 import copy
 import json
@@ -19,7 +19,7 @@ from .providers import ResourceProviders
 from .resources import Resources, new_resource
 from .sign_in import authorize
 
-# With the host names that it gives to AKS clusters and key vaults.
+# This includes the host names that it gives to AKS clusters and key vaults.
 RESOURCE_MANAGER_HOST = rf"management\.azure\.com|[a-z0-9.-]+{re.escape(API_DOMAIN)}|{VAULT_HOST}"
 
 
@@ -58,7 +58,7 @@ class ResourceManager:
             return web.json_response(await self._aks.credentials(parent, last))
         if request.method == "DELETE":
             await self._delete(path)
-            # The provider takes 200 for a failure from clusters and pools, and 204 for one from groups.
+            # The provider treats 200 as a failure for clusters and pools, and 204 as one for groups.
             return web.json_response({}) if parent.endswith("/resourcegroups") else web.Response(status=204)
 
         body = json.loads(await request.read())
@@ -90,12 +90,12 @@ class ResourceManager:
         resource, before = new_resource(path, body), self.resources.find(path) or {}
         kind, parent = resource["type"].lower(), ids.parent_of(path)
         self._providers.require_registered(path)
-        # A role may be granted on something that was made elsewhere, such as a registry.
+        # A role may be granted on something that was created elsewhere, such as a registry.
         if kind not in (ids.GROUP, ids.ASSIGNMENT):
             self.resources.get(parent)
         self._complete(resource, before, tenant)
         self.resources.store(resource)
-        self._clusters.reconsider()  # a new role or address may be what a Service waits for
+        self._clusters.resync()  # a new role or address may be what a Service waits for
         if kind == ids.CLUSTER:
             await self._aks.run(path)
         return resource

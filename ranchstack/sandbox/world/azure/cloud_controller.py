@@ -1,4 +1,4 @@
-"""How Azure's cloud controller finds the static address that a Service asks for."""
+"""Finds the static address that a Service requests, as Azure's cloud controller does."""
 
 from ipaddress import IPv4Address, IPv4Network
 
@@ -16,7 +16,7 @@ _INTERNAL_ADDRESS = "service.beta.kubernetes.io/azure-load-balancer-ipv4"
 
 
 def static_address(service: Document, cluster: Document, resources: Resources) -> str | None:
-    """`None` if the Service names no address. Raises `NoAddress` if it may not have the one that it names."""
+    """Return `None` if the Service names no address. Raise `NoAddress` if it may not have the one that it names."""
     find = _internal if annotation(service, _INTERNAL) == "true" else _public
     return find(service, cluster, resources)
 
@@ -25,9 +25,9 @@ def _public(service: Document, cluster: Document, resources: Resources) -> str |
     own_group = cluster["properties"]["nodeResourceGroup"]
     group, name = annotation(service, _GROUP) or own_group, annotation(service, _ADDRESS_NAME)
     scope = f"{ids.subscription_of(cluster['id'])}/resourceGroups/{group}"
-    # It lists the whole group, so rights on the address alone are not enough.
+    # It lists the whole group, so permissions on the address alone are not enough.
     if group.lower() != own_group.lower():
-        _require_rights(cluster, "publicIPAddresses/read", f"{scope}/providers/Microsoft.Network", resources)
+        _require_permissions(cluster, "publicIPAddresses/read", f"{scope}/providers/Microsoft.Network", resources)
     if not name:
         return None
     address = resources.find(f"{scope}/providers/Microsoft.Network/publicIPAddresses/{name}")
@@ -40,7 +40,7 @@ def _internal(service: Document, cluster: Document, resources: Resources) -> str
     subnet = resources.of_type(ids.POOL, cluster["id"])[0]["properties"].get("vnetSubnetID")
     address = annotation(service, _INTERNAL_ADDRESS)
     if subnet:
-        _require_rights(cluster, "virtualNetworks/subnets/read", subnet, resources)
+        _require_permissions(cluster, "virtualNetworks/subnets/read", subnet, resources)
         known = resources.find(subnet)
         prefix = dig(known, "properties", "addressPrefix") or (dig(known, "properties", "addressPrefixes") or [""])[0]
         if address and prefix and IPv4Address(address) not in IPv4Network(prefix):
@@ -48,7 +48,7 @@ def _internal(service: Document, cluster: Document, resources: Resources) -> str
     return address or None
 
 
-def _require_rights(cluster: Document, action: str, scope: str, resources: Resources) -> None:
+def _require_permissions(cluster: Document, action: str, scope: str, resources: Resources) -> None:
     principal = principal_of(cluster)
     if not may_manage_networks(principal, scope, resources):
         raise NoAddress(

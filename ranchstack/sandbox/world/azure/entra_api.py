@@ -1,4 +1,4 @@
-"""The API of a cluster with Entra ID, at its own host name: what AKS checks before Kubernetes sees a request."""
+"""Serves the API of a cluster with Entra ID, with the checks that AKS runs before Kubernetes sees a request."""
 
 import json
 
@@ -8,11 +8,11 @@ from ..documents import Document, dig
 from ..kubernetes.cluster import Cluster
 from ..relay import relay
 from .resources import Resources
-from .roles import holds
+from .roles import has_role
 from .sign_in import claims_of
 
 SERVER_ID = "6dae42f8-4368-4678-94ff-3960e28e3630"
-"""The application that AKS is, in every tenant."""
+"""This is the id of AKS's server application, which is the same in every tenant."""
 _CLIENT_ID = "80faf920-1908-4b52-b5ef-a8e7bedfc67a"
 _ADMIN_ROLE = "Azure Kubernetes Service RBAC Cluster Admin"
 
@@ -24,7 +24,7 @@ def host_name(cluster: Document) -> str:
 
 
 def user_kubeconfig(cluster: Document) -> str:
-    """It waits for a person, as Azure's does. The front door's certificate needs no CA of its own."""
+    """Return a kubeconfig that needs an interactive login, as Azure's does. The front door needs no CA of its own."""
     name, tenant = cluster["name"], cluster["properties"]["aadProfile"]["tenantID"]
     args = ["get-token", "--environment", "AzurePublicCloud", "--server-id", SERVER_ID, "--client-id", _CLIENT_ID]
     plugin = {
@@ -51,8 +51,8 @@ async def answer(
     profile = cluster["properties"].get("aadProfile") or {}
     if claims.get("aud") != SERVER_ID or claims.get("tid") != profile.get("tenantID"):
         return await relay(request, running.api.session, url, {})  # a service account's token, or a wrong one
-    by_role = profile.get("enableAzureRBAC") and holds(claims["oid"], [_ADMIN_ROLE], cluster["id"], resources)
-    # The sandbox takes the deploy identity to be in the groups that the settings name.
+    by_role = profile.get("enableAzureRBAC") and has_role(claims["oid"], [_ADMIN_ROLE], cluster["id"], resources)
+    # The sandbox assumes that the deploy identity is in the groups that the settings name.
     if by_role or profile.get("adminGroupObjectIDs"):
         return await relay(request, running.api.session, url, running.api.authorization)
     message = f'User "{claims["oid"]}" does not have access to the resource in Azure. Update role assignment.'

@@ -1,4 +1,4 @@
-"""Azure's way of refusing."""
+"""Formats errors as Azure does."""
 
 from aiohttp import web
 

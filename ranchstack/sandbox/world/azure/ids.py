@@ -1,4 +1,4 @@
-"""Azure's identifiers. Resource ids ignore case."""
+"""Parses and generates Azure's identifiers. Resource ids are case-insensitive."""
 
 import uuid
 
@@ -18,7 +18,7 @@ def new_guid() -> str:
 
 
 def type_of(resource_id: str) -> str:
-    """In the case that the id uses, such as `Microsoft.Network/virtualNetworks/subnets`."""
+    """Return the type in the id's own case, such as `Microsoft.Network/virtualNetworks/subnets`."""
     _, found, rest = resource_id.rpartition("/providers/")
     if not found:
         return "Microsoft.Resources/" + resource_id.split("/")[-2]
@@ -27,7 +27,7 @@ def type_of(resource_id: str) -> str:
 
 
 def parent_of(resource_id: str) -> str:
-    """The resource, group or subscription that this one sits in, or for a role assignment its scope."""
+    """Return the resource, group or subscription that contains this one, or the scope of a role assignment."""
     scope, found, rest = resource_id.rpartition("/providers/")
     return scope if found and rest.count("/") == 2 else resource_id.rsplit("/", 2)[0]
 

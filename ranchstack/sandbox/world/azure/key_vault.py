@@ -1,4 +1,4 @@
-"""The key vaults that the settings name, and as much of their secrets' API as the provider and the commands call."""
+"""Simulates the key vaults that the settings name, with the secrets API that the provider and the commands call."""
 
 import json
 import re
@@ -22,10 +22,10 @@ class KeyVaults:
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
         self._secrets: dict[str, dict[str, Document]] = {}
-        """The newest version of each, by the vault's host and the secret's name."""
+        """Maps the vault's host and the secret's name to the newest version."""
 
     def _vaults(self) -> dict[str, Document]:
-        """As Resource Manager shows them, by host."""
+        """Return the vaults as Resource Manager shows them, by host."""
         vaults = {}
         for assumed in self._scenario.environments.values():
             backups = assumed.settings.get("backups")
@@ -38,7 +38,7 @@ class KeyVaults:
         return vaults
 
     def described(self, path: str, wanted: str) -> Document | None:
-        """Resource Manager's answer to a GET of `path` with the filter `wanted`, if that is about vaults."""
+        """Return Resource Manager's response to a GET of `path` with the filter `wanted`, if that is about vaults."""
         subscription, _, rest = path.lower().removeprefix("/subscriptions/").partition("/")
         ours = [vault for vault in self._vaults().values() if vault["id"].split("/")[2] == subscription]
         if rest == "providers/microsoft.keyvault/vaults" or (rest == "resources" and "Microsoft.KeyVault" in wanted):

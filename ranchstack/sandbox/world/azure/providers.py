@@ -1,11 +1,11 @@
-"""Resource providers. A new subscription has registered almost none, and can create nothing of the others."""
+"""Simulates resource providers. A new subscription has registered almost none, and cannot use the others."""
 
 from ..documents import Document
 from . import ids
 from .errors import AzureError
 
 _BUILT_IN = ("Microsoft.Authorization", "Microsoft.Resources")
-# Spelled as Azure lists them. The last three stand for the many that a cluster has no use for.
+# Spelled as Azure lists them. The last three represent the many that a cluster does not need.
 _ON_REQUEST = (
     "Microsoft.Compute",
     "Microsoft.ContainerService",

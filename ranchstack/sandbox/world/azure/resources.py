@@ -1,4 +1,4 @@
-"""The resources that exist."""
+"""Stores the Azure resources that exist."""
 
 from ..documents import Document
 from . import ids
@@ -20,7 +20,7 @@ class Resources:
         return found
 
     def is_missing(self, resource_id: str) -> bool:
-        """What lies in a group that was not made here is taken to be the team's own, and to exist."""
+        """A resource in a group that was not created here is assumed to be the user's own, and to exist."""
         return self.find(resource_id) is None and self.find(ids.group_of(resource_id)) is not None
 
     def of_type(self, kind: str, within: str = "") -> list[Document]:
@@ -33,7 +33,7 @@ class Resources:
         self._stored[resource["id"].lower()] = resource
 
     def remove(self, scope: str) -> None:
-        """With everything inside it."""
+        """Remove a resource and everything inside it."""
         for resource in self.within(scope):
             del self._stored[resource["id"].lower()]
 

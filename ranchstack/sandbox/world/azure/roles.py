@@ -1,4 +1,4 @@
-"""Built-in roles, and who holds them where."""
+"""Simulates the built-in roles and their assignments."""
 
 from ..documents import Document
 from . import ids
@@ -17,7 +17,7 @@ ROLES = {
 
 
 def definitions(path: str, wanted: str) -> Document:
-    """The definition that `path` names, or the list of those whose name the filter `wanted` quotes."""
+    """Return the definition that `path` names, or the list of those whose name the filter `wanted` quotes."""
     collection = f"{ids.subscription_of(path)}/providers/Microsoft.Authorization/roleDefinitions"
     known = {
         name: {"id": f"{collection}/{guid}", "name": guid, "properties": {"roleName": name, "type": "BuiltInRole"}}
@@ -42,19 +42,19 @@ def complete_assignment(assignment: Document, resources: Resources) -> None:
 
 def principal_of(cluster: Document) -> str:
     identity = cluster["identity"]
-    holder = next(iter((identity.get("userAssignedIdentities") or {}).values()), identity)
-    return str(holder.get("principalId", ""))
+    assignee = next(iter((identity.get("userAssignedIdentities") or {}).values()), identity)
+    return str(assignee.get("principalId", ""))
 
 
 def may_manage_networks(principal: str, scope: str, resources: Resources) -> bool:
-    return holds(principal, ["Network Contributor", "Contributor", "Owner"], scope, resources)
+    return has_role(principal, ["Network Contributor", "Contributor", "Owner"], scope, resources)
 
 
-def holds(principal: str, any_of: list[str], scope: str, resources: Resources) -> bool:
+def has_role(principal: str, any_of: list[str], scope: str, resources: Resources) -> bool:
     wanted = {ROLES[name] for name in any_of}
     return any(
-        holder == principal and role in wanted and ids.is_within(scope, granted)
-        for holder, role, granted in map(_grant, resources.of_type(ids.ASSIGNMENT))
+        assignee == principal and role in wanted and ids.is_within(scope, granted)
+        for assignee, role, granted in map(_grant, resources.of_type(ids.ASSIGNMENT))
     )
 
 

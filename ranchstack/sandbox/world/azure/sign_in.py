@@ -1,4 +1,4 @@
-"""Entra ID's token endpoint. Each subscription has one service principal, which has rights nowhere else."""
+"""Serves Entra ID's token endpoint. Each subscription has one service principal, with no permissions elsewhere."""
 
 import base64
 import json
@@ -36,7 +36,7 @@ async def sign_in(request: web.BaseRequest) -> web.Response:
 
 
 def authorize(request: web.BaseRequest, subscription: str) -> str:
-    """Returns the caller's tenant."""
+    """Verify the request's token, and return the caller's tenant."""
     claims = claims_of(request)
     try:
         client, tenant = claims["appid"], str(claims["tid"])
@@ -49,7 +49,7 @@ def authorize(request: web.BaseRequest, subscription: str) -> str:
 
 
 def claims_of(request: web.BaseRequest) -> Document:
-    """Empty unless the request bears a JSON web token."""
+    """Return the claims of the request's JSON web token, which are empty if it has none."""
     try:
         return dict(json.loads(base64.urlsafe_b64decode(request.headers["Authorization"].split(".")[1] + "==")))
     except (LookupError, TypeError, ValueError):

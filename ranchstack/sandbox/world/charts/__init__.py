@@ -1,1 +1,1 @@
-"""The chart repositories, and small charts of our own under the real charts' names."""
+"""Simulates the chart repositories, with small charts of our own under the real charts' names."""

@@ -1,4 +1,4 @@
-"""Chart archives: ours, packaged at any version, and real ones read from a folder."""
+"""Packages our charts at any version, and reads real ones from a folder."""
 
 import gzip
 import io
@@ -32,7 +32,7 @@ def our_chart(name: str, version: str, **metadata: str) -> Archive:
 
 
 def real_charts(folder: Path) -> list[Archive]:
-    """Every chart folder and `.tgz` directly inside `folder`."""
+    """Return every chart folder and `.tgz` directly inside `folder`."""
     try:
         found = [
             _from_archive(path) if path.is_file() else _from_folder(path)
@@ -42,7 +42,7 @@ def real_charts(folder: Path) -> list[Archive]:
     except (OSError, ValueError, tarfile.TarError, YAMLError) as error:
         raise WorldError(f"Could not read the charts in {folder}: {error}") from error
     if not found:
-        raise WorldError(f"{folder} holds no chart folder and no .tgz archive.")
+        raise WorldError(f"{folder} contains no chart folder and no .tgz archive.")
     return found
 
 
@@ -60,7 +60,7 @@ def _from_archive(path: Path) -> Archive:
 
 
 def _metadata(text: bytes, source: Path) -> Document:
-    """What an index needs of a Chart.yaml."""
+    """Return the fields of a Chart.yaml that an index needs."""
     chart = YAML(typ="base").load(text)
     if not isinstance(chart, dict) or not {"name", "version"} <= chart.keys():
         raise ValueError(f"the Chart.yaml of {source.name} lacks a name or a version")

@@ -1,4 +1,4 @@
-"""What Helm asks of an OCI registry when it pulls a chart."""
+"""Serves the requests that Helm sends to an OCI registry when it pulls a chart."""
 
 import hashlib
 import json
@@ -33,7 +33,7 @@ def answer(archives: list[Archive], kind: str, reference: str) -> web.Response:
 
 
 def _tag(archive: Archive) -> str:
-    return str(archive.metadata["version"]).replace("+", "_")  # a tag cannot hold a plus
+    return str(archive.metadata["version"]).replace("+", "_")  # a tag cannot contain a plus
 
 
 def _manifest(config: bytes, content: bytes) -> bytes:

@@ -1,4 +1,4 @@
-"""The chart repositories, at their real addresses and at those that the settings name."""
+"""Serves the chart repositories, at their real addresses and at those that the settings name."""
 
 import hashlib
 import json
@@ -21,10 +21,10 @@ from .archives import Archive, our_chart, real_charts
 @dataclass(frozen=True)
 class _Chart:
     setting: str
-    """Its key under `versions`."""
+    """This is the chart's key under `versions`."""
     usual_version: str
     repositories: list[str]
-    """Without a scheme, unless it is oci://."""
+    """The address has no scheme, unless it is oci://."""
 
 
 # Beside each chart's folder, a file says where the real one is published.
@@ -43,7 +43,7 @@ class ChartRepository:
             self._add(name, chart.usual_version)
 
     def offer(self, versions: dict[str, str]) -> None:
-        """Add the versions that one environment's settings name to those already on offer."""
+        """Add the versions that one environment's settings name to those already served."""
         for name, chart in _CHARTS.items():
             if version := versions.get(chart.setting):
                 self._add(name, version, versions.get("kubernetes"))
@@ -67,26 +67,26 @@ class ChartRepository:
         return find
 
     def _published(self) -> Iterator[tuple[str, str]]:
-        """Each place, with a chart that it holds. The user's own places hold them all."""
+        """Yield each location with a chart that it serves. The user's own repositories serve every chart."""
         named = [url for assumed in self._scenario.environments.values() for url in _named_in(assumed.settings)]
         for name, chart in _CHARTS.items():
             yield from ((place, name) for place in (*chart.repositories, *named))
 
-    def _held_at(self, place: str) -> dict[str, list[Archive]]:
+    def _charts_at(self, place: str) -> dict[str, list[Archive]]:
         return {name: self._archives(name) for where, name in self._published() if where == place}
 
     async def handle(self, request: web.BaseRequest) -> web.Response:
         if pull := registry.PULL.fullmatch(request.path):
             place, _, name = f"oci://{host_of(request)}/{pull['name']}".rpartition("/")
-            return registry.answer(self._held_at(place).get(name, []), pull["kind"], pull["reference"])
+            return registry.answer(self._charts_at(place).get(name, []), pull["kind"], pull["reference"])
         if request.path == "/v2/":
             return web.json_response({})
         repository, _, file_name = re.sub("/+", "/", host_of(request) + request.path).rpartition("/")
-        held = self._held_at(repository)
-        if held and file_name == "index.yaml":
-            entries = {name: [_entry(archive, repository) for archive in archives] for name, archives in held.items()}
+        served = self._charts_at(repository)
+        if served and file_name == "index.yaml":
+            entries = {name: [_entry(archive, repository) for archive in archives] for name, archives in served.items()}
             return web.json_response({"apiVersion": "v1", "entries": entries})
-        for archives in held.values():
+        for archives in served.values():
             for archive in archives:
                 if archive.file_name == file_name:
                     return web.Response(body=archive.content, content_type="application/gzip")
@@ -99,14 +99,14 @@ class ChartRepository:
     def _rancher_metadata(self, version: str, kubernetes: str | None) -> dict[str, str]:
         minor = int(re.split(r"[.+-]", version)[1])
         ceiling = minor + (22 if minor > 8 else 21)
-        # Settings that keep below the ceiling must not fail because the sandbox's own API server is newer.
+        # Settings within the chart's version limit must not fail because the sandbox's own API server is newer.
         if (wanted := re.match(r"1\.(\d+)", kubernetes or "")) and int(wanted[1]) < ceiling:
             ceiling = max(ceiling, self._kubernetes_minor + 1)
         return {"appVersion": f"v{version}", "kubeVersion": f"< 1.{ceiling}.0-0"}
 
 
 def _named_in(settings: Any) -> Iterator[str]:
-    """Every `repository` setting. In a chart's values that word names an image."""
+    """Yield every `repository` setting. In a chart's values that key names an image."""
     for key, value in settings.items() if isinstance(settings, dict) else ():
         if key == "repository" and isinstance(value, str):
             if url := re.fullmatch(r"(?:https://|(oci://))([^/]+?)(?::443)?(/.*?)?/*", value.strip()):

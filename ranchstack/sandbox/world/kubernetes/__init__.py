@@ -1,1 +1,1 @@
-"""Real API servers, and stand-ins for what would run on their nodes."""
+"""Runs real API servers, and stand-ins for what would run on their nodes."""

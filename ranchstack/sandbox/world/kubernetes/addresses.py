@@ -1,4 +1,4 @@
-"""Addresses from the ranges kept for documentation, which lead nowhere outside the sandbox."""
+"""Allocates addresses from the ranges reserved for documentation, which are not routed outside the sandbox."""
 
 from collections.abc import Collection
 
@@ -15,5 +15,5 @@ def unused_address(prefix: str, taken: Collection[str]) -> str:
     raise WorldError(f"Every address in {prefix}0/24 is taken.")
 
 
-def is_made_up(host: str) -> bool:
+def is_simulated_address(host: str) -> bool:
     return host.startswith((STATIC, DYNAMIC)) and host.replace(".", "").isdigit()

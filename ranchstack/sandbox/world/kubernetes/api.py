@@ -1,4 +1,4 @@
-"""The few requests that the stand-ins make of an API server."""
+"""Implements the few requests that the stand-ins send to an API server."""
 
 import hashlib
 import json
@@ -64,24 +64,24 @@ class KubernetesApi:
                     yield json.loads(line)
 
     async def create(self, kind: Kind, body: Document) -> None:
-        """Does nothing if it exists."""
+        """Create the object, unless it exists."""
         body = {"apiVersion": kind.api_version, "kind": kind.name, **body}
         await self._write("POST", kind.path(body["metadata"].get("namespace")), body, "application/json")
 
     async def patch(self, kind: Kind, subject: Document, change: Document, subresource: str = "") -> None:
-        """Does nothing if `subject` has changed or gone: news of that is on its way, and brings another try."""
+        """Patch `subject`, unless it was changed or deleted: the watch will report that, and trigger a retry."""
         metadata = subject["metadata"]
         path = f"{kind.path(metadata.get('namespace'))}/{metadata['name']}{subresource}"
         change = {**change, "metadata": {**change.get("metadata", {}), "resourceVersion": metadata["resourceVersion"]}}
         await self._write("PATCH", path, change, "application/merge-patch+json")
 
     async def replace(self, kind: Kind, body: Document) -> None:
-        """Does nothing if the object has gone, or is no longer at the `resourceVersion` that `body` may name."""
+        """Replace the object, unless it was deleted or is no longer at the `resourceVersion` that `body` may name."""
         path = f"{kind.path(body['metadata'].get('namespace'))}/{body['metadata']['name']}"
         await self._write("PUT", path, {"apiVersion": kind.api_version, "kind": kind.name, **body}, "application/json")
 
     async def delete(self, kind: Kind, subject: Document) -> None:
-        """Does nothing if it has gone."""
+        """Delete the object, if it exists."""
         path = f"{kind.path(subject['metadata'].get('namespace'))}/{subject['metadata']['name']}"
         await self._write("DELETE", path, {}, "application/json")
 
@@ -89,7 +89,7 @@ class KubernetesApi:
         await self.patch(kind, subject, {"status": status}, "/status")
 
     async def warn(self, kind: Kind, subject: Document, reason: str, message: str) -> None:
-        """Record a Warning event. Saying the same again adds nothing."""
+        """Record a Warning event, unless the same one exists."""
         about = {key: subject["metadata"][key] for key in ("namespace", "name", "uid")}
         digest = hashlib.sha256(f"{about['uid']}{reason}{message}".encode()).hexdigest()[:16]
         event = {

@@ -1,4 +1,4 @@
-"""cert-manager's ACME issuers, for as long as its pod is Ready. The world's public authority signs for every server."""
+"""Simulates cert-manager's ACME issuers while its pod is Ready. The world's public CA signs for every server."""
 
 import asyncio
 import base64
@@ -36,13 +36,13 @@ class CertManager:
             await _set_ready(cluster, ISSUERS, issuer, self._registration_failure(issuer, cluster.mirror))
         for certificate in cluster.mirror.all(CERTIFICATES):
             spec = certificate["spec"]
-            held = cluster.mirror.get(SECRETS, certificate["metadata"]["namespace"], spec["secretName"])
-            if held and annotation(held, _NAMES) == ",".join(spec["dnsNames"]):
+            existing = cluster.mirror.get(SECRETS, certificate["metadata"]["namespace"], spec["secretName"])
+            if existing and annotation(existing, _NAMES) == ",".join(spec["dnsNames"]):
                 await _set_ready(cluster, CERTIFICATES, certificate, "")
             else:
-                why = "does not match the spec" if held else "does not exist"
+                why = "does not match the spec" if existing else "does not exist"
                 await _set_ready(cluster, CERTIFICATES, certificate, f"Issuing certificate as Secret {why}")
-                await self._order(cluster, controller, certificate, held)
+                await self._order(cluster, controller, certificate, existing)
 
     def _registration_failure(self, issuer: Document, mirror: Mirror) -> str:
         acme, failed = issuer["spec"].get("acme") or {}, "Failed to register ACME account"
@@ -54,13 +54,13 @@ class CertManager:
         return ""
 
     async def _order(
-        self, cluster: Cluster, controller: Container, certificate: Document, held: Document | None
+        self, cluster: Cluster, controller: Container, certificate: Document, existing: Document | None
     ) -> None:
         metadata, spec, loop = certificate["metadata"], certificate["spec"], asyncio.get_running_loop()
         issuer = cluster.mirror.get(ISSUERS, metadata["namespace"], spec["issuerRef"]["name"])
         if issuer is None or not is_ready(issuer) or loop.time() < self._retry_at.get(metadata["uid"], 0):
             return
-        # Nothing in the cluster tells of a change in IAM, so a challenge is tried again by the clock.
+        # No event in the cluster reports a change in IAM, so a challenge is retried on a timer.
         self._retry_at[metadata["uid"]] = loop.time() + _RETRY_SECONDS
         loop.call_later(_RETRY_SECONDS + 0.1, cluster.mirror.changed.set)
         try:
@@ -76,8 +76,8 @@ class CertManager:
         chain, key = self._authority.issue(*spec["dnsNames"])
         annotations = {_NAMES: ",".join(spec["dnsNames"])}
         data = {"tls.crt": to_base64(chain), "tls.key": to_base64(key)}
-        if held:
-            await cluster.api.patch(SECRETS, held, {"metadata": {"annotations": annotations}, "data": data})
+        if existing:
+            await cluster.api.patch(SECRETS, existing, {"metadata": {"annotations": annotations}, "data": data})
         else:
             place = {"namespace": metadata["namespace"], "name": spec["secretName"], "annotations": annotations}
             await cluster.api.create(SECRETS, {"metadata": place, "type": "kubernetes.io/tls", "data": data})
@@ -96,7 +96,7 @@ def _solver(issuer: Document, host: str) -> Document:
 
 
 async def _record(cluster: Cluster, certificate: Document, state: str, reason: str) -> None:
-    """Leave an Order and its Challenge. As in life, only the Challenge says what is wrong."""
+    """Create an Order and its Challenge. As with cert-manager, only the Challenge says what is wrong."""
     namespace, name = certificate["metadata"]["namespace"], f"{certificate['metadata']['name']}-1"
     spec = {"issuerRef": certificate["spec"]["issuerRef"]}
     host = certificate["spec"]["dnsNames"][0]
@@ -120,11 +120,11 @@ async def _record(cluster: Cluster, certificate: Document, state: str, reason: s
             await cluster.api.set_status(kind, found, status)
 
 
-async def _set_ready(cluster: Cluster, kind: Kind, subject: Document, trouble: str) -> None:
+async def _set_ready(cluster: Cluster, kind: Kind, subject: Document, problem: str) -> None:
     wanted = {
         "type": "Ready",
-        "status": str(not trouble),
-        "message": trouble or "Ready",
+        "status": str(not problem),
+        "message": problem or "Ready",
         "observedGeneration": subject["metadata"]["generation"],
     }
     if not any(wanted.items() <= found.items() for found in dig(subject, "status", "conditions") or []):

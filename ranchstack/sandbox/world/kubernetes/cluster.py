@@ -1,4 +1,4 @@
-"""One cluster, as the stand-ins see it."""
+"""Represents one cluster for the stand-ins."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
@@ -17,7 +17,7 @@ class NoAddress(Exception):
 
 
 AddressSource = Callable[[Document], str]
-"""A cloud's answer to a LoadBalancer Service. May raise `NoAddress`."""
+"""Returns the address that a cloud gives a LoadBalancer Service, or raises `NoAddress`."""
 
 
 class Cluster:
@@ -26,7 +26,7 @@ class Cluster:
         self.address_for = address_for
         self.mirror = Mirror()
         self.started_pods: dict[str, StartedPod] = {}
-        """By uid, oldest first."""
+        """The pods are keyed by uid, oldest first."""
         self.on_delete: list[Callable[[], Awaitable[None]]] = []
         self._starting = asyncio.create_task(starting)
 
@@ -36,7 +36,7 @@ class Cluster:
 
     @property
     def api(self) -> KubernetesApi:
-        """Only once it is `ready`."""
+        """Return the API client, which exists only once the cluster is `ready`."""
         return self._starting.result()
 
     async def ready(self) -> None:

@@ -1,4 +1,4 @@
-"""The clusters that exist, each with a loop that runs the stand-ins whenever anything in it changes."""
+"""Tracks the clusters, each with a loop that runs the stand-ins whenever anything in it changes."""
 
 import asyncio
 import logging
@@ -32,24 +32,24 @@ class Clusters:
         return iter(list(self._running))
 
     def launch(self, name: str, address_for: AddressSource | None = None, *, trust: Trust | None = None) -> Cluster:
-        """Returns at once; await the cluster's `ready`."""
+        """Start a cluster and return at once. Await the cluster's `ready` before using it."""
         plane = self._control_planes.new_id(name)
         if any(cluster.name == name for cluster in self):  # two subscriptions may each have one of this name
             name = plane
         if trust:
-            self._control_planes.entrust(plane, trust)
+            self._control_planes.write_trust(plane, trust)
         cluster = Cluster(name, self._control_planes.launch(plane), address_for or self.dynamic_address)
         self._running[cluster] = plane, asyncio.create_task(self._reconcile(cluster))
         return cluster
 
     def reissue(self, cluster: Cluster, trust: Trust) -> None:
-        self._control_planes.entrust(self._running[cluster][0], trust)
+        self._control_planes.write_trust(self._running[cluster][0], trust)
 
     async def delete(self, cluster: Cluster) -> None:
-        await asyncio.shield(self._delete(cluster))  # a client that hangs up must not leave half a cluster
+        await asyncio.shield(self._delete(cluster))  # a client that disconnects must not leave half a cluster
 
-    def reconsider(self) -> None:
-        """Something outside the clusters has changed that may matter inside."""
+    def resync(self) -> None:
+        """Run the stand-ins again, after a change outside the clusters that may affect them."""
         for cluster in self:
             cluster.mirror.changed.set()
 
@@ -85,7 +85,7 @@ class Clusters:
             for reconcile in self.reconcilers:
                 try:
                     await reconcile(cluster)
-                except Exception:  # one stand-in's trouble must not stop the others
+                except Exception:  # one stand-in's failure must not stop the others
                     _log.exception("A stand-in failed in %s.", cluster.name)
                     asyncio.get_running_loop().call_later(_RETRY_SECONDS, changed.set)
             await asyncio.sleep(0.02)  # changes come in bursts

@@ -1,4 +1,4 @@
-"""What a pod's containers would find in their environment and on their disks, or why they could not start."""
+"""Works out the environment and files of a pod's containers, or why they could not start."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ class Container:
 
 
 StartedPod = dict[str, Container]
-"""By name, as they were at the start. Like `subPath` mounts and variables, they never see a later change."""
+"""Files are keyed by name, and fixed at the start. Like `subPath` mounts and variables, they never change."""
 
 
 class CannotStart(Exception):
@@ -41,7 +41,7 @@ def start_containers(pod: Document, mirror: Mirror) -> StartedPod:
 
 
 def _read(kind: Kind, reference: Document, namespace: str, mirror: Mirror) -> dict[str, str]:
-    """Raises `LookupError`, in the kubelet's words, if the object or a key that is asked for is absent."""
+    """Read an object's data. Raise `LookupError`, with the kubelet's message, if it or a requested key is absent."""
     name = reference.get("secretName") or reference.get("name", "")
     data = mirror.data(kind, namespace, name)
     if reference.get("optional"):
@@ -102,6 +102,6 @@ def _environment(container: Document, namespace: str, mirror: Mirror) -> dict[st
 
 
 def running(name: str, started: dict[str, StartedPod], mirror: Mirror) -> Container | None:
-    """The container of that name in the Ready pod that started last."""
+    """Return the container of that name in the Ready pod that started last."""
     ready = {pod["metadata"]["uid"] for pod in mirror.ready_pods()}
     return next((pod[name] for uid, pod in reversed(started.items()) if uid in ready and name in pod), None)

@@ -1,4 +1,4 @@
-"""The real programs behind the clusters: one etcd, and an API server and a controller manager for each."""
+"""Runs the real programs behind the clusters: one etcd, and an API server and a controller manager for each."""
 
 import asyncio
 import itertools
@@ -45,7 +45,7 @@ _CONTROLLERS = (
 
 @dataclass(frozen=True, kw_only=True)
 class Trust:
-    """CAs that a cluster is given, as PEM, and the names that it is reached under."""
+    """Contains the CAs that a cluster is given, as PEM, and the host names at which it is reached."""
 
     server_ca: str
     server_ca_key: str
@@ -67,11 +67,11 @@ class ControlPlanes:
         return cls(layout, programs, etcd, int(version.split(".")[1]))
 
     def new_id(self, name: str) -> str:
-        """Names a control plane's files and its part of etcd. Never reused, so a rebuilt cluster starts empty."""
+        """Return an id for a control plane's files and etcd prefix. None is reused, so a rebuilt cluster is empty."""
         return f"{next(self._serial)}-{re.sub(r'[^A-Za-z0-9.-]', '-', name)[:100]}"
 
-    def entrust(self, plane: str, trust: Trust) -> None:
-        """Before `launch`, or later for other names: an API server reloads these files."""
+    def write_trust(self, plane: str, trust: Trust) -> None:
+        """Write the CAs and names, before `launch` or later: an API server reloads these files."""
         folder = self._layout.run / plane
         folder.mkdir(exist_ok=True)
         authority = trustme.CA.from_pem(trust.server_ca.encode(), trust.server_ca_key.encode())
@@ -89,7 +89,7 @@ class ControlPlanes:
             api = KubernetesApi(Access(server=f"https://127.0.0.1:{port}", ca=ca, token=token))
             process = self._processes.start(f"{plane}.apiserver", self._api_server(plane, folder, port))
             try:
-                if await _comes_up(process, api.is_ready):
+                if await _becomes_ready(process, api.is_ready):
                     write_whole(folder / "kubeconfig", kubeconfig({plane: api.access}))
                     self._processes.start(f"{plane}.controllers", self._controller_manager(folder))
                     return api
@@ -129,7 +129,7 @@ class ControlPlanes:
             "--allow-privileged",
             # No pod is there to answer a webhook, and one given by URL would be dialled for real.
             "--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
-            # These spend processor time on crowds of clients that a sandbox never has.
+            # These features spend processor time on handling many clients, which a sandbox never has.
             "--enable-priority-and-fairness=false",
             "--watch-cache=false",
             "--profiling=false",
@@ -150,7 +150,7 @@ class ControlPlanes:
 
 
 def _write_credentials(folder: Path) -> tuple[str, str]:
-    """Returns the CA and the administrator's token. No two clusters share any."""
+    """Return the CA and the administrator's token, which differ for every cluster."""
     authority, token = Authority("kubernetes"), secrets.token_hex(24)
     certificate, key = authority.issue("127.0.0.1")
     accounts_key = ec.generate_private_key(ec.SECP256R1()).private_bytes(
@@ -185,7 +185,7 @@ async def _start_etcd(layout: Layout, programs: Path) -> str:
             "--log-level=error",
         ]
         process = Processes(layout).start("etcd", command)
-        if await _comes_up(process, partial(_answers, f"{clients}/health")):
+        if await _becomes_ready(process, partial(_answers, f"{clients}/health")):
             return clients
         if process.poll() is None:
             break
@@ -200,7 +200,7 @@ async def _answers(url: str) -> bool:
         return False
 
 
-async def _comes_up(process: subprocess.Popen[bytes], is_ready: Callable[[], Awaitable[bool]]) -> bool:
+async def _becomes_ready(process: subprocess.Popen[bytes], is_ready: Callable[[], Awaitable[bool]]) -> bool:
     deadline = time.monotonic() + _START_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
         if await is_ready():

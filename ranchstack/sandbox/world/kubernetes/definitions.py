@@ -1,4 +1,4 @@
-"""CustomResourceDefinitions that a stand-in installs, as its controller would."""
+"""Installs CustomResourceDefinitions for a stand-in, as its controller would."""
 
 from .api import Kind, KubernetesApi
 
@@ -6,7 +6,7 @@ DEFINITIONS = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition", "custo
 
 
 async def define(api: KubernetesApi, kind: Kind, scope: str) -> None:
-    """Defines `kind` with a schema that takes anything. Does nothing if it is defined."""
+    """Define `kind` with a schema that accepts anything, unless it is defined already."""
     group, version = kind.api_version.split("/")
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     spec = {

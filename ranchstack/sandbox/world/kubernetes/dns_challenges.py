@@ -1,4 +1,4 @@
-"""cert-manager's Route53 solver, with the credentials that it would find and the rights that they have."""
+"""Simulates cert-manager's Route53 solver, with the credentials that it would find and their permissions."""
 
 import asyncio
 from collections.abc import Callable
@@ -22,7 +22,7 @@ class DnsChallenges:
     async def answer(
         self, host: str, solver: Document, controller: Container, secret: Callable[[Document], str]
     ) -> None:
-        """`secret` reads a key of a Secret beside the Issuer, or gives nothing."""
+        """Solve a challenge. `secret` reads a key of a Secret in the Issuer's namespace, if it exists."""
         access_key = _access_key(solver, controller, secret)
         zone = await self._zones.find(solver.get("hostedZoneID", ""))
         if zone is None:
@@ -34,10 +34,10 @@ class DnsChallenges:
         region = self._aws.region(assumed.aws_account, dig(assumed.settings, "rancher", "dns", "region") or "us-east-1")
         policies = key_policies(region, access_key) if access_key else node_policies(region)
         if policies is not None:
-            _require_rights(policies, region.arn("route53", "").split(":")[1], zone_id, name)
+            _require_permissions(policies, region.arn("route53", "").split(":")[1], zone_id, name)
         elif not access_key:
             raise ChallengeFailed("failed to refresh cached credentials, no EC2 IMDS role found")
-        # Keys that the team brings are taken to have the rights.
+        # Keys that the user supplies are assumed to have the permissions.
         elif dig(assumed.settings, "rancher", "tls", "credentials") != "keys":
             raise ChallengeFailed("failed to change Route 53 record set: InvalidClientTokenId")
         record = {"Name": name, "Type": "TXT", "TTL": 10, "ResourceRecords": [{"Value": f'"{random_name(43)}"'}]}
@@ -50,7 +50,7 @@ class DnsChallenges:
 
 
 def _access_key(solver: Document, controller: Container, secret: Callable[[Document], str]) -> str:
-    """Empty for the node's role."""
+    """Return the solver's access key, which is empty when it uses the node's role."""
     key_id = solver.get("accessKeyID") or secret(solver.get("accessKeyIDSecretRef", {}))
     if bool(key_id) != bool(secret(solver.get("secretAccessKeySecretRef", {}))):
         raise ChallengeFailed("unable to construct route53 provider: only one of access and secret key was provided")
@@ -61,7 +61,7 @@ def _access_key(solver: Document, controller: Container, secret: Callable[[Docum
     return controller.env.get("AWS_ACCESS_KEY_ID", "") if controller.env.get("AWS_SECRET_ACCESS_KEY") else ""
 
 
-def _require_rights(policies: list[Document], partition: str, zone_id: str, name: str) -> None:
+def _require_permissions(policies: list[Document], partition: str, zone_id: str, name: str) -> None:
     context = {
         "route53:ChangeResourceRecordSetsNormalizedRecordNames": name,
         "route53:ChangeResourceRecordSetsRecordTypes": "TXT",

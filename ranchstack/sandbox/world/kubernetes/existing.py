@@ -1,4 +1,4 @@
-"""The cluster that a team already has, with an ingress controller of its own."""
+"""Starts the user's existing cluster, with an ingress controller of its own."""
 
 import asyncio
 import time
@@ -16,21 +16,21 @@ _READY_SECONDS = 120
 class ExistingClusters:
     def __init__(self, clusters: Clusters) -> None:
         self._clusters = clusters
-        self._made: dict[str, asyncio.Task[Cluster]] = {}
+        self._created: dict[str, asyncio.Task[Cluster]] = {}
 
     async def kubeconfig(self, environment: str) -> str:
-        if environment not in self._made:
-            self._made[environment] = asyncio.create_task(self._make(environment))
-        return (await asyncio.shield(self._made[environment])).kubeconfig()
+        if environment not in self._created:
+            self._created[environment] = asyncio.create_task(self._create(environment))
+        return (await asyncio.shield(self._created[environment])).kubeconfig()
 
-    async def _make(self, environment: str) -> Cluster:
+    async def _create(self, environment: str) -> Cluster:
         cluster = self._clusters.launch(environment)
         try:
             await cluster.ready()
             await _install_ingress(cluster.api)
             await _ingress_ready(cluster)
         except Exception:
-            del self._made[environment]  # lets the next call try afresh
+            del self._created[environment]  # lets the next call retry
             await self._clusters.delete(cluster)
             raise
         return cluster

@@ -1,4 +1,4 @@
-"""Flux's source and kustomize controllers, for as long as their pods are Ready. Nothing is cloned or applied."""
+"""Simulates Flux's source and kustomize controllers while their pods are Ready. Nothing is cloned or applied."""
 
 import hashlib
 from collections.abc import Callable
@@ -40,7 +40,7 @@ class Flux:
                 continue
             cluster.mirror.follow(cluster.api, kind)
             for subject in cluster.mirror.all(kind):
-                await _settle(cluster, kind, subject, attempt)
+                await _update_status(cluster, kind, subject, attempt)
 
     def _fetch(self, repository: Document, mirror: Mirror) -> _Outcome:
         namespace, spec = repository["metadata"]["namespace"], repository["spec"]
@@ -68,7 +68,7 @@ class Flux:
                 f'GitRepository.source.toolkit.fluxcd.io "{reference["name"]}" not found',
                 {},
             )
-        # A source that has begun to fail keeps its last artifact, and the Kustomization goes on applying that.
+        # A source that starts to fail keeps its last artifact, and the Kustomization keeps applying that.
         revision = dig(source, "status", "artifact", "revision")
         if not revision:
             return False, "ArtifactFailed", "Source artifact not found, retrying in 30s", {}
@@ -97,12 +97,12 @@ def _artifact(repository: Document) -> Document:
     }
 
 
-async def _settle(
+async def _update_status(
     cluster: Cluster, kind: Kind, subject: Document, attempt: Callable[[Document, Mirror], _Outcome]
 ) -> None:
     metadata = subject["metadata"]
     finalizers = metadata.get("finalizers", [])
-    # As in life, an object deleted after its controller has gone stays for ever.
+    # As in a real cluster, an object that is deleted after its controller keeps its finalizer and stays.
     if is_deleted(subject) == (_FINALIZER in finalizers):
         wanted = [name for name in finalizers if name != _FINALIZER] + ([] if is_deleted(subject) else [_FINALIZER])
         await cluster.api.patch(kind, subject, {"metadata": {"finalizers": wanted}})

@@ -1,4 +1,4 @@
-"""`flux migrate`, which leaves each of Flux's CRDs with its storage version as the only stored one."""
+"""Simulates `flux migrate`, which leaves each of Flux's CRDs with its storage version as the only stored one."""
 
 from ..documents import Document
 from .api import PODS, Kind

@@ -1,6 +1,6 @@
-"""Flux v1's daemon: once a pod can clone, it notes the revision on its secret. Nothing is applied.
+"""Simulates Flux v1's daemon: once a pod can clone, it records the revision on its secret. Nothing is applied.
 
-A pod that runs git in Flux's image ends as that clone would.
+A pod that runs git in Flux's image succeeds or fails as that clone would.
 """
 
 import hashlib
@@ -27,17 +27,17 @@ def runs_git(pod: Document) -> bool:
 class FluxDaemons:
     def __init__(self, git_hosts: GitHosts) -> None:
         self._git_hosts = git_hosts
-        # As in life, a daemon notes each revision once, even if the note is lost afterwards.
-        self._have_noted: set[str] = set()
+        # The real daemon also records each revision once, even if the annotation is lost afterwards.
+        self._recorded: set[str] = set()
 
     async def reconcile(self, cluster: Cluster) -> None:
         for pod in cluster.mirror.ready_pods():
             if runs_git(pod):
-                await self._end(cluster, pod)
-            elif dig(pod, "metadata", "labels", "app") == "flux" and pod["metadata"]["uid"] not in self._have_noted:
+                await self._finish(cluster, pod)
+            elif dig(pod, "metadata", "labels", "app") == "flux" and pod["metadata"]["uid"] not in self._recorded:
                 await self._sync(cluster, pod)
 
-    async def _end(self, cluster: Cluster, pod: Document) -> None:
+    async def _finish(self, cluster: Cluster, pod: Document) -> None:
         container = pod["spec"]["containers"][0]
         url = next((word for word in container["command"] if word.startswith("ssh://")), "ssh://")
         files = cluster.started_pods[pod["metadata"]["uid"]][container["name"]].files
@@ -47,8 +47,10 @@ class FluxDaemons:
             )
             phase, ended = "Succeeded", {"exitCode": 0, "reason": "Completed"}
         except CloneFailed as failure:
-            said = "Permission denied (publickey)." if "unable to authenticate" in failure.message else failure.message
-            phase, ended = "Failed", {"exitCode": 128, "reason": "Error", "message": f"{said}\n"}
+            output = (
+                "Permission denied (publickey)." if "unable to authenticate" in failure.message else failure.message
+            )
+            phase, ended = "Failed", {"exitCode": 128, "reason": "Error", "message": f"{output}\n"}
         state = {"ready": False, "started": False, "state": {"terminated": ended}}
         statuses = [{**status, **state} for status in pod["status"]["containerStatuses"]]
         unready = [{"type": "Ready", "status": "False"}]
@@ -72,12 +74,12 @@ class FluxDaemons:
             return
         revision = hashlib.sha256(f"{flags['--git-url']} {flags.get('--git-branch')}".encode()).hexdigest()[:40]
         if annotation(secret, SYNCED_REVISION) == revision:
-            self._have_noted.add(metadata["uid"])
+            self._recorded.add(metadata["uid"])
         else:
             await cluster.api.patch(SECRETS, secret, {"metadata": {"annotations": {SYNCED_REVISION: revision}}})
 
 
 @lru_cache(maxsize=64)
 def _own_key(secret_uid: str) -> str:
-    """The key that a daemon makes when its secret holds none. It lasts as long as that secret."""
+    """Return the key that a daemon generates when its secret has none. It lasts as long as that secret."""
     return Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption()).decode()

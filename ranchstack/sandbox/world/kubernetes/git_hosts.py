@@ -1,4 +1,4 @@
-"""The Git servers that Flux would clone from: which host keys they show, and which credentials they accept."""
+"""Simulates the Git servers that Flux would clone from: their host keys, and the credentials that they accept."""
 
 import base64
 import hmac
@@ -20,7 +20,7 @@ _AZURE_DEVOPS = ("ssh.dev.azure.com", "vs-ssh.visualstudio.com")
 
 
 class CloneFailed(Exception):
-    """With the reason and the message that source-controller would report."""
+    """Carries the reason and the message that source-controller would report."""
 
     def __init__(self, reason: str, message: str) -> None:
         self.reason, self.message = reason, message

@@ -1,4 +1,4 @@
-"""What an ingress controller would make of a cluster's Ingresses."""
+"""Interprets a cluster's Ingresses as an ingress controller would."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ _UPSTREAM = {"traefik": "traefik.io/ingress-controller", "ingress-nginx": "k8s.i
 IMPLEMENTATIONS = {
     f"{bundler}{name}": controller for name, controller in _UPSTREAM.items() for bundler in ("", "rke2-")
 }
-"""From a pod's `app.kubernetes.io/name` to the `controller` of the classes that it serves."""
+"""Maps a pod's `app.kubernetes.io/name` to the `controller` of the classes that it serves."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Controller:
         return next((ingress for ingress in self.ingresses() if host in hosts(ingress)), None)
 
     def certificate(self, host: str) -> tuple[str, str] | None:
-        """The chain and the key to show to a client that asks for `host`."""
+        """Return the chain and the key to serve to a client that asks for `host`."""
         for ingress in self.ingresses():
             for tls in ingress["spec"].get("tls", []):
                 data = self.mirror.data(SECRETS, ingress["metadata"]["namespace"], tls.get("secretName", ""))
@@ -44,7 +44,7 @@ class Controller:
         return None
 
     def backends(self, host: str, path: str) -> list[Document] | None:
-        """The Ready pods that would get this request, or `None` if no rule leads to a Service."""
+        """Return the Ready pods that would get this request, or `None` if no rule leads to a Service."""
         routes = [
             (route.get("path", "/"), ingress["metadata"]["namespace"], dig(route, "backend", "service", "name"))
             for ingress in self.ingresses()
@@ -60,7 +60,7 @@ class Controller:
 
 
 def controllers(mirror: Mirror) -> list[Controller]:
-    """Those that can be reached: a Service holds an address, passes its probe and has a Ready pod behind it."""
+    """Return the reachable controllers: those whose Service has an address, passes its probe and has a Ready pod."""
     return [
         Controller(mirror, IMPLEMENTATIONS[name], address)
         for service in mirror.all(SERVICES)

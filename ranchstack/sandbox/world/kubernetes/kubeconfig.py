@@ -1,4 +1,4 @@
-"""Writing kubeconfigs."""
+"""Writes kubeconfigs."""
 
 import io
 from collections.abc import Mapping
@@ -13,12 +13,12 @@ from ..documents import to_base64
 class Access:
     server: str
     ca: str
-    """Empty where the system's trust is enough."""
+    """The CA is empty where the system's trust store is enough."""
     token: str
 
 
 def kubeconfig(contexts: Mapping[str, Access]) -> str:
-    """The first context is the current one."""
+    """Return a kubeconfig whose first context is the current one."""
     document = {
         "apiVersion": "v1",
         "kind": "Config",

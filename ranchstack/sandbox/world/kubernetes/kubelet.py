@@ -1,4 +1,4 @@
-"""Reports pods as started once they could start. They are bound to no node, so a deleted one goes at once."""
+"""Reports pods as started once they could start. They are bound to no node, so deletion is immediate."""
 
 import itertools
 from ipaddress import IPv4Address
@@ -52,8 +52,8 @@ async def _report(cluster: Cluster, pod: Document, obstacle: CannotStart) -> Non
 
 def _started(pod: Document, address: str) -> Document:
     now = timestamp()
-    ended_by_flux = runs_git(pod) or migrates(pod)
-    if pod["spec"].get("restartPolicy", "Always") == "Always" or ended_by_flux:
+    finished_by_flux = runs_git(pod) or migrates(pod)
+    if pod["spec"].get("restartPolicy", "Always") == "Always" or finished_by_flux:
         status = _status(pod, "Running", {"running": {"startedAt": now}})
     else:
         ended = {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}
@@ -67,8 +67,8 @@ def _status(pod: Document, phase: str, state: Document) -> Document:
     return {
         "phase": phase,
         "conditions": [
-            {"type": kind, "status": str(holds), "lastTransitionTime": timestamp()}
-            for kind, holds in conditions.items()
+            {"type": kind, "status": str(is_true), "lastTransitionTime": timestamp()}
+            for kind, is_true in conditions.items()
         ],
         "containerStatuses": [
             {

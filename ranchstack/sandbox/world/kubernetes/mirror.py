@@ -1,4 +1,4 @@
-"""A copy of a cluster's objects, kept current by watches, so that an idle world makes no requests."""
+"""Keeps a copy of a cluster's objects up to date with watches, so that an idle world sends no requests."""
 
 import asyncio
 import base64
@@ -26,7 +26,7 @@ class Mirror:
         return self._objects[kind].get((namespace, name))
 
     def data(self, kind: Kind, namespace: str, name: str) -> dict[str, str] | None:
-        """What a Secret or a ConfigMap holds, as text."""
+        """Return the data of a Secret or a ConfigMap, as text."""
         found = self.get(kind, namespace, name)
         if found is None:
             return None
@@ -103,5 +103,5 @@ def annotation(subject: Document, name: str) -> str:
 
 
 def published_address(subject: Document) -> str:
-    """The address in the status of a Service or an Ingress, if it has one."""
+    """Return the address in the status of a Service or an Ingress, if it has one."""
     return str((dig(subject, "status", "loadBalancer", "ingress") or [{}])[0].get("ip", ""))

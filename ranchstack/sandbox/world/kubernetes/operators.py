@@ -1,4 +1,4 @@
-"""Stand-ins for the controllers that charts install."""
+"""Lists the stand-ins for the controllers that charts install."""
 
 from ..aws.gateway import AwsGateway
 from ..aws.hosted_zones import HostedZones

@@ -1,4 +1,4 @@
-"""Rancher's requests: probes, login, discovery, collections and the proxy to its clusters."""
+"""Routes Rancher's requests: probes, login, discovery, collections and the proxy to its clusters."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from .server import Rancher
 _LOGINS = ("/v1-public/login", "/v3-public/localproviders/local")
 _ABOUT_A_CLUSTER = re.compile(r"/(?P<root>k8s|v3)/clusters/(?P<id>[^/]+)")
 _SESSION_MS = 16 * 3_600_000
-# The server's to fill in. Clients send them back, often as null.
+# The server sets these fields. Clients send them back, often as null.
 _READ_ONLY = ("id", "type", "links", "actions", "created", "state", "status")
 
 
@@ -39,7 +39,7 @@ async def _route(rancher: Rancher, request: web.BaseRequest) -> web.StreamRespon
     about = _ABOUT_A_CLUSTER.match(request.path)
     caller = _authenticated(rancher, request, about["id"] if about else "")
     if caller is None and about and about["root"] == "k8s" and about["id"] != "local":
-        return _forbidden_to_strangers(about["id"])
+        return _forbidden_to_anonymous(about["id"])
     if caller is None:
         raise RancherError(401, "must authenticate")
     if not rancher.may_use_tokens(caller.user_id):
@@ -68,8 +68,8 @@ def _authenticated(rancher: Rancher, request: web.BaseRequest, cluster_id: str) 
     return caller if caller and rancher.users.is_enabled(caller.user_id) else None
 
 
-def _forbidden_to_strangers(cluster_id: str) -> web.Response:
-    """The proxy takes a token that does not work for none at all, and then finds that nobody may see the cluster."""
+def _forbidden_to_anonymous(cluster_id: str) -> web.Response:
+    """The proxy treats an invalid token as an anonymous request, which may not see the cluster."""
     message = (
         f'clusters.management.cattle.io "{cluster_id}" is forbidden: User "system:unauthenticated" cannot get '
         'resource "clusters" in API group "management.cattle.io" at the cluster scope'
@@ -141,7 +141,7 @@ async def _operate(collection: Collection, object_id: str, request: web.BaseRequ
 
 
 async def _proxy(rancher: Rancher, request: web.BaseRequest, cluster_id: str, rest: str) -> web.StreamResponse:
-    # The provider asks this on every read of a cluster. It is no reason to start an API server.
+    # The provider requests this on every read of a cluster, so answer without starting an API server.
     version = rancher.clusters.connected(cluster_id).get("version")
     if version and rest.partition("?")[0] == "/version":
         return web.json_response(version)

@@ -1,4 +1,4 @@
-"""Roles, and who holds them on which cluster."""
+"""Simulates roles and their bindings."""
 
 from ..documents import Document, random_name
 from .collection import Caller, Collection, require

@@ -1,4 +1,4 @@
-"""Cluster API's record of each machine of an RKE2 cluster. It exists well before the machine is a node."""
+"""Simulates Cluster API's record of each machine of an RKE2 cluster, which exists well before it is a node."""
 
 from ..documents import Document, dig, random_name
 from .collection import Collection
@@ -28,7 +28,7 @@ class Machines(Collection):
         return self.where(labelSelector=f"{_CLUSTER}={cluster['metadata']['name']}")
 
     def configs_of(self, cluster: Document) -> dict[str, Document]:
-        """Returns what each pool's machines are to be like now."""
+        """Return the current machine configuration of each pool."""
         configs = {}
         for pool in _pools(cluster):
             config_id = f"{cluster['metadata']['namespace']}/{pool['machineConfigRef']['name']}"
@@ -37,7 +37,7 @@ class Machines(Collection):
         return configs
 
     def register_custom(self, cluster: Document) -> None:
-        """Play the person who runs the join command, with every role, on three machines."""
+        """Simulate running the join command, with every role, on three machines."""
         for _ in range(3 - len(self.of(cluster))):
             self._add_machine(cluster, f"custom-{random_name(12)}", dict.fromkeys(_ROLES, True), "CustomMachine")
 
@@ -51,7 +51,7 @@ class Machines(Collection):
                 self.ec2.add(machine["id"], {"metadata": machine["metadata"], "spec": configs[pool["name"]]})
 
     def finish(self, cluster: Document) -> None:
-        """The new machines have joined, so those that no pool wants any more are deleted."""
+        """Delete the machines that no pool needs any more, once the new ones have joined."""
         configs = self.configs_of(cluster)
         wanted = [
             machine for pool in _pools(cluster) for machine in self._current(cluster, pool, configs)[: pool["quantity"]]

@@ -1,4 +1,4 @@
-"""The Secret in which Rancher keeps a provisioned cluster's server and agent tokens."""
+"""Simulates the Secret in which Rancher keeps a provisioned cluster's server and agent tokens."""
 
 import base64
 import hashlib
@@ -10,9 +10,9 @@ from .errors import RancherError
 
 
 class ClusterStates(Collection):
-    """Rancher makes one once a node of each role has registered, never changes it, and deletes it with the cluster.
+    """Rancher creates one once a node of each role has registered, never changes it, and deletes it with the cluster.
 
-    Neither a cluster's owner nor its creator has rights to it. Someone who rotates the token edits it by hand.
+    Neither a cluster's owner nor its creator has permission to read it. Whoever rotates the token edits it by hand.
     """
 
     schema = "secret"
@@ -36,13 +36,13 @@ class ClusterStates(Collection):
                 self.add(f"{namespace}/{metadata['name']}", {**fields, "clusterId": cluster_id})
 
     def tokens(self, cluster_id: str) -> dict[str, str]:
-        """Returns what the cluster's nodes are configured with, which is nothing until there are nodes."""
+        """Return the tokens that the cluster's nodes are configured with. There are none until it has nodes."""
         self.catch_up()
         secrets = self.where(clusterId=cluster_id)
         return {key: base64.b64decode(text).decode() for secret in secrets for key, text in secret["data"].items()}
 
     def admit_caller(self, caller: Caller) -> None:
-        """Kubernetes judges the caller before it looks for the object."""
+        """Kubernetes authorizes the caller before it looks for the object."""
         if not self._is_admin(caller.user_id):
             raise RancherError(403, f'secrets is forbidden: User "{caller.user_id}" cannot get resource "secrets"')
         self.catch_up()

@@ -1,4 +1,4 @@
-"""The clusters that Rancher manages, their nodes, and the way to their API servers."""
+"""Simulates the clusters that Rancher manages, their nodes, and access to their API servers."""
 
 from collections.abc import Callable
 
@@ -42,34 +42,34 @@ class ManagedClusters(Collection):
             RegistrationTokens(settings, scenario),
         )
         self.dependents: list[Collection] = [self.nodes, self.projects, self.registration_tokens]
-        """Their objects go when the cluster named in `clusterId` does."""
+        """Their objects are deleted with the cluster named in `clusterId`."""
         self._api_servers = {LOCAL: home}
         self.watchers: list[Callable[[Document], None]] = []
-        """Told of each cluster that a user creates."""
+        """These are called with each cluster that a user creates."""
         self._planned = {LOCAL}
-        """The clusters whose state is not for `admit_nodes` to report."""
+        """`admit_nodes` does not report the state of these clusters."""
         self.actions["generateKubeconfig"] = self._generate_kubeconfig
         local = self._add_cluster(LOCAL, {"name": LOCAL, "internal": True})
         self._join(local)
         self.report(local, "active", None)
 
     def create(self, body: Document, caller: Caller) -> Document:
-        """A cluster to import."""
+        """Create a cluster to import."""
         require(body, "name")
         if self.where(name=body["name"]):
             raise RancherError(422, "Cluster name must be unique")
         fields = {field: body[field] for field in ("name", "description", "annotations") if body.get(field)}
-        cluster = self._invite(self._add_cluster(f"c-{random_name()}", fields), caller)
+        cluster = self._start_registration(self._add_cluster(f"c-{random_name()}", fields), caller)
         self.admit_nodes()
         return cluster
 
     def register(self, name: str, caller: Caller) -> Document:
-        """A cluster to provision, with no nodes yet."""
+        """Create a cluster to provision, with no nodes yet."""
         cluster = self._add_cluster(f"c-m-{random_name(8)}", {"name": name})
         self._planned.add(cluster["id"])
-        return self._invite(cluster, caller)
+        return self._start_registration(cluster, caller)
 
-    def _invite(self, cluster: Document, caller: Caller) -> Document:
+    def _start_registration(self, cluster: Document, caller: Caller) -> Document:
         cluster["creatorId"] = caller.user_id
         self.registration_tokens.issue(cluster["id"], self._settings.value("server-url") or caller.origin)
         for watcher in self.watchers:
@@ -77,7 +77,7 @@ class ManagedClusters(Collection):
         return cluster
 
     def admit_nodes(self) -> None:
-        """Play the person who runs the import command, on every cluster that still waits for it."""
+        """Simulate running the import command on every cluster that still waits for it."""
         for cluster in self.objects.values():
             if cluster["id"] in self._planned:
                 continue
@@ -89,14 +89,14 @@ class ManagedClusters(Collection):
                 self.report(cluster, "waiting", self.connect(cluster))
 
     def connect(self, cluster: Document) -> str | None:
-        """Let a new cluster's agent connect, which is when its nodes are first listed. Returns what prevents that."""
+        """Connect a new cluster's agent, which is when its nodes are first listed. Return what prevents that."""
         if not self._settings.value("cacerts") and self._settings.value("agent-tls-mode") == "strict":
             return _NO_TRUST
         if AGENTS in self._scenario.withheld:
             return _NO_AGENT
         self._join(cluster)
         if any(token.get("expiresAt") for token in self.registration_tokens.where(clusterId=cluster["id"])):
-            # Where the token rotates, Rancher notes which one it deployed the agent with.
+            # Where the token rotates, Rancher records which one it deployed the agent with.
             cluster["annotations"] = {
                 **cluster["annotations"],
                 "io.cattle.agent.registration-token-hash": random_name(10),
@@ -104,7 +104,7 @@ class ManagedClusters(Collection):
         return None
 
     def report(self, cluster: Document, state: str, obstacle: str | None) -> None:
-        """Set the conditions, and the state that sums them up. `state` holds only while there is an `obstacle`."""
+        """Set the conditions, and the state that sums them up. `state` applies only while there is an `obstacle`."""
         joined = bool(cluster["nodeCount"])
         lost = joined and AGENTS in self._scenario.withheld and cluster["id"] != LOCAL
         done, waiting = {"status": "True"}, {"status": "Unknown", "message": obstacle}
@@ -128,7 +128,7 @@ class ManagedClusters(Collection):
         return cluster
 
     def api_server(self, cluster_id: str, host: str) -> Cluster:
-        """Starts it when first needed."""
+        """Return the cluster's API server, starting it on first use."""
         name = self.connected(cluster_id)["name"]
         if cluster_id not in self._api_servers:
             self._api_servers[cluster_id] = self._world.launch(f"{host}/{name}")

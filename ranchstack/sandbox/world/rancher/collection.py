@@ -1,4 +1,4 @@
-"""The objects of one schema. A subclass adds that schema's rules."""
+"""A collection stores the objects of one schema. A subclass adds that schema's rules."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,18 +13,18 @@ class Caller:
     user_id: str
     token_id: str
     origin: str
-    """Such as `https://rancher.example.com`."""
+    """The origin is the scheme and host, such as `https://rancher.example.com`."""
 
 
 Action = Callable[[Document, Document, Caller], Document]
-"""From the object and the request's body to the answer."""
+"""An action takes the object, the request's body and the caller, and returns the response."""
 
 
 class Collection:
     schema: ClassVar[str]
     root: ClassVar[str] = "/v3"
     writes: ClassVar[tuple[str, ...]] = ()
-    """Which of POST, PUT and DELETE it takes."""
+    """These are the methods that it accepts, out of POST, PUT and DELETE."""
 
     def __init__(self) -> None:
         self.objects: dict[str, Document] = {}
@@ -55,17 +55,17 @@ class Collection:
         ]
 
     def admit_caller(self, caller: Caller) -> None:
-        """Before every request. It may refuse."""
+        """Authorize the caller before every request. A subclass may raise."""
 
     def show(self, stored: Document, caller: Caller | None) -> Document:
-        """What the API reveals of an object. Without a caller, what a test may read back."""
+        """Return what the API shows of an object, or without a caller what a test may read back."""
         return stored
 
     def is_shown_to(self, stored: Document, caller: Caller) -> bool:
         return True
 
     def create(self, body: Document, caller: Caller) -> Document:
-        """Returns what the API reveals this once."""
+        """Create an object, and return the response, which may contain a secret that is never shown again."""
         raise RancherError(405, f"{self.schema} cannot be created")
 
     def update(self, stored: Document, body: Document) -> None:

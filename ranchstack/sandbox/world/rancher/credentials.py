@@ -1,4 +1,4 @@
-"""Cloud credentials."""
+"""Simulates cloud credentials."""
 
 from ..documents import Document, random_name
 from .collection import Caller, Collection

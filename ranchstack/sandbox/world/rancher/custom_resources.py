@@ -1,6 +1,6 @@
-"""Shows those of Rancher's objects that a restore names in the Kubernetes API of its cluster, where kubectl finds them.
+"""Shows the objects that a restore names in the Kubernetes API of Rancher's cluster, where kubectl finds them.
 
-A real Rancher stores them there. The stand-in copies them, and takes back what someone edits. That begins only once
+A real Rancher stores them there. The stand-in copies them, and reads back any edits. That starts only once
 there is something to restore, so that other rehearsals do not pay for it.
 """
 
@@ -74,7 +74,7 @@ class CustomResources:
             self._tasks[cluster] = asyncio.create_task(self._copy(cluster))
 
     async def _copy(self, cluster: Cluster) -> None:
-        """Ends when the cluster is lost."""
+        """Copy the objects until the cluster is lost."""
         begun = False
         while rancher := self._ranchers.of(cluster):
             with suppress(aiohttp.ClientError):
@@ -104,7 +104,7 @@ class CustomResources:
             await cluster.api.delete(copied.kind, gone)
 
     def _take_edit(self, copied: _Copy, collection: Collection, stored: Document, live: Document) -> bool:
-        """Returns whether someone has changed the copy since it was written."""
+        """Apply an edit of the copy, and return whether there was one since it was written."""
         if not copied.editable or _digest(edit := {copied.editable: live[copied.editable]}) == annotation(
             live, _DIGEST
         ):
@@ -138,7 +138,7 @@ def _digest(content: Document) -> str:
 
 
 def _without_nulls(value: Any) -> Any:
-    """A merge patch may drop them."""
+    """Remove null values, since a merge patch may drop them."""
     if isinstance(value, dict):
         return {key: _without_nulls(item) for key, item in value.items() if item is not None}
     return [_without_nulls(item) for item in value] if isinstance(value, list) else value

@@ -1,4 +1,4 @@
-"""Rancher's way of refusing."""
+"""Formats errors as Rancher does."""
 
 from aiohttp import web
 

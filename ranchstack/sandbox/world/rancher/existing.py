@@ -1,4 +1,4 @@
-"""The Rancher that a team already has. It runs on a cluster of its own, and is reached like any other."""
+"""Starts the user's existing Rancher. It runs on a cluster of its own, and is reached like any other."""
 
 import asyncio
 import time
@@ -25,7 +25,7 @@ class ExistingRanchers:
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def access(self, host: str, version: str) -> dict[str, str]:
-        """An administrator's `token` and the `ca`, once Rancher runs `version` at `host`."""
+        """Return an administrator's `token` and the `ca`, once Rancher runs `version` at `host`."""
         async with self._turns[host]:
             if not self._running(host, version):
                 await self._start(host, version)
@@ -36,7 +36,7 @@ class ExistingRanchers:
                 await asyncio.sleep(0.1)
             if host not in self._tokens:
                 [admin] = rancher.users.where(username="admin")
-                self._tokens[host] = rancher.tokens.issue(admin["id"], 0, "Made by the team")["token"]
+                self._tokens[host] = rancher.tokens.issue(admin["id"], 0, "Created by the team")["token"]
             return {"token": self._tokens[host], "ca": rancher.settings.value("cacerts")}
 
     def _running(self, host: str, version: str) -> Rancher | None:

@@ -24,7 +24,7 @@ class Ranchers:
         self._clusters, self._scenario, self._uploads = clusters, scenario, uploads
         self._installed: dict[Cluster, Rancher] = {}
         self.lost: list[Rancher] = []
-        """Those whose cluster is gone, oldest first. Their downstream clusters run on."""
+        """These Ranchers have lost their cluster, oldest first. Their downstream clusters keep running."""
 
     async def reconcile(self, cluster: Cluster) -> None:
         newest = _newest_rancher(cluster, cluster.mirror.ready_pods())
@@ -44,7 +44,7 @@ class Ranchers:
     async def handle(self, cluster: Cluster, pods: list[Document], request: web.BaseRequest) -> web.StreamResponse:
         """Answer a request that an Ingress sends to `pods`."""
         if _newest_rancher(cluster, pods) is None:
-            return web.Response(status=502, text="The sandbox runs no containers, and plays only Rancher's.\n")
+            return web.Response(status=502, text="The sandbox runs no containers, and simulates only Rancher's.\n")
         await self.reconcile(cluster)  # the client may have seen a pod turn Ready before the loop did
         return await api.answer(self._installed[cluster], request)
 
@@ -61,10 +61,10 @@ class Ranchers:
         return self._installed.get(cluster)
 
     def move(self, rancher: Rancher, cluster: Cluster) -> None:
-        """Gives a lost Rancher's data to `cluster`, as a restore does. It answers once Rancher's pods run there."""
+        """Move a lost Rancher's data to `cluster`, as a restore does. It answers once Rancher's pods run there."""
         self.lost.remove(rancher)
         rancher.clusters.move_home(cluster)
-        self._settle_in(rancher, cluster)
+        self._place_on(rancher, cluster)
 
     def at(self, host: str) -> Rancher | None:
         return next((rancher for rancher in self._installed.values() if rancher.host == host), None)
@@ -82,12 +82,12 @@ class Ranchers:
     async def _install(self, cluster: Cluster, namespace: str, container: Container) -> None:
         given = container.env.get("CATTLE_BOOTSTRAP_PASSWORD")
         password = given or random_name(54)
-        self._settle_in(Rancher(cluster, password, self._clusters, self._scenario, self._uploads), cluster)
+        self._place_on(Rancher(cluster, password, self._clusters, self._scenario, self._uploads), cluster)
         if not given:
             metadata = {"namespace": namespace, "name": "bootstrap-secret"}
             await cluster.api.create(SECRETS, {"metadata": metadata, "stringData": {"bootstrapPassword": password}})
 
-    def _settle_in(self, rancher: Rancher, cluster: Cluster) -> None:
+    def _place_on(self, rancher: Rancher, cluster: Cluster) -> None:
         if cluster not in self._installed:
             cluster.on_delete.append(partial(self._lose, cluster))
         self._installed[cluster] = rancher
@@ -97,7 +97,7 @@ class Ranchers:
 
 
 def _newest_rancher(cluster: Cluster, pods: list[Document]) -> tuple[str, Container] | None:
-    """The namespace and the container of the one among `pods` that started last."""
+    """Return the namespace and the container of the Rancher pod that started last."""
     namespaces = {pod["metadata"]["uid"]: pod["metadata"]["namespace"] for pod in pods}
     for uid, containers in reversed(cluster.started_pods.items()):
         if uid in namespaces and _CONTAINER in containers:

@@ -1,4 +1,4 @@
-"""What decides whether local users can log in."""
+"""Simulates the settings that decide whether local users can log in."""
 
 from .collection import Collection
 

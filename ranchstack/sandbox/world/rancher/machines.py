@@ -1,4 +1,4 @@
-"""Machine drivers, and the descriptions of the machines that they make."""
+"""Simulates node drivers and machine configurations."""
 
 from ..documents import Document, random_name
 from .collection import Caller, Collection, require
@@ -25,7 +25,7 @@ class Ec2Configs(Collection):
         return self.add(f"{metadata['namespace']}/{name}", {**body, "metadata": metadata})
 
     def update(self, stored: Document, body: Document) -> None:
-        """A Kubernetes object, which a PUT replaces whole."""
+        """A PUT replaces the whole object, as in Kubernetes."""
         kept = {field: stored[field] for field in ("id", "type", "created", "metadata")}
         kept["metadata"]["resourceVersion"] = str(int(kept["metadata"]["resourceVersion"]) + 1)
         stored.clear()

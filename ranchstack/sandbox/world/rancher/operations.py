@@ -1,4 +1,4 @@
-"""What Rancher does about the requests in an RKE2 cluster's spec: snapshots, restores and certificate rotations.
+"""Simulates the operations that an RKE2 cluster's spec requests: snapshots, restores and certificate rotations.
 
 Each is carried out whenever it differs from the one that the control plane's status records. No data is saved or
 restored, but a restore can put back the spec that the cluster had at the time of the snapshot. It fails
@@ -76,7 +76,7 @@ class Operations:
         return Folder(s3.get("endpoint", ""), s3.get("bucket", ""), s3.get("folder", ""), keys.get("accessKey", ""))
 
     def _passwords(self, cluster: Document) -> bytes:
-        """Returns all that a snapshot holds here: digests in place of RKE2's file of passwords."""
+        """Return a simulated snapshot's only content: digests in place of RKE2's password file."""
         tokens = self._tokens(cluster["status"]["clusterName"])
         digests = {key: hashlib.sha256(token.encode()).hexdigest() for key, token in tokens.items()}
         return json.dumps(digests, sort_keys=True).encode()
@@ -124,7 +124,7 @@ class Operations:
         self.snapshots.add(f"{namespace}/{own_name}", fields)
 
     async def _restore(self, cluster: Document, plane: Document, request: Document) -> None:
-        """It stays under way while `nodes` are withheld."""
+        """Restore a snapshot. The restore stays in progress while `nodes` are withheld."""
         snapshot = self.snapshots.objects.get(f"{cluster['metadata']['namespace']}/{request['name']}")
         cluster["status"]["conditions"] = [_RESTORING]
         if snapshot and snapshot["notes"] and (mode := request.get("restoreRKEConfig")) in ("kubernetesVersion", "all"):
@@ -148,14 +148,14 @@ class Operations:
         if not (folder := self._folder(cluster)):
             return False
         try:
-            held = await self._uploads.get(folder, snapshot["snapshotFile"]["name"])
+            saved = await self._uploads.get(folder, snapshot["snapshotFile"]["name"])
         except UploadFailed:
             return False
-        return not held or held == self._passwords(cluster)  # nothing is held for a service that is not simulated
+        return not saved or saved == self._passwords(cluster)  # nothing is stored for a service that is not simulated
 
 
 def _is_new(status: Document, kind: str, request: Document | None) -> bool:
-    """Records the request. One that was removed is forgotten, so it counts as new if it comes back."""
+    """Record the request, and return whether it is new. One that was removed counts as new if it comes back."""
     if request is None:
         status.pop(kind, None)
         status.pop(f"{kind}Phase", None)

@@ -1,4 +1,4 @@
-"""How Rancher's /v3 API cuts a long list into pages."""
+"""Splits a long list into pages, as Rancher's /v3 API does."""
 
 from aiohttp import web
 

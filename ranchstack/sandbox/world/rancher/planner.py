@@ -1,4 +1,4 @@
-"""Rancher's planner, as far as an etcd node's snapshot key goes, and the objects that show its work."""
+"""Simulates Rancher's planner for an etcd node's snapshot key only, with the objects that show its work."""
 
 import json
 import re
@@ -14,9 +14,9 @@ _CONTROL_PLANE = r"/k8s/clusters/local/apis/rke\.cattle\.io/v1/namespaces/(fleet
 
 
 class Planner:
-    """It plans when a cluster or its RKEControlPlane changes. A changed cloud credential alone does not wake it.
+    """It plans when a cluster or its RKEControlPlane changes. A changed cloud credential alone does not trigger it.
 
-    The real one also wakes whenever a node reports, which nobody can time.
+    The real one also runs whenever a node reports, at unpredictable times.
     """
 
     def __init__(self, provisioned: Collection, credentials: Collection, nodes: Collection, scenario: Scenario) -> None:
@@ -43,7 +43,7 @@ class Planner:
             raise RancherError(403, f"the user cannot {method.lower()} {path}")
         found = re.fullmatch(_CONTROL_PLANE, path)
         if method not in (("GET", "PUT") if found else ("GET",)):
-            raise RancherError(405, f"the sandbox does not play {method} {path}")
+            raise RancherError(405, f"the sandbox does not simulate {method} {path}")
         if not found:
             wanted = dict(term.split("=") for term in query.get("labelSelector", "").split(",") if term)
             return {"items": [one for one in self._secrets() if wanted.items() <= one["metadata"]["labels"].items()]}

@@ -1,4 +1,4 @@
-"""RKE2 clusters as they are declared: what the provider calls `cluster_v2`."""
+"""Stores the declarations of RKE2 clusters, which the provider calls `cluster_v2`."""
 
 import re
 import uuid
@@ -29,7 +29,7 @@ class ProvisioningClusters(Collection):
         self._settings = settings
         self.snapshots = EtcdSnapshots(self._resume_deletions)
         self.watchers: list[Callable[[Document], None]] = []
-        """Told of each cluster that is made or changed."""
+        """These are called with each cluster that is created or changed."""
 
     def create(self, body: Document, caller: Caller) -> Document:
         require(body, "metadata", "spec")
@@ -42,7 +42,7 @@ class ProvisioningClusters(Collection):
         stored = self.add(f"{namespace}/{name}", {**body, "metadata": metadata, "spec": spec})
         managed = self._clusters.register(name, caller)
         stored["status"] = {"clusterName": managed["id"]}
-        self._pass_on(stored)
+        self._propagate(stored)
         return self.show(stored, caller)
 
     def update(self, stored: Document, body: Document) -> None:
@@ -58,7 +58,7 @@ class ProvisioningClusters(Collection):
         metadata = stored["metadata"]
         metadata["generation"] += 1
         metadata["resourceVersion"] = str(metadata["generation"])
-        self._pass_on(stored)
+        self._propagate(stored)
 
     def show(self, stored: Document, caller: Caller | None) -> Document:
         managed = self._managed(stored)
@@ -72,7 +72,7 @@ class ProvisioningClusters(Collection):
         return {**stored, "status": status}
 
     async def delete(self, stored: Document) -> None:
-        """2.15 keeps a finalizer until the cluster owns nothing, though its S3 snapshots' records go only after it."""
+        """Rancher 2.15 keeps a finalizer until the cluster owns nothing, but deletes its S3 snapshot records later."""
         records = self.snapshots.of(stored)
         if records and self._settings.value("server-version").startswith("v2.15."):
             stored["metadata"] |= {"deletionTimestamp": timestamp(), "finalizers": [_OWNS_NOTHING]}
@@ -90,7 +90,7 @@ class ProvisioningClusters(Collection):
     def _managed(self, stored: Document) -> Document:
         return self._clusters.get(stored["status"]["clusterName"])
 
-    def _pass_on(self, stored: Document) -> None:
+    def _propagate(self, stored: Document) -> None:
         self._managed(stored).update(
             description=dig(stored, "metadata", "annotations", "field.cattle.io/description") or "",
             localClusterAuthEndpoint={"enabled": False, **(stored["spec"].get("localClusterAuthEndpoint") or {})},
@@ -107,7 +107,7 @@ class ProvisioningClusters(Collection):
         ):
             if credential and credential not in self._credentials.objects:
                 raise RancherError(422, f'cloud credential "{credential}" not found')
-        # Rancher would take these and never make a machine. Refusing shows the mistake at once.
+        # Rancher would accept these and never create a machine. Refusing shows the mistake at once.
         for pool in dig(spec, "rkeConfig", "machinePools") or []:
             self._machines.get(f"{namespace}/{dig(pool, 'machineConfigRef', 'name')}")
             credential = pool.get("cloudCredentialSecretName") or spec.get("cloudCredentialSecretName")
@@ -115,7 +115,7 @@ class ProvisioningClusters(Collection):
                 raise RancherError(422, f"machine pool {pool.get('name')} has no cloud credential for EC2")
         if dig(spec, "localClusterAuthEndpoint", "caCerts") and not dig(spec, "localClusterAuthEndpoint", "fqdn"):
             raise RancherError(422, "CACerts defined but FQDN is not defined")
-        # Rancher drops these on the way to the nodes. With no nodes here, they go from the object, where it shows.
+        # Rancher drops these before they reach the nodes. With no nodes here, they are dropped from the object.
         if config := dig(spec, "rkeConfig", "machineGlobalConfig"):
             kept = {key: value for key, value in config.items() if isinstance(value, str | bool | list)}
             spec["rkeConfig"]["machineGlobalConfig"] = kept

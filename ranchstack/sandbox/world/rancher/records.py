@@ -1,4 +1,4 @@
-"""What Rancher keeps beside an RKE2 cluster: its control plane, and a record of each snapshot."""
+"""Stores what Rancher keeps beside an RKE2 cluster: its control plane, and a record of each snapshot."""
 
 from collections.abc import Awaitable, Callable
 
@@ -16,7 +16,7 @@ class _WithNotes(Collection):
 
 
 class ControlPlanes(_WithNotes):
-    """Their notes list what was carried out."""
+    """Their notes list the operations that ran."""
 
     schema = "rke.cattle.io.rkecontrolplane"
 

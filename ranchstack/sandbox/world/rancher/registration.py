@@ -1,4 +1,4 @@
-"""The tokens with which nodes and agents register, and the commands that hold them."""
+"""Issues the tokens with which nodes and agents register, and the commands that contain them."""
 
 import re
 import time
@@ -8,7 +8,7 @@ from ..scenario import Scenario
 from .collection import Collection
 from .settings import Settings
 
-_LIFE_SECONDS = 30 * 86_400
+_TTL_SECONDS = 30 * 86_400
 
 
 class RegistrationTokens(Collection):
@@ -20,7 +20,7 @@ class RegistrationTokens(Collection):
         super().__init__()
         self._settings, self._scenario = settings, scenario
         self._issued: dict[str, tuple[str, float]] = {}
-        """For each token, the server that it names and the time at which it was issued."""
+        """Maps each token to the server that it names and the time at which it was issued."""
 
     def get(self, object_id: str) -> Document:
         """Rancher issues a token for its own cluster too. The stand-in does so when the provider first reads it."""
@@ -37,12 +37,12 @@ class RegistrationTokens(Collection):
         release = [int(number) for number in re.findall(r"\d+", self._settings.value("server-version"))]
         if release < [2, 15]:
             return
-        life = min(_LIFE_SECONDS, self._scenario.longest_join_token_seconds())
+        ttl = min(_TTL_SECONDS, self._scenario.longest_join_token_seconds())
         for stored in self.objects.values():
             server, issued = self._issued[stored["id"]]
-            if time.time() >= issued + life:
+            if time.time() >= issued + ttl:
                 self._write(stored, server)
-            stored["expiresAt"] = timestamp(self._issued[stored["id"]][1] + life)
+            stored["expiresAt"] = timestamp(self._issued[stored["id"]][1] + ttl)
 
     def _write(self, stored: Document, server: str) -> None:
         token = random_name(54)

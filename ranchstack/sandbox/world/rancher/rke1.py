@@ -1,4 +1,4 @@
-"""RKE1 clusters as Rancher 2.11 manages them: their configuration is part of the cluster's own record."""
+"""Simulates RKE1 clusters as Rancher 2.11 manages them, with their configuration in the cluster's own record."""
 
 import copy
 import time
@@ -49,7 +49,7 @@ class ClustersWithRke1(ManagedClusters):
         self.rke1_collections: list[Collection] = [SystemImages(scenario), templates]
         self.actions["backupEtcd"] = backups.take
         self._last_step: dict[str, float] = {}
-        """For each RKE1 cluster, when it was last written or last took a step of its upgrade."""
+        """Maps each RKE1 cluster to when it was last written or last took a step of its upgrade."""
 
     def create(self, body: Document, caller: Caller) -> Document:
         if not body.get(CONFIG):
@@ -60,7 +60,7 @@ class ClustersWithRke1(ManagedClusters):
         cluster = self._add_cluster(f"c-{random_name()}", {"enableNetworkPolicy": False, **body})
         cluster["driver"] = "rancherKubernetesEngine"
         self._planned.add(cluster["id"])
-        self.update(self._invite(cluster, caller), body)
+        self.update(self._start_registration(cluster, caller), body)
         return self.show(cluster, caller)
 
     def update(self, stored: Document, body: Document) -> None:

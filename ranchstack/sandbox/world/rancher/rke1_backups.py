@@ -1,4 +1,4 @@
-"""An RKE1 cluster's snapshots. Rancher keeps a record of each, and has it taken with the cluster's S3 key."""
+"""Simulates an RKE1 cluster's snapshots. Rancher keeps a record of each, and uploads with the cluster's S3 key."""
 
 import asyncio
 
@@ -18,7 +18,7 @@ class EtcdBackups(Collection):
         self._work: set[asyncio.Task[None]] = set()
 
     def take(self, cluster: Document, body: Document, caller: Caller) -> Document:
-        """The action `backupEtcd`. Unlike the rest of this API, it answers with the Kubernetes object."""
+        """Run the action `backupEtcd`. Unlike the rest of this API, it responds with the Kubernetes object."""
         if CONFIG not in cluster:
             raise RancherError(422, "Invalid action: backupEtcd")
         s3 = s3_of(cluster)

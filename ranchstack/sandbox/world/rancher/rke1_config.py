@@ -1,4 +1,4 @@
-"""What Rancher's API adds to an RKE1 configuration. The provider reads it back, so it can show as a change."""
+"""Adds Rancher's defaults to an RKE1 configuration. The provider reads them back, so they can show as a change."""
 
 from ..documents import Document, dig
 

@@ -1,4 +1,4 @@
-"""The node templates and node pools from which Rancher creates an RKE1 cluster's machines."""
+"""Simulates the node templates and node pools from which Rancher creates an RKE1 cluster's machines."""
 
 from ..documents import Document, random_name
 from .collection import Caller, Collection, require

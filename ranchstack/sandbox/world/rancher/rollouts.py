@@ -1,7 +1,7 @@
-"""How an RKE2 cluster comes to follow its spec: some time after the write, and only with the help of its nodes.
+"""Rolls out an RKE2 cluster's spec, some time after the write and only as its nodes apply it.
 
-A change first shows nowhere. One round of the controllers later the RKEControlPlane has the new spec, beside its old
-conditions. After another the planner has begun, and it ends when the nodes have taken their plans.
+At first a change is not visible. One round of the controllers later the RKEControlPlane has the new spec and its old
+conditions. After another the planner has started, and it finishes when the nodes have applied their plans.
 """
 
 import asyncio
@@ -55,14 +55,14 @@ class Rollouts:
         wanted = [copy.deepcopy(cluster["spec"]), self._machines.configs_of(cluster)]
         if wanted != progress.wanted:
             progress.wanted, progress.since = wanted, time.monotonic()
-            # For a test that reads the objects back and makes no request.
+            # This is for a test that reads the objects back and sends no request.
             asyncio.get_running_loop().call_later(delay + 3 * _ROUND_SECONDS, self.catch_up)
         if progress.applied != wanted:
-            # Until a new cluster has a condition, nothing speaks against it and it reads as active.
+            # Until a new cluster has a condition, it is reported as active.
             one_round = delay / 2 + (_ROUND_SECONDS if progress.applied else 0)
             elapsed = time.monotonic() - progress.since
             if elapsed >= one_round:
-                _hand_over(cluster, plane)
+                _copy_spec(cluster, plane)
             if elapsed < 2 * one_round:
                 return
         obstacle = self._reconcile(progress, managed, plane)
@@ -97,8 +97,8 @@ class Rollouts:
         return None
 
 
-def _hand_over(cluster: Document, plane: Document) -> None:
-    """The observed generation proves nothing, since a controller other than the planner sets it too."""
+def _copy_spec(cluster: Document, plane: Document) -> None:
+    """The observed generation is not reliable, since a controller other than the planner sets it too."""
     declared = copy.deepcopy(cluster["spec"])
     spec = {key: value for key, value in (declared.get("rkeConfig") or {}).items() if key != "machinePools"}
     spec |= {key: declared[key] for key in ("kubernetesVersion", "localClusterAuthEndpoint") if key in declared}
@@ -110,7 +110,7 @@ def _hand_over(cluster: Document, plane: Document) -> None:
 
 
 def _as_applied(spec: Document) -> Document:
-    """The planner tells each chart the cluster's id, and does so in the very spec that it then records."""
+    """The planner adds the cluster's id to each chart's values, in the same spec that it then records."""
     applied = copy.deepcopy(spec)
     for values in (applied.get("chartValues") or {}).values():
         if isinstance(values, dict):
@@ -119,7 +119,7 @@ def _as_applied(spec: Document) -> Document:
 
 
 def _rotates_keys(plane: Document, *, stalled: bool) -> bool:
-    """Return whether a rotation of the encryption keys is under way. One whose request is removed is forgotten."""
+    """Return whether a rotation of the encryption keys is in progress. Removing its request cancels it."""
     request, status = plane["spec"].get("rotateEncryptionKeys"), plane["status"]
     if not request:
         status.pop("rotateEncryptionKeys", None)
@@ -131,6 +131,6 @@ def _rotates_keys(plane: Document, *, stalled: bool) -> bool:
 
 
 def _for_nodes(spec: Document, configs: Document) -> list[Document]:
-    """Return what the nodes must follow, without the requests, which are carried out apart."""
+    """Return what the nodes must apply, without the requests, which are handled separately."""
     config = {key: value for key, value in (spec.get("rkeConfig") or {}).items() if key not in _REQUESTS}
     return [{**spec, "rkeConfig": config}, configs]

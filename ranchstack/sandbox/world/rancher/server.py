@@ -1,4 +1,4 @@
-"""One Rancher's data. It belongs to the management cluster, so it outlives pods, upgrades and even the release."""
+"""Stores one Rancher's data. It belongs to the management cluster, so it outlives pods, upgrades and the release."""
 
 from ..aws.uploads import Uploads
 from ..kubernetes.cluster import Cluster
@@ -68,12 +68,12 @@ class Rancher:
         return self.users.get(user_id).get("username") == "admin" or bool(granted)
 
     def may_use_tokens(self, user_id: str) -> bool:
-        """A user who was made through the API can do nothing without a global role."""
+        """A user who was created through the API can do nothing without a global role."""
         user = self.users.objects.get(user_id)
         return user is not None and ("creatorId" not in user or bool(self.global_bindings.where(userId=user_id)))
 
     def catch_up(self) -> None:
-        """Do what the people in the scenario would have done by now."""
+        """Simulate the manual steps that would have happened by now."""
         for assumed in self._scenario.at_rancher_host(self.host):
             self.users.assume(assumed)
         self.clusters.admit_nodes()

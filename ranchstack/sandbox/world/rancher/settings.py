@@ -1,4 +1,4 @@
-"""Rancher's settings."""
+"""Simulates Rancher's settings."""
 
 from ..documents import Document
 from ..kubernetes.containers import Container
@@ -36,7 +36,7 @@ class Settings(Collection):
         return str(self._from_pod.get(name) or stored.get("value") or stored.get("default", ""))
 
     def follow(self, container: Container) -> None:
-        """Take what Rancher reads when it starts. A `CATTLE_` variable wins, and makes its setting read-only."""
+        """Read what Rancher reads at startup. A `CATTLE_` variable wins, and makes its setting read-only."""
         variables = {name: "CATTLE_" + name.upper().replace("-", "_") for name in self.objects}
         self._from_pod = {name: container.env.get(variable, "") for name, variable in variables.items()}
         self._read_only = {"cacerts", *(name for name, variable in variables.items() if variable in container.env)}

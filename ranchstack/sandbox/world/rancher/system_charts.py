@@ -1,4 +1,4 @@
-"""What Rancher adds to its own cluster once it runs: its webhook, Cluster API, and the record of that cluster."""
+"""Installs what Rancher adds to its own cluster: its webhook, Cluster API, and the record of that cluster."""
 
 from ..kubernetes.api import DEPLOYMENTS, Kind
 from ..kubernetes.cluster import Cluster
@@ -23,7 +23,7 @@ async def install(cluster: Cluster, namespace: str, rancher: Container) -> None:
         # Rancher's webhook gives every imported cluster this annotation, and the default is to manage the version.
         annotations = {"rancher.io/imported-cluster-version-management": "system-default"}
         local = {"metadata": {"name": "local", "annotations": annotations}, "spec": {"internal": True}}
-        # Until its definition is served this does nothing, and the mirror's first listing brings another try.
+        # Until its definition is served this does nothing, and the mirror's first listing triggers a retry.
         return await cluster.api.create(_MANAGED_CLUSTERS, local)
     labels = {"app": _WEBHOOK}
     image = rancher.image.rpartition(":")[0] + "-webhook"

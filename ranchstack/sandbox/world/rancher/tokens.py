@@ -1,4 +1,4 @@
-"""API tokens, which have secrets, expire, and are then purged."""
+"""Simulates API tokens, which have secrets, expire, and are then purged."""
 
 import math
 import time
@@ -22,7 +22,7 @@ class _Grant:
 
 
 class _Grants(Collection):
-    """What both kinds of token share."""
+    """Implements what both kinds of token share."""
 
     writes = ("POST", "DELETE")
 
@@ -35,7 +35,7 @@ class _Grants(Collection):
         return name in self.objects and self._grants[name].secret == secret and not self._has_expired(name)
 
     def secret_of(self, name: str) -> str:
-        """For a backup, which holds it. The API never shows it again."""
+        """Return a token's secret, for a backup. The API never shows it again."""
         return self._grants[name].secret
 
     def delete_expired(self) -> None:
@@ -43,18 +43,18 @@ class _Grants(Collection):
             del self.objects[name]
 
     def _grant(self, name: str, ttl_ms: int) -> tuple[int, str, str]:
-        """Returns the TTL, the expiry and the secret. A TTL of 0 asks for the longest allowed."""
+        """Return the TTL, the expiry and the secret. A TTL of 0 requests the longest allowed."""
         longest = int(self._settings.value("auth-token-max-ttl-minutes")) * 60_000
-        life = min(ttl_ms or math.inf, longest or math.inf, self._scenario.longest_token_seconds() * 1000)
-        grant = self._grants[name] = _Grant(random_name(54), time.time() + life / 1000)
-        return (0, "", grant.secret) if math.isinf(life) else (int(life), timestamp(grant.expires), grant.secret)
+        ttl = min(ttl_ms or math.inf, longest or math.inf, self._scenario.longest_token_seconds() * 1000)
+        grant = self._grants[name] = _Grant(random_name(54), time.time() + ttl / 1000)
+        return (0, "", grant.secret) if math.isinf(ttl) else (int(ttl), timestamp(grant.expires), grant.secret)
 
     def _has_expired(self, name: str) -> bool:
         return time.time() >= self._grants[name].expires
 
 
 class ExtTokens(_Grants):
-    """The newer kind of API key, whose bearer token starts with `ext/`."""
+    """Simulates the newer kind of API key, whose bearer token starts with `ext/`."""
 
     schema = "ext.cattle.io.token"
     root = "/v1"
@@ -86,7 +86,7 @@ class Tokens(_Grants):
     def issue(
         self, user_id: str, ttl_ms: int, description: str, prefix: str = "token-", *, cluster_id: str = ""
     ) -> Document:
-        """The answer holds the secret, which is never shown again."""
+        """Issue a token. The response contains the secret, which is never shown again."""
         name = prefix + random_name()
         ttl, expires, secret = self._grant(name, ttl_ms)
         fields = {"name": name, "userId": user_id, "description": description, "clusterId": cluster_id or None}
@@ -99,7 +99,7 @@ class Tokens(_Grants):
         return issued
 
     def for_kubeconfig(self, cluster: Document, caller: Caller) -> str:
-        """Rancher scopes it to the cluster only if that has the authorized endpoint."""
+        """Issue a kubeconfig's token, scoped to the cluster only if that has the authorized endpoint."""
         ttl_ms = int(self._settings.value("kubeconfig-default-token-ttl-minutes")) * 60_000
         scope = cluster["id"] if (cluster.get("localClusterAuthEndpoint") or {}).get("enabled") else ""
         prefix = f"kubeconfig-{caller.user_id}"
@@ -130,7 +130,7 @@ class Tokens(_Grants):
         return {**stored, "expired": self._has_expired(stored["id"]), "current": current}
 
     def is_shown_to(self, stored: Document, caller: Caller) -> bool:
-        """Not even an administrator sees another user's."""
+        """Not even an administrator sees another user's token."""
         return bool(stored["userId"] == caller.user_id)
 
     def create(self, body: Document, caller: Caller) -> Document:
@@ -138,7 +138,7 @@ class Tokens(_Grants):
         return self.issue(caller.user_id, ttl_ms, description, cluster_id=body.get("clusterId") or "")
 
     def _purge(self) -> None:
-        """Rancher shows an expired token until its next hourly round."""
+        """Rancher shows an expired token until its next hourly purge."""
         if time.time() - self._purged >= _PURGE_SECONDS:
             self._purged = time.time()
             self.delete_expired()

@@ -1,4 +1,4 @@
-"""Local users and their passwords."""
+"""Simulates local users and their passwords."""
 
 from ..assumptions import Assumptions
 from ..documents import Document, random_name
@@ -21,7 +21,7 @@ class Users(Collection):
         self.actions["setpassword"] = self._set_password
 
     def assume(self, assumed: Assumptions) -> None:
-        """The people whom the settings name have all signed in before."""
+        """Add the users that the settings name, as if they had all signed in before."""
         for user_id in set(assumed.user_ids) - self.objects.keys():
             self._add_user(user_id, user_id)
         for username in assumed.usernames:
@@ -47,7 +47,7 @@ class Users(Collection):
         return user_id in self.objects and self.objects[user_id].get("enabled") is not False
 
     def check_password(self, username: str, password: str) -> str:
-        """Returns the user's id."""
+        """Verify the password, and return the user's id."""
         for user in self.where(username=username):
             if password and self._passwords.get(user["id"]) == password:
                 return str(user["id"])

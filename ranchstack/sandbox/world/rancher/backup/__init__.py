@@ -1,1 +1,1 @@
-"""The stand-in for rancher-backup."""
+"""Simulates rancher-backup."""

@@ -1,4 +1,4 @@
-"""The operator's files: a plain tar.gz with an entry for each object, encrypted if the config names its type."""
+"""Packs and unpacks backups: a tar.gz with an entry for each object, encrypted if the config names its type."""
 
 import base64
 import io
@@ -19,7 +19,7 @@ class OperatorError(Exception):
 
 
 class Encryption:
-    """An EncryptionConfiguration, as far as rules with one secretbox key go."""
+    """Implements an EncryptionConfiguration, for rules with one secretbox key only."""
 
     def __init__(self, config: str | None) -> None:
         self._keys: dict[str, tuple[bytes, SecretBox]] = {}
@@ -28,24 +28,24 @@ class Encryption:
                 key = rule["providers"][0]["secretbox"]["keys"][0]
                 if "*.*" in self._keys or ("*.*" in rule["resources"] and len(rule["resources"]) > 1):
                     raise ValueError("rules overlap")
-                sealer = f"k8s:enc:secretbox:v1:{key['name']}:".encode(), SecretBox(base64.b64decode(key["secret"]))
-                self._keys = dict.fromkeys(rule["resources"], sealer) | self._keys
+                cipher = f"k8s:enc:secretbox:v1:{key['name']}:".encode(), SecretBox(base64.b64decode(key["secret"]))
+                self._keys = dict.fromkeys(rule["resources"], cipher) | self._keys
         except (LookupError, TypeError, ValueError, YAMLError):
             raise OperatorError("error while parsing the encryption provider config") from None
 
-    def seal(self, path: str, text: bytes) -> bytes:
+    def encrypt(self, path: str, text: bytes) -> bytes:
         if not (key := self._key(path)):
             return text
         return json.dumps(base64.b64encode(key[0] + key[1].encrypt(text)).decode()).encode()
 
-    def open(self, path: str, text: bytes) -> bytes:
-        """An entry that is not encrypted passes whatever the config says, as it does from Rancher 2.11 on."""
+    def decrypt(self, path: str, text: bytes) -> bytes:
+        """Decrypt an entry. An unencrypted one passes whatever the config says, as it does from Rancher 2.11 on."""
         if not text.startswith(b'"'):
             return text
-        sealed, key = base64.b64decode(json.loads(text)), self._key(path)
+        encrypted, key = base64.b64decode(json.loads(text)), self._key(path)
         try:
-            if key and sealed.startswith(key[0]):
-                return key[1].decrypt(sealed.removeprefix(key[0]))
+            if key and encrypted.startswith(key[0]):
+                return key[1].decrypt(encrypted.removeprefix(key[0]))
         except CryptoError:
             pass
         raise OperatorError(f"error decrypting encrypted resource [{_type_of(path)}]")
@@ -55,11 +55,11 @@ class Encryption:
 
 
 def packed(objects: Mapping[str, Document], encryption: Encryption) -> bytes:
-    """`objects` are by path, such as `secrets.#v1/NAMESPACE/NAME.json`."""
+    """Return an archive of `objects`, which are keyed by path, such as `secrets.#v1/NAMESPACE/NAME.json`."""
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w:gz") as tar:
         for path, document in objects.items():
-            text, entry = encryption.seal(path, json.dumps(document).encode()), tarfile.TarInfo(path)
+            text, entry = encryption.encrypt(path, json.dumps(document).encode()), tarfile.TarInfo(path)
             entry.size = len(text)
             tar.addfile(entry, io.BytesIO(text))
     return archive.getvalue()
@@ -71,7 +71,7 @@ def unpacked(archive: bytes, encryption: Encryption) -> dict[str, Document]:
             texts = {entry.name: file.read() for entry in tar if (file := tar.extractfile(entry))}
     except (tarfile.TarError, EOFError):
         raise OperatorError("error opening the backup file") from None
-    return {path: json.loads(encryption.open(path, text)) for path, text in texts.items()}
+    return {path: json.loads(encryption.decrypt(path, text)) for path, text in texts.items()}
 
 
 def _type_of(path: str) -> str:

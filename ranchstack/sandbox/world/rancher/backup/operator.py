@@ -1,4 +1,4 @@
-"""rancher-backup, for as long as its pod is Ready. It carries out each Backup and each Restore once."""
+"""Simulates the rancher-backup operator while its pod is Ready. It runs each Backup and each Restore once."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable
@@ -63,7 +63,7 @@ class BackupOperator:
             raise OperatorError("the sandbox restores only the data of this cluster's Rancher, or of a lost one")
         async with _rancher_stopped(cluster.api):
             await resource_set.restore_to_kubernetes(cluster.api, objects, prune=prune)
-            # Of a lost Rancher, nothing is left but the backup.
+            # Only the backup remains of a lost Rancher.
             resource_set.restore_to_rancher(rancher, objects, prune=prune or rancher is not present)
             if rancher is not present:
                 self._ranchers.move(rancher, cluster)
@@ -83,7 +83,7 @@ async def _outcome(request: Document, work: Awaitable[Document]) -> Document:
 @asynccontextmanager
 async def _rancher_stopped(api: KubernetesApi) -> AsyncIterator[None]:
     async def scale(replicas: int) -> int:
-        """Returns how many there were."""
+        """Set the number of replicas, and return the previous number."""
         before = None
         while True:  # a patch is dropped if the controller has written the status meanwhile
             named = (

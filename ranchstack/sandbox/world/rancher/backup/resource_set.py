@@ -1,4 +1,4 @@
-"""What a backup holds: Rancher's own objects, and the namespaces, ConfigMaps and Secrets that are named for it."""
+"""Selects a backup's contents: Rancher's own objects, and the listed namespaces, ConfigMaps and Secrets."""
 
 import copy
 from collections.abc import Mapping
@@ -11,12 +11,12 @@ from ..server import Rancher
 from ..tokens import Tokens
 
 Objects = Mapping[str, Document]
-"""By their paths in the archive."""
+"""Objects are keyed by their paths in the archive."""
 
 _KINDS = (NAMESPACES, CONFIG_MAPS, SECRETS)
 _SERVERS_OWN = ("uid", "creationTimestamp", "resourceVersion")
 _STORED = "standIn"
-"""The field of an entry that holds one of Rancher's objects as the stand-in stores it."""
+"""This field of an entry contains one of Rancher's objects as the stand-in stores it."""
 
 
 async def gathered(api: KubernetesApi, rancher: Rancher | None) -> dict[str, Document]:
@@ -27,7 +27,7 @@ async def gathered(api: KubernetesApi, rancher: Rancher | None) -> dict[str, Doc
             objects[path] = {**found, "metadata": metadata}
     for collection in rancher.collections if rancher else []:
         for stored in collection.objects.values():
-            # Unless hashing is turned on, a Token holds its secret as plain text.
+            # Unless hashing is turned on, a Token contains its secret as plain text.
             secret = {"token": collection.secret_of(stored["id"])} if isinstance(collection, Tokens) else {}
             shown = collection.show(stored, None) | secret
             objects[_path(collection, stored["id"])] = copy.deepcopy({**shown, _STORED: stored})
@@ -35,7 +35,7 @@ async def gathered(api: KubernetesApi, rancher: Rancher | None) -> dict[str, Doc
 
 
 def origin(objects: Objects, ranchers: Ranchers, present: Rancher | None) -> Rancher | None:
-    """Returns the Rancher that wrote `objects`. Passwords and token secrets stay with it, and are not copied."""
+    """Return the Rancher that wrote `objects`. Passwords and token secrets stay with it, and are not copied."""
     for rancher in filter(None, [present, *ranchers.lost]):
         if any(_path(rancher.users, admin["id"]) in objects for admin in rancher.users.where(username="admin")):
             return rancher
@@ -53,7 +53,7 @@ async def restore_to_kubernetes(api: KubernetesApi, objects: Objects, *, prune: 
 
 
 def restore_to_rancher(rancher: Rancher, objects: Objects, *, prune: bool) -> None:
-    """Pruning strips finalizers, so a cluster's record goes and its machines stay."""
+    """Restore Rancher's objects. Pruning strips finalizers, so a cluster's record is deleted and its machines stay."""
     entries = [entry[_STORED] for entry in objects.values() if _STORED in entry]
     for collection in rancher.collections:
         saved = {stored["id"]: stored for stored in entries if stored["type"] == collection.schema}

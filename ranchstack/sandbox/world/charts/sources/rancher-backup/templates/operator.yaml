@@ -3,7 +3,7 @@
 {{- if and $s3.enabled .Values.persistence.enabled }}
 {{- fail "s3 and persistence exclude each other" }}
 {{- end }}
-{{- /* Without the definitions of rancher-backup-crd these fail the install, as they would in life. */}}
+{{- /* Without the definitions of rancher-backup-crd these fail the install, as they would in a real cluster. */}}
 {{- range list "basic" "full" }}
 ---
 apiVersion: resources.cattle.io/v1

@@ -26,7 +26,7 @@ spec:
       secretName: {{ $ingress.tls.secretName }}
   {{- end }}
 {{- end }}
-{{- /* Without cert-manager's definitions this fails the install, as it would in life. */}}
+{{- /* Without cert-manager's definitions this fails the install, as it would in a real cluster. */}}
 {{- if and $terminates (has $ingress.tls.source (list "rancher" "letsEncrypt")) }}
 ---
 apiVersion: cert-manager.io/v1

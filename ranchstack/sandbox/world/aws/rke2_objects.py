@@ -1,4 +1,4 @@
-"""What RKE2 puts into its cluster: a Node for each server, and the ingress controller that it bundles."""
+"""Creates what RKE2 puts into its cluster: a Node for each server, and the bundled ingress controller."""
 
 from collections.abc import Sequence
 
@@ -27,7 +27,7 @@ async def register_nodes(cluster: Cluster, datastore: Datastore, members: Sequen
         if member.id in nodes:
             await _report(cluster, nodes[member.id], member, datastore)
         elif any(node["metadata"]["name"] in datastore.peers for node in dead):
-            member.complain("etcd takes no new member while a dead one is listed")
+            member.log_waiting("etcd takes no new member while a dead one is listed")
         else:
             metadata = {"name": member.id, "labels": {"ranchstack/server": member.number}}
             await cluster.api.create(NODES, {"metadata": metadata})
@@ -36,7 +36,7 @@ async def register_nodes(cluster: Cluster, datastore: Datastore, members: Sequen
 async def _report(cluster: Cluster, node: Document, server: Server, datastore: Datastore) -> None:
     assert server.plan
     if server.minor < datastore.minor:
-        server.complain(f"{server.installed} cannot run on the data of 1.{datastore.minor}")
+        server.log_waiting(f"{server.installed} cannot run on the data of 1.{datastore.minor}")
         if is_ready(node):
             await cluster.api.set_status(NODES, node, _readiness("Unknown", _SILENT))
     elif not is_ready(node) or dig(node, "status", "nodeInfo", "kubeletVersion") != server.installed:
@@ -56,7 +56,7 @@ def _readiness(status: str, message: str) -> Document:
 
 
 async def run_ingress(cluster: Cluster, chosen: Sequence[str], *, reachable: bool) -> None:
-    """The real one listens on its nodes' ports. Here a LoadBalancer Service stands for the way to those."""
+    """Install the controller. The real one listens on its nodes' ports; here a LoadBalancer Service replaces those."""
     cluster.mirror.follow(cluster.api, DAEMON_SETS)
     for controller, class_name in _CLASSES.items():
         name, runs = f"rke2-{controller}", controller in chosen
@@ -66,9 +66,9 @@ async def run_ingress(cluster: Cluster, chosen: Sequence[str], *, reachable: boo
         pods = {"selector": {"matchLabels": labels}, "template": pod}
         service = {"type": "LoadBalancer", "selector": labels, "ports": [{"name": "https", "port": 443}]}
         default = {"name": class_name, "annotations": {DEFAULT_CLASS: str(controller in chosen[:1]).lower()}}
-        await _keep(cluster, INGRESS_CLASSES, default, {"controller": IMPLEMENTATIONS[name]}, wanted=runs)
-        await _keep(cluster, DAEMON_SETS, metadata, pods, wanted=runs)
-        await _keep(cluster, SERVICES, {"namespace": _SYSTEM, "name": name}, service, wanted=runs and reachable)
+        await _ensure(cluster, INGRESS_CLASSES, default, {"controller": IMPLEMENTATIONS[name]}, wanted=runs)
+        await _ensure(cluster, DAEMON_SETS, metadata, pods, wanted=runs)
+        await _ensure(cluster, SERVICES, {"namespace": _SYSTEM, "name": name}, service, wanted=runs and reachable)
 
 
 def ingress_address(cluster: Cluster) -> str | None:
@@ -76,7 +76,7 @@ def ingress_address(cluster: Cluster) -> str | None:
     return next((published_address(service) for service in services if service), None)
 
 
-async def _keep(cluster: Cluster, kind: Kind, metadata: Document, spec: Document, *, wanted: bool) -> None:
+async def _ensure(cluster: Cluster, kind: Kind, metadata: Document, spec: Document, *, wanted: bool) -> None:
     namespace, api = metadata.get("namespace", ""), cluster.api
     present = cluster.mirror.get(kind, namespace, metadata["name"]) is not None
     if wanted and not present:

@@ -1,4 +1,4 @@
-"""The subnets and the image that an environment's settings name, as the team would have made them."""
+"""Creates the existing subnets and the image that an environment's settings name."""
 
 from typing import Any
 
@@ -8,12 +8,12 @@ from .gateway import CHOSEN_ID, Region
 _ANYWHERE = "0.0.0.0/0"
 
 
-def make_given(region: Region, cluster: Document) -> None:
+def create_prerequisites(region: Region, cluster: Document) -> None:
     ec2 = region.client("ec2")
     private, public = (_ids(dig(cluster, "network", key)) for key in ("privateSubnetIds", "publicSubnetIds"))
     known = {subnet["SubnetId"] for subnet in ec2.describe_subnets()["Subnets"]}
     if private and known.isdisjoint(private + public):
-        _make_vpc(region, private, public)
+        _create_vpc(region, private, public)
     image = dig(cluster, "servers", "ami")
     if isinstance(image, str) and not ec2.describe_images(Filters=[{"Name": "image-id", "Values": [image]}])["Images"]:
         region.client("ec2", {CHOSEN_ID: image}).register_image(Name=image)
@@ -23,26 +23,26 @@ def _ids(value: Any) -> list[str]:
     return [one for one in value if isinstance(one, str)] if isinstance(value, list) else []
 
 
-def _make_vpc(region: Region, private: list[str], public: list[str]) -> None:
+def _create_vpc(region: Region, private: list[str], public: list[str]) -> None:
     ec2 = region.client("ec2")
     zones = [zone["ZoneName"] for zone in ec2.describe_availability_zones()["AvailabilityZones"]]
     vpc = ec2.create_vpc(CidrBlock="10.90.0.0/16")["Vpc"]["VpcId"]
 
-    def make_subnets(ids: list[str], first_range: int, **way_out: str) -> list[str]:
+    def create_subnets(ids: list[str], first_range: int, **default_route: str) -> list[str]:
         table = ec2.create_route_table(VpcId=vpc)["RouteTable"]["RouteTableId"]
-        ec2.create_route(RouteTableId=table, DestinationCidrBlock=_ANYWHERE, **way_out)
-        made = [
+        ec2.create_route(RouteTableId=table, DestinationCidrBlock=_ANYWHERE, **default_route)
+        created = [
             region.client("ec2", {CHOSEN_ID: chosen}).create_subnet(
                 VpcId=vpc, CidrBlock=f"10.90.{first_range + number}.0/24", AvailabilityZone=zones[number % len(zones)]
             )["Subnet"]["SubnetId"]
             for number, chosen in enumerate(ids)
         ]
-        for subnet in made:
+        for subnet in created:
             ec2.associate_route_table(RouteTableId=table, SubnetId=subnet)
-        return made
+        return created
 
     gateway = ec2.create_internet_gateway()["InternetGateway"]["InternetGatewayId"]
     ec2.attach_internet_gateway(InternetGatewayId=gateway, VpcId=vpc)
-    outer = make_subnets(public or [""], 128, GatewayId=gateway)
+    outer = create_subnets(public or [""], 128, GatewayId=gateway)
     nat = ec2.create_nat_gateway(SubnetId=outer[0], AllocationId=ec2.allocate_address(Domain="vpc")["AllocationId"])
-    make_subnets(private, 0, NatGatewayId=nat["NatGateway"]["NatGatewayId"])
+    create_subnets(private, 0, NatGatewayId=nat["NatGateway"]["NatGatewayId"])

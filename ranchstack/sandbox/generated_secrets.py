@@ -1,4 +1,4 @@
-"""Values that take the place of one environment's secrets."""
+"""Generates the values that replace one environment's secrets."""
 
 import json
 import secrets
@@ -10,7 +10,7 @@ from urllib.parse import quote
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from .made_up_chain import issue_chain
+from .certificate_chain import issue_chain
 from .vault import Vault
 
 
@@ -21,32 +21,34 @@ class Certificate:
     ca_file: Path
 
 
-class MadeUpSecrets:
-    """Each is made when first asked for and then stays the same."""
+class GeneratedSecrets:
+    """Each value is generated on first use and then stays the same."""
 
     def __init__(self, vault: Vault, environment: str) -> None:
         self._vault = Vault(vault.folder / "environments" / environment)
 
     def value(self, key: str, path: str) -> str:
-        """Something of the kind that the setting `key` holds. `path` tells apart the secrets of one name."""
+        """Return a value of the kind that the setting `key` needs. `path` distinguishes secrets of the same name."""
         if key.endswith("Values"):
             return "{}"
-        return self._vault.remember(f"value-{quote(path, safe='')}", _ssh_key if key == "gitSshKey" else _random_text)
+        return self._vault.get_or_create(
+            f"value-{quote(path, safe='')}", _ssh_key if key == "gitSshKey" else _random_text
+        )
 
     def manifests(self, clusters: Iterable[str]) -> str:
-        """A Secret for each of `clusters`, since the user's own secret does not show which of them it names."""
+        """Return a Secret for each of `clusters`, since the user's encrypted value does not show which it names."""
 
         def manifest(cluster: str) -> str:
-            metadata = {"name": "made-up", "namespace": "kube-system"}
+            metadata = {"name": "placeholder", "namespace": "kube-system"}
             data = {"password": self.value("password", f"secretManifests.{cluster}")}
             return json.dumps({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})
 
         return json.dumps({cluster: manifest(cluster) for cluster in clusters})
 
     def certificate(self, hostname: str) -> Certificate:
-        """A key and chain for `hostname`, since the key of the user's own certificate cannot be had."""
+        """Return a key and chain for `hostname`, since the key of the user's own certificate is never decrypted."""
         name = f"tls-{quote(hostname, safe='')[:200]}"
-        issued = json.loads(self._vault.remember(f"{name}.json", lambda: json.dumps(issue_chain(hostname))))
+        issued = json.loads(self._vault.get_or_create(f"{name}.json", lambda: json.dumps(issue_chain(hostname))))
         return Certificate(
             key=issued["key"],
             certificate_file=self._vault.store(f"{name}.crt", issued["certificate"]),

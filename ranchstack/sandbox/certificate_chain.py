@@ -1,4 +1,4 @@
-"""A server certificate from a throwaway authority, in the form that a strict verifier asks for."""
+"""Issues a server certificate from a throwaway CA, with the extensions that a strict verifier requires."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -23,7 +23,7 @@ _SIGNS_CERTIFICATES = x509.KeyUsage(
 
 
 def issue_chain(hostname: str) -> dict[str, str]:
-    """The `key`, the `certificate` and its `ca`, as PEM."""
+    """Return the `key`, the `certificate` and its `ca`, as PEM."""
     authority_key, key = ec.generate_private_key(ec.SECP256R1()), ec.generate_private_key(ec.SECP256R1())
     authority_name = _name("ranchstack sandbox CA")
     start = datetime.now(UTC) - timedelta(hours=1)
@@ -47,7 +47,7 @@ def issue_chain(hostname: str) -> dict[str, str]:
         .add_extension(_SIGNS_CERTIFICATES, critical=True)
         .sign(authority_key, SHA256())
     )
-    # Saying what is wrong with a host name is left to the check of the settings.
+    # The validation of the settings reports an invalid host name.
     host = x509.DNSName(hostname if hostname and hostname.isascii() else "rancher.invalid")
     leaf = (
         draft(_name("ranchstack sandbox server"), key.public_key())
