@@ -47,7 +47,7 @@ def build_plugin(report: Callable[[str], None]) -> Path:
         cache = go_cache() if go_cache().exists() else temporary
         go = find_go(report, cache)
         report(
-            "Building the provider plugin. This happens once and takes about 9 minutes on 2 cores; "
+            "Building the provider plugin. This happens once and takes 5 to 10 minutes on 2 cores; "
             "if you interrupt it, the next run continues."
         )
         progress = Progress(report)

@@ -64,7 +64,7 @@ def _table(package: BridgedPackage, binary: Path, plugin: Path, extra: Iterable[
         properties = rke1.DROPPED.get(member) or sdk.properties_of(*sdk.member_types(package.name, member))
         if (package.name, member) == ("rancher2", "index.Cluster"):  # the usual binary serves both plugin releases
             properties |= rke1.CLUSTER_PROPERTIES
-        entry = {"token": package.token(member), "fields": field_table(known[type_name], properties)}
+        entry: dict[str, Any] = {"token": package.token(member), "fields": field_table(known[type_name], properties)}
         if package.name == "rancher2":
             entry |= limits.in_rancher(member, properties)
         members[kind][type_name] = entry
