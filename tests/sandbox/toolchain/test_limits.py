@@ -39,9 +39,6 @@ def test_what_the_stand_in_rancher_lacks_is_previewed_and_then_rejected_by_name(
     program = """
 rancher2.Project("apps", cluster_id="local")
 rancher2.CloudCredential("ocean", digitalocean_credential_config={"access_token": "unused"})
-aws = rancher2.CloudCredential("aws", name="ec2", amazonec2_credential_config={"access_key": "a", "secret_key": "b"})
-found = aws.id.apply(lambda id: rancher2.get_cloud_credential(name="ec2").id == id)
-found.apply(lambda same: print(f"found the credential: {same}"))
 """
     previewed = run(program, "preview")
     assert previewed.returncode == 0, previewed.stdout
@@ -52,7 +49,6 @@ found.apply(lambda same: print(f"found the credential: {same}"))
     assert "cannot rehearse rancher2:index/project:Project: its simulated Rancher" in done.stdout
     assert "CloudCredential with digitaloceanCredentialConfig: its simulated Rancher" in done.stdout
     assert "when RANCHSTACK_IN_SANDBOX is set" in done.stdout
-    assert "found the credential: True" in done.stdout
 
 
 @pytest.mark.parametrize(
@@ -87,8 +83,14 @@ def test_a_preview_names_what_it_cannot_rehearse(
     assert f"The sandbox cannot rehearse {expected}" in done.stdout
 
 
-def test_a_function_returns_a_single_block_as_an_object(run: Run) -> None:
+def test_what_the_stand_in_rancher_has_is_created_and_read_back(run: Run) -> None:
     program = """
+aws = rancher2.CloudCredential("aws", name="ec2", amazonec2_credential_config={"access_key": "a", "secret_key": "b"})
+ec2 = {name: "x" for name in ("ami", "region", "subnet_id", "vpc_id", "zone")} | {"security_groups": ["x"]}
+rancher2.MachineConfigV2("pool", generate_name="pool", amazonec2_config=ec2)
+rancher2.Cluster("imported", name="edge")
+found = aws.id.apply(lambda id: rancher2.get_cloud_credential(name="ec2").id == id)
+found.apply(lambda same: print(f"found the credential: {same}"))
 print("command:", rancher2.get_cluster(name="local").cluster_registration_token.command)
 provisioned = rancher2.ClusterV2("provisioned", name="apps", kubernetes_version="v1.34.8+rke2r1")
 version = rancher2.get_cluster_v2_output(name=provisioned.id.apply(lambda _: "apps")).kubernetes_version
@@ -96,5 +98,8 @@ version.apply(lambda version: print(f"version: {version}"))
 """
     done = run(program, *UP)
 
+    assert done.returncode == 0, done.stdout
+    assert "found the credential: True" in done.stdout
+    # This block is a list in Terraform and one object in the SDK.
     assert "command: kubectl apply" in done.stdout
     assert "version: v1.34.8+rke2r1" in done.stdout
