@@ -6,8 +6,8 @@ from typing import Any
 
 from ranchstack.components.effects import KIND, SECTION, Effect, Rule, rules_of
 from ranchstack.components.settings import models_in
-from ranchstack.program.schema import FILE, settings_schema
-from ranchstack.program.settings import NAMESPACE, SECRET_EFFECTS, SECRETS, EnvironmentSettings
+from ranchstack.program.config.schema import FILE, settings_schema
+from ranchstack.program.config.settings import NAMESPACE, SECRET_EFFECTS, SECRETS, EnvironmentSettings
 
 Schema = dict[str, Any]
 

@@ -12,4 +12,4 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def samples_are_in_support(monkeypatch):
     """Hold AKS's calendar still, or the samples would gain a warning on some future day."""
-    monkeypatch.setattr("ranchstack.program.rules.aks.today", lambda: date(2026, 12, 29))
+    monkeypatch.setattr("ranchstack.program.layers.cluster.aks.support.today", lambda: date(2026, 12, 29))

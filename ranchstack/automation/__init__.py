@@ -1,7 +1,7 @@
 """Runs on Pulumi's Automation API, as a typed Python API. The commands are a thin layer over it."""
 
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program.project import Project
+from ranchstack.program.config.project import Project
 
 from .backups.commands import Backups
 from .backups.inventory import ClusterBackups, Snapshot

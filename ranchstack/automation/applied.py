@@ -4,17 +4,18 @@ from collections.abc import Mapping
 from typing import Any
 
 from ranchstack.components.effects import kinds_differ
-from ranchstack.program import layers
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.parsing import parse
+from ranchstack.program.config.settings import NAMESPACE, SECRETS, EnvironmentSettings
+from ranchstack.program.effects import guard as guard
 from ranchstack.program.effects import record
 from ranchstack.program.effects.change import Change
 from ranchstack.program.effects.earlier_outputs import shown_by
-from ranchstack.program.effects.record import APPLIED, Record
+from ranchstack.program.effects.record import Record
 from ranchstack.program.effects.snapshot import WRITTEN, Snapshot, snapshot, with_defaults
-from ranchstack.program.environment import Environment
-from ranchstack.program.guards import changes as guard
-from ranchstack.program.layers import LAYERS, Part, StackId
-from ranchstack.program.parsing import parse
-from ranchstack.program.settings import NAMESPACE, SECRETS, EnvironmentSettings
+from ranchstack.program.layers import LAYERS
+from ranchstack.program.outputs import APPLIED
+from ranchstack.program.stacks import Part, StackId, parts_of
 
 from .applied_state import shown_by_resources
 from .backend import Backend
@@ -46,7 +47,7 @@ class Applied:
     def read(cls, backend: Backend, environment: str, states: Mapping[StackId, State]) -> "Applied":
         """`states` are those of the deployed stacks. It needs neither their key nor a valid settings file."""
         unrecorded = [
-            stack for stack, state in states.items() if APPLIED not in (outputs := outputs_of(state)) and outputs
+            stack for stack, state in states.items() if APPLIED.name not in (outputs := outputs_of(state)) and outputs
         ]
         return cls(states, backend.for_each(unrecorded, lambda stack: _last_settings(backend, stack, states[stack])))
 
@@ -90,11 +91,11 @@ def _was_protected(state: State, stored: Record, earlier: EnvironmentSettings | 
 def _shown(state: State, stored: Record, earlier: EnvironmentSettings | None) -> dict[Part, Snapshot]:
     """The resources have the last word, since later runs may have stopped after changing them."""
     outputs = outputs_of(state)
-    shown = {} if APPLIED in outputs else shown_by(outputs)
+    shown = {} if APPLIED.name in outputs else shown_by(outputs)
     for part, found in shown_by_resources(state, skip=stored).items():
         shown[part] = _laid_over(shown.get(part), found)
     if earlier:
-        for part in filter(shown.__contains__, layers.parts(earlier)):
+        for part in filter(shown.__contains__, parts_of(earlier)):
             shown[part] = _laid_over(snapshot(earlier, part), shown[part])
     return shown
 

@@ -9,8 +9,11 @@ from ranchstack.components.cluster.rke2.releases import counts_s3_apart
 from ranchstack.components.gitops.followed import followed
 from ranchstack.components.kube.values import lookup
 from ranchstack.components.reading import load_yaml
-from ranchstack.program.effects.snapshot import DEFAULT_STORE, Snapshot, default_ingress, without_account
-from ranchstack.program.layers import LAYERS, Part
+from ranchstack.program.effects.snapshot import DEFAULT_STORE, Snapshot
+from ranchstack.program.layers import LAYERS
+from ranchstack.program.layers.backups.record import without_account
+from ranchstack.program.layers.downstream.record import default_ingress
+from ranchstack.program.stacks import Part
 
 from .state import Resource, State, name_of
 

@@ -15,9 +15,10 @@ from pulumi import automation
 from pulumi.automation._stack import StackInitMode
 
 from ranchstack.components.errors import Refused
-from ranchstack.program.layers import LAYERS, StackId
-from ranchstack.program.project import Project, read_yaml
-from ranchstack.program.settings import NAMESPACE, SECRETS
+from ranchstack.program.config.project import Project, read_yaml
+from ranchstack.program.config.settings import NAMESPACE, SECRETS
+from ranchstack.program.layers import LAYERS
+from ranchstack.program.stacks import StackId
 
 from . import organizations, state_copies
 from .engine import BACKEND_VARIABLE, Engine, EngineError, complaint

@@ -7,9 +7,9 @@ from typing import Any
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.components.settings import name_hint
 from ranchstack.policies.rules import RULES
-from ranchstack.program.environment import Environment
-from ranchstack.program.guards import aks
-from ranchstack.program.project import Project
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.project import Project
+from ranchstack.program.config.validation import offline_problems
 
 from .graph import PlannedResource
 from .whole_graph import Graph, whole_graph
@@ -42,7 +42,7 @@ def check(project: Project, environment: str) -> CheckReport:
         return CheckReport(list(refusal.problems))
     report = _judged(loaded, graph)
     # These are not in check_environment, which `up` calls too: it knows what is deployed, and what would be deleted.
-    problems = [*aks.offline_problems(loaded.settings), *report.problems]
+    problems = [*offline_problems(loaded.settings), *report.problems]
     if not graph.calls_run:
         message = "a stack in which it does not call run() would lose its layers. Call ranchstack.program.run()."
         problems.append(Problem(project.program.name, message))

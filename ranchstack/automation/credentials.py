@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from ranchstack.program.environment import Environment
-from ranchstack.program.layers import LAYERS, Part
-from ranchstack.program.renewals import RENEWALS
-from ranchstack.program.rotation import KEYS_CREATED
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.layers import LAYERS
+from ranchstack.program.outputs import KEYS_CREATED, RENEWALS
+from ranchstack.program.stacks import Part
 
 from .engine import Engine
 
@@ -78,7 +78,7 @@ def credentials(engine: Engine, environment: Environment, outputs: Mapping[str, 
     read = engine.probe("lifetimes", "lifetimes", outputs=outputs, deploy_users=users)
 
     def cure(name: str) -> str:
-        by_up = name in outputs.get(RENEWALS, {}) or name not in _CURES
+        by_up = name in outputs.get(RENEWALS.name, {}) or name not in _CURES
         return ("`ranchstack up {name} --force` renews it" if by_up else _CURES[name]).format(name=environment.name)
 
     ending = [
@@ -91,8 +91,8 @@ def credentials(engine: Engine, environment: Environment, outputs: Mapping[str, 
         )
         for name, life in read.items()
     ]
-    keys = [_key(environment, name, created) for name, created in outputs.get(KEYS_CREATED, {}).items()]
-    renewals = outputs.get(RENEWALS, {})
+    keys = [_key(environment, name, created) for name, created in outputs.get(KEYS_CREATED.name, {}).items()]
+    renewals = outputs.get(RENEWALS.name, {})
     commands = [_join_command(name, renewals[name], cure(name)) for name in renewals if name.endswith(".join-command")]
     return sorted([*ending, *keys, *commands], key=lambda one: one.name)
 

@@ -7,7 +7,7 @@ one, a token that works is lent in its place. A preview gets a copy of the state
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 from . import stored_tokens
 from .backend import Backend

@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program import layers as table
-from ranchstack.program import passphrase, references
-from ranchstack.program.environment import Environment
-from ranchstack.program.layers import StackId
-from ranchstack.program.project import Project
-from ranchstack.program.published import DOWNSTREAM, MANAGEMENT
-from ranchstack.program.settings import LOCAL
-from ranchstack.program.versions.proven import PROVEN
+from ranchstack.program import request
+from ranchstack.program.config import passphrase
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.project import Project
+from ranchstack.program.config.settings import LOCAL
+from ranchstack.program.layers.cluster.outputs import MANAGEMENT
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.program.outputs import PROVEN
+from ranchstack.program.stacks import StackId, stacks_of
 
 from . import first_deployment, teardown
 from .backend import Backend, merged
@@ -85,7 +86,7 @@ class Deployment:
                 scratch.require_previewable(missing[0], self.project, saving_plan=bool(save_plan))
             if missing and self._backend.uses_cloud_key:
                 scratch.add_under_temporary_key(missing[0], self.project, self._engine)
-            runner = Runner(self._backend, self._engine, self._observer, options, references.absent(missing), scratch)
+            runner = Runner(self._backend, self._engine, self._observer, options, request.absent(missing), scratch)
             update = self._update(runner, environment, counts, refresh)
             if refresh and (outage := self._outage(update, options, counts, saved_plan=save_plan)):
                 return self._outage_plan(outage, options, environment)
@@ -125,7 +126,7 @@ class Deployment:
     def drift(self, options: RunOptions = _USUAL) -> Report:
         """Changes nothing. Each step is what `up(refresh=True)` would do to undo a change made by hand."""
         with self._engine.probes.preloaded("releases"):
-            wanted = table.stacks(self.name, self.project.load(self.name).settings)
+            wanted = stacks_of(self.name, self.project.load(self.name).settings)
             deployed, warnings = self._backend.deployed(), self._warnings()
             stacks = select([stack for stack in deployed if stack in wanted], options)
             layers = find_drift(self._runner(options), stacks, deployed)
@@ -158,7 +159,7 @@ class Deployment:
         """The versions that have run here, or in another environment of the project. It needs no key."""
         backend = Backend(self.project, environment or self.name, self._engine)
         states = backend.states(backend.deployed()).values()
-        return combined(outputs_of(state).get(PROVEN, {}) for state in states)
+        return combined(outputs_of(state).get(PROVEN.name, {}) for state in states)
 
     def outputs(self, layers: Sequence[str] = (), *, show_secrets: bool = False) -> dict[str, Any]:
         stacks = select(self._backend.deployed(), RunOptions(layers=layers))
@@ -182,7 +183,7 @@ class Deployment:
         if other_layout := [str(stack) for stack in deployed if (stack.layer is None) != (layout == "single")]:
             cure = "Set it back, or destroy the environment first."
             raise Refused.because("layout", f"is {layout}, but {', '.join(other_layout)} is deployed. {cure}")
-        wanted = table.stacks(self.name, environment.settings)
+        wanted = stacks_of(self.name, environment.settings)
         missing = [stack for stack in wanted if stack not in counts]
         if missing and layout == "split" and self._backend.uses_cloud_key:
             raise Refused.because(

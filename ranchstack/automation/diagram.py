@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from typing import Any
 
-from ranchstack.program import layers
-from ranchstack.program.environment import Environment
-from ranchstack.program.layers import StackId
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.stacks import StackId, stacks_of, upstream_of
 
 
 @dataclass(frozen=True)
@@ -19,8 +18,8 @@ class LayerGraph:
     def of(cls, environment: Environment) -> "LayerGraph":
         """The same in either layout: within a single stack the layers wait for each other in the same way."""
         settings = environment.settings.model_copy(update={"layout": "split"})
-        stacks = layers.stacks(environment.name, settings)
-        return cls(environment.name, {_name(one): list(map(_name, layers.upstream(one, settings))) for one in stacks})
+        stacks = stacks_of(environment.name, settings)
+        return cls(environment.name, {_name(one): list(map(_name, upstream_of(one, settings))) for one in stacks})
 
     @property
     def waves(self) -> list[list[str]]:

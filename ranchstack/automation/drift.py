@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 from .rancher_outage import Outage, needs_rancher
 from .release_drift import compared_beside, failed, with_steps

@@ -15,8 +15,9 @@ from pulumi.automation.errors import create_command_error
 from semver import VersionInfo
 
 from ranchstack.components.errors import Refused
-from ranchstack.program import interpreter, passphrase, system
-from ranchstack.program.ambient import RANCHER_VARIABLES
+from ranchstack.program import interpreter, system
+from ranchstack.program.config import passphrase
+from ranchstack.program.config.ambient import RANCHER_VARIABLES
 
 from .probing import Probes
 

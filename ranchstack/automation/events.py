@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pulumi.automation import DiagnosticEvent, EngineEvent, StepEventMetadata
 
 from ranchstack.components.errors import REFUSED, WAITING, Problem, from_log_message
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 from .differences import diffs_of
 from .locks import LOCKED

@@ -16,12 +16,13 @@ from pulumi.automation import CommandError
 from ranchstack.components.backups.settings import ManagedBucketSettings
 from ranchstack.components.errors import Problem
 from ranchstack.components.rancher.existing import ExistingRancherSettings
-from ranchstack.program.adoption import ADOPTED
-from ranchstack.program.digests import DIGESTS
-from ranchstack.program.environment import Environment
-from ranchstack.program.layers import LAYERS, StackId
-from ranchstack.program.project import Project, read_yaml
-from ranchstack.program.published import DOWNSTREAM, RANCHER
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.project import Project, read_yaml
+from ranchstack.program.layers import LAYERS
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.program.layers.rancher.outputs import RANCHER
+from ranchstack.program.outputs import ADOPTED, DIGESTS
+from ranchstack.program.stacks import StackId
 from ranchstack.program.takeover.wording import how_to_adopt
 
 from .engine import Engine, EngineError
@@ -58,7 +59,7 @@ def problems(environment: Environment, engine: Engine, allow: Collection[str]) -
 
 def is_twin(environment: Environment, other: Other) -> bool:
     """Return whether `other` is this environment under an earlier name."""
-    if DIGESTS not in other.outputs and not any(kind.startswith("ranchstack:") for kind in other.types):
+    if DIGESTS.name not in other.outputs and not any(kind.startswith("ranchstack:") for kind in other.types):
         return False
     settings, url = environment.settings, other.outputs.get(RANCHER.keys["url"])
     if settings.rancher and url:
@@ -78,7 +79,7 @@ def is_twin(environment: Environment, other: Other) -> bool:
 
 def _is_accepted(environment: Environment, twin: Other, allow: Collection[str]) -> bool:
     # Entries that the twin has adopted itself were only copied with its file.
-    adopts = environment.settings.adopt.keys() - set(twin.outputs.get(ADOPTED, {}))
+    adopts = environment.settings.adopt.keys() - set(twin.outputs.get(ADOPTED.name, {}))
     return bool(adopts) or _consent_name(twin) in allow
 
 

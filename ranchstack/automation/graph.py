@@ -18,11 +18,11 @@ from pulumi.runtime.rpc_manager import RPCManager
 from pulumi.runtime.settings import SETTINGS, set_root_resource
 
 from ranchstack.policies.record import UNKNOWN, Record
-from ranchstack.program import layers
-from ranchstack.program.builders import build
-from ranchstack.program.environment import Environment
-from ranchstack.program.layers import StackId
+from ranchstack.program.building import build
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.layers import LAYERS
 from ranchstack.program.references import StackOutputs
+from ranchstack.program.stacks import StackId, parts_of
 from ranchstack.program.wiring import Wiring
 
 from .placeholders import LATER, Placeholders
@@ -112,14 +112,14 @@ def planned_resources(environment: Environment) -> list[PlannedResource]:
 
 
 def in_order(resources: Iterable[PlannedResource]) -> list[PlannedResource]:
-    order = {layer: place for place, layer in enumerate(layers.LAYERS)}
+    order = {layer: place for place, layer in enumerate(LAYERS)}
     return sorted(resources, key=lambda resource: (order.get(resource.layer, len(order)), resource.name))
 
 
 async def build_layers(environment: Environment) -> None:
     stack = StackId(environment.name)
     wiring = Wiring(environment, stack, StackOutputs(stack), {})
-    for stop in await wiring.build(layers.parts(environment.settings), build):
+    for stop in await wiring.build(parts_of(environment.settings), build):
         raise stop
 
 

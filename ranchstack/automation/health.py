@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from ranchstack.program import layers
-from ranchstack.program.environment import Environment
+from ranchstack.program.config.environment import Environment
 from ranchstack.program.health import Installed, Symptom, Verdict
-from ranchstack.program.layers import LAYERS, Part, StackId
-from ranchstack.program.published import SNAPSHOTS
+from ranchstack.program.layers import LAYERS
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.stacks import Part, StackId, parts_of, stacks_of, upstream_of
 
 from .backend import Backend, merged
 from .engine import Engine, EngineError
@@ -42,7 +42,7 @@ def check_health(
     settings, found = environment.settings, dict.fromkeys(stacks, Health())
     # Only the nodes may be able to use such a bucket.
     exempt = [] if getattr(settings.backups, "verify", True) else [Part(SNAPSHOTS.layer)]
-    homes = {part: stack for part in layers.parts(settings) for stack in found if stack.holds(part)}
+    homes = {part: stack for part in parts_of(settings) for stack in found if stack.holds(part)}
     asked = {part: list(_installed(states[stack], part)) for part, stack in homes.items() if part not in exempt}
     if not asked:
         return found
@@ -70,7 +70,7 @@ def with_health(
 
     The check comes last, so that it sees what the run has changed or repaired, also in a layer that did not run.
     """
-    wanted = layers.stacks(environment.name, environment.settings)
+    wanted = stacks_of(environment.name, environment.settings)
     ran = [layer.stack for layer in report.layers if layer.attempts and layer.stack in wanted]
     stacks = [layer.stack for layer in report.layers if layer.stack in wanted and layer.stack in (*before, *ran)]
     if engine.interrupted.is_set() or report.status == 2:
@@ -87,7 +87,7 @@ def with_health(
 
 def _read_by(stacks: list[StackId], environment: Environment) -> set[StackId]:
     """Return the stacks that hold the credentials for checking `stacks`."""
-    upstream = {needed for stack in stacks for needed in layers.upstream(stack, environment.settings)}
+    upstream = {needed for stack in stacks for needed in upstream_of(stack, environment.settings)}
     return {stack for stack in upstream if stack.layer != SNAPSHOTS.layer}
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ranchstack.program.layers import Part, StackId
-from ranchstack.program.settings import LOCAL
+from ranchstack.program.config.settings import LOCAL
+from ranchstack.program.stacks import Part, StackId
 
 from .report import LayerReport, Step
 from .state import Resource, State, name_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 from .backend import Backend
 from .engine import EngineError

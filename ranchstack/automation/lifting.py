@@ -11,8 +11,8 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from ranchstack.components.errors import Problem
-from ranchstack.program.consent import LIFTED
-from ranchstack.program.layers import StackId
+from ranchstack.program.outputs import LIFTED
+from ranchstack.program.stacks import StackId
 
 from .backend import Backend
 from .engine import Engine
@@ -34,7 +34,7 @@ def lifted(backend: Backend, engine: Engine, resources: Mapping[StackId, list[Re
             for stack, note in notes.items():
                 with backend.editing(stack) as deployment:
                     unprotect(deployment["resources"], note)
-                    root_of(deployment["resources"]).setdefault("outputs", {})[LIFTED] = note
+                    root_of(deployment["resources"]).setdefault("outputs", {})[LIFTED.name] = note
             yield
         finally:
             restore(backend, notes)
@@ -63,12 +63,12 @@ def protect_again(state: State, note: Lifted) -> None:
     for resource in state:
         if note.get(resource["urn"]) == resource.get("id", "") and not resource.get("delete"):
             resource["protect"] = True
-    root_of(state).get("outputs", {}).pop(LIFTED, None)
+    root_of(state).get("outputs", {}).pop(LIFTED.name, None)
 
 
 def left_unprotected(state: State) -> Lifted:
     """Return what a run lifted and never put back."""
-    return dict(outputs_of(state).get(LIFTED, {}))
+    return dict(outputs_of(state).get(LIFTED.name, {}))
 
 
 def restore(backend: Backend, notes: Mapping[StackId, Lifted]) -> None:

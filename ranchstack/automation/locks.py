@@ -13,7 +13,7 @@ import psutil
 from filelock import FileLock, Timeout
 
 from ranchstack.components.errors import Refused
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 LOCKED = "the stack is currently locked"
 _OWNER = re.compile(r"created by (?P<user>\S*)@(?P<host>\S+) \(pid (?P<pid>\d+)\) at (?P<since>\S+)")

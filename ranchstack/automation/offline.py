@@ -10,8 +10,10 @@ from dataclasses import replace
 from typing import Any
 
 from ranchstack.policies.record import UNKNOWN
-from ranchstack.program.layers import LAYERS, Part, StackId
-from ranchstack.program.published import DOWNSTREAM, SNAPSHOTS
+from ranchstack.program.layers import LAYERS
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.program.stacks import Part, StackId
 
 from .graph import PlannedResource
 from .removals import is_bookkeeping, removal

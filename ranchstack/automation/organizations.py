@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from ranchstack.components.errors import Refused
-from ranchstack.program.settings import Organization
+from ranchstack.program.config.settings import Organization
 
 SETTING = "organization"
 

@@ -16,13 +16,13 @@ from pulumi.runtime import config as engine_config
 
 import ranchstack
 from ranchstack.components.errors import Problem
-from ranchstack.program import OFFLINE_RUN, layers
+from ranchstack.program import OFFLINE_RUN
 from ranchstack.program.collector import collect_seldom
-from ranchstack.program.environment import Environment
-from ranchstack.program.inputs import SEALED
-from ranchstack.program.layers import StackId
-from ranchstack.program.project import Project
-from ranchstack.program.written import engine_text, is_secure, secret_paths
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.inputs import UNDECRYPTED
+from ranchstack.program.config.project import Project
+from ranchstack.program.config.written import engine_text, is_secure, secret_paths
+from ranchstack.program.stacks import StackId, stacks_of
 
 from .graph import PlannedResource, Recorder, build_layers, record
 from .placeholders import Placeholders
@@ -47,7 +47,7 @@ class _Config(dict[str, str]):
 
 def _sealed(value: Any) -> Any:
     if isinstance(value, dict):
-        return SEALED if is_secure(value) else {key: _sealed(inner) for key, inner in value.items()}
+        return UNDECRYPTED if is_secure(value) else {key: _sealed(inner) for key, inner in value.items()}
     return list(map(_sealed, value)) if isinstance(value, list) else value
 
 
@@ -62,7 +62,7 @@ class _OwnProgram:
 
     def graph(self) -> Graph:
         """The engine runs the file once for each stack, and its code can tell them apart."""
-        graph, stacks = self._graph, layers.stacks(self._environment.name, self._environment.settings)
+        graph, stacks = self._graph, stacks_of(self._environment.name, self._environment.settings)
         sys.path.insert(0, str(self._program.parent))
         for stack in stacks:
             graph.resources += [replace(one, stack=stack) for one in self._run(stack, with_layers=False)]

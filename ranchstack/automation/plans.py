@@ -12,10 +12,10 @@ from pydantic import BaseModel, ValidationError
 
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.components.reading import load_json
+from ranchstack.program.config.environment import Environment
 from ranchstack.program.digests import settings_digest
-from ranchstack.program.environment import Environment
 from ranchstack.program.fingerprint import plan_inputs_digest
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 from .removals import STACK
 from .report import LayerReport

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ranchstack.components.errors import Problem
 from ranchstack.program.effects.change import Change
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 from .harmless import is_harmless, matches, owners
 from .removals import REMOVALS

@@ -11,7 +11,7 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program.project import Project
+from ranchstack.program.config.project import Project
 
 # In the engine's order of preference.
 _LOCK_FILES = ("uv.lock", "poetry.lock")

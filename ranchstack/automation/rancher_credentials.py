@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ranchstack.program.layers import StackId
-from ranchstack.program.published import RANCHER
+from ranchstack.program.layers.rancher.outputs import RANCHER
+from ranchstack.program.stacks import StackId
 
 from .backend import Backend
 from .engine import Engine, EngineError

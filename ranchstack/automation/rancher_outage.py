@@ -9,9 +9,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program.layers import Part, StackId
-from ranchstack.program.published import MANAGEMENT, RANCHER, SNAPSHOTS
-from ranchstack.program.settings import LOCAL
+from ranchstack.program.config.settings import LOCAL
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.layers.cluster.outputs import MANAGEMENT
+from ranchstack.program.layers.rancher.outputs import RANCHER
+from ranchstack.program.stacks import Part, StackId
 
 from .engine import EngineError
 from .release_drift import READY_SECONDS, Repairs, require_no_other_run, with_steps

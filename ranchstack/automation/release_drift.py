@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 from .dead_tokens import substitute_kubeconfigs
 from .engine import EngineError

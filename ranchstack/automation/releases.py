@@ -12,8 +12,9 @@ from typing import Any
 
 from pulumi.runtime import rpc
 
-from ranchstack.program.layers import StackId
-from ranchstack.program.published import DOWNSTREAM, SNAPSHOTS
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.program.stacks import StackId
 
 from . import values
 from .backend import Backend

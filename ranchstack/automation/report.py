@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from ranchstack.components.errors import Problem
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 
 class Result(StrEnum):

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import cached_property
 
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program.environment import Environment
-from ranchstack.program.guards import aks
-from ranchstack.program.guards import changes as guard
-from ranchstack.program.layers import StackId
-from ranchstack.program.versions.proven import PROVEN
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.validation import offline_problems
+from ranchstack.program.effects import guard as guard
+from ranchstack.program.outputs import PROVEN
+from ranchstack.program.stacks import StackId
 
 from .applied import Applied
 from .backups.before_update import BeforeUpdate
@@ -76,10 +76,10 @@ class Review:
     def _offline_problems(self, *, running: bool) -> list[Problem]:
         """The graph under mocks has the layers that must wait, whose policies a preview cannot run."""
         settings = self._environment.settings
-        problems = [] if self._states else list(aks.problems(settings, {}))
+        problems = [] if self._states else offline_problems(settings)
         if running and (self._strict or settings.adopt):
             problems += self._checked.problems
-        histories = [(stack, outputs_of(state).get(PROVEN, {})) for stack, state in self._states.items()]
+        histories = [(stack, outputs_of(state).get(PROVEN.name, {})) for stack, state in self._states.items()]
         try:
             require_promoted(settings, histories, self._history_of, self._runner.options.allow)
         except Refused as refusal:

@@ -8,8 +8,8 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ranchstack.components.rancher.tokens import name_of
-from ranchstack.program.layers import StackId
-from ranchstack.program.renewals import FORMER_TOKENS
+from ranchstack.program.layers.rancher.outputs import FORMER_TOKENS
+from ranchstack.program.stacks import StackId
 
 from . import stored_tokens
 from .backend import Backend
@@ -59,7 +59,7 @@ def revoke_api_tokens(backend: Backend, engine: Engine, stack: StackId) -> list[
     try:
         resources = backend.deployment(stack)["resources"]
         rancher = RancherCredentials.of(backend, engine, stack, resources)
-        ours = dict.fromkeys(rancher.outputs.get(FORMER_TOKENS, []), "")
+        ours = dict.fromkeys(rancher.outputs.get(FORMER_TOKENS.name, []), "")
         for bootstrap in (one.get("outputs", {}) for one in resources if one["type"] == stored_tokens.BOOTSTRAP):
             ours |= {name_of(token): "" for field in ("tempToken", "token") if (token := bootstrap.get(field))}
         rancher.signed_in("revocation", "sweep", ours=ours, cluster_ids=[], used=[], renewed=[])

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from ranchstack.program import layers as table
-from ranchstack.program.environment import Environment
-from ranchstack.program.layers import LAYERS, StackId
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.layers import LAYERS
+from ranchstack.program.stacks import StackId, stacks_of, upstream_of
 
 from .options import RunOptions
 from .selection import require_unused, select
@@ -21,9 +21,9 @@ class RunOrder:
 
     @classmethod
     def of(cls, environment: Environment, deployed: Collection[StackId], options: RunOptions) -> "RunOrder":
-        wanted = table.stacks(environment.name, environment.settings)
+        wanted = stacks_of(environment.name, environment.settings)
         unwanted = [stack for stack in deployed if stack not in wanted]
-        chosen = select([*wanted, *unwanted], options, lambda stack: table.upstream(stack, environment.settings))
+        chosen = select([*wanted, *unwanted], options, lambda stack: upstream_of(stack, environment.settings))
         going = [
             stack for stack in unwanted if stack in chosen or (stack.cluster and set(stack.may_need()) & set(chosen))
         ]

@@ -12,9 +12,9 @@ from pulumi import automation
 
 from ranchstack import policies
 from ranchstack.policies.config import pack_config
-from ranchstack.program import consent, references, renewals
-from ranchstack.program.layers import StackId
-from ranchstack.program.settings import EnvironmentSettings
+from ranchstack.program import request
+from ranchstack.program.config.settings import EnvironmentSettings
+from ranchstack.program.stacks import StackId
 
 from . import deletions
 from .backend import Backend, json_file
@@ -53,7 +53,7 @@ class Runner:
     ) -> None:
         """`variables` go to the program. With `scratch`, previews write nothing to the backend."""
         self.backend, self.options, self._scratch = backend, options, scratch
-        self._variables = {**consent.as_variable(options.allow), **(variables or {})}
+        self._variables = {**request.allowing(options.allow), **(variables or {})}
         self._stack_variables: Mapping[StackId, Mapping[str, str]] = {}
         self._engine, self._observer, self._retries = engine, observer, RetryPolicy(options.retry_on)
 
@@ -67,7 +67,7 @@ class Runner:
 
     def also_allow(self, names: Iterable[str]) -> None:
         self.options = replace(self.options, allow=[*self.options.allow, *names])
-        self._variables |= consent.as_variable(self.options.allow)
+        self._variables |= request.allowing(self.options.allow)
 
     def tell_program(self, variables: Mapping[StackId, Mapping[str, str]]) -> None:
         """Give each stack's program these variables from now on."""
@@ -76,7 +76,7 @@ class Runner:
     def reviewing(self, allow: Iterable[str] = ()) -> "Runner":
         """Return a runner whose previews report what the program's guards object to, and go on."""
         runner = copy(self)
-        runner._variables = {**self._variables, consent.REPORT_ONLY: "true"}
+        runner._variables = {**self._variables, request.REPORT_GUARDS: "true"}
         runner.also_allow(allow)
         return runner
 
@@ -88,7 +88,7 @@ class Runner:
 
     def postpone_renewals(self) -> None:
         """A saved plan cannot foresee a new token."""
-        self._variables[renewals.VARIABLE] = renewals.LATER
+        self._variables[request.RENEW] = request.LATER
 
     def deploy(
         self,
@@ -225,7 +225,7 @@ class Runner:
             return self._scratch.variables_for(stack)
         # The guards rest on a stack's reference to itself, which Pulumi Cloud answers in the middle of the update.
         if operation == "up" and self.backend.is_cloud and outputs_of(self.backend.states([stack])[stack]):
-            return references.with_outputs(stack)
+            return request.with_outputs(stack)
         return {}
 
     def _attempts(self, stack: automation.Stack, log: EventLog, operate: Operate) -> LayerReport:

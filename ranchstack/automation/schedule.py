@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from graphlib import TopologicalSorter
 
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 from .report import LayerReport
 

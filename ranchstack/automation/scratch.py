@@ -13,9 +13,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ranchstack.components.errors import Refused
-from ranchstack.program import passphrase
-from ranchstack.program.layers import StackId
-from ranchstack.program.project import Project, read_yaml
+from ranchstack.program.config import passphrase
+from ranchstack.program.config.project import Project, read_yaml
+from ranchstack.program.stacks import StackId
 
 from .backend import Backend
 from .engine import BACKEND_VARIABLE, Engine

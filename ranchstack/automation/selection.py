@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 from .options import RunOptions
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from ranchstack.components.backups.settings import KeyVaultSettings
 from ranchstack.components.server_tokens import names
-from ranchstack.program.environment import Environment
-from ranchstack.program.settings import LOCAL
-from ranchstack.program.token_store import SERVER_TOKENS, token_store
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.settings import LOCAL
+from ranchstack.program.layers.downstream.outputs import SERVER_TOKENS
+from ranchstack.program.token_store import token_store
 
 from .engine import Engine
 
@@ -124,9 +125,9 @@ def _kept(entry: Mapping[str, Any], place: str, command: str, store: Mapping[str
 def _in_outputs(
     environment: Environment, cluster: str, outputs: Mapping[str, Any], part: str, server_hash: str = ""
 ) -> Iterator[KeptToken]:
-    key = f"{SERVER_TOKENS}.{cluster}"
+    key = f"{SERVER_TOKENS.name}.{cluster}"
     fetch = shlex.join(["ranchstack", "output", environment.name, key, "--show-secrets"])
-    for index, entry in enumerate(outputs.get(SERVER_TOKENS, {}).get(cluster, [])):
+    for index, entry in enumerate(outputs.get(SERVER_TOKENS.name, {}).get(cluster, [])):
         if part in entry and server_hash in names.token_hash(entry["token"]):
             described = {"hash": names.token_hash(entry[part]), "time": entry["since"]}
             yield _kept(described, f"the secret output {key}", f"{fetch} | jq -r '.[{index}].{part}'")

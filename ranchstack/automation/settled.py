@@ -6,13 +6,13 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ranchstack.components.downstream.kubeconfig import token_in
-from ranchstack.program import layers
+from ranchstack.program.config.environment import Environment
 from ranchstack.program.digests import upstream_digest
-from ranchstack.program.environment import Environment
-from ranchstack.program.fingerprint import FINGERPRINTS, fingerprints, may_skip, resources_digest
-from ranchstack.program.layers import StackId
-from ranchstack.program.published import DOWNSTREAM, RANCHER
-from ranchstack.program.renewals import RENEWALS
+from ranchstack.program.fingerprint import fingerprints, may_skip, resources_digest
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.program.layers.rancher.outputs import RANCHER
+from ranchstack.program.outputs import FINGERPRINTS, RENEWALS
+from ranchstack.program.stacks import StackId, upstream_of
 
 from .backend import Backend
 from .engine import Engine, EngineError
@@ -54,14 +54,14 @@ class Settled:
         """`ran` are the stacks whose outputs may have changed since we looked."""
         if stack not in self._spared:
             return False
-        upstream = [self._published(one, one in ran) for one in layers.upstream(stack, self._environment.settings)]
+        upstream = [self._published(one, one in ran) for one in upstream_of(stack, self._environment.settings)]
         return bool(self._record(stack)["upstream"] == upstream_digest(stack, upstream))
 
     def may_run(self, stacks: Sequence[StackId]) -> list[StackId]:
         """Of `stacks`, which are in dependency order: those that will run, and those that their outputs may reach."""
         found: list[StackId] = []
         for stack in stacks:
-            if not self.spares(stack) or set(layers.upstream(stack, self._environment.settings)) & set(found):
+            if not self.spares(stack) or set(upstream_of(stack, self._environment.settings)) & set(found):
                 found.append(stack)
         return found
 
@@ -88,7 +88,7 @@ class Settled:
             self._spared -= {rancher, downstream}
 
     def _record(self, stack: StackId) -> Document:
-        return dict(self._before[stack].get(FINGERPRINTS, {}).get(str(stack), {}))
+        return dict(self._before[stack].get(FINGERPRINTS.name, {}).get(str(stack), {}))
 
     def _published(self, stack: StackId, ran: bool) -> Document:
         known = self._after if ran else self._before
@@ -103,7 +103,7 @@ def is_as_recorded(deployment: Document, record: Document, inputs: Mapping[str, 
     resources = deployment["resources"]
     held = resources_digest((one["type"], name_of(one), bool(one.get("protect"))) for one in resources)
     half_done = deployment.get("pending_operations") or any(one.get(mark) for one in resources for mark in _HALF_DONE)
-    renewals = map(datetime.fromisoformat, outputs_of(resources).get(RENEWALS, {}).values())
+    renewals = map(datetime.fromisoformat, outputs_of(resources).get(RENEWALS.name, {}).values())
     due = any(time <= datetime.now(UTC) for time in renewals)
     return {**inputs, "resources": held}.items() <= record.items() and not half_done and not due
 

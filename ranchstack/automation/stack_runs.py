@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ranchstack.components.errors import Refused
-from ranchstack.program import layers as table
+from ranchstack.program.config.environment import Environment
 from ranchstack.program.digests import upstream_digest
-from ranchstack.program.environment import Environment
-from ranchstack.program.layers import LAYERS, StackId
-from ranchstack.program.published import DOWNSTREAM, RETIRING_CLUSTERS, SNAPSHOTS
+from ranchstack.program.layers import LAYERS
+from ranchstack.program.layers.backups.outputs import RETIRING_CLUSTERS, SNAPSHOTS
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.program.stacks import StackId, upstream_of
 
 from .engine import EngineError
 from .leftovers import planned_destruction
@@ -81,7 +82,7 @@ class StackRuns:
         return reports + _passed_over(order.removed_last, Result.WAITING)
 
     def _before(self, stacks: list[StackId]) -> Order:
-        return {stack: table.upstream(stack, self.environment.settings) for stack in stacks}
+        return {stack: upstream_of(stack, self.environment.settings) for stack in stacks}
 
     def _deploy(self, stacks: list[StackId], hold: Hold) -> list[LayerReport]:
         before, settings = self._before(stacks), self.environment.settings
@@ -91,7 +92,7 @@ class StackRuns:
         """Return the report of a stack that must wait or need not run."""
         # A layer that waits on one cluster has still published the others.
         paused = [one.stack for one in earlier if not one.done and not LAYERS[one.layer].per_cluster]
-        upstream = table.upstream(stack, self.environment.settings)
+        upstream = upstream_of(stack, self.environment.settings)
         absent = [needed for needed in upstream if needed not in [*self.deployed, *ran]]
         if pending := ", ".join(dict.fromkeys(map(str, [*paused, *absent]))):
             return LayerReport(stack, Result.WAITING, error=f"It needs {pending} to be deployed first.")
@@ -122,7 +123,7 @@ class StackRuns:
         done = {report.layer: report for report in reports if report.done}
         if SNAPSHOTS.layer not in done or "delete" not in getattr(done.get(DOWNSTREAM.layer), "changes", {}):
             return False
-        return RETIRING_CLUSTERS in self.runner.backend.outputs(done[SNAPSHOTS.layer].stack)
+        return RETIRING_CLUSTERS.name in self.runner.backend.outputs(done[SNAPSHOTS.layer].stack)
 
     def remove_emptied(self, reports: list[LayerReport]) -> list[LayerReport]:
         """Remove the stacks that the run has emptied. Return `reports`, with a warning for any that stays."""

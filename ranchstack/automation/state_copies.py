@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 FOLDER = ".ranchstack"
 

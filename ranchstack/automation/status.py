@@ -4,13 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
-from ranchstack.program import layers
-from ranchstack.program.digests import DIGESTS, settings_digest, upstream_digest
-from ranchstack.program.environment import Environment
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.digests import settings_digest, upstream_digest
 from ranchstack.program.health import Verdict
-from ranchstack.program.layers import Part, StackId
-from ranchstack.program.published import WAITING_FOR
-from ranchstack.program.versions.proven import PROVEN
+from ranchstack.program.outputs import DIGESTS, PROVEN, WAITING_FOR
+from ranchstack.program.stacks import Part, StackId, parts_of, stacks_of, upstream_of
 
 from .backend import Backend, merged
 from .backups.coverage import uncovered
@@ -84,15 +82,15 @@ def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -
     runs = backend.for_each(deployed, backend.last_run)
     # What destroy kept has no outputs, and is not a deployment.
     deployed = [stack for stack in deployed if outputs[stack] or runs[stack].get("kind") != "destroy"]
-    in_use = any(stack.holds(part) for part in layers.parts(settings) for stack in deployed)
+    in_use = any(stack.holds(part) for part in parts_of(settings) for stack in deployed)
     health, backups, held = _live(engine, environment, states, deployed) if in_use else ({}, [], [])
     gaps = uncovered(settings, merged(outputs.values()))
 
     def status(stack: StackId) -> LayerStatus:
         if stack not in deployed:
             return LayerStatus(stack)
-        digests = outputs[stack].get(DIGESTS, {}).get(str(stack), {})
-        upstream = (outputs.get(needed, {}) for needed in layers.upstream(stack, settings))
+        digests = outputs[stack].get(DIGESTS.name, {}).get(str(stack), {})
+        upstream = (outputs.get(needed, {}) for needed in upstream_of(stack, settings))
         # The engine records a destroy as succeeded even if it was cancelled. This one left the stack deployed.
         result = "failed" if runs[stack].get("kind") == "destroy" else runs[stack].get("result", "failed")
         found = health.get(stack, Health())
@@ -101,9 +99,9 @@ def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -
         doubts = found.texts(Verdict.UNCHECKED, Verdict.INCONCLUSIVE)
         return LayerStatus(
             stack,
-            last_result="waiting" if WAITING_FOR in outputs[stack] else result,
+            last_result="waiting" if WAITING_FOR.name in outputs[stack] else result,
             last_run=runs[stack].get("endTime"),
-            history=outputs[stack].get(PROVEN, {}),
+            history=outputs[stack].get(PROVEN.name, {}),
             troubles=faults + doubts,
             health_known=bool(faults) or not doubts,
             warnings=found.texts(Verdict.FOREIGN),
@@ -113,7 +111,7 @@ def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -
             credentials=[one for one in held if stack.holds(one.part)],
         )
 
-    return list(map(status, dict.fromkeys([*layers.stacks(environment.name, settings), *deployed])))
+    return list(map(status, dict.fromkeys([*stacks_of(environment.name, settings), *deployed])))
 
 
 def _live(

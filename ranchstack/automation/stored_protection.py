@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 from .report import Diff, LayerReport, Step
 from .state import State, name_of

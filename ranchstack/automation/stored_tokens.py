@@ -11,7 +11,7 @@ from pulumi.runtime import rpc
 from ranchstack.components.downstream.kubeconfig import token_in
 from ranchstack.components.downstream.token_descriptions import predecessor_in
 from ranchstack.components.rancher.tokens import name_of
-from ranchstack.program.published import DOWNSTREAM
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 
 from .state import Resource, State, outputs_of
 

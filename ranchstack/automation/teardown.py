@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ranchstack.components.errors import Refused
-from ranchstack.program.layers import StackId
-from ranchstack.program.project import Project
+from ranchstack.program.config.project import Project
+from ranchstack.program.stacks import StackId
 
 from .applied import Applied
 from .backups.last_backups import LastBackups

@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
-from ranchstack.program.layers import StackId
-from ranchstack.program.published import DOWNSTREAM, RANCHER
-from ranchstack.program.settings import LOCAL
+from ranchstack.program.config.settings import LOCAL
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.program.layers.rancher.outputs import RANCHER
+from ranchstack.program.stacks import StackId
 
 from . import revocation, stored_tokens
 from .backend import Backend

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program.environment import Environment
-from ranchstack.program.layers import StackId
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.stacks import StackId
 
 from . import plans
 from .backend import Backend

@@ -11,7 +11,7 @@ from typing import Any
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
-from ranchstack.program.plain_secrets import places
+from ranchstack.program.config.plain_secrets import places
 
 from .placeholders import LATER
 from .report import Diff

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import psutil
 
-from ranchstack.program.layers import StackId
-from ranchstack.program.project import Project
+from ranchstack.program.config.project import Project
+from ranchstack.program.stacks import StackId
 
 from .backend import Backend
 from .engine import Engine

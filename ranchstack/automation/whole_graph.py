@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from ranchstack.components.errors import Problem
-from ranchstack.program.environment import Environment
-from ranchstack.program.project import Project
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.project import Project
 
 from .graph import PlannedResource, in_order, planned_resources
 

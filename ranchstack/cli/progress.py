@@ -13,7 +13,7 @@ from rich.text import Text
 from ranchstack.automation import LayerReport, Observer
 from ranchstack.automation.plan_text import printable
 from ranchstack.automation.report import BackupTaken
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 from .console import err
 from .results import STYLES

@@ -8,7 +8,7 @@ from ranchstack.automation import Problem, Project, Refused
 from ranchstack.automation.workflows import runners
 from ranchstack.automation.workflows.files import actionlint_settings, github_files
 from ranchstack.components.naming import physical_name
-from ranchstack.program import schema
+from ranchstack.program.config import schema
 
 _SAMPLE = Path(__file__).with_name("sample")
 _PROGRAM = "from ranchstack.program import run\n\nrun()\n"

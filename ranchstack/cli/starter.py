@@ -38,7 +38,7 @@ def init(
 
 def schema() -> None:
     """Print a JSON Schema of the settings files, for editors. `init` writes it as ranchstack.schema.json."""
-    from ranchstack.program.schema import file_schema
+    from ranchstack.program.config.schema import file_schema
 
     print_json(file_schema())
 

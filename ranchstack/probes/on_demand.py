@@ -17,8 +17,9 @@ from ranchstack.components.kube import reader
 from ranchstack.components.kube.status import condition
 from ranchstack.components.rancher.api import RancherApi
 from ranchstack.components.rancher.backup import names, objects
-from ranchstack.program.published import DOWNSTREAM, DOWNSTREAM_KINDS, MANAGEMENT
-from ranchstack.program.settings import LOCAL, RANCHER_DATA
+from ranchstack.program.config.settings import LOCAL, RANCHER_DATA
+from ranchstack.program.layers.cluster.outputs import MANAGEMENT
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM, DOWNSTREAM_KINDS
 
 from . import aws
 from .snapshots import Outputs, as_json, for_each, rancher_api, stored
@@ -43,7 +44,7 @@ async def take(
             return _on_a_server(outputs[MANAGEMENT.keys["kubeconfig"]], str(region), role)
         if writer == RANCHER_DATA:
             return _by_the_operator(outputs[MANAGEMENT.keys["kubeconfig"]])
-        if outputs[DOWNSTREAM_KINDS][writer] == "rke1":
+        if outputs[DOWNSTREAM_KINDS.name][writer] == "rke1":
             return _of_rke1(rancher_api(outputs), outputs[DOWNSTREAM.keys["identifier"]][writer])
         return _of_rke2(rancher_api(outputs), writer)
 

@@ -18,7 +18,7 @@ from ranchstack.components.errors import NotReady
 from ranchstack.components.kube import reader
 from ranchstack.components.rancher.backup import encryption, names
 from ranchstack.components.rancher.values import NAMESPACE as RANCHER_NAMESPACE
-from ranchstack.program.settings import LOCAL, RANCHER_DATA
+from ranchstack.program.config.settings import LOCAL, RANCHER_DATA
 
 from .server_tokens import value_at
 from .snapshots import NAMESPACE, Outputs, folder_of, key_of

@@ -9,7 +9,7 @@ from tenacity import retry, retry_if_result, stop_after_delay, wait_fixed
 from ranchstack.components.downstream import operations, records
 from ranchstack.components.server_tokens.names import token_hash
 from ranchstack.components.server_tokens.rancher import TokenWithheld, cluster_tokens
-from ranchstack.program.published import DOWNSTREAM
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 
 from .snapshots import Outputs, rancher_api
 

@@ -13,7 +13,10 @@ from ranchstack.components.backups.key_check import KeyCheck
 from ranchstack.components.errors import NotReady
 from ranchstack.components.kube import reader
 from ranchstack.components.rancher.api import RancherApi
-from ranchstack.program.published import DOWNSTREAM, MANAGEMENT, RANCHER, SNAPSHOTS
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.layers.cluster.outputs import MANAGEMENT
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.program.layers.rancher.outputs import RANCHER
 
 Outputs = dict[str, Any]
 
@@ -76,7 +79,7 @@ def rancher_api(outputs: Outputs) -> RancherApi:
 
 
 async def _birth(outputs: Outputs, name: str) -> str:
-    from ranchstack.program.settings import LOCAL  # slow to load, and every `up` loads this module
+    from ranchstack.program.config.settings import LOCAL
 
     if name == LOCAL:
         async with reader.connect(outputs[MANAGEMENT.keys["kubeconfig"]]) as cluster:

@@ -8,14 +8,14 @@ import pulumi
 from pulumi import ResourceOptions, ResourceTransformationArgs, ResourceTransformationResult
 from pydantic.alias_generators import to_camel
 
-from .published import RANCHER
+from .layers.rancher.outputs import API_TOKEN
+from .outputs import ADOPTED, Outputs
 
-ADOPTED = "adopted"
 _FIRST_LOGIN = "rancher2:index/bootstrap:Bootstrap"
 
 
 def _inputs_of(args: ResourceTransformationArgs) -> list[str]:
-    """Every input that the resource could have, by wire name. A wildcard would also take in what is only an output."""
+    """Return the wire name of every input that the resource could have. A wildcard would match its outputs too."""
     kind = type(args.resource)
     declared = getattr(sys.modules[kind.__module__], f"{kind.__name__}Args", None)
     if declared is None:  # registered by token, under wire names
@@ -26,10 +26,10 @@ def _inputs_of(args: ResourceTransformationArgs) -> list[str]:
 class Adoption:
     """The first `up` imports a resource exactly as it is. From the next one on, the settings apply to it."""
 
-    def __init__(self, wanted: Mapping[str, str], previous: Mapping[str, Any]) -> None:
-        self._wanted, self._done = wanted, previous.get(ADOPTED, {})
+    def __init__(self, wanted: Mapping[str, str], previous: Outputs) -> None:
+        self._wanted, self._done = wanted, ADOPTED.entries(previous)
         self._resources: dict[str, pulumi.CustomResource] = {}
-        self._has_token, self._awaits_token = RANCHER.keys["token"] in previous, False
+        self._has_token, self._awaits_token = API_TOKEN.is_in(previous), False
         if wanted:
             pulumi.runtime.register_stack_transformation(self._transform)
 
@@ -56,5 +56,6 @@ class Adoption:
         return bool(self._resources.keys() - self._done.keys())
 
     def exports(self) -> dict[str, Any]:
-        """By the resources' own ids, so that a failed import is never recorded as done."""
-        return {ADOPTED: {name: resource.id for name, resource in self._resources.items()}} if self._resources else {}
+        """Return the output that records the imports. It takes their ids, so a failed one is never recorded."""
+        ids = {name: resource.id for name, resource in self._resources.items()}
+        return {ADOPTED.name: ids} if ids else {}

@@ -2,64 +2,48 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
-from ranchstack.components.downstream.support import sets_s3_retention
-
-from .environment import Environment
-from .layers import LAYERS, StackId
-from .published import PUBLICATIONS
+from .config.environment import Environment
+from .layers import LAYERS
+from .outputs import Outputs, publications
+from .stacks import StackId
 from .versions.proven import used_versions
 
-DIGESTS = "inputDigests"
-CLUSTER_DIGESTS = "downstreamDigests"
-
-# The settings that a layer reads besides its own, its versions and these.
-_SHARED = {"disposable", "aws", "azure", "adopt"}
-_ALSO = {"cluster": {"backups"}, "downstream": {"backups"}}
+READ_BY_EVERY_LAYER = ("disposable", "aws", "azure", "adopt")
+# Stored digests have a place for the inputs of each of these, even in a stack that lacks the layer.
+_ALWAYS_DIGESTED = ("backups", "rancher")
 
 
 def settings_digest(environment: Environment, stack: StackId) -> str:
-    """Secrets are left out: reading them would take the key. Defaults too, so that a new setting changes nothing."""
-    settings, ours = environment.settings, {stack.layer} if stack.layer else set(LAYERS)
-    sections: dict[str, Any] = dict.fromkeys(_SHARED.union(ours, _ALSO.get(str(stack.layer), ())), True)
+    """Return a digest of the settings that `stack` reads.
+
+    Secrets are left out, because reading them would take the key. So are defaults, so that a new setting is no change.
+    """
+    settings, layers = environment.settings, [LAYERS[name] for name in stack.layers]
+    read = [name for layer in layers for name in (LAYERS if layer.reads is None else (layer.name, *layer.reads))]
+    sections: dict[str, Any] = dict.fromkeys([*READ_BY_EVERY_LAYER, *read], True)
     if stack.cluster:
         sections[str(stack.layer)] = {stack.cluster}
-    certificate = environment.certificate
-    # The engine hands the program each map with its keys sorted, and our commands read them in the file's order.
-    folders = sorted(settings.backup_folders, key=lambda name: (name in settings.downstream, name))
+    inputs = {layer.name: layer.digest_inputs(environment) for layer in layers}
     return digest(
         settings.model_dump(mode="json", include=sections, exclude_defaults=True),
         used_versions(settings, stack),
-        folders if "backups" in ours else None,
-        [certificate and (certificate.chain, certificate.ca), environment.rancher_ca] if "rancher" in ours else None,
+        *map(inputs.get, _ALWAYS_DIGESTED),
+        *(value for name, value in inputs.items() if name not in _ALWAYS_DIGESTED and value is not None),
     )
 
 
-def cluster_digest(environment: Environment, name: str) -> str:
-    """Over all that shapes an RKE2 cluster's record in Rancher."""
-    settings, own = environment.settings, environment.settings.downstream[name]
-    return digest(
-        own.model_dump(mode="json", exclude={"bindings", "ready_timeout_seconds"}, exclude_defaults=True),
-        # With its defaults, since a new default changes the record too.
-        own.kind != "imported" and own.upgrades.model_dump(mode="json"),
-        getattr(own, "kubernetes_version", None) or settings.versions.downstream,
-        sets_s3_retention(str(settings.versions.rancher)),
-        settings.backups and [settings.backups.model_dump(mode="json", exclude_defaults=True), environment.backup_ca],
-    )
-
-
-def upstream_digest(stack: StackId, upstream: Iterable[Mapping[str, Any]]) -> str:
-    """Over what other layers publish. Those of its parts that are secret are long and random."""
-    outputs = {key: value for values in upstream for key, value in values.items()}
-    read = {
-        key: outputs.get(key) for publication in PUBLICATIONS for key in publication.keys.values() if key in outputs
-    }
+def upstream_digest(stack: StackId, upstream: Iterable[Outputs]) -> str:
+    """Return a digest of what other layers publish. The secrets among that are long and random."""
+    outputs = {name: value for values in upstream for name, value in values.items()}
+    keys = [key for publication in publications() for key in publication.fields.values() if key.is_in(outputs)]
+    read = {key.name: key.of(outputs) for key in keys}
     return digest(
         {
-            key: value.get(stack.cluster) if stack.cluster and isinstance(value, dict) else value
-            for key, value in read.items()
+            name: value.get(stack.cluster) if stack.cluster and isinstance(value, dict) else value
+            for name, value in read.items()
         }
     )
 

@@ -1,26 +1,27 @@
 """What a run leaves as its stack's outputs.
 
-The engine stores whatever is exported, even by a run that stops. So until a run is whole, it keeps the last outputs.
+The engine stores whatever is exported, even by a run that stops. So until a run is complete, it keeps the last outputs.
 """
 
 from typing import Any
 
 import pulumi
 
-from . import renewals
-from .digests import DIGESTS, settings_digest, upstream_digest
-from .fingerprint import FINGERPRINTS, Registrations, fingerprints, resources_digest
-from .published import RETIRING_CLUSTERS, SECRET_OUTPUTS, WAITING_FOR
+from . import request
+from .digests import settings_digest, upstream_digest
+from .fingerprint import Registrations, fingerprints, resources_digest
+from .layers.backups.outputs import RETIRING_CLUSTERS
+from .layers.rancher.outputs import FORMER_TOKENS
+from .outputs import DIGESTS, FINGERPRINTS, KEYS_CREATED, PROVEN, RENEWALS, WAITING_FOR, secret_outputs
 from .references import StackOutputs
-from .rotation import KEYS_CREATED
-from .versions.proven import PROVEN, extended, used_versions
+from .versions.proven import extended, used_versions
 from .wiring import Wiring
 
 
 class Exports:
     def __init__(self, previous: StackOutputs) -> None:
-        self._values = {key: value for key, value in previous.values.items() if key != WAITING_FOR}
-        self._secret_keys = SECRET_OUTPUTS | previous.secret_keys
+        self._values = {key: value for key, value in previous.values.items() if key != WAITING_FOR.name}
+        self._secret_keys = secret_outputs() | previous.secret_keys
 
     def stopped(self, wiring: Wiring) -> None:
         """Lay what a run exported before it stopped over the last outputs."""
@@ -30,11 +31,11 @@ class Exports:
         """Replace the last outputs."""
         values = wiring.exports | _record_of_success(wiring)
         # Either leaves work for the next run, though its inputs are the same.
-        if not imports_now and RETIRING_CLUSTERS not in values:
-            values[FINGERPRINTS] = _fingerprints(wiring, registrations)
-        if renewals.keeps_to_a_plan():
-            values |= _unforeseeable(values)
-        self._values, self._secret_keys = values, SECRET_OUTPUTS
+        if not imports_now and not RETIRING_CLUSTERS.is_in(values):
+            values[FINGERPRINTS.name] = _fingerprints(wiring, registrations)
+        if request.uses_saved_plan():
+            values |= _known_only_after_up(values)
+        self._values, self._secret_keys = values, secret_outputs()
 
     def register(self) -> None:
         for key, value in self._values.items():
@@ -47,11 +48,11 @@ def _over(before: Any, now: Any) -> Any:
 
 
 def _record_of_success(wiring: Wiring) -> dict[str, Any]:
-    """For `status` and `promote`."""
+    """Return the outputs that `status` and `promote` read."""
     environment, stack = wiring.environment, wiring.stack
     digests = {"settings": settings_digest(environment, stack), "upstream": _upstream_digest(wiring)}
-    history = extended(wiring.previous.values.get(PROVEN, {}), used_versions(environment.settings, stack))
-    return {DIGESTS: {str(stack): digests}, PROVEN: history}
+    history = extended(PROVEN.entries(wiring.previous.values), used_versions(environment.settings, stack))
+    return {DIGESTS.name: {str(stack): digests}, PROVEN.name: history}
 
 
 def _fingerprints(wiring: Wiring, registrations: Registrations) -> dict[str, dict[str, str]]:
@@ -60,11 +61,11 @@ def _fingerprints(wiring: Wiring, registrations: Registrations) -> dict[str, dic
     return {str(wiring.stack): own | seen}
 
 
-def _unforeseeable(outputs: dict[str, Any]) -> dict[str, Any]:
+def _known_only_after_up(outputs: dict[str, Any]) -> dict[str, Any]:
     """A saved plan binds the outputs too. These hold what only `up` learns, so a plan has each as unknown."""
-    empty: dict[str, Any] = {renewals.RENEWALS: {}, renewals.FORMER_TOKENS: [], KEYS_CREATED: {}}
+    empty: dict[str, Any] = {RENEWALS.name: {}, FORMER_TOKENS.name: [], KEYS_CREATED.name: {}}
     # The plan may be applied on a machine with other packages.
-    keys, unknown = [*empty, *outputs.keys() & {FINGERPRINTS}], pulumi.Output.from_input(pulumi.UNKNOWN)
+    keys, unknown = [*empty, *outputs.keys() & {FINGERPRINTS.name}], pulumi.Output.from_input(pulumi.UNKNOWN)
     return {key: unknown if pulumi.runtime.is_dry_run() else outputs.get(key, empty.get(key)) for key in keys}
 
 

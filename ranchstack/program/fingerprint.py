@@ -1,4 +1,4 @@
-"""All that decides what a run of a stack does. A run that succeeds records it, so that one like it can be spared.
+"""All that decides what a run of a stack does. A run that succeeds records it, so that an identical run is skipped.
 
 The record is a secret output, because a digest of a short secret gives the secret away.
 """
@@ -7,22 +7,22 @@ import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import pulumi
 
-from .backup_gaps import gaps_of
-from .digests import digest, settings_digest
-from .environment import Environment
-from .layers import Part, StackId
-from .project import Project
-from .settings import RANCHER_DATA
-from .token_store import token_store
-
-FINGERPRINTS = "runFingerprints"
+from .config.environment import Environment
+from .config.project import Project
+from .config.settings import EnvironmentSettings
+from .digests import READ_BY_EVERY_LAYER, digest, settings_digest
+from .layers import LAYERS
+from .stacks import StackId
 
 _THE_ENGINES_OWN = ("pulumi:pulumi:", "pulumi:providers:pulumi")
 _OUR_CODE = ("program", "components", "policies")
-# Those that shape a resource's inputs, or choose the version of a provider.
+# They select the stacks or steer the commands, and reach no resource.
+_FOR_THE_COMMANDS = ("layout", "organization", "promote_from", "key_life_days")
+# These shape a resource's inputs, or choose the version of a provider.
 _PACKAGES = (
     *(f"pulumi{suffix}" for suffix in ("", "-aws", "-azure", "-kubernetes", "-policy", "-rancher2", "-random", "-tls")),
     "cryptography",
@@ -42,7 +42,7 @@ def may_skip(environment: Environment) -> bool:
 
 
 def plan_inputs_digest(environment: Environment) -> str:
-    """Over what a saved plan rests on besides its settings. Secrets count by their ciphertext, so it reveals none."""
+    """Return a digest of what a saved plan depends on besides its settings. Secrets count by their ciphertext."""
     project = Project.around(environment.folder)
     written = project.written(environment.name)
     secrets = {name: written.ours.get(name) for name in environment.secrets}
@@ -53,7 +53,7 @@ def plan_inputs_digest(environment: Environment) -> str:
 def fingerprints(
     environment: Environment, stacks: Iterable[StackId], secrets: Mapping[str, str]
 ) -> dict[StackId, dict[str, str]]:
-    """Of each stack's own inputs. `secrets` are decrypted."""
+    """Return the digests of each stack's own inputs. `secrets` are decrypted."""
     project = Project.around(environment.folder)
     shared = {
         "code": _code_digest(project),
@@ -67,17 +67,19 @@ def fingerprints(
 
 
 def _settings_digest(environment: Environment, stack: StackId) -> str:
-    settings, store = environment.settings, token_store(environment.settings)
-    is_rancher = stack.layer == "rancher"
-    uses_store = stack.layer in ("cluster", "downstream") or (is_rancher and RANCHER_DATA in settings.backup_folders)
-    # What a layer reads of the settings besides those that `status` compares.
-    besides = [
-        settings.exempt_resources,
-        settings.versions.rancher if stack.layer == "downstream" else None,
-        store.model_dump(mode="json") if store and uses_store else None,
-        [gap.name for gap in gaps_of(settings, Part("rancher"))] if is_rancher else None,
-    ]
-    return digest(settings_digest(environment, stack), besides)
+    settings = environment.settings
+    derived = [LAYERS[name].derived_inputs(settings) for name in stack.layers]
+    return digest(settings_digest(environment, stack), derived, _unclaimed(settings))
+
+
+def _unclaimed(settings: EnvironmentSettings) -> list[Any]:
+    """Return the settings that no layer says it reads. Any may read them, so a change to one runs every layer."""
+    claimed = {name for layer in LAYERS.values() for name in layer.versions.names}
+    versions = {
+        name: value for name, value in settings.versions.model_dump(by_alias=True).items() if name not in claimed
+    }
+    known = {*LAYERS, *READ_BY_EVERY_LAYER, *_FOR_THE_COMMANDS, "versions", "policy_exemptions"}
+    return [versions, settings.exempt_resources, settings.model_dump(mode="json", exclude=known)]
 
 
 class Registrations:
@@ -91,7 +93,7 @@ class Registrations:
 
 
 def resources_digest(resources: Iterable[tuple[str, str, bool]]) -> str:
-    """Over each one's type, name and `protect`, all of which `pulumi state` can change with no trace in the history."""
+    """Return a digest of types, names and `protect`, which `pulumi state` can change with no trace in the history."""
     return digest(sorted(one for one in resources if not one[0].startswith(_THE_ENGINES_OWN)))
 
 
@@ -100,7 +102,7 @@ def _packages_digest() -> str:
 
 
 def _code_digest(project: Project) -> str:
-    """Ours, the project's manifest, and its modules and packages, which Python would import in place of others."""
+    """Cover our code, the project's manifest, and its modules, which Python would import in place of others."""
     ours, folder = Path(__file__).parents[1], project.program.parent
     theirs = [project.folder / "Pulumi.yaml", *folder.glob("*.py")]
     theirs += (module for marker in folder.glob("*/__init__.py") for module in marker.parent.rglob("*.py"))

@@ -7,18 +7,19 @@ import pulumi
 
 from ranchstack.components.errors import WAITING, Refused, Waiting, as_log_message
 
-from . import consent, guards, layers, passphrase
+from . import preflight, request
 from .adoption import Adoption
-from .builders import build
-from .configured import configured_environment
+from .building import build
+from .config import passphrase
+from .config.configured import configured_environment
+from .config.environment import Environment
+from .config.project import Project, read_yaml
 from .effects.recording import record_settings
-from .environment import Environment
 from .exports import Exports
 from .fingerprint import Registrations
-from .layers import StackId
-from .project import Project, read_yaml
-from .published import WAITING_FOR
+from .outputs import LIFTED, WAITING_FOR, Pause
 from .references import StackOutputs, UpstreamPending
+from .stacks import StackId, parts_of, upstream_of
 from .wiring import Wiring
 
 _NO_ORGANIZATION = "organization"  # what a file or bucket backend calls its only one
@@ -32,7 +33,7 @@ async def main() -> None:
         wiring = await _guarded_wiring(stack, previous)
         adoption = Adoption(wiring.environment.settings.adopt, previous.values)
         registrations = Registrations()
-        stops = await wiring.build(list(filter(stack.holds, layers.parts(wiring.environment.settings))), build)
+        stops = await wiring.build(list(filter(stack.holds, parts_of(wiring.environment.settings))), build)
         wiring.exports |= adoption.exports()
         record_settings(wiring, registrations)
         if stops:
@@ -42,8 +43,8 @@ async def main() -> None:
     finally:
         exports.register()
         # The engine stores the outputs before it deletes anything, and the note must outlast the deletions.
-        if consent.LIFTED in previous.values:
-            pulumi.export(consent.LIFTED, previous.values[consent.LIFTED])
+        if LIFTED.is_in(previous.values):
+            pulumi.export(LIFTED.name, LIFTED.of(previous.values))
 
 
 async def _guarded_wiring(stack: StackId, previous: StackOutputs) -> Wiring:
@@ -51,11 +52,11 @@ async def _guarded_wiring(stack: StackId, previous: StackOutputs) -> Wiring:
     _check_where_state_goes(environment, previous)
     for warning in environment.warnings_of(stack):
         pulumi.log.warn(str(warning))
-    upstream = await asyncio.gather(*map(StackOutputs.read, layers.upstream(stack, environment.settings)))
+    upstream = await asyncio.gather(*map(StackOutputs.read, upstream_of(stack, environment.settings)))
     for outputs in upstream:
         outputs.require_readable()
-    if problems := await guards.problems(environment, previous, upstream):
-        if not (pulumi.runtime.is_dry_run() and os.environ.get(consent.REPORT_ONLY)):
+    if problems := await preflight.problems(environment, previous, upstream):
+        if not (pulumi.runtime.is_dry_run() and os.environ.get(request.REPORT_GUARDS)):
             raise Refused(problems)
         pulumi.log.warn(as_log_message(problems))
     return Wiring(environment, stack, previous, {str(outputs.stack.layer): outputs for outputs in upstream})
@@ -80,7 +81,7 @@ def _reason_to_stop(stops: list[BaseException]) -> BaseException:
     waits = {stop.instruction: stop for stop in stops if isinstance(stop, Waiting)}
     failures = [stop for stop in stops if not isinstance(stop, Waiting)]
     if people := [wait for wait in waits.values() if not isinstance(wait, UpstreamPending)]:
-        pulumi.export(WAITING_FOR, [{"reason": wait.reason, "instruction": wait.instruction} for wait in people])
+        pulumi.export(WAITING_FOR.name, [Pause(reason=wait.reason, instruction=wait.instruction) for wait in people])
     if unexpected := [failure for failure in failures if not isinstance(failure, pulumi.RunError)]:
         return unexpected[0]
     return pulumi.RunError("\n".join([*map(str, failures), *(f"{WAITING} {text}" for text in waits)]))

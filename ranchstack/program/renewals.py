@@ -3,46 +3,34 @@
 import os
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any
 
 from pulumi import Input, Output
 
 from ranchstack.components.rancher.renewal import Issued
 
-from .layers import Part
+from . import request
+from .outputs import RENEWALS
+from .stacks import Part
 from .wiring import Wiring
 
-RENEWALS = "renewals"
 API_TOKEN = "rancher.api-token"
-# The names of earlier API tokens that still work, for `rotate` to revoke.
-FORMER_TOKENS = "rancherFormerTokens"
-
-# For one run: a name to renew at once, or LATER.
-VARIABLE = "RANCHSTACK_RENEW"
-LATER = "later"
 
 
-def keeps_to_a_plan() -> bool:
-    return os.environ.get(VARIABLE) == LATER
-
-
-def issued(wiring: Wiring, name: str, key: str, cluster: str | None = None) -> Issued | None:
-    """What the last run left in the output `key`."""
-    outputs: Mapping[str, Any] = wiring.previous.values
-    secret = outputs.get(key, {}).get(cluster) if cluster else outputs.get(key)
+def issued(wiring: Wiring, name: str, secret: str | None) -> Issued | None:
+    """Return the credential `name` with its renewal time. `secret` is its value in the last run's outputs."""
     if not isinstance(secret, str):
         return None
-    recorded, asked = outputs.get(RENEWALS, {}).get(name), os.environ.get(VARIABLE)
+    recorded, asked = RENEWALS.entry(wiring.previous.values, name), os.environ.get(request.RENEW)
     return Issued(
         secret,
         datetime.fromisoformat(recorded) if recorded else None,
-        "now" if asked == name else "later" if asked == LATER else "when-due",
+        "now" if asked == name else "later" if asked == request.LATER else "when-due",
     )
 
 
 def record(wiring: Wiring, part: Part, times: Mapping[str, Input[datetime]]) -> None:
     for name, time in times.items():
-        wiring.export(RENEWALS, Output.unsecret(Output.from_input(time).apply(_written)), f"{part}.{name}")
+        wiring.export_entry(RENEWALS, f"{part}.{name}", Output.unsecret(Output.from_input(time).apply(_written)))
 
 
 def _written(time: datetime) -> str:

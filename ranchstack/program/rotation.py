@@ -1,6 +1,6 @@
-"""How far each key's rotation has come. The stack's own outputs remember it, so every `up` keeps to it.
+"""How far each key's rotation has come. The stack's own outputs remember it, so every `up` follows it.
 
-`rotate` asks for the next step in a variable, which holds for one run. A key is named like `backups.apps`.
+`rotate` asks for the next step in a variable, which applies to one run. A key is named like `backups.apps`.
 """
 
 import json
@@ -13,24 +13,23 @@ from pulumi import Input, Output
 from ranchstack.components.errors import Refused
 from ranchstack.components.generations import KeyGenerations
 
+from . import request
+from .outputs import KEY_GENERATIONS, Outputs
 from .wiring import Wiring
-
-VARIABLE = "RANCHSTACK_ROTATE"
-KEY_GENERATIONS = "keyGenerations"
-KEYS_CREATED = "keysCreated"
 
 
 def as_variable(wanted: Mapping[str, KeyGenerations]) -> dict[str, str]:
-    return {VARIABLE: json.dumps({key: _encoded(generations) for key, generations in wanted.items()})}
+    return {request.ROTATE: json.dumps({key: _encoded(generations) for key, generations in wanted.items()})}
 
 
-def recorded(outputs: Mapping[str, Any], key: str) -> KeyGenerations:
-    return _decoded(outputs.get(KEY_GENERATIONS, {}).get(key) or {})
+def recorded(outputs: Outputs, key: str) -> KeyGenerations:
+    return _decoded(KEY_GENERATIONS.entry(outputs, key) or {})
 
 
 def generations(wiring: Wiring, key: str) -> KeyGenerations:
-    """Those that this run is to leave."""
-    before, asked = recorded(wiring.previous.values, key), json.loads(os.environ.get(VARIABLE) or "{}").get(key)
+    """Return the generations of `key` that must exist after this run."""
+    before = recorded(wiring.previous.values, key)
+    asked = json.loads(os.environ.get(request.ROTATE) or "{}").get(key)
     wanted = _decoded(asked) if asked else before
     if not follows(before, wanted):
         raise Refused.because(key, "another run has changed its rotation meanwhile. Run `ranchstack rotate` again.")
@@ -38,16 +37,16 @@ def generations(wiring: Wiring, key: str) -> KeyGenerations:
 
 
 def follows(before: KeyGenerations, wanted: KeyGenerations) -> bool:
-    """One step forward at most. Any other would take away a key that may be in use."""
+    """Return whether `wanted` is at most one step forward. Any other would delete a key that may be in use."""
     if before.spare is None:  # also with the last key again, if a run stopped before it could delete that
         return wanted.in_use == before.in_use
     following = KeyGenerations(before.spare, before.in_use) if before.has_next else KeyGenerations(before.in_use)
     return wanted in (before, following)
 
 
-def record(wiring: Wiring, key: str, made: KeyGenerations, *facts: Input[Any]) -> None:
-    """`facts` are outputs of the keys, so that one that could not be made is never recorded."""
-    wiring.export(KEY_GENERATIONS, Output.all(*facts).apply(lambda _: _encoded(made)), key)
+def record(wiring: Wiring, key: str, created: KeyGenerations, *facts: Input[Any]) -> None:
+    """Export the generations. `facts` are outputs of the keys, so one that was not created is never recorded."""
+    wiring.export_entry(KEY_GENERATIONS, key, Output.all(*facts).apply(lambda _: _encoded(created)))
 
 
 def _encoded(generations: KeyGenerations) -> dict[str, int]:

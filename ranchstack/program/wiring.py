@@ -1,4 +1,4 @@
-"""Hands each layer what its upstream published: directly within a stack, by reference across stacks."""
+"""Hands each layer what earlier layers published: directly within a stack, and by reference across stacks."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 from pulumi import Input
 
-from .environment import Environment
-from .layers import Part, StackId
-from .published import Publication
+from .config.environment import Environment
+from .outputs import MapKey, OutputKey, Publication, declared_outputs
 from .references import StackOutputs
+from .stacks import Part, StackId
 
 T = TypeVar("T")
 
@@ -31,34 +31,44 @@ class Wiring:
     async def build(
         self, parts: list[Part], builder: Callable[["Wiring", Part], Awaitable[None]]
     ) -> list[BaseException]:
-        """Build `parts` side by side, so that one that stops holds up only its consumers. Returns what stopped any."""
+        """Build `parts` concurrently, and return what stopped any. One that stops holds up only its consumers."""
         self._builds = {part: asyncio.ensure_future(builder(self, part)) for part in parts}
         outcomes = await asyncio.gather(*self._builds.values(), return_exceptions=True)
         self.stops = {part: outcome for part, outcome in zip(parts, outcomes, strict=True) if outcome is not None}
         return list(dict.fromkeys(self.stops.values()))
 
-    def shared(self, name: str, make: Callable[[str], T]) -> T:
-        """The one resource of that logical name, made for the first part that asks."""
+    def shared(self, name: str, create: Callable[[str], T]) -> T:
+        """Return the one resource of that logical name, which is created for the first part that asks."""
         if name not in self._shared:
-            self._shared[name] = make(name)
-        made: T = self._shared[name]
-        return made
+            self._shared[name] = create(name)
+        created: T = self._shared[name]
+        return created
 
-    def export(self, key: str, value: Input[Any], cluster: str | None = None) -> None:
-        if cluster is None:
-            self.exports[key] = value
-        else:
-            self.exports.setdefault(key, {})[cluster] = value
+    def export(self, key: OutputKey[T], value: Input[T]) -> None:
+        self.exports[_declared_name(key)] = value
+
+    def export_entry(self, key: MapKey[T], name: str, value: Input[T]) -> None:
+        self.exports.setdefault(_declared_name(key), {})[name] = value
 
     def publish(self, publication: Publication[T], value: T, cluster: str | None = None) -> None:
         self._published[publication, cluster] = value
-        for name, key in publication.keys.items():
-            self.export(key, getattr(value, name), cluster)
+        for field, key in publication.fields.items():
+            if isinstance(key, MapKey):
+                self.export_entry(key, str(cluster), getattr(value, field))
+            else:
+                self.export(key, getattr(value, field))
 
     async def read(self, publication: Publication[T], cluster: str | None = None) -> T:
-        """Raises what stopped the layer that publishes it, or `Waiting` if another stack has yet to."""
+        """Return what a layer published. It raises what stopped that layer, or `Waiting` if its stack has not run."""
         if publication.layer in self.upstream:
             return self.upstream[publication.layer].get(publication, cluster)
         await (self._builds.get(Part(publication.layer, cluster)) or self._builds[Part(publication.layer)])
         published: T = self._published[publication, cluster]
         return published
+
+
+def _declared_name(key: OutputKey[Any]) -> str:
+    """Secrecy is looked up by name, so a key that no layer lists would be stored in plain text."""
+    if declared_outputs().get(key.name) is not key:
+        raise TypeError(f"No layer declares the output {key.name}. Add it to the `outputs` of the layer.")
+    return key.name

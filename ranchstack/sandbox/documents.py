@@ -11,7 +11,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarbool import ScalarBoolean
 
 from ranchstack.components.reading import load_yaml
-from ranchstack.program.inputs import read_text
+from ranchstack.program.config.inputs import read_text
 
 from .errors import SandboxError
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ranchstack.program.settings import SECRETS
+from ranchstack.program.config.settings import SECRETS
 
 from . import documents
 from .generated_secrets import GeneratedSecrets

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ranchstack.components.errors import Refused
-from ranchstack.program.config_keys import PREFIX, full_key
-from ranchstack.program.project import Project, read_yaml
-from ranchstack.program.written import decoded, engine_text
+from ranchstack.program.config.keys import PREFIX, full_key
+from ranchstack.program.config.project import Project, read_yaml
+from ranchstack.program.config.written import decoded, engine_text
 
 from . import documents, files
 from .environment_file import EnvironmentFile, setting_name

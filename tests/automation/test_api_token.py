@@ -7,7 +7,7 @@ import pytest
 from ranchstack.automation import Project, Refused
 from ranchstack.automation.rotation.api_token import ApiToken
 from ranchstack.automation.rotation.report import Phase
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 from tests.support.settings import example, on_existing_cluster, write_project
 
 

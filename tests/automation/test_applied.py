@@ -10,9 +10,9 @@ from ranchstack.automation.backend import Backend
 from ranchstack.automation.engine import Engine
 from ranchstack.automation.graph import planned_resources
 from ranchstack.automation.state import outputs_of, revealed
+from ranchstack.program.effects import guard as guard
 from ranchstack.program.effects.record import from_variable
-from ranchstack.program.guards import changes as guard
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 from tests.support import stored_state
 from tests.support.applied import PROD, deployed, flux, load, nodes, on_aks, refusals
 from tests.support.bare_engine import BareEngine

@@ -11,7 +11,7 @@ import pytest
 from ranchstack.automation import LayerStatus, Project
 from ranchstack.automation.credentials import Credential, credentials
 from ranchstack.probes.lifetimes import lifetimes
-from ranchstack.program.layers import Part, StackId
+from ranchstack.program.stacks import Part, StackId
 from tests.support.settings import sample, write_project
 
 

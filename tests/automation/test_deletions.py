@@ -8,7 +8,7 @@ from pulumi.automation import EngineEvent
 
 from ranchstack.automation import Observer, deletions
 from ranchstack.automation.events import EventLog
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 from tests.support.in_process_rancher import URL, in_process_rancher
 
 CLUSTERS, RECORDS = "/v1/provisioning.cattle.io.clusters", "/v1/rke.cattle.io.etcdsnapshots"

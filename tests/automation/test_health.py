@@ -12,7 +12,7 @@ from ranchstack.automation import EngineError, LayerReport, Project, Report, Res
 from ranchstack.automation.health import with_health
 from ranchstack.automation.probing import Probes
 from ranchstack.program.health import Verdict
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 from tests.support.settings import SECRET, sample, write_project
 
 RELEASE = "kubernetes:helm.sh/v3:Release"

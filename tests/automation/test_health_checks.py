@@ -18,7 +18,7 @@ from ranchstack.probes.flux_health import FLUX_KINDS, flux_symptom
 from ranchstack.probes.release_health import RESTORE, installed_symptoms, rancher_symptoms
 from ranchstack.probes.workload_health import WORKLOADS, pods_symptom, workload_symptom
 from ranchstack.program.health import Installed, Verdict
-from ranchstack.program.published import SNAPSHOTS
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
 from tests.support.in_process_rancher import URL, in_process_rancher
 
 NO_PATH = "kustomization path not found: stat /tmp/kustomization-1/apps: no such file or directory"

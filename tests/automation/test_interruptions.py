@@ -16,7 +16,7 @@ from ranchstack.automation.engine import Engine
 from ranchstack.automation.leftovers import require_destroyed
 from ranchstack.automation.report import Step
 from ranchstack.automation.runner import Runner
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 from tests.support.settings import sample, write_project
 
 DEV = StackId("dev")

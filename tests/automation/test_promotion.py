@@ -8,7 +8,7 @@ from ranchstack.automation.promotion.gate import require_promoted
 from ranchstack.automation.promotion.promote import promote
 from ranchstack.automation.promotion.step import safe_step
 from ranchstack.automation.status import LayerStatus
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 from ranchstack.program.versions.proven import used_versions
 from tests.support.settings import sample, without_rancher_backup, write_project
 

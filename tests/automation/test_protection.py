@@ -8,7 +8,7 @@ from ranchstack.automation.report import LayerReport, Result, Step
 from ranchstack.automation.state import name_of
 from ranchstack.components.effects import Effect
 from ranchstack.program.effects.change import Change
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 from tests.support.stored_state import load
 
 PROD = StackId("prod")

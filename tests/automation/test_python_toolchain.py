@@ -3,7 +3,7 @@ import pytest
 from ranchstack.automation import Project
 from ranchstack.automation.python_toolchain import pin_to_pip
 from ranchstack.cli.scaffold import project_files
-from ranchstack.program.project import read_yaml
+from ranchstack.program.config.project import read_yaml
 from tests.support.settings import ROOT
 
 PIP = {"name": "python", "options": {"toolchain": "pip"}}

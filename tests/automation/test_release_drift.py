@@ -16,7 +16,7 @@ from ranchstack.automation.report import Diff, LayerReport, Observer, Report, Re
 from ranchstack.automation.state import revealed
 from ranchstack.automation.stored_tokens import secret
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 BACKUPS, RANCHER, DOWNSTREAM = STACKS = [StackId("prod", layer) for layer in ("backups", "rancher", "downstream")]
 PARENT = "urn:pulumi:prod.rancher::ranchstack::ranchstack:index:Rancher::rancher"

@@ -13,7 +13,7 @@ from ranchstack.automation.stored_tokens import NO_USER
 from ranchstack.automation.token_runs import TokenRun
 from ranchstack.components.downstream.kubeconfig import token_in
 from ranchstack.components.rancher.tokens import name_of
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 from tests.support.in_process_rancher import in_process_rancher
 from tests.support.token_states import Stored, by_urn, provider, resource, root, text_for
 

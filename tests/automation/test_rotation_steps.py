@@ -9,8 +9,8 @@ from ranchstack.automation import Observer, Project, Refused, RunOptions
 from ranchstack.automation.rotation import Run, rotate
 from ranchstack.automation.rotation.steps import Key, Steps
 from ranchstack.components.generations import KeyGenerations, generation_name
-from ranchstack.program import rotation
-from ranchstack.program.layers import StackId
+from ranchstack.program import request, rotation
+from ranchstack.program.stacks import StackId
 from tests.support.settings import SECRET, example, sample, write_project
 
 OWNER, CONSUMER = StackId("prod", "backups"), StackId("prod", "downstream")
@@ -43,7 +43,7 @@ class World:
                 raise Killed
 
     def up(self, stacks, variables):
-        asked = json.loads(variables.get(rotation.VARIABLE, "{}"))
+        asked = json.loads(variables.get(request.ROTATE, "{}"))
         if OWNER in stacks:
             wanted = self.recorded | {name: rotation.recorded({"keyGenerations": asked}, name) for name in asked}
             for name in NAMES:
@@ -61,7 +61,7 @@ class World:
         return True
 
     def outputs(self, stack):
-        return {"keyGenerations": json.loads(rotation.as_variable(self.recorded)[rotation.VARIABLE])}
+        return {"keyGenerations": json.loads(rotation.as_variable(self.recorded)[request.ROTATE])}
 
     def resources(self, stack):
         return {generation_name(name, one): {"id": f"{name}-{one}"} for name in NAMES for one in self.held[name]}

@@ -10,9 +10,8 @@ from ranchstack.automation.plans import SavedPlan
 from ranchstack.automation.report import Step
 from ranchstack.automation.retries import RetryPolicy
 from ranchstack.automation.selection import select
-from ranchstack.program import layers
 from ranchstack.program.digests import upstream_digest
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId, stacks_of, upstream_of
 from tests.support.settings import ROOT
 
 RANCHER = StackId("prod", "rancher")
@@ -32,7 +31,7 @@ RANCHER = StackId("prod", "rancher")
 )
 def test_layers_are_chosen_with_or_without_their_neighbours(options, expected):
     settings = Project(ROOT).load("prod").settings
-    chosen = select(layers.stacks("prod", settings), RunOptions(**options), lambda one: layers.upstream(one, settings))
+    chosen = select(stacks_of("prod", settings), RunOptions(**options), lambda one: upstream_of(one, settings))
     assert [stack.layer for stack in chosen] == expected.split()
 
 

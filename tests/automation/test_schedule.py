@@ -5,7 +5,7 @@ import pytest
 from ranchstack.automation import LayerReport, Report, Result
 from ranchstack.automation.report import Step
 from ranchstack.automation.schedule import run_in_order
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 BACKUPS, CLUSTER, RANCHER = (StackId("prod", layer) for layer in ("backups", "cluster", "rancher"))
 

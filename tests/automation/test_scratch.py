@@ -4,7 +4,7 @@ import pytest
 
 from ranchstack.automation import Project, Refused
 from ranchstack.automation.scratch import Scratch
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 from tests.support.settings import sample, write_project
 
 

@@ -11,8 +11,8 @@ from ranchstack.automation import Observer, Project, RunOptions
 from ranchstack.automation.backend import Backend
 from ranchstack.automation.engine import Engine
 from ranchstack.automation.runner import Runner
-from ranchstack.program import references
-from ranchstack.program.layers import StackId
+from ranchstack.program import request
+from ranchstack.program.stacks import StackId
 from tests.support.settings import sample, write_project
 
 CLUSTER = StackId("staging", "cluster")
@@ -40,4 +40,4 @@ def test_the_program_is_told_only_of_outputs_that_the_state_holds(tmp_path, outp
     engine.outputs = outputs
     runner = Runner(Backend(project, "staging", engine), engine, Observer(), RunOptions())
     runner.deploy({CLUSTER: []}, lambda *_: None, project.load("staging").settings, planning=False)
-    assert (references.with_outputs(CLUSTER).items() <= engine.variables.items()) is told
+    assert (request.with_outputs(CLUSTER).items() <= engine.variables.items()) is told

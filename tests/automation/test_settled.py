@@ -9,12 +9,16 @@ import pytest
 from ranchstack.automation import Project, graph
 from ranchstack.automation.engine import EngineError
 from ranchstack.automation.settled import Settled
-from ranchstack.program import builders, fingerprint, layers
-from ranchstack.program.builders import server_tokens, token_stores
+from ranchstack.program import building as builders
+from ranchstack.program import fingerprint
+from ranchstack.program.config.settings import EnvironmentSettings, Versions
 from ranchstack.program.digests import upstream_digest
-from ranchstack.program.fingerprint import FINGERPRINTS, fingerprints, resources_digest
-from ranchstack.program.layers import StackId
-from ranchstack.program.settings import EnvironmentSettings, Versions
+from ranchstack.program.fingerprint import fingerprints, resources_digest
+from ranchstack.program.layers import LAYERS
+from ranchstack.program.layers.downstream import server_tokens
+from ranchstack.program.outputs import FINGERPRINTS
+from ranchstack.program.stacks import StackId, stacks_of, upstream_of
+from ranchstack.program.token_store import keeping as token_stores
 from tests.support.certificates import issue
 from tests.support.settings import ROOT, SECRET, changed, sample, write_project
 
@@ -63,12 +67,12 @@ class Deployed:
 
     def _record(self, layer):
         environment, stack = Project(self.folder).load("staging"), staging(layer)
-        upstream = (self.published[one.layer] for one in layers.upstream(stack, environment.settings))
+        upstream = (self.published[one.layer] for one in upstream_of(stack, environment.settings))
         record = fingerprints(environment, [stack], self.plain_secrets)[stack] | {
             "upstream": upstream_digest(stack, upstream),
             "resources": resources_digest([("a:b:Thing", "thing", True)]),
         }
-        self.published[layer][FINGERPRINTS] = {str(stack): record}
+        self.published[layer][FINGERPRINTS.name] = {str(stack): record}
         self.states[layer] = {
             "manifest": {"time": (NOW + timedelta(seconds=0.9)).isoformat()},
             "resources": [
@@ -96,7 +100,7 @@ class Deployed:
         states = {staging(layer): deepcopy(state) for layer, state in self.states.items()}
         runs = {staging(layer): run for layer, run in self.runs.items()}
         settled = Settled(self, Project(self.folder).load("staging"), states, runs, self.plain_secrets)
-        settled.run_those_with_dead_tokens(self, settled.may_run(list(map(staging, layers.LAYERS))))
+        settled.run_those_with_dead_tokens(self, settled.may_run(list(map(staging, LAYERS))))
         return settled
 
     def running(self):
@@ -141,7 +145,7 @@ def test_the_order_of_keys_in_the_file_is_no_input(tmp_path):
 
     def prints(reverse):
         environment = Project(write_project(tmp_path, staging=_in_order(config, reverse))).load("staging")
-        return fingerprints(environment, layers.stacks("staging", environment.settings), {})
+        return fingerprints(environment, stacks_of("staging", environment.settings), {})
 
     assert prints(reverse=True) == prints(reverse=False)
 
@@ -252,7 +256,7 @@ EDITS = {
     "unprotected": lambda state: state["resources"][1].pop("protect"),
     "tainted": lambda state: state["resources"][1].update(taint=True),
     "pending": lambda state: state.update(pending_operations=[{}]),
-    "no-record": lambda state: state["resources"][0]["outputs"].pop(FINGERPRINTS),
+    "no-record": lambda state: state["resources"][0]["outputs"].pop(FINGERPRINTS.name),
 }
 
 

@@ -10,7 +10,7 @@ from ranchstack.automation import LayerReport, Problem, Report, Result, to_markd
 from ranchstack.automation.report import BackupTaken, Diff, Step
 from ranchstack.cli import progress
 from ranchstack.cli.results import print_report
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 from tests.support.engine_events import DOWNSTREAM, RKE2
 
 BACKUP = BackupTaken("apps", "on-demand-apps-1767000000", "downstream.apps goes from v1.33 to v1.34")

@@ -10,7 +10,7 @@ from ranchstack.automation import Observer, Project, Result, RunOptions
 from ranchstack.automation.backend import Backend
 from ranchstack.automation.engine import Engine
 from ranchstack.automation.runner import Runner
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 from tests.support.bare_engine import BareEngine
 from tests.support.settings import sample
 

@@ -8,7 +8,7 @@ from ranchstack.automation import Project
 from ranchstack.automation.backend import Backend
 from ranchstack.automation.engine import Engine
 from ranchstack.automation.scratch import edited_copy
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 from tests.support.bare_engine import BareEngine
 from tests.support.pulumi_cloud import USER, PulumiCloud
 from tests.support.settings import sample, write_project

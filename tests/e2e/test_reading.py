@@ -8,7 +8,7 @@ import pytest
 from ranchstack.automation import EngineError, Project
 from ranchstack.automation.backend import Backend
 from ranchstack.automation.engine import Engine
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 from tests.support.settings import sample, write_project
 
 BACKUPS, CLUSTER, RANCHER, DOWNSTREAM = STACKS = [

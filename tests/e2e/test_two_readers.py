@@ -7,7 +7,7 @@ import pytest
 
 from ranchstack.automation import Project
 from ranchstack.components.scalars import Doubt, resolve
-from ranchstack.program.written import decoded, engine_text
+from ranchstack.program.config.written import decoded, engine_text
 from tests.support.bare_engine import BareEngine
 from tests.support.settings import sample
 

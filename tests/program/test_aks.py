@@ -6,8 +6,8 @@ import pytest
 
 from ranchstack.automation import Project
 from ranchstack.automation.graph import planned_resources
-from ranchstack.program.parsing import parse
-from ranchstack.program.rules import aks
+from ranchstack.program.config.parsing import parse
+from ranchstack.program.layers.cluster.aks import validation as aks
 from tests.support.checks import checked, resources
 from tests.support.settings import example, sample, write_project
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ranchstack.program.guards import aks
-from ranchstack.program.parsing import parse
+from ranchstack.program.config.parsing import parse
+from ranchstack.program.layers.cluster.aks import guards as aks
 from tests.support.checks import problems
 from tests.support.settings import sample
 

@@ -7,8 +7,8 @@ from pulumi import RunError
 
 from ranchstack.automation import Refused
 from ranchstack.components.kube.resources import _not_empty
-from ranchstack.program.configured import configured_environment
-from ranchstack.program.layers import StackId
+from ranchstack.program.config.configured import configured_environment
+from ranchstack.program.stacks import StackId
 from tests.support.settings import sample
 
 

@@ -8,9 +8,9 @@ import pytest
 from ranchstack.automation.graph import planned_resources
 from ranchstack.automation.harmless import is_harmless
 from ranchstack.components.effects import Effect
-from ranchstack.program.effects.record import APPLIED
-from ranchstack.program.guards import changes as guard
-from ranchstack.program.layers import StackId
+from ranchstack.program.effects import guard as guard
+from ranchstack.program.outputs import APPLIED
+from ranchstack.program.stacks import StackId
 from tests.support.applied import PROD, changes, deployed, flux, load, nodes, on_aks, on_existing, on_rke2, refusals
 from tests.support.settings import changed, example, needing_no_backups
 
@@ -236,9 +236,9 @@ def test_a_change_covers_every_resource_that_it_removes(tmp_path, base, edit):
 
 
 def rewritten(outputs, old, new):
-    assert old in json.dumps([entry["settings"] for entry in outputs[APPLIED]]).replace('\\"', '"')
+    assert old in json.dumps([entry["settings"] for entry in outputs[APPLIED.name]]).replace('\\"', '"')
     return outputs | {
-        APPLIED: [{**entry, "settings": entry["settings"].replace(old, new)} for entry in outputs[APPLIED]]
+        APPLIED.name: [{**entry, "settings": entry["settings"].replace(old, new)} for entry in outputs[APPLIED.name]]
     }
 
 
@@ -252,9 +252,9 @@ def test_what_a_later_release_changes_is_not_the_users_edit(tmp_path, recorded):
 def test_the_record_holds_no_free_form_text(tmp_path):
     free = {"additionalManifest": "kind: canary", "extraArgs": {"kubelet": {"flag": "canary"}}, "description": "canary"}
     config = changed(on_aks(), rancher={"values": {"note": "canary"}}, **apps(**free))
-    assert "canary" not in json.dumps(deployed(load(tmp_path, config))[APPLIED])
+    assert "canary" not in json.dumps(deployed(load(tmp_path, config))[APPLIED.name])
 
 
 def test_the_record_of_500_clusters_that_are_alike_is_small(tmp_path):
     config = changed(on_existing(), downstream={f"edge-{number}": {} for number in range(499)})
-    assert len(json.dumps(deployed(load(tmp_path, config))[APPLIED])) < 15_000
+    assert len(json.dumps(deployed(load(tmp_path, config))[APPLIED.name])) < 15_000

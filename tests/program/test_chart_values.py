@@ -7,7 +7,7 @@ import pytest
 from ranchstack.components.errors import Refused
 from ranchstack.components.kube import resources as kube
 from ranchstack.components.kube.chart import ChartSettings
-from ranchstack.program.environment import checked_environment
+from ranchstack.program.config.validation import checked_environment
 from tests.support import checks
 from tests.support.settings import changed, example, on_existing_cluster, sample
 

@@ -4,7 +4,7 @@ import pytest
 
 from ranchstack.components.effects import SECTION, Effect, rules_of
 from ranchstack.components.settings import models_in
-from ranchstack.program.settings import SECRET_EFFECTS, SECRETS, EnvironmentSettings
+from ranchstack.program.config.settings import SECRET_EFFECTS, SECRETS, EnvironmentSettings
 
 
 @pytest.mark.parametrize("model", dict.fromkeys(models_in(EnvironmentSettings)), ids=lambda model: model.__name__)

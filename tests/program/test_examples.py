@@ -1,4 +1,4 @@
-"""Every shipped settings file is sound, keeps its secrets, and keeps the names that are in users' state."""
+"""Every shipped settings file is valid, keeps its secrets, and keeps the names that are in users' state."""
 
 import json
 from dataclasses import replace
@@ -9,8 +9,9 @@ import pytest
 from ranchstack.automation import Project
 from ranchstack.automation.check import check_environment
 from ranchstack.components import SshKey
-from ranchstack.program.inputs import CHARTS
-from ranchstack.program.settings import SECRETS
+from ranchstack.program.config.inputs import chart_names
+from ranchstack.program.config.settings import SECRETS
+from ranchstack.program.layers.gitops.inputs import GitopsInputs
 from tests.support.canaries import forms_of
 from tests.support.settings import ROOT, sample, write_project
 
@@ -26,13 +27,14 @@ CANARY = "token-canary:0123456789abcdef"
 def checked(name):
     """With a canary in each secret that the file sets."""
     environment = PROJECTS[name].load(name)
+    # The others keep their generated key, whose URN the snapshot must hold.
+    planted = [GitopsInputs(SshKey(private=CANARY, public="ssh-ed25519 public"))] if name == "staging" else []
     return check_environment(
         replace(
             environment,
             secrets=dict.fromkeys(environment.secrets, CANARY),
-            # The others keep their generated key, whose URN the snapshot must hold.
-            git_key=SshKey(private=CANARY, public="ssh-ed25519 public") if name == "staging" else None,
-            chart_secrets={chart: {"planted": {"value": CANARY}} for chart in CHARTS},
+            layer_inputs=[*planted, *environment.layer_inputs],
+            chart_secrets={chart: {"planted": {"value": CANARY}} for chart in chart_names()},
         )
     )
 
@@ -56,7 +58,7 @@ def test_every_release_takes_secret_values(name):
 
 
 def test_the_examples_set_every_secret():
-    # Two are planted above. tlsKey needs a certificate, which would run out: test_settings.py has it.
+    # Two are planted above. tlsKey needs a certificate, which would expire: test_settings.py has it.
     # test_secret_routes.py has secretManifests.
     used = {secret for name, project in PROJECTS.items() for secret in project.load(name).secrets}
     assert SECRETS.keys() - used == {"gitSshKey", "secretManifests", "secretValues", "tlsKey"}

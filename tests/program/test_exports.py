@@ -11,10 +11,10 @@ from pulumi.runtime import rpc
 
 from ranchstack.components import Refused
 from ranchstack.program.exports import Exports
-from ranchstack.program.layers import StackId
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
 from ranchstack.program.main import main
-from ranchstack.program.published import SNAPSHOTS
 from ranchstack.program.references import StackOutputs
+from ranchstack.program.stacks import StackId
 
 DEV = StackId("dev")
 

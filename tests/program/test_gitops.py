@@ -1,9 +1,9 @@
 import pytest
 
-from ranchstack.program.guards import gitops as guards
-from ranchstack.program.parsing import parse
-from ranchstack.program.rules.gitops import warnings
-from ranchstack.program.settings import SECRETS
+from ranchstack.program.config.parsing import parse
+from ranchstack.program.config.settings import SECRETS
+from ranchstack.program.layers.gitops import guards as guards
+from ranchstack.program.layers.gitops.validation import warnings
 from tests.support.checks import problems, resources
 from tests.support.settings import SECRET, example
 

@@ -1,7 +1,7 @@
 import pytest
 
 from ranchstack.automation import Project
-from ranchstack.program.guards.identity import problems
+from ranchstack.program.layers.rancher.guards import identity_problems
 from tests.support.certificates import issue
 from tests.support.settings import sample, write_project
 
@@ -15,7 +15,7 @@ def refused(folder, ca, *, supplied=True, url=f"https://{HOST}", consent=(), log
     tls = {"source": "supplied", "certificateFile": "pem", "keyFile": "pem"} if supplied else {}
     environment = Project(write_project(folder, dev=sample(rancher={"tls": tls}))).load("dev")
     deployed = {"rancherUrl": url, "rancherCaCertificate": ca, **({"rancherToken": "t"} if logged_in else {})}
-    return [problem.setting for problem in problems(environment, deployed, consent)]
+    return [problem.setting for problem in identity_problems(environment, deployed, consent)]
 
 
 def test_a_new_leaf_under_the_same_ca_is_routine(tmp_path):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from ranchstack.program.guards.kubeconfig import problems
+from ranchstack.program.layers.cluster.existing.guards import problems
 from tests.support.applied import load
 from tests.support.settings import example
 

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from ranchstack.automation import Project, Refused
-from ranchstack.program.builders import backups
-from ranchstack.program.layers import Part
+from ranchstack.program.layers.backups import build as backups
+from ranchstack.program.stacks import Part
 from tests.support.checks import problems
 from tests.support.settings import changed, example, sample, write_project
 

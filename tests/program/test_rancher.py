@@ -8,7 +8,7 @@ import pytest
 from ranchstack.components import RancherSettings
 from ranchstack.components.rancher.route53 import record_type
 from ranchstack.components.rancher.values import value_problems
-from ranchstack.program.inputs import admin_password
+from ranchstack.program.layers.rancher.inputs import admin_password
 from tests.support.certificates import issue
 from tests.support.checks import problems, resources
 from tests.support.settings import SECRET, changed, example

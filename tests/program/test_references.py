@@ -1,9 +1,9 @@
 import pytest
 
 from ranchstack.components import Refused, Waiting
-from ranchstack.program.layers import StackId
-from ranchstack.program.published import DOWNSTREAM
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 from ranchstack.program.references import StackOutputs
+from ranchstack.program.stacks import StackId
 
 STACK = StackId("prod", "downstream")
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ranchstack.automation import Project
-from ranchstack.program.guards import cluster as guard
+from ranchstack.program.layers.cluster.rke2 import guards as guard
 from tests.support.checks import problems, resources
 from tests.support.settings import example, write_project
 

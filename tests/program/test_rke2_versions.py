@@ -8,10 +8,10 @@ from ranchstack.automation import Project
 from ranchstack.automation.promotion.step import safe_step
 from ranchstack.components.cluster.rke2.node_check import NodeCheck
 from ranchstack.components.errors import NotReady
-from ranchstack.program import guards
-from ranchstack.program.guards.versions import steps
-from ranchstack.program.layers import StackId
+from ranchstack.program import preflight as guards
 from ranchstack.program.references import StackOutputs
+from ranchstack.program.stacks import StackId
+from ranchstack.program.versions.guards import steps
 from ranchstack.program.versions.proven import used_versions
 from ranchstack.sandbox.world.certificates import Authority
 from ranchstack.sandbox.world.kubernetes.kubeconfig import Access, kubeconfig

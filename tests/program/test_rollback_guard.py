@@ -3,8 +3,8 @@
 import pytest
 
 from ranchstack.automation import Project
-from ranchstack.program.guards import versions
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
+from ranchstack.program.versions import guards as versions
 from tests.support.settings import example, write_project
 
 

@@ -6,8 +6,8 @@ import runpy
 import pytest
 from jsonschema import Draft202012Validator
 
-from ranchstack.program.project import read_yaml
-from ranchstack.program.schema import FILE, file_schema
+from ranchstack.program.config.project import read_yaml
+from ranchstack.program.config.schema import FILE, file_schema
 from tests.support.settings import ROOT, sample
 
 SHIPPED = sorted([*ROOT.glob("Pulumi.*.yaml"), *ROOT.glob("examples/settings/Pulumi.*.yaml")])

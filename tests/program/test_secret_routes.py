@@ -6,8 +6,8 @@ import pytest
 
 from ranchstack.automation import Refused
 from ranchstack.automation.check import check_environment
-from ranchstack.program.environment import checked_environment
-from ranchstack.program.settings import SECRETS
+from ranchstack.program.config.settings import SECRETS
+from ranchstack.program.config.validation import checked_environment
 from tests.support.checks import problems
 from tests.support.settings import changed, example, on_existing_cluster
 

@@ -11,10 +11,10 @@ from pulumi import Output
 
 from ranchstack.components import RancherAccess
 from ranchstack.components.rancher import https
-from ranchstack.program.builders import server_tokens
-from ranchstack.program.layers import Part, StackId
+from ranchstack.program.config.settings import EnvironmentSettings
+from ranchstack.program.layers.downstream import server_tokens
 from ranchstack.program.references import StackOutputs
-from ranchstack.program.settings import EnvironmentSettings
+from ranchstack.program.stacks import Part, StackId
 from ranchstack.program.wiring import Wiring
 
 LATER = "known after up"

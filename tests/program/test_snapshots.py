@@ -10,13 +10,13 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 from ranchstack.automation import Project, check
 from ranchstack.automation.graph import Recorder, record
 from ranchstack.automation.placeholders import Placeholders
-from ranchstack.program import layers
-from ranchstack.program.builders import build
-from ranchstack.program.digests import cluster_digest, settings_digest
+from ranchstack.program.building import build
+from ranchstack.program.digests import settings_digest
 from ranchstack.program.effects.record import as_output, current
-from ranchstack.program.layers import StackId
-from ranchstack.program.published import SECRET_OUTPUTS
+from ranchstack.program.layers.downstream.digests import cluster_digest
+from ranchstack.program.outputs import secret_outputs
 from ranchstack.program.references import StackOutputs
+from ranchstack.program.stacks import StackId, parts_of, stacks_of, upstream_of
 from ranchstack.program.versions.proven import used_versions
 from ranchstack.program.wiring import Wiring
 from tests.support.settings import ROOT
@@ -57,11 +57,11 @@ def test_output_keys(name, lines):
         environment,
         stack,
         Recorder(name, Placeholders()),
-        partial(wiring.build, layers.parts(environment.settings), build),
+        partial(wiring.build, parts_of(environment.settings), build),
     )
     assert not wiring.stops
     assert [
-        {"key": key, "secret": key in SECRET_OUTPUTS, "entries": sorted(value) if isinstance(value, dict) else None}
+        {"key": key, "secret": key in secret_outputs(), "entries": sorted(value) if isinstance(value, dict) else None}
         for key, value in sorted(wiring.exports.items())
     ] == lines
 
@@ -74,11 +74,11 @@ def test_digests(name, lines):
         found += [
             {
                 "stack": str(stack),
-                "upstream": list(map(str, layers.upstream(stack, environment.settings))),
+                "upstream": list(map(str, upstream_of(stack, environment.settings))),
                 "digest": settings_digest(environment, stack),
                 "versions": used_versions(environment.settings, stack),
                 "applied": as_output(current(environment, stack)) if layout == "split" else None,
             }
-            for stack in layers.stacks(name, environment.settings)
+            for stack in stacks_of(name, environment.settings)
         ]
     assert found == lines

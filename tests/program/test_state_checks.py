@@ -9,9 +9,10 @@ import pulumi
 import pytest
 
 from ranchstack.components import Refused
-from ranchstack.program import passphrase, references
-from ranchstack.program.layers import StackId
+from ranchstack.program import request
+from ranchstack.program.config import passphrase
 from ranchstack.program.main import main
+from ranchstack.program.stacks import StackId
 from tests.support.settings import sample, write_project
 
 DEV = StackId("dev")
@@ -55,7 +56,7 @@ def refusal(tmp_path, monkeypatch):
 
 
 def test_an_empty_answer_for_a_stack_that_has_outputs_is_no_first_deployment(refusal, monkeypatch):
-    for name, value in references.with_outputs(DEV).items():
+    for name, value in request.with_outputs(DEV).items():
         monkeypatch.setenv(name, value)
     assert refusal({}).startswith("dev: the backend did not return this stack's outputs")
 

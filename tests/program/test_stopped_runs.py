@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import pytest
 
 from ranchstack.components.errors import NotReady, Waiting
-from ranchstack.program import layers
+from ranchstack.program.effects import guard as guard
 from ranchstack.program.effects.recording import record_settings
-from ranchstack.program.guards import changes as guard
 from ranchstack.program.references import StackOutputs
+from ranchstack.program.stacks import parts_of
 from ranchstack.program.wiring import Wiring
 from tests.support.applied import PROD, deployed, flux, load, nodes, on_aks, on_rke2, refusals
 from tests.support.settings import changed
@@ -27,7 +27,7 @@ class Stack:
         environment = load(self.folder, changed(self.config, **edit))
         wiring, parts = (
             Wiring(environment, PROD, StackOutputs(PROD, self.outputs), {}),
-            layers.parts(environment.settings),
+            parts_of(environment.settings),
         )
 
         async def build(wiring, part):

@@ -14,10 +14,10 @@ from ranchstack.automation.graph import planned_resources
 from ranchstack.components import ClusterAccess, NotReady, Refused
 from ranchstack.components.kube import reader
 from ranchstack.components.rancher.api import RancherApi
-from ranchstack.program import consent, layers, references, takeover
-from ranchstack.program.builders import build
-from ranchstack.program.layers import Part, StackId
+from ranchstack.program import request, takeover
+from ranchstack.program.building import build
 from ranchstack.program.references import StackOutputs
+from ranchstack.program.stacks import Part, StackId, parts_of
 from ranchstack.program.takeover.footprints import footprints
 from ranchstack.program.wiring import Wiring
 from tests.support.certificates import issue
@@ -196,7 +196,7 @@ def test_the_first_stack_of_a_split_environment_refuses_for_the_later_ones(serve
     servers.objects, split = [RANCHER, RECORD], changed(BACKED_UP, layout="split")
     assert servers.problems(split, "dev.backups").keys() == {"rancher"}
     # As when a new backups layer is previewed in a temporary backend, which lacks Rancher's stack.
-    for name, value in references.absent([StackId("dev", "backups")]).items():
+    for name, value in request.absent([StackId("dev", "backups")]).items():
         monkeypatch.setenv(name, value)
     assert servers.problems(split, "dev.backups") == {}
 
@@ -218,7 +218,7 @@ def test_the_line_that_a_refusal_prints_lets_the_run_go_ahead(servers):
 def test_adopting_rancher_under_another_ca_needs_consent(servers, supplied, monkeypatch):
     servers.objects = [RANCHER, ca_secret(issue("other").pem)]
     assert servers.problems(BASE).keys() == servers.problems(supplied).keys() == {"rancher.tls"}
-    monkeypatch.setenv(consent.VARIABLE, "new-ca")
+    monkeypatch.setenv(request.ALLOW, "new-ca")
     assert servers.problems(BASE) == {}
 
 
@@ -258,7 +258,7 @@ def test_a_cluster_that_is_known_only_during_the_run_is_not_touched(servers):
 def test_every_release_and_secret_that_we_write_is_looked_for(tmp_path, name):
     environment = Project(write_project(tmp_path, dev=example(name))).load("dev")
     resources = planned_resources(environment)
-    wanted = [one for part in layers.parts(environment.settings) for one in footprints(environment, part, {})]
+    wanted = [one for part in parts_of(environment.settings) for one in footprints(environment, part, {})]
     assert {one.resource for one in wanted} <= {resource.name for resource in resources}
     written = [resource.to_json(show_secrets=True) for resource in resources if resource.layer != "cluster"]
     places = [one["inputs"].get("metadata", one["inputs"]) for one in written if one["type"].endswith(KINDS)]

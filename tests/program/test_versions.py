@@ -1,8 +1,8 @@
 import pytest
 
 from ranchstack.automation import Project
-from ranchstack.program.guards.versions import middles, steps
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
+from ranchstack.program.versions.guards import intermediate_conflicts, steps
 from ranchstack.program.versions.sets import wanted
 from tests.support.checks import checked, problems
 from tests.support.settings import sample, write_project
@@ -74,7 +74,7 @@ def test_kubernetes_may_not_move_before_rancher_can_run_on_it(tmp_path):
     settings = settings_with(tmp_path, kubernetes="1.35.6")
     running = wanted(settings) | {"kubernetes": "1.34.9", "rancher": "2.13.8"}
     for stack in (DEV, StackId("dev", "cluster")):
-        [problem] = middles(settings, stack, running, upstream_goes_first=True)
+        [problem] = intermediate_conflicts(settings, stack, running, upstream_goes_first=True)
         assert (
             "set versions.rancher to 2.14.3 with this still at 1.34.9 and run `up`; then set this to 1.35.6"
             in problem.message
@@ -84,14 +84,14 @@ def test_kubernetes_may_not_move_before_rancher_can_run_on_it(tmp_path):
 def test_rancher_may_not_leave_a_downstream_cluster_behind(tmp_path):
     settings = settings_with(tmp_path, downstream="v1.33.12+rke2r1")
     running = wanted(settings) | {"rancher": "2.13.8", "downstream.apps": "v1.32.9+rke2r1"}
-    [problem] = middles(settings, StackId("dev", "rancher"), running, upstream_goes_first=True)
+    [problem] = intermediate_conflicts(settings, StackId("dev", "rancher"), running, upstream_goes_first=True)
     assert "set versions.downstream to v1.33.12+rke2r1" in problem.message
 
 
 def test_a_cluster_may_follow_rancher_in_one_run_but_not_overtake_it(tmp_path):
     settings, stack = settings_with(tmp_path, downstream="v1.35.6+rke2r1"), StackId("dev", "downstream")
     running = wanted(settings) | {"rancher": "2.13.8", "downstream.apps": "v1.34.9+rke2r1"}
-    assert list(middles(settings, stack, running, upstream_goes_first=True)) == []
-    assert [one.setting for one in middles(settings, stack, running, upstream_goes_first=False)] == [
+    assert list(intermediate_conflicts(settings, stack, running, upstream_goes_first=True)) == []
+    assert [one.setting for one in intermediate_conflicts(settings, stack, running, upstream_goes_first=False)] == [
         "versions.downstream"
     ]

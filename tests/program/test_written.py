@@ -7,9 +7,9 @@ import pytest
 from ranchstack.automation import Project, Refused
 from ranchstack.components.reading import load_chart_yaml
 from ranchstack.program import interpreter
-from ranchstack.program.configured import configured_environment
-from ranchstack.program.layers import StackId
-from ranchstack.program.written import engine_text
+from ranchstack.program.config.configured import configured_environment
+from ranchstack.program.config.written import engine_text
+from ranchstack.program.stacks import StackId
 from tests.support.settings import ROOT, sample, write_project
 
 DEV = (ROOT / "Pulumi.dev.yaml").read_text()

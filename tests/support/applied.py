@@ -1,9 +1,10 @@
 """An environment as a stack's outputs record it, for holding edits against."""
 
 from ranchstack.automation import Project
-from ranchstack.program.effects.record import APPLIED, as_output, current
-from ranchstack.program.guards import changes as guard
-from ranchstack.program.layers import StackId
+from ranchstack.program.effects import guard as guard
+from ranchstack.program.effects.record import as_output, current
+from ranchstack.program.outputs import APPLIED
+from ranchstack.program.stacks import StackId
 
 from .settings import SECRET, changed, example, sample, write_project
 
@@ -33,7 +34,12 @@ def deployed(environment, stack=PROD):
     """The outputs of a run that succeeded, as far as the guard reads them."""
     clusters = dict.fromkeys(environment.settings.downstream, "something")
     exists = dict.fromkeys(("backupBucket", "clusterIdentifier", "rancherUrl"), "something")
-    return {**exists, "clusterIds": clusters, "kubeconfigs": clusters, APPLIED: as_output(current(environment, stack))}
+    return {
+        **exists,
+        "clusterIds": clusters,
+        "kubeconfigs": clusters,
+        APPLIED.name: as_output(current(environment, stack)),
+    }
 
 
 def changes(folder, config, stack=PROD, **edit):

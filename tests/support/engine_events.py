@@ -4,7 +4,7 @@ from pulumi.automation import EngineEvent
 
 from ranchstack.automation import Observer
 from ranchstack.automation.events import EventLog
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 DOWNSTREAM = StackId("prod", "downstream")
 RKE2 = "rancher2:index/clusterV2:ClusterV2"

@@ -10,7 +10,7 @@ import psutil
 
 from ranchstack.automation import Project, Refused
 from ranchstack.automation.plans import SavedPlan
-from ranchstack.program.environment import checked_environment
+from ranchstack.program.config.validation import checked_environment
 from ranchstack.sandbox import documents
 from ranchstack.sandbox.errors import SandboxError
 from tests.support.settings import sample, write_project

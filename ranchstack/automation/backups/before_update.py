@@ -5,12 +5,13 @@ from typing import Any
 
 from ranchstack.components.downstream.operations import REQUESTS
 from ranchstack.components.errors import Refused
-from ranchstack.program.digests import CLUSTER_DIGESTS, cluster_digest
-from ranchstack.program.environment import Environment
-from ranchstack.program.layers import Part, StackId
-from ranchstack.program.settings import EnvironmentSettings
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.settings import EnvironmentSettings
+from ranchstack.program.layers.downstream.digests import cluster_digest, etcd_machines
+from ranchstack.program.layers.downstream.outputs import CLUSTER_DIGESTS
+from ranchstack.program.stacks import Part, StackId
 from ranchstack.program.versions.sets import part_of, wanted
-from ranchstack.program.versions.upgrades import MachineChange, Upgrade, etcd_machines, is_later, upgrades
+from ranchstack.program.versions.upgrades import MachineChange, Upgrade, is_later, upgrades
 
 from ..backend import merged
 from ..report import BackupTaken, LayerReport
@@ -123,7 +124,7 @@ class BeforeUpdate:
     def _catch_up_on_requests(self) -> None:
         """An update that no setting explains writes back the last restore that the state saw, however old."""
         for stack, state in self._states.items():
-            digests = outputs_of(state).get(CLUSTER_DIGESTS, {})
+            digests = outputs_of(state).get(CLUSTER_DIGESTS.name, {})
             doubtful = [
                 resource["urn"]
                 for resource in state

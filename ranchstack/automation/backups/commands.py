@@ -6,9 +6,9 @@ from typing import Any
 
 from ranchstack.components.errors import Refused
 from ranchstack.components.kube.values import Values
-from ranchstack.program.environment import Environment
-from ranchstack.program.inputs import chart_secrets
-from ranchstack.program.settings import LOCAL, RANCHER_DATA
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.inputs import chart_secrets
+from ranchstack.program.config.settings import LOCAL, RANCHER_DATA
 
 from ..backend import Backend
 from ..engine import Engine, EngineError

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ranchstack.program.backup_gaps import backup_gaps
-from ranchstack.program.layers import Part
-from ranchstack.program.published import RANCHER
-from ranchstack.program.settings import LOCAL, RANCHER_DATA, EnvironmentSettings
+from ranchstack.program.config.settings import LOCAL, RANCHER_DATA, EnvironmentSettings
+from ranchstack.program.layers.rancher.outputs import RANCHER
+from ranchstack.program.stacks import Part
 
 from .inventory import is_running, writers
 

@@ -9,8 +9,9 @@ from ranchstack.components.backups.bucket_name import default_bucket_name
 from ranchstack.components.backups.existing import endpoint_of
 from ranchstack.components.backups.names import default_folder
 from ranchstack.components.errors import Refused
-from ranchstack.program.environment import Environment
-from ranchstack.program.published import SNAPSHOTS
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.layers.backups.inputs import BackupInputs
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
 
 from ..backend import Backend
 from ..engine import Engine
@@ -61,7 +62,7 @@ def _by_the_settings(backend: Backend, environment: Environment) -> tuple[dict[s
         "bucket": backups.bucket,
         "region": backups.region,
         "endpoint": endpoint_of(backups),
-        "ca": environment.backup_ca,
+        "ca": environment.inputs_of(BackupInputs).ca,
         "access_key": secrets["backupAccessKey"].strip(),
         "secret_key": secrets["backupSecretKey"].strip(),
     }

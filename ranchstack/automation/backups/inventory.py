@@ -6,8 +6,10 @@ from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
-from ranchstack.program.published import DOWNSTREAM, MANAGEMENT, SNAPSHOTS
-from ranchstack.program.settings import LOCAL, RANCHER_DATA, EnvironmentSettings
+from ranchstack.program.config.settings import LOCAL, RANCHER_DATA, EnvironmentSettings
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.layers.cluster.outputs import MANAGEMENT
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 
 from ..engine import Engine
 

@@ -6,11 +6,14 @@ from functools import cached_property
 from typing import Any, Self
 
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program.consent import how_to_give
-from ranchstack.program.layers import Part, StackId
-from ranchstack.program.published import DOWNSTREAM, MANAGEMENT, RANCHER, SNAPSHOTS
-from ranchstack.program.settings import LOCAL
-from ranchstack.program.token_store import BACKUP_KEY, KEPT_BACKUP_KEY, SERVER_TOKENS, UNKEPT_TOKENS
+from ranchstack.program.config.settings import LOCAL
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.layers.cluster.outputs import MANAGEMENT
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM, SERVER_TOKENS, UNKEPT_TOKENS
+from ranchstack.program.layers.rancher.outputs import RANCHER
+from ranchstack.program.request import how_to_allow
+from ranchstack.program.stacks import Part, StackId
+from ranchstack.program.token_store import BACKUP_KEY, KEPT_BACKUP_KEY
 
 from ..backend import merged
 from ..report import BackupTaken
@@ -112,10 +115,14 @@ class LastBackups:
         # The output holds the tokens of removed clusters too, for as long as any cluster is left.
         if self._clusters and self._deleted.issuperset(self._clusters):
             names = {cluster: name for name, cluster in self._clusters.items()}
-            for cluster, record in self._outputs.get(SERVER_TOKENS, {}).items():
+            for cluster, record in self._outputs.get(SERVER_TOKENS.name, {}).items():
                 if record and not self._has_kept_token(cluster):
                     name = names.get(cluster) or list(self._clusters)[-1]
-                    lost[f"downstream.{cluster}"] = name, f"the server token of {cluster}", f"{SERVER_TOKENS}.{cluster}"
+                    lost[f"downstream.{cluster}"] = (
+                        name,
+                        f"the server token of {cluster}",
+                        f"{SERVER_TOKENS.name}.{cluster}",
+                    )
         for key, (name, what, output) in lost.items():
             if (consent := f"unkept:{key}") not in self._runner.options.allow:
                 save = f"ranchstack output {self._stacks[name].environment} {output} --show-secrets"
@@ -123,14 +130,14 @@ class LastBackups:
                     name,
                     f"this would delete the only copy of {what}, without which no backup can be restored. First run "
                     "`up` without this change and with a token store (docs/server-tokens.md), which keeps a copy. "
-                    f"Or save what `{save}` prints, and {how_to_give(consent)}.",
+                    f"Or save what `{save}` prints, and {how_to_allow(consent)}.",
                 )
 
     def _has_kept_token(self, cluster: str) -> bool:
         if cluster in self._clusters.values():
             return f"downstream.{cluster}.server-token.1" in self._held
         # The state forgot a removed cluster's entries in the store.
-        return _TOKEN_STORE in self._held and cluster not in self._outputs.get(UNKEPT_TOKENS, [])
+        return _TOKEN_STORE in self._held and cluster not in self._outputs.get(UNKEPT_TOKENS.name, [])
 
     def _servers(self) -> Servers:
         provider = self._deployed[_SERVERS_PROVIDER]["inputs"]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program.consent import how_to_give
-from ranchstack.program.layers import StackId
-from ranchstack.program.settings import LOCAL, RANCHER_DATA
+from ranchstack.program.config.settings import LOCAL, RANCHER_DATA
+from ranchstack.program.request import how_to_allow
+from ranchstack.program.stacks import StackId
 from ranchstack.program.versions.sets import part_of
 
 from ..report import BackupTaken
@@ -28,7 +28,7 @@ class NeededBackup:
     """What takes it, if anything can."""
 
     def refusal(self, obstacle: str) -> Problem:
-        fix = f"or, to go ahead with no backup, {how_to_give(f'no-backup:{self.key}')}"
+        fix = f"or, to go ahead with no backup, {how_to_allow(f'no-backup:{self.key}')}"
         return Problem(self.setting, f"{self.reason}, but {obstacle}; {fix}.")
 
 

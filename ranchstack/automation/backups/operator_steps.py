@@ -8,8 +8,8 @@ from ranchstack.components.rancher.backup import names
 from ranchstack.components.rancher.backup.settings import RancherBackupSettings
 from ranchstack.components.rancher.backup.values import registry_values
 from ranchstack.components.rancher.settings import PULL_SECRET, RegistrySettings
-from ranchstack.program.environment import Environment
-from ranchstack.program.settings import NAMESPACE
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.settings import NAMESPACE
 
 from .steps import RestoreStep, Shell
 

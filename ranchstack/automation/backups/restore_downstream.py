@@ -7,8 +7,7 @@ from datetime import timedelta
 from ranchstack.components.downstream.operations import NAMESPACE
 from ranchstack.components.server_tokens.names import token_hash
 from ranchstack.components.server_tokens.rancher import state_secret
-from ranchstack.program.published import DOWNSTREAM, DOWNSTREAM_KINDS
-from ranchstack.program.token_store import SERVER_TOKENS
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM, DOWNSTREAM_KINDS, SERVER_TOKENS
 
 from ..engine import EngineError
 from ..server_tokens import KeptToken, kept_agent_token
@@ -25,7 +24,7 @@ class DownstreamRestore(Restore):
         if self._cluster not in self._outputs.get(DOWNSTREAM.keys["identifier"], {}):
             raise self._not_deployed()
         asked = {"outputs": self._outputs, "cluster": self._cluster, "snapshot": self._snapshot.name}
-        if self._outputs[DOWNSTREAM_KINDS][self._cluster] == "rke1":
+        if self._outputs[DOWNSTREAM_KINDS.name][self._cluster] == "rke1":
             if not (record := self._engine.probe("restores", "of_rke1", **asked)):
                 raise self._refusal("Rancher has no record of it, and restores RKE1 only from one. Choose another.")
             self._notes.append("RKE1 needs no server token.")
@@ -69,7 +68,7 @@ class DownstreamRestore(Restore):
     def _is_of_this_cluster(self, server_hash: str) -> bool:
         """A rotation changes only the server token."""
         cluster_id = self._outputs[DOWNSTREAM.keys["identifier"]][self._cluster]
-        record = self._outputs.get(SERVER_TOKENS, {}).get(self._cluster, [])
+        record = self._outputs.get(SERVER_TOKENS.name, {}).get(self._cluster, [])
         return any((token_hash(entry["token"]), entry["clusterId"]) == (server_hash, cluster_id) for entry in record)
 
     def _of_rke2(self, record: str, generation: int, tokens: dict[str, KeptToken]) -> list[RestoreStep]:

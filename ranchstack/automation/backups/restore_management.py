@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from ranchstack.components.cluster.rke2.plan import founder_config, with_version
-from ranchstack.program.settings import RANCHER_DATA
+from ranchstack.program.config.settings import RANCHER_DATA
 from ranchstack.program.versions.table import dotted, minor_of
 from ranchstack.program.versions.upgrades import is_later
 

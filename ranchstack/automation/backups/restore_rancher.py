@@ -12,11 +12,11 @@ from typing import Any
 from ranchstack.components.rancher.backup import names
 from ranchstack.components.rancher.values import NAMESPACE as RANCHER_NAMESPACE
 from ranchstack.components.settings import release_of
-from ranchstack.program import layers
-from ranchstack.program.layers import Part
-from ranchstack.program.published import DOWNSTREAM, MANAGEMENT
-from ranchstack.program.settings import LOCAL
-from ranchstack.program.takeover.footprints import footprints
+from ranchstack.program.config.settings import LOCAL
+from ranchstack.program.layers.cluster.outputs import MANAGEMENT
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.program.layers.rancher.footprints import footprints
+from ranchstack.program.stacks import Part, stacks_of
 from ranchstack.program.versions.rollback import CLEANUP, needs_cleanup
 
 from ..engine import EngineError
@@ -240,7 +240,7 @@ class RancherRestore(Restore):
 
     def _stack_of(self, part: Part) -> str:
         """Returns its name for the Pulumi CLI."""
-        stacks = layers.stacks(self._environment.name, self._environment.settings)
+        stacks = stacks_of(self._environment.name, self._environment.settings)
         return self._backend.name_of(next(stack for stack in stacks if stack.holds(part)))
 
 

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ranchstack.components.errors import Refused
-from ranchstack.program.environment import Environment
-from ranchstack.program.layers import Part
-from ranchstack.program.settings import LOCAL, RANCHER_DATA
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.settings import LOCAL, RANCHER_DATA
+from ranchstack.program.stacks import Part
 
 from ..backend import Backend
 from ..engine import Engine, EngineError

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ranchstack.program.published import MANAGEMENT, SNAPSHOTS
-from ranchstack.program.settings import LOCAL
+from ranchstack.program.config.settings import LOCAL
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.layers.cluster.outputs import MANAGEMENT
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ranchstack.program.settings import EnvironmentSettings
+from ranchstack.program.config.settings import EnvironmentSettings
 
 from ..engine import Engine
 from .inventory import Snapshot

@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 
 from ranchstack.components.errors import Refused
-from ranchstack.program.settings import NAMESPACE
+from ranchstack.program.config.settings import NAMESPACE
 
 _SCALAR = re.compile(r"""(["']?)[\w.+-]+\1""")
 

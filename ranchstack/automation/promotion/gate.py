@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Iterable
 
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program.layers import StackId
-from ranchstack.program.settings import EnvironmentSettings
+from ranchstack.program.config.settings import EnvironmentSettings
+from ranchstack.program.stacks import StackId
 from ranchstack.program.versions.proven import used_versions
 
 from .history import History, has_run

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program.layers import StackId
-from ranchstack.program.project import Project
+from ranchstack.program.config.project import Project
+from ranchstack.program.stacks import StackId
 from ranchstack.program.versions.proven import used_versions
 
 from ..check import check

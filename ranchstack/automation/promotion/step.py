@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from ranchstack.components.rancher.backup import releases
 from ranchstack.components.settings import release_of
-from ranchstack.program.guards.versions import hops, middles
-from ranchstack.program.layers import StackId
-from ranchstack.program.settings import EnvironmentSettings, Versions
+from ranchstack.program.config.settings import EnvironmentSettings, Versions
+from ranchstack.program.stacks import StackId
 from ranchstack.program.versions.etcd import needs_patch_first
+from ranchstack.program.versions.guards import hops, intermediate_conflicts
 from ranchstack.program.versions.sets import setting_of, wanted
 from ranchstack.program.versions.table import PRODUCTS, Minor, conflicts, dotted, minor_of
 
@@ -115,7 +115,7 @@ def _obstacle(
         for key in (conflict.cluster, conflict.product):
             if (setting := setting_of(key, after)) in moving:
                 return moving[setting], conflict.reason
-    for problem in middles(after, StackId(name), wanted(before), upstream_goes_first=True):
+    for problem in intermediate_conflicts(after, StackId(name), wanted(before), upstream_goes_first=True):
         if problem.setting in moving:
             return moving[problem.setting], problem.message.partition(". Take two")[0]
     return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 from ..engine import Engine, EngineError
 from ..state import LeftState, Pending, Resource, name_of

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 from ..backend import Backend
 from ..engine import Engine

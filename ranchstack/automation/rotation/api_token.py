@@ -2,9 +2,10 @@
 
 from ranchstack.components.errors import Refused
 from ranchstack.components.rancher.tokens import name_of
-from ranchstack.program import renewals
-from ranchstack.program.layers import Part, StackId
-from ranchstack.program.published import DOWNSTREAM, RANCHER
+from ranchstack.program import renewals, request
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.program.layers.rancher.outputs import FORMER_TOKENS, RANCHER
+from ranchstack.program.stacks import Part, StackId
 
 from ..revocation import about_unclaimed
 from ..stored_tokens import held_tokens
@@ -40,13 +41,13 @@ class ApiToken:
     def _steps(self) -> tuple[Phase, str]:
         run, old = self._run, self._token
         # The program asks Rancher about the new token before it hands it on, so one stack needs no second run.
-        if not run.up([self._home], {renewals.VARIABLE: renewals.API_TOKEN}) or self._token == old:
+        if not run.up([self._home], {request.RENEW: renewals.API_TOKEN}) or self._token == old:
             return Phase.PENDING if self._token == old else Phase.MADE, "No token has been revoked."
         if objection := run.engine.probe("tokens", "unproved", **self._rancher):
             return Phase.MADE, f"The new token is not proved, so the old one stays valid: {objection}."
         if (behind := self._behind()) and not (run.up(behind, {}) and not self._behind()):
             return Phase.MADE, f"The old token stays valid until {', '.join(map(str, behind))} has the new one."
-        former = run.outputs(self._home).get(renewals.FORMER_TOKENS, [])
+        former = run.outputs(self._home).get(FORMER_TOKENS.name, [])
         revoked = run.engine.probe("tokens", "revoke", names=former, **self._rancher)
         said = f"Revoked: {', '.join(revoked)}." if revoked else "The old token had expired already."
         unclaimed = run.engine.probe("revocation", "unclaimed", **self._rancher)

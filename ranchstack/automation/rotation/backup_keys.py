@@ -5,9 +5,10 @@ from typing import Any
 from ranchstack.components.backups.settings import ExistingBucketSettings, ManagedBucketSettings
 from ranchstack.components.cluster.rke2.plan import SNAPSHOT_SECRET
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program.layers import Part
-from ranchstack.program.published import DOWNSTREAM, SNAPSHOTS
-from ranchstack.program.settings import LOCAL, RANCHER_DATA
+from ranchstack.program.config.settings import LOCAL, RANCHER_DATA
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.program.stacks import Part
 
 from ..state import Resource
 from .steps import Key, Steps, Turn

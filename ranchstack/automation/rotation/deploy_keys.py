@@ -6,7 +6,8 @@ from typing import Any
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.components.gitops.settings import FluxSettings
 from ranchstack.components.gitops.v1.settings import FluxV1Settings
-from ranchstack.program.layers import Part
+from ranchstack.program.layers.gitops.inputs import GitopsInputs
+from ranchstack.program.stacks import Part
 
 from ..state import Resource
 from .steps import Key, Steps, Turn
@@ -35,7 +36,7 @@ class DeployKeys(Steps):
             steps = f" Make a second token, put it in the secret gitPassword, run {up}, then revoke the old token."
             private = isinstance(flux, FluxSettings) and flux.username
             yield Problem(f"{setting}.url", f"an HTTPS repository has no deploy key.{steps if private else ''}")
-        elif self.run.environment.git_key:
+        elif self.run.environment.inputs_of(GitopsInputs).ssh_key:
             yield Problem(
                 "gitSshKey",
                 "this key is yours, so only you can make another. Add the new public key at the git host, put the "

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program import layers as table
-from ranchstack.program.digests import DIGESTS, settings_digest
-from ranchstack.program.layers import Part, StackId
-from ranchstack.program.project import Project
+from ranchstack.program.config.project import Project
+from ranchstack.program.digests import settings_digest
+from ranchstack.program.outputs import DIGESTS
+from ranchstack.program.stacks import Part, StackId, stacks_of, upstream_of
 
 from ..backend import Backend
 from ..engine import Engine, EngineError
@@ -46,7 +46,7 @@ class Run:
         self._states: dict[StackId, LeftState] = {}
 
     def stack_of(self, part: Part) -> StackId:
-        return next(stack for stack in table.stacks(self.name, self.environment.settings) if stack.holds(part))
+        return next(stack for stack in stacks_of(self.name, self.environment.settings) if stack.holds(part))
 
     def chosen(self, known: Collection[str]) -> list[str]:
         """Those of the `known` clusters that were asked for."""
@@ -98,7 +98,7 @@ class Run:
         problems = []
         for layer in previews:
             # One resource can hold both a key and a setting.
-            digest = self.outputs(layer.stack).get(DIGESTS, {}).get(str(layer.stack), {}).get("settings")
+            digest = self.outputs(layer.stack).get(DIGESTS.name, {}).get(str(layer.stack), {}).get("settings")
             ours = unfinished if digest == settings_digest(self.environment, layer.stack) else ()
             if others := [str(step) for step in layer.steps if step.name not in ours]:
                 problems.append(Problem(str(layer.stack), f"has changes to come ({'; '.join(others)}). {cure}"))
@@ -147,7 +147,7 @@ class Run:
 
     def _in_order(self, stacks: Iterable[StackId]) -> list[StackId]:
         wanted = set(stacks)
-        return [stack for stack in table.stacks(self.name, self.environment.settings) if stack in wanted]
+        return [stack for stack in stacks_of(self.name, self.environment.settings) if stack in wanted]
 
     def _deploy(self, stacks: list[StackId], variables: Mapping[str, str], *, planning: bool) -> list[LayerReport]:
         def hold(stack: StackId, earlier: list[LayerReport]) -> LayerReport | None:
@@ -156,5 +156,5 @@ class Run:
 
         settings = self.environment.settings
         runner = Runner(self.backend, self.engine, self.observer, self.options, variables)
-        before = {stack: table.upstream(stack, settings) for stack in stacks}
+        before = {stack: upstream_of(stack, settings) for stack in stacks}
         return runner.deploy(before, hold, settings, planning=planning)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ranchstack.components.generations import KeyGenerations, generation_name
 from ranchstack.program import rotation
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 
 from ..state import Resource
 from .report import Outcome, Phase

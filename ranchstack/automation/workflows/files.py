@@ -7,8 +7,8 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import walk_tree
 
-from ranchstack.program import layers
-from ranchstack.program.environment import Environment
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.stacks import stacks_of, upstream_of
 
 from . import constraints, runners, setup_action
 
@@ -113,9 +113,9 @@ def _preview(environments: list[Environment]) -> Document:
 
 def _deploy(environment: Environment) -> Document:
     name, settings, jobs = environment.name, environment.settings, {}
-    for layer in dict.fromkeys(stack.layer for stack in layers.stacks(name, settings)):
-        ours = [stack for stack in layers.stacks(name, settings) if stack.layer == layer]
-        needs = list(dict.fromkeys(needed.layer for stack in ours for needed in layers.upstream(stack, settings)))
+    for layer in dict.fromkeys(stack.layer for stack in stacks_of(name, settings)):
+        ours = [stack for stack in stacks_of(name, settings) if stack.layer == layer]
+        needs = list(dict.fromkeys(needed.layer for stack in ours for needed in upstream_of(stack, settings)))
         chosen = f"--layer {layer} " if layer else ""
         # exec, so that the signal of a cancelled job reaches ranchstack and not a shell.
         step = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ranchstack.components.cluster.aks.settings import AksSettings
 from ranchstack.components.cluster.rke2.settings import ANYWHERE, Rke2AwsSettings
 from ranchstack.components.errors import Problem
-from ranchstack.program.environment import Environment
+from ranchstack.program.config.environment import Environment
 
 STANDARD = "ubuntu-latest"
 _SHARED_VARIABLE = "RANCHSTACK_RUNNER"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ranchstack.components.effects import Effect
 
-from ..layers import StackId
+from ..stacks import StackId
 
 
 @dataclass(frozen=True, kw_only=True)

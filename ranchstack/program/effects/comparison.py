@@ -9,11 +9,12 @@ from pydantic.fields import FieldInfo
 from ranchstack.components.effects import KIND, Effect, Rule, kinds_differ, rules_of
 from ranchstack.components.settings import Settings
 
-from ..layers import Part, StackId
-from ..settings import LOCAL, EnvironmentSettings
+from ..config.settings import EnvironmentSettings
+from ..layers import LAYERS
+from ..stacks import Part, StackId
 from .change import Change
+from .layer import LayerRecord
 from .snapshot import DEFAULT_STORE, WRITTEN, Snapshot, compared_as, is_digest, is_same, snapshot
-from .steps import step_of
 
 _LONGEST_VALUE = 80
 
@@ -64,34 +65,34 @@ class Comparison:
         if rule.effect is Effect.FIXED and not self.has_run and difference.setting.startswith(str(self.part)):
             harm = f"is safe only if no node has joined yet: {rule.words}"
             rule = replace(rule, effect=Effect.CONSENT, words=harm, way_out="")
-        consent = (rule.consent or difference.setting).format_map(names)
-        # A cluster's gitops cannot stay without it, so its consent is enough.
-        if difference.setting == f"gitops.{self.part.cluster}" and self.part.cluster not in (
-            LOCAL,
-            *self.settings.downstream,
-        ):
-            consent = f"downstream.{self.part.cluster}.cluster"
+        covering = self._record.covering_consent(difference.setting, self.part, self.settings)
+        consent = covering or (rule.consent or difference.setting).format_map(names)
         return Change(
             setting=difference.setting,
             effect=rule.effect,
             words=rule.words.format_map(names),
             stack=self.stack,
-            resource=step_of(difference.setting, self.part, self.settings),
+            resource=self._resource_of(difference.setting),
             consent=consent if rule.effect is Effect.CONSENT and protected and not rule.own_guard else None,
             covers=tuple(pattern.format_map(names) for pattern in rule.covers),
             edit=_edit(difference.old, difference.new),
             way_out=rule.way_out,
         )
 
+    @property
+    def _record(self) -> LayerRecord:
+        return LAYERS[self.part.layer].record
+
+    def _resource_of(self, setting: str) -> str | None:
+        inner = setting.removeprefix(str(self.part)).removeprefix(".")
+        if inner == "disposable" or "tokenStore" in inner:  # they concern no one resource
+            return None
+        resource = self._record.resource_of(inner, self.part, self.settings)
+        return resource and f"{self.part}.{resource}"
+
     def _names(self, difference: _Difference) -> dict[str, str]:
-        cluster = self.settings.downstream.get(str(self.part.cluster))
-        share = cluster.upgrades.max_unavailable_workers if cluster and cluster.kind != "imported" else ""
-        return {
-            "cluster": str(self.part.cluster),
-            "name": difference.name,
-            "distribution": "Kubernetes" if cluster and cluster.kind == "rke1" else "RKE2",
-            "workers": f"{share} of workers" if "%" in share else "1 worker" if share == "1" else f"{share} workers",
-        }
+        own = self._record.wording(self.part, self.settings)
+        return {"cluster": str(self.part.cluster), "name": difference.name, **own}
 
 
 def _setting(

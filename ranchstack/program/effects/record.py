@@ -4,28 +4,19 @@ import base64
 import json
 import os
 import zlib
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
-from .. import layers
-from ..digests import DIGESTS, settings_digest
-from ..environment import Environment
-from ..layers import Part, StackId
-from ..published import DOWNSTREAM, MANAGEMENT, RANCHER
-from ..renewals import RENEWALS
+from .. import request
+from ..config.environment import Environment
+from ..digests import settings_digest
+from ..layers import LAYERS
+from ..outputs import APPLIED, DIGESTS, Outputs
+from ..stacks import Part, StackId, parts_of
 from .earlier_outputs import shown_by
 from .snapshot import Snapshot, snapshot, with_defaults
 
-APPLIED = "appliedSettings"
-# What the commands have found in the history and the resources of a stack, which the program cannot read.
-_RECOVERED = "RANCHSTACK_APPLIED_SETTINGS"
-
 Record = dict[Part, list[Snapshot]]
 """A part's first snapshot was applied. Any others are of later runs that failed, and may be in effect."""
-
-# Each of these outputs is there once the part's main resource exists. Until then, a mistake can be corrected freely.
-_EXISTS = {"backups": "backupBucket", "cluster": MANAGEMENT.keys["identifier"], "rancher": RANCHER.keys["url"]}
 
 
 def as_output(record: Record) -> list[dict[str, str]]:
@@ -46,31 +37,33 @@ def from_output(entries: list[dict[str, str]]) -> Record:
 
 
 def as_variable(recovered: Record) -> dict[str, str]:
-    """Compressed, because a variable holds at most 128 KiB."""
-    return {_RECOVERED: base64.b64encode(zlib.compress(json.dumps(as_output(recovered)).encode())).decode()}
+    """Return what the commands found in a stack's history and resources. A variable holds at most 128 KiB."""
+    return {
+        request.APPLIED_SETTINGS: base64.b64encode(zlib.compress(json.dumps(as_output(recovered)).encode())).decode()
+    }
 
 
 def from_variable() -> Record:
-    text = os.environ.get(_RECOVERED)
+    text = os.environ.get(request.APPLIED_SETTINGS)
     return from_output(json.loads(zlib.decompress(base64.b64decode(text)))) if text else {}
 
 
 def current(environment: Environment, stack: StackId) -> Record:
     settings = with_defaults(environment.settings, environment.name_prefix)
-    return {part: [snapshot(settings, part)] for part in filter(stack.holds, layers.parts(settings))}
+    return {part: [snapshot(settings, part)] for part in filter(stack.holds, parts_of(settings))}
 
 
-def stored(outputs: Mapping[str, Any]) -> Record:
-    record = from_output(outputs.get(APPLIED, []))
-    return {part: snapshots for part, snapshots in record.items() if _exists(part, outputs)}
+def stored(outputs: Outputs) -> Record:
+    record = from_output(APPLIED.get(outputs) or [])
+    return {part: snapshots for part, snapshots in record.items() if LAYERS[part.layer].record.exists(part, outputs)}
 
 
-def last_applied(environment: Environment, stack: StackId, outputs: Mapping[str, Any], recovered: Record) -> Record:
+def last_applied(environment: Environment, stack: StackId, outputs: Outputs, recovered: Record) -> Record:
     """Return the stack's record, or for a stack that has none the nearest to one."""
-    if APPLIED in outputs:
+    if APPLIED.is_in(outputs):
         return recovered | stored(outputs)
     known = {part: [shown] for part, shown in shown_by(outputs).items()} | recovered
-    if last := outputs.get(DIGESTS, {}).get(str(stack), {}).get("settings"):
+    if last := DIGESTS.entries(outputs).get(str(stack), {}).get("settings"):
         protected = replace(environment, settings=environment.settings.model_copy(update={"disposable": False}))
         for candidate in (environment, protected):
             if settings_digest(candidate, stack) == last:
@@ -78,16 +71,5 @@ def last_applied(environment: Environment, stack: StackId, outputs: Mapping[str,
     return known
 
 
-def has_run(part: Part, outputs: Mapping[str, Any]) -> bool:
-    """Rancher's record of a cluster exists before its nodes do. The secrets among `outputs` may be encrypted."""
-    if part.layer != "downstream":
-        return True
-    return part.cluster in outputs.get(DOWNSTREAM.keys["kubeconfig"], {}) or f"{part}.kubeconfig" in outputs.get(
-        RENEWALS, {}
-    )
-
-
-def _exists(part: Part, outputs: Mapping[str, Any]) -> bool:
-    if part.layer == "downstream":
-        return bool(outputs.get(DOWNSTREAM.keys["identifier"], {}).get(part.cluster))
-    return part.layer not in _EXISTS or bool(outputs.get(_EXISTS[part.layer]))
+def has_run(part: Part, outputs: Outputs) -> bool:
+    return LAYERS[part.layer].record.has_run(part, outputs)

@@ -6,8 +6,9 @@ from ranchstack.components.effects import kinds_differ
 from ranchstack.components.errors import Waiting
 
 from ..fingerprint import Registrations
+from ..outputs import APPLIED
 from ..wiring import Wiring
-from .record import APPLIED, Record, as_output, current, from_variable, has_run, last_applied
+from .record import Record, as_output, current, from_variable, has_run, last_applied
 from .snapshot import DEFAULT_STORE, WRITTEN, Snapshot, is_digest
 
 

@@ -1,9 +1,7 @@
 """What a cluster holds where a footprint would go, and whether that may be taken over."""
 
-import base64
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
 from lightkube import ALL_NS
@@ -11,11 +9,9 @@ from lightkube.generic_resource import create_namespaced_resource
 
 from ranchstack.components.errors import Problem
 from ranchstack.components.kube.reader import DEPLOYMENT, SECRET, Kind, Object, Reader
-from ranchstack.components.rancher import pem
 
-from .. import consent
-from ..environment import Environment
-from .footprints import CA_SECRET, Footprint, given_ca
+from ..config.environment import Environment
+from .footprints import Footprint
 from .wording import how_to_adopt
 
 _ACCOUNT = create_namespaced_resource("", "v1", "ServiceAccount", "serviceaccounts")
@@ -28,12 +24,11 @@ class Occupants:
     """Those of which Helm has a record."""
     secrets: dict[str, Object]
     accounts: dict[str, Object]
-    ca: Object | None
-    """The Secret with Rancher's private CA, whether or not we would write it."""
+    inspected_secrets: dict[str, Object]
 
     @property
     def descriptions(self) -> list[str]:
-        """It leaves out what our own `destroy` keeps."""
+        """The objects that were found, without those that our own `destroy` leaves."""
         objects = {"Secret": self.secrets, "ServiceAccount": self.accounts}
         return [
             *(f"Helm release {name}" for name in self.releases),
@@ -61,12 +56,12 @@ async def occupants(cluster: Reader, footprint: Footprint) -> Occupants:
         ],
         secrets=await named(SECRET, footprint.secrets),
         accounts=await named(_ACCOUNT, footprint.accounts),
-        ca=(await named(SECRET, (CA_SECRET,))).get(CA_SECRET) if footprint.is_rancher else None,
+        inspected_secrets=await named(SECRET, footprint.inspected_secrets),
     )
 
 
 def problems(environment: Environment, footprint: Footprint, found: Occupants) -> Iterator[Problem]:
-    """`found` is not in this environment's state."""
+    """Return why `found`, which is not in this environment's state, may not be taken over."""
     adopted = environment.settings.adopt.get(footprint.resource) == footprint.id
     if found.releases or not (adopted or _is_handed_over(footprint, found)):
         steps = [] if adopted else [how_to_adopt(footprint.resource, footprint.id)]
@@ -77,17 +72,12 @@ def problems(environment: Environment, footprint: Footprint, found: Occupants) -
         message = (
             f"the cluster already has {footprint.title} ({', '.join(found.descriptions)}), and the state of "
             f"{environment.project}/{environment.name} does not. If the project or the settings file was renamed or "
-            "copied, or this is another backend, put that right. To take it over, read about `adopt` in "
+            "copied, or this is another backend, undo that. To take it over, read about `adopt` in "
             f"docs/migrating.md, then {' and '.join(steps)}. {footprint.advice}"
         )
         yield Problem(footprint.setting, message.strip())
-    elif footprint.is_rancher and not _keeps_ca(environment, found) and "new-ca" not in consent.given():
-        yield Problem(
-            "rancher.tls",
-            "this is another CA than the adopted Rancher has, which would disconnect every downstream cluster until "
-            "its agents are deployed again. Supply the certificate and CA that it serves now, or "
-            f"{consent.how_to_give('new-ca')}.",
-        )
+    else:
+        yield from footprint.adoption_problems(found)
 
 
 def _path(found: Object) -> str:
@@ -118,16 +108,3 @@ def _is_handed_over(footprint: Footprint, found: Occupants) -> bool:
     notes = [one["metadata"].get("annotations", {}) for one in found.deployments]
     owners = {(one.get("meta.helm.sh/release-namespace"), one.get("meta.helm.sh/release-name")) for one in notes}
     return bool(owners) and owners <= ours
-
-
-def _keeps_ca(environment: Environment, found: Occupants) -> bool:
-    rancher = environment.settings.installed_rancher
-    if not found.deployments and not found.ca:  # no Rancher has run here
-        return True
-    if rancher and rancher.tls.source == "generated":
-        return False
-    ours, held = given_ca(environment), ((found.ca or {}).get("data") or {}).get("cacerts.pem", "")
-    if ours and held:
-        with suppress(ValueError):
-            return set(pem.read_certificates(ours)) <= set(pem.read_certificates(base64.b64decode(held).decode()))
-    return not ours and not held

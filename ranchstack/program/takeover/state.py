@@ -11,11 +11,11 @@ from contextlib import suppress
 
 import pulumi
 
-from ..layers import StackId
+from ..stacks import StackId
 
 
 async def resource_names(stack: StackId) -> set[str] | None:
-    """Returns nothing if the stack does not exist or cannot be read. It takes no key and no lock."""
+    """Return the logical names, or None if the stack is missing or unreadable. This needs no key and no lock."""
     name = f"{pulumi.get_organization()}/{pulumi.get_project()}/{stack}"
     with suppress(OSError, ValueError):
         export = await asyncio.create_subprocess_exec(

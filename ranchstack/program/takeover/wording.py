@@ -1,6 +1,6 @@
 """The words with which every refusal to take something over names the way out."""
 
-from ..settings import NAMESPACE
+from ..config.settings import NAMESPACE
 
 
 def how_to_adopt(resource: str, identifier: str) -> str:

@@ -12,5 +12,5 @@ _LAST_ON_3_5 = (1, 33)
 
 
 def needs_patch_first(before: str, after: str) -> bool:
-    """Tells whether a cluster must reach `FIRST_SAFE` on its way from `before` to `after`."""
+    """Return whether a cluster must reach `FIRST_SAFE` on its way from `before` to `after`."""
     return "+rke2" in before and minor_of(before) == _LAST_ON_3_5 < minor_of(after) and is_later(FIRST_SAFE, before)

@@ -1,4 +1,4 @@
-"""Rollbacks of Rancher that a restore in place cannot make."""
+"""Rollbacks of Rancher that a restore in place cannot do."""
 
 from .table import minor_of
 
@@ -9,5 +9,5 @@ _NEW_CLUSTER_API = (2, 14)
 
 
 def needs_cleanup(running: str, wanted: str) -> bool:
-    """Returns whether Rancher must be removed from its cluster before it can go back to `wanted`."""
+    """Return whether Rancher must be removed from its cluster before it can go back to `wanted`."""
     return minor_of(wanted) < _NEW_CLUSTER_API <= minor_of(running)

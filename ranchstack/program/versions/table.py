@@ -1,8 +1,7 @@
-"""The Kubernetes minors that each release supports, from its makers' release notes. docs/guards.md names them."""
+"""The Kubernetes minors that each release supports, from the upstream release notes. docs/guards.md names them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import date
 
 from ranchstack.components.settings import release_of
 
@@ -15,7 +14,7 @@ class Product:
     kubernetes: Mapping[Minor, tuple[int, int]]
     """By minor release: the oldest and the newest 1.x."""
     runs_on_newer: bool = False
-    """Whether its makers also support the Kubernetes releases that came after it."""
+    """Whether upstream also supports the Kubernetes releases that came after it."""
 
 
 PRODUCTS = {
@@ -56,18 +55,6 @@ PRODUCTS = {
     ),
 }
 NEWEST_KUBERNETES = (1, 36)
-# By Kubernetes minor: the last day of AKS's standard support, and of its long-term support.
-AKS_SUPPORT: Mapping[Minor, tuple[date, date]] = {
-    (1, 29): (date(2025, 3, 31), date(2026, 4, 30)),
-    (1, 30): (date(2025, 8, 22), date(2026, 7, 31)),
-    (1, 31): (date(2025, 11, 1), date(2026, 11, 30)),
-    (1, 32): (date(2026, 3, 31), date(2027, 3, 31)),
-    (1, 33): (date(2026, 7, 31), date(2027, 7, 31)),
-    (1, 34): (date(2026, 11, 30), date(2027, 11, 30)),
-    (1, 35): (date(2027, 3, 31), date(2028, 3, 31)),
-    (1, 36): (date(2027, 6, 30), date(2028, 6, 30)),
-    (1, 37): (date(2027, 10, 31), date(2028, 10, 31)),
-}
 
 
 def minor_of(version: str) -> Minor:
@@ -97,7 +84,7 @@ class Conflict:
 
 
 def conflicts(versions: Mapping[str, str]) -> Iterator[Conflict]:
-    """Pairs that do not go together. A release that the table does not know is not judged."""
+    """Find the pairs that do not go together. A release that the table does not know is not checked."""
     for key, version in versions.items():
         product = PRODUCTS.get(kind_of(key))
         if product is None or minor_of(version) not in product.kubernetes:

@@ -1,20 +1,12 @@
 """Which upgrades of Rancher and Kubernetes the settings ask for. In a protected environment each needs a backup."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from ranchstack.components.downstream.ec2 import driver_fields
-from ranchstack.components.downstream.settings import ManagedSettings, Rke2Settings
-
-from ..digests import digest
-from ..published import DOWNSTREAM, MANAGEMENT, RANCHER
-from ..settings import EnvironmentSettings
-from .proven import PROVEN
-from .sets import part_of, recorded, setting_of, wanted
-
-ETCD_MACHINES = "downstreamEtcdMachines"
+from ..config.settings import EnvironmentSettings
+from ..layers import LAYERS
+from ..outputs import PROVEN, Outputs
+from .sets import owner_of, recorded, setting_of, wanted
 
 
 @dataclass(frozen=True)
@@ -32,7 +24,7 @@ class Upgrade:
 
     @property
     def backed_up(self) -> str:
-        """Given like a consent, it says that the backup was taken."""
+        """The name that says, given like a consent, that the backup was taken."""
         return f"backed-up:{self.key}"
 
     @property
@@ -40,11 +32,9 @@ class Upgrade:
         """The consent to go ahead with none."""
         return f"no-backup:{self.key}"
 
-    def puts_data_at_risk(self, outputs: Mapping[str, Any]) -> bool:
-        """What has never run holds nothing. `outputs` are with secrets."""
-        if cluster := part_of(self.key).cluster:
-            return cluster in outputs.get(DOWNSTREAM.keys["kubeconfig"], {})
-        return (RANCHER.keys["token"] if self.key == "rancher" else MANAGEMENT.keys["kubeconfig"]) in outputs
+    def puts_data_at_risk(self, outputs: Outputs) -> bool:
+        """Return False for what has never run, and so holds nothing. `outputs` include the secrets."""
+        return owner_of(self.key).holds_data(self.key, outputs)
 
 
 @dataclass(frozen=True)
@@ -61,32 +51,22 @@ class MachineChange(Upgrade):
         return f"{self.key}.nodes"
 
 
-def etcd_machines(cluster: ManagedSettings) -> dict[str, str]:
-    """Return a digest of each etcd pool of an RKE2 cluster, by the pool's name in Rancher."""
-    if not isinstance(cluster, Rke2Settings) or cluster.nodes.kind != "ec2":
-        return {}
-    return {pool.name: digest(pool.count, driver_fields(cluster.nodes, pool)) for pool in cluster.nodes.etcd_placements}
-
-
-def upgrades(settings: EnvironmentSettings, outputs: Mapping[str, Any]) -> list[Upgrade]:
-    """An upgrade that failed is one still: the outputs record its version, but not as proven."""
-    ours = [f"downstream.{name}" for name in settings.downstream]
-    ours += ["rancher"] * bool(settings.installed_rancher)
-    ours += ["kubernetes"] * bool(settings.cluster and settings.cluster.kind != "existing")
-    attempted, proven = recorded(outputs), outputs.get(PROVEN, {})
-    found = []
+def upgrades(settings: EnvironmentSettings, outputs: Outputs) -> list[Upgrade]:
+    """Return the upgrades that need a backup. One that failed is among them: it is recorded, but not as proven."""
+    attempted, proven = recorded(outputs), PROVEN.entries(outputs)
+    found: dict[str, Upgrade] = {}
     for key, version in wanted(settings).items():
         earlier = [one for one in [attempted.get(key), *proven.get(key, [])[-1:]] if one and is_later(version, one)]
-        if key in ours and earlier:
-            found.append(Upgrade(key, earlier[0], version))
-    for name, cluster in settings.downstream.items():
-        key, machines = f"downstream.{name}", etcd_machines(cluster)
-        if outputs.get(ETCD_MACHINES, {}).get(name, machines) != machines and all(one.key != key for one in found):
-            found.append(MachineChange(key))
-    return found
+        if earlier and owner_of(key).needs_backup(key, settings):
+            found[key] = Upgrade(key, earlier[0], version)
+    for layer in LAYERS.values():
+        for key in layer.versions.changed_machines(settings, outputs):
+            found.setdefault(key, MachineChange(key))
+    return list(found.values())
 
 
 def is_later(version: str, other: str) -> bool:
-    """A new build of one release counts, as does a release after its candidates. AKS takes a minor alone."""
+    """Return whether `version` is later. A new build counts, as does a release after its candidates."""
+    # AKS takes a minor alone.
     pairs = list(zip(*(map(int, re.findall(r"\d+", one)) for one in (version, other)), strict=False))
     return [ours for ours, _ in pairs] > [theirs for _, theirs in pairs] or other.startswith(f"{version}-")

@@ -5,9 +5,9 @@ import pytest
 from ranchstack.automation import LayerReport, Observer, Project, Refused, Result, RunOptions
 from ranchstack.automation.backups.before_update import BeforeUpdate
 from ranchstack.automation.report import Step
-from ranchstack.program.digests import cluster_digest
-from ranchstack.program.layers import StackId
-from ranchstack.program.versions.upgrades import etcd_machines, is_later
+from ranchstack.program.layers.downstream.digests import cluster_digest, etcd_machines
+from ranchstack.program.stacks import StackId
+from ranchstack.program.versions.upgrades import is_later
 from tests.support.settings import SECRET, changed, example, sample, write_project
 
 STACK, VERSION = StackId("dev"), "v1.34.9+rke2r1"

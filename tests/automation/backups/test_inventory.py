@@ -11,7 +11,7 @@ import trustme
 from ranchstack.automation.backups.inventory import ClusterBackups, Snapshot
 from ranchstack.automation.backups.verification import Verification
 from ranchstack.probes import snapshots
-from ranchstack.program.published import SNAPSHOTS
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
 
 PAGES = {
     None: ([(".ranchstack-check", 0, 9), ("etcd-snapshot-a-2", 7, 2)], "a+b/c="),

@@ -9,8 +9,8 @@ from ranchstack.automation.backups.before_update import BeforeUpdate
 from ranchstack.automation.backups.last_backups import LastBackups
 from ranchstack.automation.report import Step
 from ranchstack.automation.state import name_of, outputs_of, revealed, root_of
-from ranchstack.program.builders.server_tokens import unkept_clusters
-from ranchstack.program.layers import StackId
+from ranchstack.program.layers.downstream.server_tokens import unkept_clusters
+from ranchstack.program.stacks import StackId
 from tests.support.settings import changed, write_project
 from tests.support.stored_state import load
 

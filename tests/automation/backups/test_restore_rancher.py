@@ -14,8 +14,8 @@ from ranchstack.automation.backups.restore_rancher import RancherRestore
 from ranchstack.automation.engine import EngineError
 from ranchstack.components.rancher.backup.encryption import encryption_config
 from ranchstack.probes.rancher_backups import described
-from ranchstack.program.layers import StackId
-from ranchstack.program.published import SNAPSHOTS
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.stacks import StackId
 from ranchstack.sandbox.world.rancher.backup.archive import Encryption, packed, unpacked
 from tests.support.settings import SECRET, example, write_project
 

@@ -9,8 +9,8 @@ from ranchstack.automation import Project, Refused, Snapshot
 from ranchstack.automation.backups import restore_downstream, restoring
 from ranchstack.automation.backups.commands import restore_of
 from ranchstack.automation.server_tokens import KeptToken
-from ranchstack.program.layers import StackId
-from ranchstack.program.published import SNAPSHOTS
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.stacks import StackId
 from tests.support.settings import example, write_project
 
 TAKEN = datetime(2026, 3, 1, tzinfo=UTC)

@@ -12,7 +12,7 @@ from ranchstack.components.rancher import passwords
 from ranchstack.components.rancher.api import RancherApi, TokenRefused
 from ranchstack.components.rancher.login import LocalLoginHidden
 from ranchstack.components.rancher.tokens import name_of
-from ranchstack.program.environment import checked_environment
+from ranchstack.program.config.validation import checked_environment
 from tests.sandbox.world.fakes import HOST
 from tests.support.in_process_rancher import URL, in_process_rancher
 from tests.support.settings import example

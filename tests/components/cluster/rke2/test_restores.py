@@ -12,8 +12,8 @@ from ranchstack.automation import Project, Refused, Snapshot
 from ranchstack.automation.backups import restoring
 from ranchstack.automation.backups.restore_management import ManagementRestore
 from ranchstack.automation.server_tokens import KeptToken
-from ranchstack.program.layers import StackId
-from ranchstack.program.published import SNAPSHOTS
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.stacks import StackId
 from tests.components.cluster.rke2.machines import BUCKET_KEY, NEW, OLD, RELEASED_SCRIPT, Cloud
 from tests.support.settings import example, write_project
 

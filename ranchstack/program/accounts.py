@@ -1,0 +1,40 @@
+"""Providers pinned to the environment's accounts. Credentials stay in the environment, and out of the state.
+
+Nested arguments are given as classes: the SDKs send a provider's dicts without translating their keys.
+"""
+
+from pulumi import ResourceOptions
+
+from .config.settings import EnvironmentSettings
+from .stacks import Part
+
+
+def on_aws(settings: EnvironmentSettings, part: Part, region: str, *, retry_mode: str | None = None) -> ResourceOptions:
+    import pulumi_aws as aws
+
+    account = settings.aws
+    provider = aws.Provider(
+        f"{part}.aws",
+        region=region,
+        allowed_account_ids=[account.account_id] if account.account_id else None,
+        assume_roles=[aws.ProviderAssumeRoleArgs(role_arn=account.assume_role_arn)]
+        if account.assume_role_arn
+        else None,
+        retry_mode=retry_mode,
+    )
+    return ResourceOptions(providers=[provider])
+
+
+def in_vault(settings: EnvironmentSettings, part: Part, subscription_id: str) -> ResourceOptions:
+    """Return a provider for the vault's subscription, where reading the vault may be the only permission."""
+    import pulumi_azure as azure
+
+    provider = azure.Provider(
+        f"{part}.azure",
+        features={},
+        subscription_id=subscription_id,
+        tenant_id=settings.azure.tenant_id,
+        resource_provider_registrations="none",
+        skip_provider_registration=False,
+    )
+    return ResourceOptions(providers=[provider])

@@ -1,0 +1,1 @@
+"""Reads, merges and validates an environment's settings."""

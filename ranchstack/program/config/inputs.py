@@ -1,0 +1,104 @@
+"""Reads the files and secrets that settings point at."""
+
+import io
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from ranchstack.components.errors import Problem
+from ranchstack.components.kube.values import Values, escaped, normalise
+from ranchstack.components.rancher import pem
+from ranchstack.components.reading import load_chart_yaml
+
+from ..layers import LAYERS
+
+T = TypeVar("T")
+
+# Stands for a secret that is set but was not decrypted.
+UNDECRYPTED = "[placeholder]"
+MAX_FILE_BYTES = 1024 * 1024
+_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+# In `secretValues`, it stands for the delegate's variables.
+HARNESS = "harness"
+
+
+def read_text(path: Path) -> str:
+    """Read a small text file, or raise a `ValueError` that says what is wrong with it."""
+    try:
+        # A device or a pipe has no size to ask for.
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise ValueError(f"{path.name} is larger than the limit of {MAX_FILE_BYTES // 1024} KiB. Check the path.")
+        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+    except UnicodeDecodeError:
+        raise ValueError(f"{path.name} is not UTF-8 text. Save it as UTF-8 (convert DER or PFX to PEM).") from None
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}. Paths start at the project folder.") from None
+
+
+@dataclass
+class Inputs:
+    """Reads what the settings point at, and collects what is wrong with it."""
+
+    folder: Path
+    secrets: Mapping[str, str]
+    problems: list[Problem] = field(default_factory=list)
+    files: dict[str, str | None] = field(default_factory=dict)
+    """The text of each file that was read, by its setting."""
+
+    def parsed_secret(self, name: str, parse: Callable[[str], T], *, undecrypted: T | None = None) -> T | None:
+        if name not in self.secrets:
+            return None
+        return (
+            undecrypted if self.secrets[name] == UNDECRYPTED else self._attempt(name, lambda: parse(self.secrets[name]))
+        )
+
+    @cached_property
+    def chart_secrets(self) -> dict[str, Values]:
+        return self.parsed_secret("secretValues", chart_secrets) or {}
+
+    def authority(self, setting: str, path: str | None) -> str:
+        """Return a CA file in canonical form, or an empty text."""
+        text = self.file(setting, path)
+        return (text and self._attempt(setting, lambda: pem.write_certificates(pem.read_certificates(text)))) or ""
+
+    def file(self, setting: str, path: str | None) -> str | None:
+        if path is not None:
+            self.files[setting] = self._attempt(setting, lambda: read_text(self.folder / path))
+        return self.files.get(setting)
+
+    def _attempt(self, setting: str, action: Callable[[], T]) -> T | None:
+        try:
+            return action()
+        except ValueError as error:
+            self.problems.append(Problem(setting, str(error)))
+            return None
+
+
+def chart_names() -> list[str]:
+    return [name for layer in LAYERS.values() for name in layer.charts]
+
+
+def chart_secrets(text: str) -> dict[str, Values]:
+    charts = load_chart_yaml(text) or {}
+    if not isinstance(charts, dict) or not all(isinstance(values, dict) for values in charts.values()):
+        raise ValueError("this must be a YAML map from each chart's name to a map of its values.")
+    if unknown := [name for name in charts if name.rpartition("/")[2] not in (*chart_names(), HARNESS)]:
+        raise ValueError(f"{len(unknown)} of its keys name no chart. Use: {', '.join(chart_names())} or {HARNESS}.")
+    # Nested, so that they can be merged and checked. Each component normalises them again, with its chart's types.
+    return {
+        name: _variables(values) if name.rpartition("/")[2] == HARNESS else escaped(normalise(values))
+        for name, values in charts.items()
+    }
+
+
+def _variables(values: Values) -> Values:
+    if not all(_VARIABLE.fullmatch(name) and isinstance(value, str) for name, value in values.items()):
+        raise ValueError(f"{HARNESS} must be a map from each variable's name to its text. Put numbers in quotes.")
+    if "DELEGATE_TOKEN" in values:
+        raise ValueError("DELEGATE_TOKEN comes from the secret harnessToken. Set that instead.")
+    return values

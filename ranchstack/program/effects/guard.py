@@ -1,0 +1,45 @@
+"""Compares today's settings with those that a stack last applied, by the effect that each setting declares."""
+
+from collections.abc import Collection, Iterable
+
+from ranchstack.components.effects import Effect
+from ranchstack.components.errors import Problem
+
+from ..config.environment import Environment
+from ..outputs import Outputs
+from ..request import how_to_allow
+from ..stacks import StackId
+from .change import Change
+from .comparison import Comparison
+from .record import Record, has_run, last_applied
+from .snapshot import with_defaults
+
+
+def changes(environment: Environment, stack: StackId, outputs: Outputs, recovered: Record) -> list[Change]:
+    """Return the changed settings of `stack`. `outputs` are its own."""
+    settings = with_defaults(environment.settings, environment.name_prefix)
+    found: list[Change] = []
+    for part, (applied, *attempted) in last_applied(environment, stack, outputs, recovered).items():
+        comparison = Comparison(settings, stack, part, has_run(part, outputs))
+        own = {change.setting: change for change in comparison.changes(applied)}
+        # What a failed run tried may be in effect. Going back from it can need consent, but must stay possible.
+        for change in (change for earlier in attempted for change in comparison.changes(earlier) if change.consent):
+            first = own.get(change.setting)
+            if not (first and (first.consent or first.effect is Effect.FIXED)):
+                own[change.setting] = change
+        found += own.values()
+    return found
+
+
+def problems(found: Iterable[Change], allowed: Collection[str]) -> list[Problem]:
+    """Return one problem for each setting, though it may concern many clusters."""
+    messages: dict[str, str] = {}
+    for change in found:
+        if change.effect is Effect.FIXED:
+            message = f"{change.edit} is not possible: {change.words}. Set it back, or {change.way_out}."
+        elif change.consent and change.consent not in allowed:
+            message = f"{change.edit} {change.words}. To go ahead, {how_to_allow(change.consent)}."
+        else:
+            continue
+        messages.setdefault(change.setting, message)
+    return [Problem(setting, message) for setting, message in messages.items()]

@@ -1,0 +1,129 @@
+"""The interface of a layer. The program and the commands ask the layers, and keep no tables of their own."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from ranchstack.components.errors import Problem
+from ranchstack.components.kube.chart import ChartSettings
+
+from .backup_gaps import BackupGap
+from .config.environment import Environment
+from .config.inputs import Inputs
+from .config.parsing import Parsed
+from .config.settings import EnvironmentSettings
+from .effects.layer import LayerRecord
+from .outputs import OutputKey, Outputs, Publication
+from .stacks import Part, StackId
+from .versions.layer import LayerVersions
+
+if TYPE_CHECKING:
+    from .wiring import Wiring
+
+
+@dataclass(frozen=True, kw_only=True)
+class Deployed:
+    """What a guard compares the settings with. Its outputs include the secrets."""
+
+    environment: Environment
+    stack: StackId
+    own_outputs: Outputs
+    """The outputs of the stack's last run."""
+    outputs: Outputs
+    """Its own outputs, and those of the stacks next to it."""
+    reported_versions: Mapping[str, Sequence[str]]
+    """The versions that the servers report, oldest first."""
+    allowed: set[str]
+    """The names that this run has consent for."""
+
+    @property
+    def settings(self) -> EnvironmentSettings:
+        return self.environment.settings
+
+
+class Layer(ABC):
+    """One layer of an environment. It must have a `name`, `needs` and `build`, and the rest has safe defaults.
+
+    Every command loads every layer, so a method that needs a provider's SDK or a client imports it when it is called.
+    """
+
+    name: ClassVar[str]
+    """Its package, the key of its settings, and the first part of its resources' logical names."""
+    per_cluster: ClassVar[bool] = False
+    """Whether its settings are a map by cluster, with one part for each."""
+    stack_per_cluster: ClassVar[bool] = False
+    reads: ClassVar[tuple[str, ...] | None] = None
+    """The other layers whose settings it reads. With None, a change to any of them runs it again."""
+    outputs: ClassVar[tuple[OutputKey[Any], ...]] = ()
+    publications: ClassVar[tuple[Publication[Any], ...]] = ()
+    """What later layers read. A change to one of these runs them again."""
+    charts: ClassVar[Mapping[str, type[ChartSettings] | None]] = {}
+    """The settings of each chart that it installs, by the chart's name in `secretValues`."""
+    harmless: ClassVar[tuple[str, ...]] = ()
+    """Patterns of the logical names that may be deleted without consent, although their type may not."""
+    versions: ClassVar[LayerVersions] = LayerVersions()
+    record: ClassVar[LayerRecord] = LayerRecord()
+
+    @abstractmethod
+    def needs(self, cluster: str | None) -> list[str]:
+        """Return the layers whose outputs it may read. It takes no settings, so that `destroy` works without them."""
+
+    def upstream(self, settings: EnvironmentSettings, cluster: str | None) -> list[str]:
+        """Return the layers whose outputs it reads with these settings."""
+        return [name for name in self.needs(cluster) if getattr(settings, name)]
+
+    def host(self, cluster: str | None) -> Part | None:
+        """Return the part whose cluster holds its Kubernetes objects, and takes them along when it is deleted."""
+        return None
+
+    def main_resources(self, cluster: str | None) -> list[str]:
+        """Return the logical names of the resources whose deletion removes the whole part. One consent covers it."""
+        return []
+
+    def read_inputs(self, parsed: Parsed, inputs: Inputs) -> object | None:
+        """Read and check its files and secrets. `Environment.inputs_of` finds the result by its type."""
+        return None
+
+    def validate(self, parsed: Parsed) -> Iterable[Problem]:
+        """Return the problems that span several settings or secrets. It is called even if the layer is absent."""
+        return ()
+
+    def warnings(self, settings: EnvironmentSettings) -> Iterable[Problem]:
+        return ()
+
+    def offline_problems(self, settings: EnvironmentSettings) -> Iterable[Problem]:
+        """Return what its guards would refuse in a first deployment. `check` reads no state, and asks this."""
+        return ()
+
+    def digest_inputs(self, environment: Environment) -> Any:
+        """Return, as JSON, what else it deploys from. `status` reports a change, so this must hold no secret."""
+        return None
+
+    def derived_inputs(self, settings: EnvironmentSettings) -> Any:
+        """Return, as JSON, what it works out from settings that it does not list in `reads` or `versions`."""
+        return None
+
+    def backup_sources(self, settings: EnvironmentSettings) -> list[str]:
+        """Return the names under which it writes to the bucket. Each gets a folder and a key."""
+        return []
+
+    def backup_gaps(self, settings: EnvironmentSettings, part: Part) -> Iterable[BackupGap]:
+        """Return the data of `part` that could not be restored."""
+        return ()
+
+    def runner_problems(self, settings: EnvironmentSettings) -> Iterable[Problem]:
+        """Return what this machine lacks for running any stack of the environment."""
+        return ()
+
+    def guard(self, deployed: Deployed) -> Iterable[Problem]:
+        """Return the harmful changes that take more than a setting's declared effect to find."""
+        return ()
+
+    async def takeover_problems(self, environment: Environment, parts: list[Part], outputs: Outputs) -> list[Problem]:
+        """Return what a first deployment of `parts` would overwrite."""
+        return []
+
+    @abstractmethod
+    async def build(self, wiring: "Wiring", part: Part) -> None:
+        """Register the resources of `part` and export its outputs. Return when it is ready for the next layer."""

@@ -1,0 +1,52 @@
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ranchstack.components.errors import Problem
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.inputs import Inputs
+from ranchstack.program.config.parsing import Parsed
+from ranchstack.program.config.settings import EnvironmentSettings
+from ranchstack.program.layer import Layer
+from ranchstack.program.outputs import keys_in
+from ranchstack.program.stacks import Part
+
+from . import outputs as keys
+from . import validation
+from .inputs import BackupInputs
+from .record import BackupsRecord
+
+if TYPE_CHECKING:
+    from ranchstack.program.wiring import Wiring
+
+
+class BackupsLayer(Layer):
+    name = "backups"
+    reads = ()
+    outputs = keys_in(keys)
+    publications = (keys.SNAPSHOTS,)
+    record = BackupsRecord()
+
+    def needs(self, cluster: str | None) -> list[str]:
+        return []
+
+    def read_inputs(self, parsed: Parsed, inputs: Inputs) -> BackupInputs:
+        return BackupInputs.read(parsed, inputs)
+
+    def validate(self, parsed: Parsed) -> Iterable[Problem]:
+        return validation.problems(parsed)
+
+    def warnings(self, settings: EnvironmentSettings) -> Iterable[Problem]:
+        return validation.warnings(settings)
+
+    def digest_inputs(self, environment: Environment) -> list[str]:
+        settings = environment.settings
+        # The engine hands the program each map with its keys sorted, and our commands read them in the file's order.
+        return sorted(settings.backup_folders, key=lambda name: (name in settings.downstream, name))
+
+    async def build(self, wiring: "Wiring", part: Part) -> None:
+        from .build import build
+
+        await build(wiring, part)
+
+
+LAYER = BackupsLayer()

@@ -1,0 +1,89 @@
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ranchstack.components.cluster.aks.kubelogin import runner_problems
+from ranchstack.components.cluster.aks.settings import AksSettings
+from ranchstack.components.errors import Problem
+from ranchstack.components.naming import physical_name
+from ranchstack.program.config.parsing import Parsed
+from ranchstack.program.effects.layer import by_prefix
+from ranchstack.program.effects.snapshot import Snapshot, section_snapshot
+from ranchstack.program.layer import Deployed
+from ranchstack.program.outputs import keys_in
+from ranchstack.program.stacks import Part
+
+from ..kind import ClusterKind
+from . import guards, support, validation
+from . import outputs as keys
+
+if TYPE_CHECKING:
+    from ranchstack.program.wiring import Wiring
+
+_ANYWHERE = "0.0.0.0/0"
+
+
+class Aks(ClusterKind[AksSettings]):
+    outputs = keys_in(keys)
+    main_resource = "cluster.aks"
+
+    @property
+    def ingress_chart(self) -> str:
+        return self.cluster.ingress.controller
+
+    @property
+    def needs_kubelogin(self) -> bool:
+        return self.cluster.entra is not None and not self.cluster.entra.local_accounts
+
+    @property
+    def network_restrictions(self) -> list[str]:
+        restricted = {
+            "cluster.privateApi": self.cluster.private_api,
+            "cluster.authorizedIpRanges": _ANYWHERE not in (self.cluster.authorized_ip_ranges or [_ANYWHERE]),
+            "cluster.internalLoadBalancer": self.cluster.internal_load_balancer,
+        }
+        return [setting for setting, applies in restricted.items() if applies]
+
+    def validate(self, parsed: Parsed) -> Iterable[Problem]:
+        return validation.problems(parsed, self.cluster)
+
+    def warnings(self) -> Iterable[Problem]:
+        return support.warnings(self.cluster, self.settings.versions.kubernetes)
+
+    def offline_problems(self) -> Iterable[Problem]:
+        return guards.offline_problems(self.settings, self.cluster)
+
+    def runner_problems(self) -> Iterable[Problem]:
+        return runner_problems(self.cluster.entra)
+
+    def guard(self, deployed: Deployed) -> Iterable[Problem]:
+        return guards.problems(self.settings, self.cluster, deployed.own_outputs)
+
+    def with_defaults(self, name_prefix: str) -> AksSettings:
+        logs = self.cluster.log_analytics
+        if logs and logs.workspace_location == self.cluster.location:
+            logs = logs.model_copy(update={"workspace_location": None})
+        prefix = self.cluster.dns_prefix or physical_name(name_prefix, limit=54)
+        return self.cluster.model_copy(update={"dns_prefix": prefix, "log_analytics": logs})
+
+    def other_settings(self) -> Snapshot:
+        return {"azure": section_snapshot(self.settings.azure)}
+
+    def resource_of(self, setting: str) -> str:
+        if setting.startswith("userPools."):
+            return f"pool.{setting.split('.')[1]}"
+        resources = {
+            "ingress.": f"ingress.{self.ingress_chart}",
+            "versions.traefik": "ingress.traefik",
+            "versions.ingressNginx": "ingress.ingress-nginx",
+            "logAnalytics.retentionDays": "logs",
+            "": "aks",
+        }
+        return by_prefix(setting, resources)
+
+    async def build(self, wiring: "Wiring", part: Part) -> None:
+        from .build import build
+
+        await build(wiring, part, self.cluster)
+
+
+KIND = Aks

@@ -1,0 +1,1 @@
+"""A management cluster that already exists, and is reached through the secret `kubeconfig`."""

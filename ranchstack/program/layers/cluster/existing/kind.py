@@ -1,0 +1,38 @@
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ranchstack.components.cluster.existing import ExistingClusterSettings
+from ranchstack.components.errors import Problem
+from ranchstack.program.config import needs
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.parsing import Parsed
+from ranchstack.program.layer import Deployed
+from ranchstack.program.outputs import Outputs
+from ranchstack.program.stacks import Part
+
+from ..kind import ClusterKind
+from . import guards
+
+if TYPE_CHECKING:
+    from ranchstack.program.wiring import Wiring
+
+
+class ExistingCluster(ClusterKind[ExistingClusterSettings]):
+    is_managed = False
+
+    def kubeconfig(self, environment: Environment, outputs: Outputs) -> str:
+        return environment.secrets["kubeconfig"]
+
+    def validate(self, parsed: Parsed) -> Iterable[Problem]:
+        return needs.secret(parsed, "kubeconfig", "an existing cluster")
+
+    def guard(self, deployed: Deployed) -> Iterable[Problem]:
+        return guards.problems(deployed.environment, deployed.own_outputs, deployed.allowed)
+
+    async def build(self, wiring: "Wiring", part: Part) -> None:
+        from .build import build
+
+        await build(wiring, part, self.cluster)
+
+
+KIND = ExistingCluster

@@ -1,0 +1,92 @@
+from collections.abc import Iterable
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from ranchstack.components.cluster.common import IngressSettings
+from ranchstack.components.errors import Problem
+from ranchstack.program.backup_gaps import BackupGap, snapshot_gaps
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.inputs import Inputs
+from ranchstack.program.config.parsing import Parsed
+from ranchstack.program.config.settings import LOCAL, EnvironmentSettings
+from ranchstack.program.layer import Deployed, Layer
+from ranchstack.program.outputs import Outputs, keys_in
+from ranchstack.program.stacks import Part
+from ranchstack.program.token_store import store_inputs
+
+from . import KINDS, cluster_kind
+from . import outputs as keys
+from .access import known_kubeconfig
+from .footprints import footprints
+from .record import ClusterRecord
+from .versions import ClusterVersions
+
+if TYPE_CHECKING:
+    from ranchstack.program.wiring import Wiring
+
+
+class ClusterLayer(Layer):
+    name = "cluster"
+    reads = ("backups",)
+    outputs = (*keys_in(keys), *(key for kind in KINDS.values() for key in kind.outputs))
+    publications = (keys.MANAGEMENT, keys.INGRESS, keys.NODE_ROLE)
+    charts = MappingProxyType({"traefik": IngressSettings, "ingress-nginx": IngressSettings})
+    harmless = tuple(pattern for kind in KINDS.values() for pattern in kind.harmless)
+    versions = ClusterVersions()
+    record = ClusterRecord()
+
+    def needs(self, cluster: str | None) -> list[str]:
+        return ["backups"]
+
+    def upstream(self, settings: EnvironmentSettings, cluster: str | None) -> list[str]:
+        return ["backups"] if settings.backups and self.backup_sources(settings) else []
+
+    def host(self, cluster: str | None) -> Part:
+        return Part(self.name)
+
+    def main_resources(self, cluster: str | None) -> list[str]:
+        return [kind.main_resource for kind in KINDS.values() if kind.main_resource]
+
+    def read_inputs(self, parsed: Parsed, inputs: Inputs) -> None:
+        if "kubeconfig" in inputs.secrets:
+            from ranchstack.components.kube.config import current_context
+
+            inputs.parsed_secret("kubeconfig", current_context)
+
+    def validate(self, parsed: Parsed) -> Iterable[Problem]:
+        return kind.validate(parsed) if (kind := cluster_kind(parsed.settings)) else ()
+
+    def warnings(self, settings: EnvironmentSettings) -> Iterable[Problem]:
+        return kind.warnings() if (kind := cluster_kind(settings)) else ()
+
+    def offline_problems(self, settings: EnvironmentSettings) -> Iterable[Problem]:
+        return kind.offline_problems() if (kind := cluster_kind(settings)) else ()
+
+    def derived_inputs(self, settings: EnvironmentSettings) -> Any:
+        return store_inputs(settings)
+
+    def backup_sources(self, settings: EnvironmentSettings) -> list[str]:
+        return [LOCAL] if (kind := cluster_kind(settings)) and kind.has_own_etcd else []
+
+    def backup_gaps(self, settings: EnvironmentSettings, part: Part) -> Iterable[BackupGap]:
+        return snapshot_gaps(settings, part) if self.backup_sources(settings) else ()
+
+    def runner_problems(self, settings: EnvironmentSettings) -> Iterable[Problem]:
+        return kind.runner_problems() if (kind := cluster_kind(settings)) else ()
+
+    def guard(self, deployed: Deployed) -> Iterable[Problem]:
+        return kind.guard(deployed) if (kind := cluster_kind(deployed.settings)) else ()
+
+    async def takeover_problems(self, environment: Environment, parts: list[Part], outputs: Outputs) -> list[Problem]:
+        from ranchstack.program.takeover.search import cluster_problems
+
+        [part], kubeconfig = parts, known_kubeconfig(environment, outputs)
+        return await cluster_problems(environment, part, footprints(environment, part, outputs), kubeconfig)
+
+    async def build(self, wiring: "Wiring", part: Part) -> None:
+        kind = cluster_kind(wiring.environment.settings)
+        assert kind
+        await kind.build(wiring, part)
+
+
+LAYER = ClusterLayer()

@@ -1,0 +1,1 @@
+"""A management cluster of RKE2 servers on EC2."""

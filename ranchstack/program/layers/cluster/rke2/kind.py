@@ -1,0 +1,83 @@
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from ranchstack.components.cluster.rke2.releases import version_problems
+from ranchstack.components.cluster.rke2.settings import ANYWHERE, Rke2AwsSettings
+from ranchstack.components.errors import Problem
+from ranchstack.program.config import needs
+from ranchstack.program.config.parsing import Parsed
+from ranchstack.program.effects.layer import by_prefix
+from ranchstack.program.effects.snapshot import Snapshot, schedule_snapshot, section_snapshot
+from ranchstack.program.layer import Deployed
+from ranchstack.program.outputs import keys_in
+from ranchstack.program.stacks import Part
+
+from ..kind import ClusterKind
+from . import guards
+from . import outputs as keys
+
+if TYPE_CHECKING:
+    from ranchstack.program.wiring import Wiring
+
+_RESOURCES = {
+    "api.private": "api-balancer",
+    "api.": "api-firewall",
+    "ingress.internal": "ingress-balancer",
+    "ingress.allowedCidrs": "ingress-firewall",
+    "": "plan",
+}
+
+
+class Rke2OnAws(ClusterKind[Rke2AwsSettings]):
+    outputs = keys_in(keys)
+    has_own_etcd = True
+    main_resource = "cluster.id"
+    harmless = ("cluster.admin-key",)
+
+    @property
+    def aws_region(self) -> str:
+        return self.cluster.region
+
+    @property
+    def network_restrictions(self) -> list[str]:
+        restricted = {
+            "cluster.api.private": self.cluster.api.private,
+            "cluster.api.allowedCidrs": ANYWHERE not in self.cluster.api.allowed_cidrs,
+            "cluster.ingress.internal": self.cluster.ingress.internal,
+            "cluster.ingress.allowedCidrs": ANYWHERE not in self.cluster.ingress.allowed_cidrs,
+        }
+        return [setting for setting, applies in restricted.items() if applies]
+
+    def node_role_problems(self, setting: str) -> Iterator[Problem]:
+        if not self.cluster.pods_use_node_role:
+            fix = f"must be true for {setting}: nodeRole, or cert-manager cannot reach the role. Or use user."
+            yield Problem("cluster.podsUseNodeRole", fix)
+
+    async def reported_versions(self, kubeconfig: str) -> list[str]:
+        from ranchstack.components.cluster.rke2 import node_check
+
+        async with node_check.connect(kubeconfig, private=False) as nodes:
+            return await nodes.versions()
+
+    def validate(self, parsed: Parsed) -> Iterator[Problem]:
+        yield from needs.aws_account(parsed)
+        yield from needs.version(parsed, "kubernetes", "v1.34.9+rke2r1")
+        if version := self.settings.versions.kubernetes:
+            yield from version_problems(version, self.cluster.ingress.controller)
+
+    def guard(self, deployed: Deployed) -> Iterable[Problem]:
+        return guards.problems(self.settings, deployed.own_outputs, deployed.reported_versions.get("kubernetes", ()))
+
+    def other_settings(self) -> Snapshot:
+        return {"aws": section_snapshot(self.settings.aws), **schedule_snapshot(self.settings)}
+
+    def resource_of(self, setting: str) -> str:
+        return by_prefix(setting, _RESOURCES)
+
+    async def build(self, wiring: "Wiring", part: Part) -> None:
+        from .build import build
+
+        await build(wiring, part, self.cluster)
+
+
+KIND = Rke2OnAws

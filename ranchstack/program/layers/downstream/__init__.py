@@ -1,0 +1,1 @@
+"""The downstream layer: the clusters that Rancher provisions or imports, and their role bindings."""

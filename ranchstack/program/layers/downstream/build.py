@@ -1,0 +1,158 @@
+"""Builds one downstream cluster."""
+
+import pulumi_random as random
+from pulumi import Output, ProviderResource, ResourceOptions
+
+from ranchstack.components import RancherAccess, SnapshotSchedule
+from ranchstack.components.downstream.binding_names import BindingHistory, binding_names
+from ranchstack.components.downstream.ec2 import NodeCredentials
+from ranchstack.components.downstream.imported import ImportedCluster, ImportedClusterArgs
+from ranchstack.components.downstream.managed import ManagedCluster, ProvisionedClusterArgs
+from ranchstack.components.downstream.rke1 import Rke1Cluster, Rke1ClusterArgs
+from ranchstack.components.downstream.rke2 import Rke2Cluster, Rke2ClusterArgs
+from ranchstack.components.downstream.security_groups import require_security_groups
+from ranchstack.components.downstream.settings import ImportedSettings, Rke1Settings, Rke2Settings
+from ranchstack.components.downstream.subjects import known_users
+from ranchstack.components.downstream.update_check import require_safe_update
+from ranchstack.components.rancher.api import RancherApi
+from ranchstack.components.rancher.provider import rancher_provider
+from ranchstack.program import renewals
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.layers.rancher.outputs import RANCHER
+from ranchstack.program.stacks import Part
+from ranchstack.program.wiring import Wiring
+
+from .clusters import Provisioned, kubernetes_version
+from .digests import cluster_digest, etcd_machines, manifest_digest
+from .inputs import DownstreamInputs
+from .outputs import (
+    BINDINGS,
+    CLUSTER_DIGESTS,
+    CLUSTER_IDS,
+    DEPLOY_PASSWORDS,
+    DEPLOY_TOKENS,
+    DOWNSTREAM,
+    DOWNSTREAM_KINDS,
+    DOWNSTREAM_RANGES,
+    DOWNSTREAM_VERSIONS,
+    ETCD_MACHINES,
+    JOIN_COMMANDS,
+    KUBECONFIGS,
+    SECRET_MANIFEST_DIGESTS,
+)
+from .server_tokens import keep_server_tokens
+from .takeover import require_free_name
+
+
+async def build(wiring: Wiring, part: Part) -> None:
+    settings, name = wiring.environment.settings, str(part.cluster)
+    own, rancher = settings.downstream[name], await wiring.read(RANCHER)
+    await require_free_name(wiring, part, rancher)
+    before, history = wiring.previous.values, _binding_history(wiring, part)
+    await _check_against_servers(wiring, name, rancher, history)
+    cluster: ManagedCluster
+    if isinstance(own, ImportedSettings):
+        args = ImportedClusterArgs(cluster_name=name, settings=own, rancher=rancher, disposable=settings.disposable)
+        cluster = ImportedCluster(str(part), args, _shared_providers(wiring, part, rancher))
+    else:
+        cluster = await _provisioned(wiring, part, own, rancher)
+    wiring.export_entry(CLUSTER_IDS, name, cluster.cluster_id)
+    wiring.export_entry(DOWNSTREAM_KINDS, name, own.kind)
+    kubeconfig = renewals.issued(wiring, f"{part}.kubeconfig", KUBECONFIGS.entry(before, name))
+    token = renewals.issued(wiring, f"{part}.deploy-token", DEPLOY_TOKENS.entry(before, name))
+    try:
+        access = await cluster.activate(last_kubeconfig=kubeconfig, last_deploy_token=token, binding_history=history)
+        wiring.publish(DOWNSTREAM, access, name)
+    finally:
+        if isinstance(own, ImportedSettings) or own.nodes.kind == "custom":
+            wiring.export_entry(JOIN_COMMANDS, name, cluster.join_command)
+    if isinstance(own, Rke2Settings):
+        wiring.export_entry(CLUSTER_DIGESTS, name, cluster_digest(wiring.environment, name))
+        # An empty entry replaces the last one, which a run that stops would keep.
+        if (manifest := manifest_digest(wiring.environment, name)) or SECRET_MANIFEST_DIGESTS.entry(before, name):
+            wiring.export_entry(SECRET_MANIFEST_DIGESTS, name, manifest)
+    if machines := etcd_machines(own):
+        wiring.export_entry(ETCD_MACHINES, name, machines)
+    wiring.export_entry(BINDINGS, name, cluster.binding_grants)
+    renewals.record(wiring, part, cluster.renewals)
+    if cluster.deploy_user:
+        wiring.export_entry(DEPLOY_TOKENS, name, cluster.deploy_user.token)
+        wiring.export_entry(DEPLOY_PASSWORDS, name, cluster.deploy_user.password)
+    await keep_server_tokens(wiring, part, cluster, rancher)
+
+
+async def _check_against_servers(wiring: Wiring, name: str, rancher: RancherAccess, history: BindingHistory) -> None:
+    """Check the settings against Rancher and EC2, before any of this cluster's resources change."""
+    own, setting = wiring.environment.settings.downstream[name], f"downstream.{name}"
+    user_ids = await known_users(rancher, own.bindings, setting=f"{setting}.bindings")
+    if cluster_id := CLUSTER_IDS.entry(wiring.previous.values, name):
+        await binding_names(rancher, cluster_id, own.bindings, user_ids, history, setting=f"{setting}.bindings")
+    if isinstance(own, Rke2Settings):
+        await require_safe_update(rancher, name, own, unchanged=_is_unchanged(wiring, name), setting=setting)
+    # With no Rancher to ask, this may be `check`, which stays offline.
+    if not isinstance(own, ImportedSettings) and own.nodes.kind == "ec2" and await RancherApi.if_known(rancher):
+        await require_security_groups(own.nodes, *_node_key(wiring), f"{setting}.nodes.securityGroups")
+
+
+def _binding_history(wiring: Wiring, part: Part) -> BindingHistory:
+    name, before, settings = str(part.cluster), wiring.previous.values, wiring.environment.settings
+    # A cluster that 0.2.0 deployed has bindings, and no record of them.
+    was_active = name in KUBECONFIGS.entries(before)
+    return BindingHistory(
+        grants=BINDINGS.entries(before).get(name, None if was_active else {}),
+        adopted=[key for key in settings.downstream[name].bindings if f"{part}.binding.{key}" in settings.adopt],
+    )
+
+
+def _is_unchanged(wiring: Wiring, name: str) -> bool:
+    environment, before = wiring.environment, wiring.previous.values
+    last = CLUSTER_DIGESTS.entry(before, name), SECRET_MANIFEST_DIGESTS.entry(before, name) or ""
+    return last == (cluster_digest(environment, name), manifest_digest(environment, name))
+
+
+async def _provisioned(wiring: Wiring, part: Part, own: Provisioned, rancher: RancherAccess) -> ManagedCluster:
+    settings, name = wiring.environment.settings, str(part.cluster)
+    version, rancher_version = kubernetes_version(settings, own), settings.versions.rancher
+    assert version and rancher_version
+    manifest = wiring.environment.inputs_of(DownstreamInputs).secret_manifests.get(name)
+    common = vars(
+        ProvisionedClusterArgs(
+            cluster_name=name,
+            rancher=rancher,
+            snapshots=await wiring.read(SNAPSHOTS, name) if settings.backups else None,
+            schedule=settings.backups or SnapshotSchedule(),
+            node_credentials=_node_credentials(wiring) if own.nodes.kind == "ec2" else None,
+            secret_manifest=Output.secret(manifest) if manifest else None,
+            disposable=settings.disposable,
+        )
+    )
+    wiring.export_entry(DOWNSTREAM_VERSIONS, name, version)
+    wiring.export_entry(DOWNSTREAM_RANGES, name, [own.network.cluster_cidr, own.network.service_cidr])
+    if isinstance(own, Rke1Settings):
+        return Rke1Cluster(str(part), Rke1ClusterArgs(settings=own, rancher_version=rancher_version, **common))
+    common["unchanged"] = _is_unchanged(wiring, name)
+    args = Rke2ClusterArgs(settings=own, kubernetes_version=version, rancher_version=rancher_version, **common)
+    return Rke2Cluster(str(part), args, _shared_providers(wiring, part, rancher))
+
+
+def _shared_providers(wiring: Wiring, part: Part, rancher: RancherAccess) -> ResourceOptions:
+    """Return the providers that all clusters share. Each is a process, and a hundred would not fit in memory."""
+    providers: list[ProviderResource] = [
+        wiring.shared(
+            f"{part.layer}.rancher2",
+            lambda logical: rancher_provider(logical, url=rancher.url, ca=rancher.ca_certificate, token=rancher.token),
+        )
+    ]
+    if wiring.environment.settings.downstream[str(part.cluster)].local_user:
+        providers.append(wiring.shared(f"{part.layer}.random", random.Provider))
+    return ResourceOptions(providers=providers)
+
+
+def _node_key(wiring: Wiring) -> tuple[str, str]:
+    secrets = wiring.environment.secrets
+    return secrets["nodeAccessKey"].strip(), secrets["nodeSecretKey"].strip()
+
+
+def _node_credentials(wiring: Wiring) -> NodeCredentials:
+    access_key, secret_key = _node_key(wiring)
+    return NodeCredentials(access_key=Output.secret(access_key), secret_key=Output.secret(secret_key))

@@ -1,0 +1,81 @@
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from ranchstack.components.downstream.settings import ImportedSettings, Rke2Settings
+from ranchstack.components.errors import Problem
+from ranchstack.policies.rules import backups as rules
+from ranchstack.program.backup_gaps import SET_A_STORE, BackupGap, snapshot_gaps
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.inputs import Inputs
+from ranchstack.program.config.parsing import Parsed
+from ranchstack.program.config.settings import EnvironmentSettings
+from ranchstack.program.layer import Layer
+from ranchstack.program.outputs import Outputs, keys_in
+from ranchstack.program.stacks import Part
+from ranchstack.program.token_store import store_inputs, token_store
+
+from . import outputs as keys
+from . import validation
+from .clusters import provisioned_clusters
+from .inputs import DownstreamInputs
+from .record import DownstreamRecord
+from .versions import DownstreamVersions
+
+if TYPE_CHECKING:
+    from ranchstack.program.wiring import Wiring
+
+
+class DownstreamLayer(Layer):
+    name = "downstream"
+    per_cluster = True
+    reads = ("backups",)
+    outputs = keys_in(keys)
+    publications = (keys.DOWNSTREAM,)
+    harmless = ("downstream.*.deploy-password", "downstream.*.deploy-user")
+    versions = DownstreamVersions()
+    record = DownstreamRecord()
+
+    def needs(self, cluster: str | None) -> list[str]:
+        return ["rancher", "backups"]
+
+    def host(self, cluster: str | None) -> Part:
+        return Part(self.name, cluster)
+
+    def main_resources(self, cluster: str | None) -> list[str]:
+        return [f"downstream.{cluster}.cluster"]
+
+    def read_inputs(self, parsed: Parsed, inputs: Inputs) -> DownstreamInputs:
+        return DownstreamInputs.read(parsed, inputs)
+
+    def validate(self, parsed: Parsed) -> Iterable[Problem]:
+        return validation.problems(parsed)
+
+    def warnings(self, settings: EnvironmentSettings) -> Iterable[Problem]:
+        return validation.warnings(settings)
+
+    def derived_inputs(self, settings: EnvironmentSettings) -> Any:
+        return [settings.versions.rancher, store_inputs(settings)]
+
+    def backup_sources(self, settings: EnvironmentSettings) -> list[str]:
+        return list(provisioned_clusters(settings))
+
+    def backup_gaps(self, settings: EnvironmentSettings, part: Part) -> Iterator[BackupGap]:
+        own = settings.downstream[str(part.cluster)]
+        if not isinstance(own, ImportedSettings):
+            yield from snapshot_gaps(settings, part)
+        if isinstance(own, Rke2Settings) and settings.backups and not token_store(settings):
+            problem = "its server token is kept only in the state, and no snapshot can be restored without it"
+            yield BackupGap(part, rules.kept_server_tokens, problem, SET_A_STORE)
+
+    async def takeover_problems(self, environment: Environment, parts: list[Part], outputs: Outputs) -> list[Problem]:
+        from .takeover import name_problems
+
+        return await name_problems(environment, parts, outputs)
+
+    async def build(self, wiring: "Wiring", part: Part) -> None:
+        from .build import build
+
+        await build(wiring, part)
+
+
+LAYER = DownstreamLayer()

@@ -1,0 +1,57 @@
+"""How each downstream cluster's applied settings are recorded."""
+
+from typing import Any
+
+from ranchstack.components.downstream.settings import ImportedSettings, Rke1Settings, Rke2Settings
+from ranchstack.components.settings import release_of
+from ranchstack.program.config.settings import EnvironmentSettings
+from ranchstack.program.effects.layer import LayerRecord
+from ranchstack.program.effects.snapshot import DEFAULT_STORE, Snapshot, schedule_snapshot, section_snapshot
+from ranchstack.program.outputs import RENEWALS, Outputs
+from ranchstack.program.stacks import Part
+from ranchstack.program.token_store import token_store
+
+from .clusters import kubernetes_version, rke2_clusters
+from .outputs import CLUSTER_IDS, KUBECONFIGS
+
+_FIRST_WITH_TRAEFIK = (1, 36)
+
+
+class DownstreamRecord(LayerRecord):
+    def with_defaults(self, settings: EnvironmentSettings, name_prefix: str) -> dict[str, Any]:
+        filled = {
+            name: cluster.model_copy(update={"ingress": default_ingress(kubernetes_version(settings, cluster))})
+            for name, cluster in rke2_clusters(settings).items()
+            if not cluster.ingress
+        }
+        return {"downstream": settings.downstream | filled}
+
+    def other_settings(self, settings: EnvironmentSettings, part: Part) -> Snapshot:
+        own = settings.downstream[str(part.cluster)]
+        found = {} if isinstance(own, ImportedSettings) else schedule_snapshot(settings)
+        if isinstance(own, Rke2Settings) and not settings.backups and (store := token_store(settings)):
+            found[DEFAULT_STORE] = section_snapshot(store)
+        return found | super().other_settings(settings, part)
+
+    def exists(self, part: Part, outputs: Outputs) -> bool:
+        return bool(CLUSTER_IDS.entry(outputs, str(part.cluster)))
+
+    def has_run(self, part: Part, outputs: Outputs) -> bool:
+        """Rancher's record of a cluster exists before its nodes do, and its kubeconfig only after."""
+        return part.cluster in KUBECONFIGS.entries(outputs) or f"{part}.kubeconfig" in RENEWALS.entries(outputs)
+
+    def resource_of(self, setting: str, part: Part, settings: EnvironmentSettings) -> str | None:
+        return None if setting.startswith("bindings") else "cluster"
+
+    def wording(self, part: Part, settings: EnvironmentSettings) -> dict[str, str]:
+        own = settings.downstream.get(str(part.cluster))
+        share = own.upgrades.max_unavailable_workers if own and not isinstance(own, ImportedSettings) else ""
+        return {
+            "distribution": "Kubernetes" if isinstance(own, Rke1Settings) else "RKE2",
+            "workers": f"{share} of workers" if "%" in share else "1 worker" if share == "1" else f"{share} workers",
+        }
+
+
+def default_ingress(version: str | None) -> str | None:
+    """Return RKE2's choice, or None where that depends on the version at which the cluster began."""
+    return "ingress-nginx" if version and release_of(version) < _FIRST_WITH_TRAEFIK else None

@@ -1,0 +1,83 @@
+"""Validates the settings of the downstream layer."""
+
+from collections.abc import Iterator
+
+from ranchstack.components.downstream import audit_policy
+from ranchstack.components.downstream.removed_flags import flag_problems
+from ranchstack.components.downstream.settings import Rke1Settings
+from ranchstack.components.downstream.support import rke1_refusal
+from ranchstack.components.errors import Problem
+from ranchstack.program.config import needs
+from ranchstack.program.config.parsing import Parsed
+from ranchstack.program.config.settings import RANCHER_DATA, EnvironmentSettings
+from ranchstack.program.versions.table import minor_of
+
+from .clusters import Provisioned, kubernetes_version, provisioned_clusters, rke2_clusters
+
+
+def problems(parsed: Parsed) -> Iterator[Problem]:
+    settings = parsed.settings
+    if settings.downstream and not settings.rancher:
+        yield Problem("rancher", "is required by downstream. Set it, with url for a Rancher that you have.")
+    if RANCHER_DATA in settings.downstream:
+        yield Problem(f"downstream.{RANCHER_DATA}", "is the folder of Rancher's own backups. Choose another name.")
+    for name, cluster in provisioned_clusters(settings).items():
+        if not cluster.kubernetes_version and parsed.is_valid(f"downstream.{name}.kubernetesVersion"):
+            yield from needs.version(parsed, "downstream", "v1.34.9+rke2r1")
+        if version := kubernetes_version(settings, cluster):
+            yield from flag_problems(cluster.extra_args, version, f"downstream.{name}.extraArgs")
+            yield from _audit_problems(name, cluster, version)
+        if cluster.nodes.kind == "ec2":
+            yield from needs.secret(parsed, "nodeAccessKey", "a machine pool on EC2")
+            yield from needs.secret(parsed, "nodeSecretKey", "a machine pool on EC2")
+        rancher = settings.versions.rancher
+        if isinstance(cluster, Rke1Settings) and rancher and (refusal := rke1_refusal(rancher)):
+            yield Problem(f"downstream.{name}.kind", refusal)
+    yield from _shared_local_users(settings)
+    yield from _shared_pool_names(settings)
+
+
+def warnings(settings: EnvironmentSettings) -> Iterator[Problem]:
+    for name, cluster in settings.downstream.items():
+        if isinstance(cluster, Rke1Settings):
+            yield Problem(
+                f"downstream.{name}.kind",
+                "RKE1 reached its end of life in July 2025, and holds Rancher at 2.11. "
+                "docs/downstream.md shows the move to RKE2.",
+            )
+
+
+def _audit_problems(name: str, cluster: Provisioned, version: str) -> Iterator[Problem]:
+    audit = cluster.audit_log
+    if audit.enabled and minor_of(version) < (1, 36) and audit_policy.ANY_GROUP in audit_policy.groups(audit.policy):
+        yield Problem(
+            f"downstream.{name}.auditLog.policy",
+            f'has the group "*", with which the API server of {version} does not start. Name each group, or '
+            "leave resources out to match all.",
+        )
+
+
+def _shared_pool_names(settings: EnvironmentSettings) -> Iterator[Problem]:
+    """Rancher names the MachineDeployments of all RKE2 clusters CLUSTER-POOL, in one namespace."""
+    owners: dict[str, str] = {}
+    for name, cluster in rke2_clusters(settings).items():
+        for pool in cluster.nodes.placements if cluster.nodes.kind == "ec2" else []:
+            if (owner := owners.setdefault(f"{name}-{pool.name}", name)) != name:
+                yield Problem(
+                    f"downstream.{name}.nodes.pools.{pool.name.rpartition('-')[0]}",
+                    f"Rancher would give it the same name as a pool of {owner}. Choose another name.",
+                )
+
+
+def _shared_local_users(settings: EnvironmentSettings) -> Iterator[Problem]:
+    """Each local user belongs to one cluster: it is created after that cluster, and goes with it."""
+    owners = {cluster.local_user: name for name, cluster in reversed(settings.downstream.items()) if cluster.local_user}
+    for name, cluster in settings.downstream.items():
+        for key, binding in cluster.bindings.items():
+            user = binding.local_user or binding.username
+            if user in owners and (binding.username or owners[user] != name):
+                yield Problem(
+                    f"downstream.{name}.bindings.{key}",
+                    f"{user} is the localUser of {owners[user]}, and comes and goes with it. "
+                    "Name it with localUser there, and give each other cluster its own.",
+                )

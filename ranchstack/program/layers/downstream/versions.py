@@ -1,0 +1,60 @@
+"""The Kubernetes versions of the downstream clusters, under the keys `downstream.NAME`."""
+
+from collections.abc import Awaitable
+
+from ranchstack.components.downstream.settings import ImportedSettings
+from ranchstack.components.kube.values import lookup
+from ranchstack.components.rancher.api import RancherApi
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.settings import EnvironmentSettings
+from ranchstack.program.layers.rancher.access import published_api
+from ranchstack.program.outputs import Outputs
+from ranchstack.program.stacks import StackId
+from ranchstack.program.versions.layer import LayerVersions
+
+from .clusters import kubernetes_version, provisioned_clusters
+from .digests import etcd_machines
+from .outputs import CLUSTER_IDS, DOWNSTREAM_VERSIONS, ETCD_MACHINES, KUBECONFIGS
+
+
+class DownstreamVersions(LayerVersions):
+    names = guarded = ("downstream",)
+
+    def is_used(self, name: str, settings: EnvironmentSettings, cluster: str | None) -> bool:
+        own = settings.downstream[str(cluster)]
+        return not isinstance(own, ImportedSettings) and own.kubernetes_version is None
+
+    def wanted(self, settings: EnvironmentSettings) -> dict[str, str | None]:
+        clusters = provisioned_clusters(settings)
+        return {f"downstream.{name}": kubernetes_version(settings, cluster) for name, cluster in clusters.items()}
+
+    def recorded(self, outputs: Outputs) -> dict[str, str | None]:
+        return {f"downstream.{name}": version for name, version in DOWNSTREAM_VERSIONS.entries(outputs).items()}
+
+    def reported(self, environment: Environment, stack: StackId, outputs: Outputs) -> dict[str, Awaitable[list[str]]]:
+        ids = CLUSTER_IDS.entries(outputs)
+        if not ids or not (api := published_api(outputs)):
+            return {}
+        return {f"downstream.{name}": _running_version(api, cluster_id) for name, cluster_id in ids.items()}
+
+    def setting_of(self, key: str, settings: EnvironmentSettings) -> str:
+        has_own = getattr(settings.downstream[key.partition(".")[2]], "kubernetes_version", None)
+        return f"{key}.kubernetesVersion" if has_own else "versions.downstream"
+
+    def needs_backup(self, key: str, settings: EnvironmentSettings) -> bool:
+        return True
+
+    def holds_data(self, key: str, outputs: Outputs) -> bool:
+        return key.partition(".")[2] in KUBECONFIGS.entries(outputs)
+
+    def changed_machines(self, settings: EnvironmentSettings, outputs: Outputs) -> list[str]:
+        deployed = ETCD_MACHINES.entries(outputs)
+        return [
+            f"downstream.{name}"
+            for name, cluster in settings.downstream.items()
+            if name in deployed and deployed[name] != etcd_machines(cluster)
+        ]
+
+
+async def _running_version(api: RancherApi, cluster_id: str) -> list[str]:
+    return [str(lookup(await api.get(f"/v3/clusters/{cluster_id}"), "version.gitVersion", ""))]

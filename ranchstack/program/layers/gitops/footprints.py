@@ -1,0 +1,41 @@
+"""What Flux and the delegate would overwrite in a cluster."""
+
+from collections.abc import Iterator
+
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.outputs import Outputs
+from ranchstack.program.stacks import Part
+from ranchstack.program.takeover.footprints import Footprint
+
+from .outputs import FLUX_VERSIONS, HARNESS_DELEGATES
+
+# Either generation counts: two would apply the same repository, and undo each other's work.
+_FLUX_IMAGES = r"(source|kustomize)-controller|(fluxcd|weaveworks)/(flux|helm-operator)"
+
+
+def footprints(environment: Environment, part: Part, outputs: Outputs) -> Iterator[Footprint]:
+    settings, cluster = environment.settings, str(part.cluster)
+    if flux := settings.gitops[cluster].flux:
+        yield Footprint(
+            title="Flux",
+            setting=f"{part}.flux",
+            resource=str(part),
+            recorded=cluster in FLUX_VERSIONS.entries(outputs),
+            namespace=flux.namespace,
+            name="flux2" if flux.generation == 2 else "flux",
+            images=_FLUX_IMAGES,
+            deployments=("source-controller", "kustomize-controller", "flux", "helm-operator"),
+            releases=("flux2", "flux-system") if flux.generation == 2 else ("flux", "helm-operator"),
+            secrets=("flux-ssh" if flux.uses_ssh else "flux-https",),
+        )
+    if harness := settings.gitops[cluster].harness:
+        yield Footprint(
+            title="this Harness delegate",
+            setting=f"{part}.harness",
+            resource=f"{part}.harness",
+            recorded=cluster in HARNESS_DELEGATES.entries(outputs),
+            namespace=harness.namespace,
+            name=harness.name,
+            deployments=(harness.name,),
+            secrets=(f"{harness.name}-token",),
+        )

@@ -1,0 +1,13 @@
+"""The outputs of the gitops layer. Each has an entry for each cluster."""
+
+from ranchstack.program.outputs import MapKey
+
+FLUX_VERSIONS = MapKey[str]("fluxVersions", secret=False)
+FLUX_GENERATIONS = MapKey[int]("fluxGenerations", secret=False)
+FLUX_NAMESPACES = MapKey[str]("fluxNamespaces", secret=False)
+FLUX_STOPPED = MapKey[bool]("fluxStopped", secret=False, internal=True)
+HARNESS_DELEGATES = MapKey[str]("harnessDelegates", secret=False)
+# These are the public halves: in use, to add at the git host, and to remove there.
+DEPLOY_KEYS = MapKey[str]("deployKeys", secret=False)
+NEXT_DEPLOY_KEYS = MapKey[dict[str, str]]("nextDeployKeys", secret=False)
+RETIRED_DEPLOY_KEYS = MapKey[str]("retiredDeployKeys", secret=False)

@@ -1,0 +1,1 @@
+"""The Rancher layer: a Rancher that ranchstack installs, or an existing one."""

@@ -1,0 +1,198 @@
+"""Builds the Rancher layer."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+import pulumi
+from pulumi import Output, RunError
+
+from ranchstack.components import Rancher, RancherArgs
+from ranchstack.components.access import ClusterAccess, NodeRole, RancherAccess, SnapshotTarget
+from ranchstack.components.errors import Waiting
+from ranchstack.components.rancher import tokens
+from ranchstack.components.rancher.acme.access import AcmeArgs, AwsKeys
+from ranchstack.components.rancher.acme.settings import AcmeTls
+from ranchstack.components.rancher.api import RancherApi
+from ranchstack.components.rancher.backup.operator import RancherBackup, RancherBackupArgs
+from ranchstack.components.rancher.existing import ExistingRancherSettings
+from ranchstack.components.rancher.host_check import DnsPending
+from ranchstack.components.rancher.renewal import Issued
+from ranchstack.components.rancher.settings import RancherSettings
+from ranchstack.program import renewals
+from ranchstack.program.accounts import on_aws
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.settings import RANCHER_DATA
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.layers.cluster.outputs import INGRESS, INGRESS_ADDRESS, MANAGEMENT, NODE_ROLE
+from ranchstack.program.stacks import Part
+from ranchstack.program.takeover.search import require_free_cluster
+from ranchstack.program.token_store import KEPT_BACKUP_KEY
+from ranchstack.program.token_store.keeping import LayerStore
+from ranchstack.program.wiring import Wiring
+
+from . import existing
+from .footprints import footprints
+from .inputs import RancherInputs
+from .outputs import (
+    ADMIN_PASSWORD,
+    API_TOKEN,
+    BACKUP_ENCRYPTION,
+    BACKUP_KMS_KEY,
+    BACKUP_VERSION,
+    CA_CERTIFICATE,
+    CERT_MANAGER_VERSION,
+    FORMER_TOKENS,
+    RANCHER,
+    RANCHER_URL,
+    RANCHER_VERSION,
+    RECORD_TARGET,
+)
+
+if TYPE_CHECKING:
+    from ranchstack.components.rancher.route53 import RancherZone
+
+_STORE = LayerStore(part=Part("rancher", "keyStore"), contents="keys to Rancher's backups", kms_key=BACKUP_KMS_KEY)
+
+
+async def build(wiring: Wiring, part: Part) -> None:
+    environment = wiring.environment
+    settings, versions = environment.settings.rancher, environment.settings.versions
+    if isinstance(settings, ExistingRancherSettings):
+        return await existing.publish(wiring, settings)
+    assert settings and versions.rancher
+    acme = settings.tls if isinstance(settings.tls, AcmeTls) else None
+    cluster, ingress = await wiring.read(MANAGEMENT), await wiring.read(INGRESS)
+    role = await wiring.read(NODE_ROLE) if acme and acme.credentials == "nodeRole" else None
+    target = await wiring.read(SNAPSHOTS, RANCHER_DATA) if settings.backup else None
+    await require_free_cluster(environment, part, footprints(environment, part, wiring.previous.values), cluster)
+
+    zone = _zone(environment, part, settings)
+    rancher = Rancher(
+        str(part),
+        RancherArgs(
+            settings=settings,
+            version=versions.rancher,
+            cluster=cluster,
+            ingress=ingress,
+            certificate=environment.inputs_of(RancherInputs).certificate,
+            acme=_acme(environment, acme, zone, role) if acme else AcmeArgs(),
+            admin_password=_secret(environment, "adminPassword"),
+            registry_password=_secret(environment, "registryPassword"),
+            secret_values=environment.secret_values("rancher"),
+        ),
+    )
+    wiring.export(RANCHER_URL, rancher.url)
+    wiring.export(CA_CERTIFICATE, rancher.ca_certificate)
+    wiring.export(RANCHER_VERSION, versions.rancher)
+    if acme and acme.cert_manager.install and versions.cert_manager:
+        wiring.export(CERT_MANAGER_VERSION, versions.cert_manager)
+
+    # Both run to completion: backups need no DNS, and must not stop while a person creates the record.
+    steps = [_log_in(wiring, rancher, zone if settings.dns and settings.dns.record else None)]
+    if target:
+        steps.append(_back_up(wiring, part, rancher, cluster, target))
+    stops = [stop for stop in await asyncio.gather(*steps, return_exceptions=True) if stop]
+    renewals.record(wiring, part, rancher.renewals)
+    if stops:
+        raise min(stops, key=lambda stop: isinstance(stop, Waiting))
+
+
+def _secret(environment: Environment, name: str) -> Output[str] | None:
+    return Output.secret(environment.secrets[name]) if name in environment.secrets else None
+
+
+def _zone(environment: Environment, part: Part, settings: RancherSettings) -> "RancherZone | None":
+    if not (settings.dns and settings.changes_aws):
+        return None
+    from ranchstack.components.rancher.route53 import RancherZone, RancherZoneArgs
+
+    return RancherZone(
+        f"{part}.zone",
+        RancherZoneArgs(settings=settings.dns, hostname=settings.hostname),
+        on_aws(environment.settings, part, settings.dns.region),
+    )
+
+
+def _acme(environment: Environment, tls: AcmeTls, zone: "RancherZone | None", role: NodeRole | None) -> AcmeArgs:
+    keys = None
+    if tls.credentials == "keys":
+        keys = AwsKeys(
+            access_key=environment.secrets["acmeAccessKey"],
+            secret_key=environment.secrets["acmeSecretKey"],
+            session_token=environment.secrets.get("acmeSessionToken"),
+        )
+    elif zone and tls.credentials == "user":
+        keys = zone.challenge_user(environment.name_prefix)
+    return AcmeArgs(
+        cert_manager_version=environment.settings.versions.cert_manager,
+        keys=keys,
+        ca=environment.inputs_of(RancherInputs).acme_ca or None,
+        secret_values=environment.secret_values("cert-manager"),
+        permissions=[zone.allow_challenges(role)] if zone and role else [],
+    )
+
+
+async def _log_in(wiring: Wiring, rancher: Rancher, zone: "RancherZone | None") -> None:
+    previous, record = wiring.previous.values, None
+    if zone:
+        address = await rancher.address(last=RECORD_TARGET.get(previous))
+        wiring.export(RECORD_TARGET, address)
+        record = zone.record(address)
+    last = renewals.issued(wiring, renewals.API_TOKEN, API_TOKEN.get(previous))
+    try:
+        access = await rancher.bootstrap(
+            record=record, last_password=ADMIN_PASSWORD.get(previous) or "", last_token=last
+        )
+    except DnsPending as pending:
+        # An existing cluster's address is learnt only here.
+        wiring.export(INGRESS_ADDRESS, pending.address)
+        raise
+    # Tied to the token, so that a password that Rancher refused is never published.
+    password: Output[str] = Output.all(rancher.admin_password, access.token).apply(lambda both: both[0])
+    wiring.export(ADMIN_PASSWORD, password)
+    wiring.publish(RANCHER, access)
+    if former := await _former_tokens(access, last, FORMER_TOKENS.get(previous) or []):
+        wiring.export(FORMER_TOKENS, former)
+
+
+async def _former_tokens(access: RancherAccess, last: Issued | None, before: list[str]) -> list[str]:
+    """Return the names of the API tokens that have been renewed and may still work."""
+    if pulumi.runtime.is_dry_run() or last is None:
+        return before
+    api = await RancherApi.of(access)
+    names = [
+        name for name in dict.fromkeys([*before, tokens.name_of(last.secret)]) if name != tokens.name_of(api.token)
+    ]
+    try:
+        return [name for name in names if await tokens.renewal_time(api, name) != tokens.ENDED]
+    except RunError:  # the next run asks again
+        return names
+
+
+async def _back_up(
+    wiring: Wiring, part: Part, rancher: Rancher, cluster: ClusterAccess, target: SnapshotTarget
+) -> None:
+    environment = wiring.environment
+    settings, version = environment.settings.installed_rancher, environment.settings.versions.rancher_backup
+    assert settings and settings.backup and version
+    backup = RancherBackup(
+        f"{part}.backup",
+        RancherBackupArgs(
+            settings=settings.backup,
+            version=version,
+            cluster=cluster,
+            target=target,
+            registry=settings.registry,
+            registry_password=_secret(environment, "registryPassword"),
+            secret_values=environment.secret_values("rancher-backup"),
+            crd_secret_values=environment.secret_values("rancher-backup-crd"),
+            ready_timeout_seconds=settings.ready_timeout_seconds,
+            disposable=environment.settings.disposable,
+        ),
+    )
+    wiring.export(BACKUP_ENCRYPTION, backup.encryption_config)
+    if store := _STORE.open(wiring):
+        store.keep_backup_key(KEPT_BACKUP_KEY, backup.encryption_config)
+    wiring.export(BACKUP_VERSION, version)
+    await rancher.running()
+    await backup.schedule()

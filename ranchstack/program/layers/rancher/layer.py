@@ -1,0 +1,98 @@
+from collections.abc import Iterable, Iterator
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from ranchstack.components.errors import Problem
+from ranchstack.components.rancher.acme.settings import CertManagerSettings
+from ranchstack.components.rancher.backup.settings import RancherBackupSettings
+from ranchstack.components.rancher.settings import RancherSettings
+from ranchstack.program.backup_gaps import BackupGap, gaps_of
+from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.inputs import Inputs
+from ranchstack.program.config.parsing import Parsed
+from ranchstack.program.config.settings import RANCHER_DATA, EnvironmentSettings
+from ranchstack.program.layer import Deployed, Layer
+from ranchstack.program.layers.cluster.access import known_kubeconfig
+from ranchstack.program.outputs import Outputs, keys_in
+from ranchstack.program.stacks import Part
+from ranchstack.program.token_store import store_inputs
+
+from . import guards, validation
+from . import outputs as keys
+from .backup_gaps import gaps
+from .footprints import footprints
+from .inputs import RancherInputs
+from .record import RancherRecord
+from .versions import RancherVersions
+
+if TYPE_CHECKING:
+    from ranchstack.program.wiring import Wiring
+
+
+class RancherLayer(Layer):
+    name = "rancher"
+    reads = ()
+    outputs = keys_in(keys)
+    publications = (keys.RANCHER,)
+    charts = MappingProxyType(
+        {
+            "cert-manager": CertManagerSettings,
+            "rancher": RancherSettings,
+            "rancher-backup": RancherBackupSettings,
+            "rancher-backup-crd": None,
+        }
+    )
+    harmless = ("rancher.admin-password", "rancher.first-password", "rancher.key")
+    versions = RancherVersions()
+    record = RancherRecord()
+
+    def needs(self, cluster: str | None) -> list[str]:
+        return ["cluster", "backups"]
+
+    def upstream(self, settings: EnvironmentSettings, cluster: str | None) -> list[str]:
+        used = {"cluster": settings.installed_rancher, "backups": self.backup_sources(settings)}
+        return [name for name in super().upstream(settings, cluster) if used[name]]
+
+    def host(self, cluster: str | None) -> Part:
+        return Part("cluster")
+
+    def main_resources(self, cluster: str | None) -> list[str]:
+        return ["rancher.rancher"]
+
+    def read_inputs(self, parsed: Parsed, inputs: Inputs) -> RancherInputs:
+        return RancherInputs.read(parsed, inputs)
+
+    def validate(self, parsed: Parsed) -> Iterable[Problem]:
+        return validation.problems(parsed)
+
+    def digest_inputs(self, environment: Environment) -> Any:
+        inputs = environment.inputs_of(RancherInputs)
+        return [inputs.certificate and (inputs.certificate.chain, inputs.certificate.ca), inputs.existing_ca]
+
+    def derived_inputs(self, settings: EnvironmentSettings) -> Any:
+        store = store_inputs(settings) if self.backup_sources(settings) else None
+        return [store, [gap.name for gap in gaps_of(settings, Part(self.name))]]
+
+    def backup_sources(self, settings: EnvironmentSettings) -> list[str]:
+        return [RANCHER_DATA] if settings.installed_rancher and settings.installed_rancher.keeps_backups else []
+
+    def backup_gaps(self, settings: EnvironmentSettings, part: Part) -> Iterable[BackupGap]:
+        return gaps(settings, part)
+
+    def guard(self, deployed: Deployed) -> Iterator[Problem]:
+        yield from guards.identity_problems(deployed.environment, deployed.own_outputs, deployed.allowed)
+        yield from guards.rke1_problems(deployed.settings, deployed.outputs)
+
+    async def takeover_problems(self, environment: Environment, parts: list[Part], outputs: Outputs) -> list[Problem]:
+        from ranchstack.program.takeover.search import cluster_problems
+
+        [part], kubeconfig = parts, known_kubeconfig(environment, outputs)
+        return await cluster_problems(environment, part, footprints(environment, part, outputs), kubeconfig)
+
+    async def build(self, wiring: "Wiring", part: Part) -> None:
+        from .build import build
+
+        await build(wiring, part)
+
+
+LAYER = RancherLayer()

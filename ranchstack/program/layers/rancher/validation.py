@@ -1,0 +1,88 @@
+"""Validates the settings of the Rancher layer."""
+
+from collections.abc import Iterator
+
+from ranchstack.components.errors import Problem
+from ranchstack.components.kube.values import lookup
+from ranchstack.components.rancher.acme.settings import AcmeTls
+from ranchstack.components.rancher.backup import releases
+from ranchstack.components.rancher.backup.settings import RancherBackupSettings
+from ranchstack.components.rancher.settings import RancherSettings
+from ranchstack.components.settings import release_of
+from ranchstack.program.config import needs
+from ranchstack.program.config.parsing import Parsed
+from ranchstack.program.layers.cluster import cluster_kind
+
+_ACME_KEYS = ("acmeAccessKey", "acmeSecretKey")
+
+
+def problems(parsed: Parsed) -> Iterator[Problem]:
+    settings, rancher = parsed.settings, parsed.settings.installed_rancher
+    if settings.rancher is None:
+        return
+    yield from needs.version(parsed, "rancher", "2.14.3")
+    if rancher is None:
+        yield from needs.secret(parsed, "rancherToken", "an existing Rancher")
+        return
+    if not (kind := cluster_kind(settings)):
+        yield Problem("cluster", "is required by rancher. Set it, with kind: existing for a cluster that you have.")
+    elif rancher.version_management and kind.is_managed:
+        fix = f"versions.kubernetes decides the version of a cluster of kind {kind.cluster.kind}. Remove it."
+        yield Problem("rancher.versionManagement", fix)
+    yield from rancher.problems()
+    yield from _audit_log(rancher, settings.versions.rancher)
+    if rancher.changes_aws and parsed.is_valid("rancher.dns.record") and parsed.is_valid("rancher.tls.credentials"):
+        yield from needs.aws_account(parsed)
+    if isinstance(rancher.tls, AcmeTls):
+        yield from _acme(parsed, rancher.tls)
+    if rancher.backup:
+        yield from _backup(parsed, rancher.backup)
+    yield from _registry(parsed, rancher)
+
+
+def _audit_log(rancher: RancherSettings, version: str | None) -> Iterator[Problem]:
+    has_no_level = lookup(rancher.values, "auditLog.enabled") and not lookup(rancher.values, "auditLog.level")
+    if has_no_level and version and release_of(version) < (2, 12):
+        fix = f"Rancher {version} ignores auditLog.enabled, and logs nothing at level 0. Set 1, 2 or 3."
+        yield Problem("rancher.values.auditLog.level", fix)
+
+
+def _acme(parsed: Parsed, tls: AcmeTls) -> Iterator[Problem]:
+    setting, kind = "rancher.tls.credentials", cluster_kind(parsed.settings)
+    if tls.cert_manager.install:
+        yield from needs.version(parsed, "cert_manager", "1.21.1")
+    elif "acmeSessionToken" in parsed.secrets:
+        fix = "can reach only a cert-manager that ranchstack installs. Give keys that need no session token."
+        yield Problem("acmeSessionToken", fix)
+    if tls.credentials == "keys":
+        for name in _ACME_KEYS:
+            yield from needs.secret(parsed, name, f"{setting}: keys")
+    elif given := [name for name in (*_ACME_KEYS, "acmeSessionToken") if name in parsed.secrets]:
+        yield Problem(setting, f"is {tls.credentials}, which ignores {given[0]}. Set it to keys, or remove the secret.")
+    if tls.credentials == "nodeRole" and kind:
+        yield from kind.node_role_problems(setting)
+
+
+def _backup(parsed: Parsed, backup: RancherBackupSettings) -> Iterator[Problem]:
+    versions = parsed.settings.versions
+    if parsed.settings.backups is None:
+        yield Problem("backups", "is required by rancher.backup, which writes to its bucket. Set it.")
+    yield from needs.version(parsed, "rancher_backup", "109.0.1+up10.0.1")
+    only = versions.rancher and releases.only_resource_set(versions.rancher)
+    if only and backup.resource_set in (f"{only}-full", f"{only}-basic"):
+        fix = f"Set it to {only}."
+        yield Problem(
+            "rancher.backup.resourceSet", f"the chart for Rancher {versions.rancher} lacks {backup.resource_set}. {fix}"
+        )
+    if versions.rancher and versions.rancher_backup and not releases.is_for(versions.rancher_backup, versions.rancher):
+        fix = f"Use a {releases.chart_major(versions.rancher)}.x chart."
+        yield Problem(
+            "versions.rancherBackup", f"is not for Rancher {versions.rancher}, and would miss some of its data. {fix}"
+        )
+
+
+def _registry(parsed: Parsed, rancher: RancherSettings) -> Iterator[Problem]:
+    if rancher.registry and rancher.registry.username:
+        yield from needs.secret(parsed, "registryPassword", "rancher.registry.username")
+    elif "registryPassword" in parsed.secrets:
+        yield Problem("rancher.registry.username", "is required by the secret registryPassword. Set both or neither.")

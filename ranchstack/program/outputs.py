@@ -1,0 +1,102 @@
+"""Typed stack outputs. Each is declared once, with its secrecy. The names are in users' state: never change one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from types import ModuleType
+from typing import Any, Generic, TypedDict, TypeVar
+
+from .layers import LAYERS
+
+T = TypeVar("T")
+
+Outputs = Mapping[str, Any]
+"""A stack's outputs by name, as they are stored. Read them through their keys."""
+
+
+@dataclass(frozen=True, eq=False)
+class OutputKey(Generic[T]):
+    name: str
+    secret: bool = field(kw_only=True)
+    """A stack reference tells secrets apart only by top-level name, so an output is secret whole or not at all."""
+    internal: bool = field(default=False, kw_only=True)
+    """Whether it is our own bookkeeping, which `ranchstack output` does not list."""
+
+    def is_in(self, outputs: Outputs) -> bool:
+        return self.name in outputs
+
+    def get(self, outputs: Outputs) -> T | None:
+        value: T | None = outputs.get(self.name)
+        return value
+
+    def of(self, outputs: Outputs) -> T:
+        """Return its value, or raise `KeyError` if it has not been exported."""
+        value: T = outputs[self.name]
+        return value
+
+
+class MapKey(OutputKey[Mapping[str, T]]):
+    """An output with an entry for each cluster, backup source or account."""
+
+    def entries(self, outputs: Outputs) -> Mapping[str, T]:
+        return self.get(outputs) or {}
+
+    def entry(self, outputs: Outputs, name: str) -> T | None:
+        return self.entries(outputs).get(name)
+
+
+@dataclass(frozen=True, eq=False)
+class Publication(Generic[T]):
+    """A dataclass that one layer hands to later ones, with the output that carries each field across stacks."""
+
+    layer: str
+    type: type[T]
+    fields: Mapping[str, OutputKey[Any]]
+
+    @property
+    def keys(self) -> dict[str, str]:
+        return {name: key.name for name, key in self.fields.items()}
+
+
+class Pause(TypedDict):
+    reason: str
+    instruction: str
+
+
+# Any stack may have these.
+WAITING_FOR = OutputKey[list[Pause]]("waitingFor", secret=False)
+ADOPTED = MapKey[str]("adopted", secret=False, internal=True)
+APPLIED = OutputKey[list[dict[str, str]]]("appliedSettings", secret=False, internal=True)
+DIGESTS = MapKey[dict[str, str]]("inputDigests", secret=False, internal=True)
+# It is secret because a digest of a short secret gives the secret away.
+FINGERPRINTS = MapKey[dict[str, str]]("runFingerprints", secret=True, internal=True)
+KEY_GENERATIONS = MapKey[dict[str, int]]("keyGenerations", secret=False, internal=True)
+KEYS_CREATED = MapKey[str]("keysCreated", secret=False, internal=True)
+# The commands note here the resources whose protection they have lifted for a run.
+LIFTED = OutputKey[Any]("liftedProtection", secret=False, internal=True)
+PROVEN = MapKey[list[str]]("provenVersions", secret=False, internal=True)
+RENEWALS = MapKey[str]("renewals", secret=False, internal=True)
+
+
+def keys_in(module: ModuleType) -> tuple[OutputKey[Any], ...]:
+    """Return the keys that `module` declares, so that no list of them can miss one."""
+    return tuple(value for value in vars(module).values() if isinstance(value, OutputKey))
+
+
+@cache
+def declared_outputs() -> Mapping[str, OutputKey[Any]]:
+    """Return every output that a stack can have, by name."""
+    shared = [value for value in globals().values() if isinstance(value, OutputKey)]
+    declared: dict[str, OutputKey[Any]] = {}
+    for key in [*shared, *(key for layer in LAYERS.values() for key in layer.outputs)]:
+        if declared.setdefault(key.name, key) is not key:
+            raise TypeError(f"The output {key.name} is declared twice. Give one of the two another name.")
+    return declared
+
+
+def secret_outputs() -> frozenset[str]:
+    return frozenset(name for name, key in declared_outputs().items() if key.secret)
+
+
+def publications() -> list[Publication[Any]]:
+    return [publication for layer in LAYERS.values() for publication in layer.publications]

@@ -1,0 +1,60 @@
+"""What a layer says about its versions."""
+
+from collections.abc import Awaitable
+from typing import TYPE_CHECKING, ClassVar
+
+from ..config.settings import EnvironmentSettings
+from ..outputs import Outputs
+from ..stacks import StackId
+
+if TYPE_CHECKING:
+    from ..config.environment import Environment
+
+
+class LayerVersions:
+    """The skip, `promote`, the version guards and the backup before an upgrade all ask this.
+
+    A guarded version has a key: a name from `guarded`, followed by `.CLUSTER` if each cluster has its own.
+    """
+
+    names: ClassVar[tuple[str, ...]] = ()
+    """The settings under `versions` that it reads."""
+    guarded: ClassVar[tuple[str, ...]] = ()
+    """Those that may not be downgraded or skip a minor version."""
+    limited_by: ClassVar[str | None] = None
+    """The later layer that must go on working with its new version."""
+
+    def is_used(self, name: str, settings: EnvironmentSettings, cluster: str | None) -> bool:
+        """Return whether a version installs anything. Only then does a run verify it for `promote`."""
+        return True
+
+    def wanted(self, settings: EnvironmentSettings) -> dict[str, str | None]:
+        """Return the guarded versions that the settings ask for, by key."""
+        return {}
+
+    def recorded(self, outputs: Outputs) -> dict[str, str | None]:
+        """Return the guarded versions that were last deployed, by key."""
+        return {}
+
+    def reported(self, environment: "Environment", stack: StackId, outputs: Outputs) -> dict[str, Awaitable[list[str]]]:
+        """Return requests for the versions that its servers run, by key. `stack` holds this layer."""
+        return {}
+
+    def setting_of(self, key: str, settings: EnvironmentSettings) -> str:
+        return f"versions.{key.partition('.')[0]}"
+
+    def is_managed(self, key: str, settings: EnvironmentSettings) -> bool:
+        """Return False if someone else upgrades it, and the setting only says what runs."""
+        return True
+
+    def needs_backup(self, key: str, settings: EnvironmentSettings) -> bool:
+        """Return whether a protected environment takes a backup before it upgrades this."""
+        return False
+
+    def holds_data(self, key: str, outputs: Outputs) -> bool:
+        """Return whether it has ever run, and so has something to back up. `outputs` include the secrets."""
+        return True
+
+    def changed_machines(self, settings: EnvironmentSettings, outputs: Outputs) -> list[str]:
+        """Return the keys of the clusters whose etcd machines would change, which needs a backup too."""
+        return []
