@@ -10,10 +10,10 @@ from .backups.verification import Verification
 from .check import CheckReport, check
 from .deployment import Deployment
 from .diagram import LayerGraph
-from .engine import EngineError
 from .markdown import to_markdown
 from .options import RunOptions
 from .promotion.promote import Promotion, promote
+from .pulumi_cli.engine import EngineError
 from .recovery.findings import Finding
 from .recovery.recover import Recovery
 from .report import LayerReport, Observer, Report, Result

@@ -18,8 +18,8 @@ from ranchstack.program.outputs import APPLIED
 from ranchstack.program.stacks import Part, StackId, parts_of
 
 from .applied_state import shown_by_resources
-from .backend import Backend
-from .state import State, name_of, outputs_of
+from .pulumi_cli.backend import Backend
+from .pulumi_cli.state import State, name_of, outputs_of
 
 _RUNS_SEARCHED = 50
 

@@ -15,7 +15,7 @@ from ranchstack.program.layers.backups.record import without_account
 from ranchstack.program.layers.downstream.record import default_ingress
 from ranchstack.program.stacks import Part
 
-from .state import Resource, State, name_of
+from .pulumi_cli.state import Resource, State, name_of
 
 Named = Mapping[str, Resource]
 

@@ -10,7 +10,7 @@ from ranchstack.program.layers import LAYERS
 from ranchstack.program.outputs import KEYS_CREATED, RENEWALS
 from ranchstack.program.stacks import Part
 
-from .engine import Engine
+from .pulumi_cli.engine import Engine
 
 _USUAL_NOTICE = timedelta(days=30)
 _ROTATIONS = {"backups": "backup-keys", "gitops": "deploy-key"}

@@ -10,11 +10,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from ranchstack.program.stacks import StackId
 
 from . import stored_tokens
-from .backend import Backend
-from .engine import Engine, EngineError
+from .pulumi_cli.backend import Backend
+from .pulumi_cli.engine import Engine, EngineError
+from .pulumi_cli.state import State
 from .rancher_credentials import LockedOut, RancherCredentials
 from .scratch import edited_copy
-from .state import State
 from .stored_tokens import HeldToken
 
 _NO_COPY = (

@@ -4,10 +4,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .backend import Backend
-from .engine import Engine, EngineError
-from .events import EventLog
-from .state import LeftState, name_of
+from .pulumi_cli.backend import Backend
+from .pulumi_cli.engine import Engine, EngineError
+from .pulumi_cli.events import EventLog
+from .pulumi_cli.state import LeftState, name_of
 
 _CLUSTER = "rancher2:index/clusterV2:ClusterV2"
 _INTERVAL_SECONDS = 5

@@ -19,14 +19,15 @@ from ranchstack.program.outputs import PROVEN
 from ranchstack.program.stacks import StackId, stacks_of
 
 from . import first_deployment, teardown
-from .backend import Backend, merged
 from .backups.commands import Backups
 from .drift import find_drift
-from .engine import Engine
 from .health import with_health
 from .locks import alone_on_this_machine
 from .options import RunOptions
 from .promotion.history import History, combined
+from .pulumi_cli.backend import Backend, merged
+from .pulumi_cli.engine import Engine
+from .pulumi_cli.state import outputs_of
 from .python_toolchain import pin_to_pip
 from .rancher_outage import Outage
 from .recovery.findings import Finding
@@ -36,7 +37,6 @@ from .rotation import ConfirmRotation, Rotation, Run, rotate
 from .runner import Runner
 from .scratch import scratch_backend
 from .selection import select
-from .state import outputs_of
 from .status import LayerStatus, layer_statuses
 from .update import Confirm, Update
 

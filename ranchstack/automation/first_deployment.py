@@ -25,8 +25,8 @@ from ranchstack.program.outputs import ADOPTED, DIGESTS
 from ranchstack.program.stacks import StackId
 from ranchstack.program.takeover.wording import how_to_adopt
 
-from .engine import Engine, EngineError
-from .state import outputs_of
+from .pulumi_cli.engine import Engine, EngineError
+from .pulumi_cli.state import outputs_of
 
 _BUCKET = "backups.bucket"
 _READS_AT_ONCE = 6

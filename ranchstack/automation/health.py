@@ -9,10 +9,10 @@ from ranchstack.program.layers import LAYERS
 from ranchstack.program.layers.backups.outputs import SNAPSHOTS
 from ranchstack.program.stacks import Part, StackId, parts_of, stacks_of, upstream_of
 
-from .backend import Backend, merged
-from .engine import Engine, EngineError
+from .pulumi_cli.backend import Backend, merged
+from .pulumi_cli.engine import Engine, EngineError
+from .pulumi_cli.state import State, name_of, outputs_of
 from .report import LayerReport, Report
-from .state import State, name_of, outputs_of
 
 _KINDS = {
     "kubernetes:helm.sh/v3:Release": "Release",

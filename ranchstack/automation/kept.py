@@ -6,8 +6,8 @@ from dataclasses import replace
 from ranchstack.program.config.settings import LOCAL
 from ranchstack.program.stacks import Part, StackId
 
+from .pulumi_cli.state import Resource, State, name_of
 from .report import LayerReport, Step
-from .state import Resource, State, name_of
 
 _MANAGEMENT = "cluster"
 _MANAGEMENT_TYPES = ("azure:containerservice/kubernetesCluster:KubernetesCluster", "ranchstack:index:Rke2AwsCluster")

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator
 
 from ranchstack.program.stacks import StackId
 
-from .backend import Backend
-from .engine import EngineError
 from .offline import removal_steps
+from .pulumi_cli.backend import Backend
+from .pulumi_cli.engine import EngineError
+from .pulumi_cli.state import LeftState, Resource, State, name_of
 from .report import LayerReport, Result
-from .state import LeftState, Resource, State, name_of
 
 _MOST_NAMED = 5
 

@@ -14,9 +14,9 @@ from ranchstack.components.errors import Problem
 from ranchstack.program.outputs import LIFTED
 from ranchstack.program.stacks import StackId
 
-from .backend import Backend
-from .engine import Engine
-from .state import Resource, State, outputs_of, root_of
+from .pulumi_cli.backend import Backend
+from .pulumi_cli.engine import Engine
+from .pulumi_cli.state import Resource, State, outputs_of, root_of
 
 # The id of each resource, by its URN. A successor has another id, and the flag that the program gave it.
 Lifted = Mapping[str, str]

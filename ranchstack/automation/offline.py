@@ -16,9 +16,9 @@ from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 from ranchstack.program.stacks import Part, StackId
 
 from .graph import PlannedResource
+from .pulumi_cli.state import Resource, State, name_of
 from .removals import is_bookkeeping, removal
 from .report import LayerReport, Step
-from .state import Resource, State, name_of
 
 _PROVIDER = "pulumi:providers:"
 _BINDING = "rancher2:index/clusterRoleTemplateBinding:ClusterRoleTemplateBinding"

@@ -8,9 +8,9 @@ from ranchstack.program.effects.change import Change
 from ranchstack.program.stacks import StackId
 
 from .harmless import is_harmless, matches, owners
+from .pulumi_cli.state import Resource, State, name_of
 from .removals import REMOVALS
 from .report import LayerReport, Step
-from .state import Resource, State, name_of
 
 _DESCRIPTIONS = {"rancher.backup.key": "the encryption key of Rancher's backups"}
 _REMOVALS = (*REMOVALS, "replace")

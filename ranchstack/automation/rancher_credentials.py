@@ -7,9 +7,9 @@ from typing import Any
 from ranchstack.program.layers.rancher.outputs import RANCHER
 from ranchstack.program.stacks import StackId
 
-from .backend import Backend
-from .engine import Engine, EngineError
-from .state import State, outputs_of
+from .pulumi_cli.backend import Backend
+from .pulumi_cli.engine import Engine, EngineError
+from .pulumi_cli.state import State, outputs_of
 
 
 class LockedOut(EngineError):

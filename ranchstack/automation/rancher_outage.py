@@ -15,12 +15,12 @@ from ranchstack.program.layers.cluster.outputs import MANAGEMENT
 from ranchstack.program.layers.rancher.outputs import RANCHER
 from ranchstack.program.stacks import Part, StackId
 
-from .engine import EngineError
+from .pulumi_cli.engine import EngineError
+from .pulumi_cli.state import outputs_of
 from .release_drift import READY_SECONDS, Repairs, require_no_other_run, with_steps
 from .releases import Comparison, compare, releases_in
 from .report import LayerReport, Report, Result
 from .runner import Runner
-from .state import outputs_of
 from .update import Confirm, declined
 
 _SERVE_RANCHER = ("rancher", "traefik", "ingress-nginx")

@@ -10,7 +10,7 @@ from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.stacks import StackId
 
 from .dead_tokens import substitute_kubeconfigs
-from .engine import EngineError
+from .pulumi_cli.engine import EngineError
 from .releases import Comparison, DriftedObject, compare, releases_in
 from .report import LayerReport, Report, Result
 from .runner import Runner

@@ -17,11 +17,11 @@ from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 from ranchstack.program.stacks import StackId
 
 from . import values
-from .backend import Backend
 from .dead_tokens import substitute_kubeconfigs
-from .engine import Engine, EngineError
+from .pulumi_cli.backend import Backend
+from .pulumi_cli.engine import Engine, EngineError
+from .pulumi_cli.state import LeftState, Resource, name_of
 from .report import Diff, Step
-from .state import LeftState, Resource, name_of
 
 _RELEASE = "kubernetes:helm.sh/v3:Release"
 _DIGEST = re.compile(r"[0-9a-f]{40,}")

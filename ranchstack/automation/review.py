@@ -20,9 +20,9 @@ from .offline import needs_offline_steps, with_offline_steps
 from .promotion.gate import require_promoted
 from .promotion.history import History
 from .protection import Protection
+from .pulumi_cli.state import State, name_of, outputs_of
 from .report import LayerReport, Report, Result
 from .runner import Runner
-from .state import State, name_of, outputs_of
 from .step_effects import with_effects
 from .stored_protection import with_stored_protection
 

@@ -12,10 +12,10 @@ from ranchstack.program.layers.rancher.outputs import FORMER_TOKENS
 from ranchstack.program.stacks import StackId
 
 from . import stored_tokens
-from .backend import Backend
-from .engine import Engine, EngineError
+from .pulumi_cli.backend import Backend
+from .pulumi_cli.engine import Engine, EngineError
+from .pulumi_cli.state import State
 from .rancher_credentials import RancherCredentials
-from .state import State
 
 
 def revoke_unused(backend: Backend, engine: Engine, stack: StackId, before: State, now: Mapping[str, Any]) -> list[str]:

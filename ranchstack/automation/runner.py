@@ -17,18 +17,18 @@ from ranchstack.program.config.settings import EnvironmentSettings
 from ranchstack.program.stacks import StackId
 
 from . import deletions
-from .backend import Backend, json_file
-from .engine import INTERRUPTED, Engine, EngineError, complaint
-from .events import EventLog
 from .leftovers import require_destroyed
 from .lifting import unprotect
 from .options import RunOptions
+from .pulumi_cli.backend import Backend, json_file
+from .pulumi_cli.engine import INTERRUPTED, Engine, EngineError, complaint
+from .pulumi_cli.events import EventLog
+from .pulumi_cli.state import outputs_of
 from .report import LayerReport, Observer, Result
 from .retries import FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS, RetryPolicy
 from .schedule import run_in_order
 from .scratch import Scratch, can_be_copied
 from .selection import consumers
-from .state import outputs_of
 from .token_runs import TokenRun
 
 Order = Mapping[StackId, list[StackId]]

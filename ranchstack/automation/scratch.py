@@ -17,10 +17,10 @@ from ranchstack.program.config import passphrase
 from ranchstack.program.config.project import Project, read_yaml
 from ranchstack.program.stacks import StackId
 
-from .backend import Backend
-from .engine import BACKEND_VARIABLE, Engine
+from .pulumi_cli.backend import Backend
+from .pulumi_cli.engine import BACKEND_VARIABLE, Engine
+from .pulumi_cli.state import State, name_of, root_of
 from .removals import REFERENCE
-from .state import State, name_of, root_of
 
 
 class Scratch:

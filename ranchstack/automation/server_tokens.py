@@ -13,7 +13,7 @@ from ranchstack.program.config.settings import LOCAL
 from ranchstack.program.layers.downstream.outputs import SERVER_TOKENS
 from ranchstack.program.token_store import token_store
 
-from .engine import Engine
+from .pulumi_cli.engine import Engine
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,9 +14,9 @@ from ranchstack.program.layers.rancher.outputs import RANCHER
 from ranchstack.program.outputs import FINGERPRINTS, RENEWALS
 from ranchstack.program.stacks import StackId, upstream_of
 
-from .backend import Backend
-from .engine import Engine, EngineError
-from .state import name_of, outputs_of
+from .pulumi_cli.backend import Backend
+from .pulumi_cli.engine import Engine, EngineError
+from .pulumi_cli.state import name_of, outputs_of
 
 Document = Mapping[str, Any]
 

@@ -12,14 +12,14 @@ from ranchstack.program.layers.backups.outputs import RETIRING_CLUSTERS, SNAPSHO
 from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 from ranchstack.program.stacks import StackId, upstream_of
 
-from .engine import EngineError
 from .leftovers import planned_destruction
+from .pulumi_cli.engine import EngineError
+from .pulumi_cli.state import State, outputs_of
 from .report import LayerReport, Result
 from .review import Review
 from .run_order import RunOrder
 from .runner import Hold, Order, Runner
 from .settled import Settled
-from .state import State, outputs_of
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,13 +10,13 @@ from ranchstack.program.health import Verdict
 from ranchstack.program.outputs import DIGESTS, PROVEN, WAITING_FOR
 from ranchstack.program.stacks import Part, StackId, parts_of, stacks_of, upstream_of
 
-from .backend import Backend, merged
 from .backups.coverage import uncovered
 from .backups.inventory import ClusterBackups, inventory
 from .credentials import Credential, credentials
-from .engine import Engine
 from .health import Health, check_health
-from .state import State, outputs_of
+from .pulumi_cli.backend import Backend, merged
+from .pulumi_cli.engine import Engine
+from .pulumi_cli.state import State, outputs_of
 
 NOT_DEPLOYED = "not deployed"
 

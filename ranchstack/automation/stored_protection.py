@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from ranchstack.program.stacks import StackId
 
+from .pulumi_cli.state import State, name_of
 from .report import Diff, LayerReport, Step
-from .state import State, name_of
 
 
 def with_stored_protection(layers: Sequence[LayerReport], states: Mapping[StackId, State]) -> list[LayerReport]:

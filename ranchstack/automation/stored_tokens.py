@@ -13,7 +13,7 @@ from ranchstack.components.downstream.token_descriptions import predecessor_in
 from ranchstack.components.rancher.tokens import name_of
 from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 
-from .state import Resource, State, outputs_of
+from .pulumi_cli.state import Resource, State, outputs_of
 
 BOOTSTRAP = "rancher2:index/bootstrap:Bootstrap"
 CLUSTER_SYNC = "rancher2:index/clusterSync:ClusterSync"

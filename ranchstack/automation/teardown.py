@@ -14,11 +14,11 @@ from .kept import with_kept
 from .leftovers import planned_destruction
 from .lifting import lifted, obstacles, restore_after_lost_run
 from .protection import Protection
+from .pulumi_cli.state import Resource, State, name_of, root_of
 from .report import LayerReport, Report, Result
 from .revocation import revoke_api_tokens
 from .runner import Runner
 from .selection import require_unused, select
-from .state import Resource, State, name_of, root_of
 from .step_effects import with_effects
 from .stored_tokens import BOOTSTRAP
 from .update import Confirm, declined, require_unlocked

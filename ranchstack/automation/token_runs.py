@@ -10,13 +10,13 @@ from ranchstack.program.layers.rancher.outputs import RANCHER
 from ranchstack.program.stacks import StackId
 
 from . import revocation, stored_tokens
-from .backend import Backend
 from .dead_tokens import usable_state
-from .engine import Engine, EngineError
-from .events import EventLog
+from .pulumi_cli.backend import Backend
+from .pulumi_cli.engine import Engine, EngineError
+from .pulumi_cli.events import EventLog
+from .pulumi_cli.state import State
 from .report import LayerReport, Result
 from .scratch import edited_copy
-from .state import State
 
 # Runs the engine, with more variables for it.
 Attempts = Callable[[Mapping[str, str]], LayerReport]

@@ -12,9 +12,10 @@ from ranchstack.program.config.environment import Environment
 from ranchstack.program.stacks import StackId
 
 from . import plans
-from .backend import Backend
 from .kept import with_kept
 from .lifting import lifted, restore_after_lost_run
+from .pulumi_cli.backend import Backend
+from .pulumi_cli.state import State
 from .release_drift import ReleaseDrift
 from .report import LayerReport, Report, Result
 from .review import HistoryOf, Review
@@ -22,7 +23,6 @@ from .run_order import RunOrder
 from .runner import Runner
 from .settled import Settled
 from .stack_runs import StackRuns
-from .state import State
 from .stored_protection import with_stored_protection
 from .unapplied import with_unapplied
 

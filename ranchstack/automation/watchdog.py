@@ -11,9 +11,9 @@ import psutil
 from ranchstack.program.config.project import Project
 from ranchstack.program.stacks import StackId
 
-from .backend import Backend
-from .engine import Engine
 from .lifting import restore
+from .pulumi_cli.backend import Backend
+from .pulumi_cli.engine import Engine
 
 _POLL_SECONDS = 0.5
 

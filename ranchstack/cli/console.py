@@ -28,9 +28,9 @@ def append(path: Path | None, text: str) -> None:
 def plain_errors(as_json: bool = False, environment: str | None = None, markdown: Path | None = None) -> Iterator[None]:
     """End the command on an error that is meant for users, with no traceback."""
     from ranchstack.automation import EngineError, Problem, Refused
-    from ranchstack.automation.engine import INTERRUPTED
     from ranchstack.automation.markdown import stopped
     from ranchstack.automation.plan_text import printable
+    from ranchstack.automation.pulumi_cli.engine import INTERRUPTED
     from ranchstack.sandbox import SandboxError
 
     def stop(status: int, text: str, problems: tuple[Problem, ...]) -> NoReturn:

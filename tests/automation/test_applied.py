@@ -6,10 +6,10 @@ import pytest
 
 from ranchstack.automation import Project
 from ranchstack.automation.applied import Applied
-from ranchstack.automation.backend import Backend
-from ranchstack.automation.engine import Engine
 from ranchstack.automation.graph import planned_resources
-from ranchstack.automation.state import outputs_of, revealed
+from ranchstack.automation.pulumi_cli.backend import Backend
+from ranchstack.automation.pulumi_cli.engine import Engine
+from ranchstack.automation.pulumi_cli.state import outputs_of, revealed
 from ranchstack.program.effects import guard as guard
 from ranchstack.program.effects.record import from_variable
 from ranchstack.program.stacks import StackId

@@ -5,7 +5,7 @@ import copy
 import pytest
 
 from ranchstack.automation.dead_tokens import usable_state
-from ranchstack.automation.engine import EngineError
+from ranchstack.automation.pulumi_cli.engine import EngineError
 from ranchstack.automation.stored_tokens import NO_USER
 from ranchstack.components.rancher.tokens import name_of
 from ranchstack.program.stacks import StackId

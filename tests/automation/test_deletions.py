@@ -7,7 +7,7 @@ import pytest
 from pulumi.automation import EngineEvent
 
 from ranchstack.automation import Observer, deletions
-from ranchstack.automation.events import EventLog
+from ranchstack.automation.pulumi_cli.events import EventLog
 from ranchstack.program.stacks import StackId
 from tests.support.in_process_rancher import URL, in_process_rancher
 

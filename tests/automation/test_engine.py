@@ -8,7 +8,7 @@ import pytest
 from pulumi.automation import CommandError
 
 from ranchstack.automation import Refused
-from ranchstack.automation.engine import Engine
+from ranchstack.automation.pulumi_cli.engine import Engine
 from ranchstack.program import interpreter
 
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from ranchstack.automation import Project, first_deployment
-from ranchstack.automation.engine import Engine
 from ranchstack.automation.first_deployment import Other, is_twin
+from ranchstack.automation.pulumi_cli.engine import Engine
 from tests.support.bare_engine import BareEngine
 from tests.support.settings import changed, example, on_existing_cluster, write_project
 

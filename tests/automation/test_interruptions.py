@@ -10,10 +10,10 @@ from types import SimpleNamespace
 import pytest
 
 from ranchstack.automation import EngineError, LayerReport, Observer, Project, Report, Result, RunOptions
-from ranchstack.automation.backend import Backend
 from ranchstack.automation.drift import drifted
-from ranchstack.automation.engine import Engine
 from ranchstack.automation.leftovers import require_destroyed
+from ranchstack.automation.pulumi_cli.backend import Backend
+from ranchstack.automation.pulumi_cli.engine import Engine
 from ranchstack.automation.report import Step
 from ranchstack.automation.runner import Runner
 from ranchstack.program.stacks import StackId

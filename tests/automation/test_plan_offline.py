@@ -8,8 +8,8 @@ from ranchstack.automation import LayerReport, Project, Result
 from ranchstack.automation.graph import planned_resources
 from ranchstack.automation.kept import with_kept
 from ranchstack.automation.offline import removal_steps, with_offline_steps
+from ranchstack.automation.pulumi_cli.state import name_of
 from ranchstack.automation.report import Step
-from ranchstack.automation.state import name_of
 from ranchstack.program.stacks import StackId
 from tests.support import stored_state
 from tests.support.settings import changed, write_project

@@ -4,8 +4,8 @@ import pytest
 
 from ranchstack.automation.leftovers import planned_destruction
 from ranchstack.automation.protection import Protection
+from ranchstack.automation.pulumi_cli.state import name_of
 from ranchstack.automation.report import LayerReport, Result, Step
-from ranchstack.automation.state import name_of
 from ranchstack.components.effects import Effect
 from ranchstack.program.effects.change import Change
 from ranchstack.program.stacks import StackId

@@ -10,10 +10,10 @@ import pytest
 from ranchstack.automation.drift import find_drift
 from ranchstack.automation.locks import Lock
 from ranchstack.automation.options import RunOptions
+from ranchstack.automation.pulumi_cli.state import revealed
 from ranchstack.automation.rancher_outage import Outage
 from ranchstack.automation.release_drift import ReleaseDrift
 from ranchstack.automation.report import Diff, LayerReport, Observer, Report, Result, Step
-from ranchstack.automation.state import revealed
 from ranchstack.automation.stored_tokens import secret
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.stacks import StackId

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from ranchstack.automation import EngineError, LayerReport, Observer, Result
-from ranchstack.automation.events import EventLog
+from ranchstack.automation.pulumi_cli.events import EventLog
 from ranchstack.automation.report import Step
 from ranchstack.automation.revocation import revoke_api_tokens
 from ranchstack.automation.stored_tokens import NO_USER

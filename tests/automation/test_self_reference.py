@@ -8,8 +8,8 @@ from pulumi.automation import CommandResult
 from semver import VersionInfo
 
 from ranchstack.automation import Observer, Project, RunOptions
-from ranchstack.automation.backend import Backend
-from ranchstack.automation.engine import Engine
+from ranchstack.automation.pulumi_cli.backend import Backend
+from ranchstack.automation.pulumi_cli.engine import Engine
 from ranchstack.automation.runner import Runner
 from ranchstack.program import request
 from ranchstack.program.stacks import StackId

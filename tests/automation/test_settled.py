@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from ranchstack.automation import Project, graph
-from ranchstack.automation.engine import EngineError
+from ranchstack.automation.pulumi_cli.engine import EngineError
 from ranchstack.automation.settled import Settled
 from ranchstack.program import building as builders
 from ranchstack.program import fingerprint

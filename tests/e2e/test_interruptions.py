@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from ranchstack.automation import Observer, Project, Result, RunOptions
-from ranchstack.automation.backend import Backend
-from ranchstack.automation.engine import Engine
+from ranchstack.automation.pulumi_cli.backend import Backend
+from ranchstack.automation.pulumi_cli.engine import Engine
 from ranchstack.automation.runner import Runner
 from ranchstack.program.stacks import StackId
 from tests.support.bare_engine import BareEngine

@@ -14,9 +14,9 @@ import psutil
 import pytest
 
 from ranchstack.automation import EngineError, Project
-from ranchstack.automation.backend import Backend
-from ranchstack.automation.engine import Engine
 from ranchstack.automation.locks import alone_on_this_machine
+from ranchstack.automation.pulumi_cli.backend import Backend
+from ranchstack.automation.pulumi_cli.engine import Engine
 from ranchstack.program.stacks import StackId
 from tests.support.bare_engine import BareEngine, latest_in
 from tests.support.settings import sample, write_project

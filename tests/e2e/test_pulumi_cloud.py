@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from ranchstack.automation import Project
-from ranchstack.automation.backend import Backend
-from ranchstack.automation.engine import Engine
+from ranchstack.automation.pulumi_cli.backend import Backend
+from ranchstack.automation.pulumi_cli.engine import Engine
 from ranchstack.automation.scratch import edited_copy
 from ranchstack.program.stacks import StackId
 from tests.support.bare_engine import BareEngine

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from ranchstack.automation import EngineError, Project
-from ranchstack.automation.backend import Backend
-from ranchstack.automation.engine import Engine
+from ranchstack.automation.pulumi_cli.backend import Backend
+from ranchstack.automation.pulumi_cli.engine import Engine
 from ranchstack.program.stacks import StackId
 from tests.support.settings import sample, write_project
 

@@ -9,7 +9,7 @@ import httpx
 import pytest
 from botocore.config import Config
 
-from ranchstack.automation.state import outputs_of
+from ranchstack.automation.pulumi_cli.state import outputs_of
 from ranchstack.components.gitops.keys import SshKey
 from ranchstack.sandbox.world.faults import FailingRequests, StuckPod
 from tests.support.settings import example, on_existing_cluster

@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from ranchstack.automation import Project
-from ranchstack.automation.engine import Engine, EngineError
+from ranchstack.automation.pulumi_cli.engine import Engine, EngineError
 from ranchstack.automation.server_tokens import kept_agent_token, kept_tokens
 from ranchstack.sandbox.world import FailingRequests
 from ranchstack.sandbox.world.assumptions import Assumptions

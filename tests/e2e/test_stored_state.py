@@ -5,7 +5,7 @@ import json
 import pytest
 from ruamel.yaml import YAML
 
-from ranchstack.automation.state import revealed
+from ranchstack.automation.pulumi_cli.state import revealed
 from tests.support.stored_state import FOLDER, load, with_kubeconfigs
 
 # Renewed when they grow old, which stored ones do.

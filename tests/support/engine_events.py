@@ -3,7 +3,7 @@
 from pulumi.automation import EngineEvent
 
 from ranchstack.automation import Observer
-from ranchstack.automation.events import EventLog
+from ranchstack.automation.pulumi_cli.events import EventLog
 from ranchstack.program.stacks import StackId
 
 DOWNSTREAM = StackId("prod", "downstream")

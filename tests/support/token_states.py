@@ -4,7 +4,7 @@ import copy
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from ranchstack.automation.state import revealed
+from ranchstack.automation.pulumi_cli.state import revealed
 from ranchstack.components.downstream import endpoints, kubeconfig
 from tests.support.in_process_rancher import URL
 

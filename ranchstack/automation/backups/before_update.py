@@ -13,10 +13,10 @@ from ranchstack.program.stacks import Part, StackId
 from ranchstack.program.versions.sets import part_of, wanted
 from ranchstack.program.versions.upgrades import MachineChange, Upgrade, is_later, upgrades
 
-from ..backend import merged
+from ..pulumi_cli.backend import merged
+from ..pulumi_cli.state import State, name_of, outputs_of
 from ..report import BackupTaken, LayerReport
 from ..runner import Runner
-from ..state import State, name_of, outputs_of
 from ..state_copies import save_copy
 from .inventory import writers
 from .last_backups import LastBackups

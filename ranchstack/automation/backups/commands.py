@@ -10,8 +10,8 @@ from ranchstack.program.config.environment import Environment
 from ranchstack.program.config.inputs import chart_secrets
 from ranchstack.program.config.settings import LOCAL, RANCHER_DATA
 
-from ..backend import Backend
-from ..engine import Engine, EngineError
+from ..pulumi_cli.backend import Backend
+from ..pulumi_cli.engine import Engine, EngineError
 from . import operator_steps
 from .coverage import uncovered
 from .former import former_backups

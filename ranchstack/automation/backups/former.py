@@ -13,8 +13,8 @@ from ranchstack.program.config.environment import Environment
 from ranchstack.program.layers.backups.inputs import BackupInputs
 from ranchstack.program.layers.backups.outputs import SNAPSHOTS
 
-from ..backend import Backend
-from ..engine import Engine
+from ..pulumi_cli.backend import Backend
+from ..pulumi_cli.engine import Engine
 from .inventory import ClusterBackups, Snapshot, writers
 
 

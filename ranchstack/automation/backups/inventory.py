@@ -11,7 +11,7 @@ from ranchstack.program.layers.backups.outputs import SNAPSHOTS
 from ranchstack.program.layers.cluster.outputs import MANAGEMENT
 from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 
-from ..engine import Engine
+from ..pulumi_cli.engine import Engine
 
 RANCHER_BACKUP_VERSION = "rancherBackupVersion"
 

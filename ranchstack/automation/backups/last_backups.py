@@ -15,10 +15,10 @@ from ranchstack.program.request import how_to_allow
 from ranchstack.program.stacks import Part, StackId
 from ranchstack.program.token_store import BACKUP_KEY, KEPT_BACKUP_KEY
 
-from ..backend import merged
+from ..pulumi_cli.backend import merged
+from ..pulumi_cli.state import Resource, State, name_of, outputs_of
 from ..report import BackupTaken
 from ..runner import Runner
-from ..state import Resource, State, name_of, outputs_of
 from .needed import NeededBackup, back_up, is_waived, source_for
 from .taking import Servers
 

@@ -9,7 +9,7 @@ from ranchstack.components.server_tokens.names import token_hash
 from ranchstack.components.server_tokens.rancher import state_secret
 from ranchstack.program.layers.downstream.outputs import DOWNSTREAM, DOWNSTREAM_KINDS, SERVER_TOKENS
 
-from ..engine import EngineError
+from ..pulumi_cli.engine import EngineError
 from ..server_tokens import KeptToken, kept_agent_token
 from .restoring import Restore
 from .steps import RestoreStep

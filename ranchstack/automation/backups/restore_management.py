@@ -20,8 +20,8 @@ from ranchstack.program.config.settings import RANCHER_DATA
 from ranchstack.program.versions.table import dotted, minor_of
 from ranchstack.program.versions.upgrades import is_later
 
+from ..pulumi_cli.state import Resource, name_of
 from ..server_tokens import KeptToken
-from ..state import Resource, name_of
 from .restoring import Restore
 from .steps import RestoreStep
 

@@ -19,7 +19,7 @@ from ranchstack.program.layers.rancher.footprints import footprints
 from ranchstack.program.stacks import Part, stacks_of
 from ranchstack.program.versions.rollback import CLEANUP, needs_cleanup
 
-from ..engine import EngineError
+from ..pulumi_cli.engine import EngineError
 from ..server_tokens import KeptToken, kept_backup_keys
 from .operator_steps import OperatorSteps
 from .restoring import Restore

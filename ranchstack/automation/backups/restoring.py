@@ -10,10 +10,10 @@ from ranchstack.program.config.environment import Environment
 from ranchstack.program.config.settings import LOCAL, RANCHER_DATA
 from ranchstack.program.stacks import Part
 
-from ..backend import Backend
-from ..engine import Engine, EngineError
+from ..pulumi_cli.backend import Backend
+from ..pulumi_cli.engine import Engine, EngineError
+from ..pulumi_cli.state import State
 from ..server_tokens import KeptToken, kept_tokens
-from ..state import State
 from .inventory import Snapshot
 from .steps import RestoreStep, Shell
 

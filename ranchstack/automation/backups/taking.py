@@ -6,7 +6,7 @@ from typing import Any
 
 from ranchstack.program.config.settings import EnvironmentSettings
 
-from ..engine import Engine
+from ..pulumi_cli.engine import Engine
 from .inventory import Snapshot
 
 USUAL_SECONDS = 900

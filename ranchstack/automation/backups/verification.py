@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from ..engine import Engine
+from ..pulumi_cli.engine import Engine
 from .coverage import Uncovered
 from .inventory import ClusterBackups
 

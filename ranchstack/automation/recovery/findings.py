@@ -8,8 +8,8 @@ from typing import Any
 
 from ranchstack.program.stacks import StackId
 
-from ..engine import Engine, EngineError
-from ..state import LeftState, Pending, Resource, name_of
+from ..pulumi_cli.engine import Engine, EngineError
+from ..pulumi_cli.state import LeftState, Pending, Resource, name_of
 
 BOOTSTRAP = "rancher2:index/bootstrap:Bootstrap"
 _RELEASE = "kubernetes:helm.sh/v3:Release"

@@ -6,11 +6,11 @@ from typing import Any
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.stacks import StackId
 
-from ..backend import Backend
-from ..engine import Engine
 from ..lifting import left_unprotected, protect_again
 from ..locks import Lock
-from ..state import LeftState
+from ..pulumi_cli.backend import Backend
+from ..pulumi_cli.engine import Engine
+from ..pulumi_cli.state import LeftState
 from ..state_copies import save_copy
 from .findings import Examination, Finding
 

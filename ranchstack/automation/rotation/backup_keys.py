@@ -10,7 +10,7 @@ from ranchstack.program.layers.backups.outputs import SNAPSHOTS
 from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 from ranchstack.program.stacks import Part
 
-from ..state import Resource
+from ..pulumi_cli.state import Resource
 from .steps import Key, Steps, Turn
 
 # IAM takes seconds, and now and then a minute, to tell S3 of a new key.

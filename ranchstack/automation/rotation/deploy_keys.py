@@ -9,7 +9,7 @@ from ranchstack.components.gitops.v1.settings import FluxV1Settings
 from ranchstack.program.layers.gitops.inputs import GitopsInputs
 from ranchstack.program.stacks import Part
 
-from ..state import Resource
+from ..pulumi_cli.state import Resource
 from .steps import Key, Steps, Turn
 
 _LAYER = "gitops"

@@ -11,12 +11,12 @@ from ranchstack.program.digests import settings_digest
 from ranchstack.program.outputs import DIGESTS
 from ranchstack.program.stacks import Part, StackId, stacks_of, upstream_of
 
-from ..backend import Backend
-from ..engine import Engine, EngineError
 from ..options import RunOptions
+from ..pulumi_cli.backend import Backend
+from ..pulumi_cli.engine import Engine, EngineError
+from ..pulumi_cli.state import LeftState, Resource, name_of, outputs_of
 from ..report import LayerReport, Observer, Result
 from ..runner import Runner
-from ..state import LeftState, Resource, name_of, outputs_of
 from ..update import declined, require_unlocked
 
 # Sees a line for each thing that would happen, and may decline.

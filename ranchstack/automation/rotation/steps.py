@@ -10,7 +10,7 @@ from ranchstack.components.generations import KeyGenerations, generation_name
 from ranchstack.program import rotation
 from ranchstack.program.stacks import StackId
 
-from ..state import Resource
+from ..pulumi_cli.state import Resource
 from .report import Outcome, Phase
 from .run import Run
 

@@ -7,7 +7,7 @@ import pytest
 
 from ranchstack.automation import Project, Refused
 from ranchstack.automation.backups.commands import Backups
-from ranchstack.automation.state import outputs_of, revealed
+from ranchstack.automation.pulumi_cli.state import outputs_of, revealed
 from ranchstack.program.stacks import StackId
 from tests.support.settings import changed, example, needing_no_backups, write_project
 from tests.support.stored_state import load

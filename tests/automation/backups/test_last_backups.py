@@ -7,8 +7,8 @@ import pytest
 from ranchstack.automation import LayerReport, Observer, Project, Refused, Result, RunOptions
 from ranchstack.automation.backups.before_update import BeforeUpdate
 from ranchstack.automation.backups.last_backups import LastBackups
+from ranchstack.automation.pulumi_cli.state import name_of, outputs_of, revealed, root_of
 from ranchstack.automation.report import Step
-from ranchstack.automation.state import name_of, outputs_of, revealed, root_of
 from ranchstack.program.layers.downstream.server_tokens import unkept_clusters
 from ranchstack.program.stacks import StackId
 from tests.support.settings import changed, write_project

@@ -11,7 +11,7 @@ import pytest
 from ranchstack.automation import Project, Refused, Snapshot
 from ranchstack.automation.backups.commands import Backups
 from ranchstack.automation.backups.restore_rancher import RancherRestore
-from ranchstack.automation.engine import EngineError
+from ranchstack.automation.pulumi_cli.engine import EngineError
 from ranchstack.components.rancher.backup.encryption import encryption_config
 from ranchstack.probes.rancher_backups import described
 from ranchstack.program.layers.backups.outputs import SNAPSHOTS

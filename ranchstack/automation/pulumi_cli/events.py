@@ -9,10 +9,10 @@ from pulumi.automation import DiagnosticEvent, EngineEvent, StepEventMetadata
 from ranchstack.components.errors import REFUSED, WAITING, Problem, from_log_message
 from ranchstack.program.stacks import StackId
 
-from .differences import diffs_of
-from .locks import LOCKED
-from .removals import STACK, is_bookkeeping, removal
-from .report import LayerReport, Observer, Result, Step
+from ..differences import diffs_of
+from ..locks import LOCKED
+from ..removals import STACK, is_bookkeeping, removal
+from ..report import LayerReport, Observer, Result, Step
 
 # A replacement is three events. Only "replace" counts; the other two are its halves.
 _COUNTED = ("create", "update", "replace", "delete", "import")

@@ -19,7 +19,7 @@ from ranchstack.program import interpreter, system
 from ranchstack.program.config import passphrase
 from ranchstack.program.config.ambient import RANCHER_VARIABLES
 
-from .probing import Probes
+from ..probing import Probes
 
 BACKEND_VARIABLE = "PULUMI_BACKEND_URL"
 INTERRUPTED = "The run was interrupted."

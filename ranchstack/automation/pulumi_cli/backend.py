@@ -20,9 +20,9 @@ from ranchstack.program.config.settings import NAMESPACE, SECRETS
 from ranchstack.program.layers import LAYERS
 from ranchstack.program.stacks import StackId
 
-from . import organizations, state_copies
+from .. import organizations, state_copies
+from ..locks import Lock
 from .engine import BACKEND_VARIABLE, Engine, EngineError, complaint
-from .locks import Lock
 from .state import State, ciphertexts, outputs_of, revealed, salt_of
 
 T = TypeVar("T")

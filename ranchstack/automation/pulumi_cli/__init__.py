@@ -1,0 +1,1 @@
+"""The Pulumi CLI and SDK: the only package that uses their private or undocumented names."""
