@@ -7,7 +7,7 @@ import pytest
 from ranchstack.automation import Project
 from ranchstack.automation.graph import planned_resources
 from ranchstack.program.config.parsing import parse
-from ranchstack.program.layers.cluster.aks import validation as aks
+from ranchstack.program.layers import LAYERS
 from tests.support.checks import checked, resources
 from tests.support.settings import example, sample, write_project
 
@@ -22,7 +22,7 @@ def config(**cluster):
 
 def problems(settings):
     parsed = parse(settings, [])
-    return {problem.setting: problem.message for problem in [*parsed.problems, *aks.problems(parsed)]}
+    return {problem.setting: problem.message for problem in [*parsed.problems, *LAYERS["cluster"].validate(parsed)]}
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def problems(settings):
         ({"serviceAccounts": {"ci": {"role": "edit", "onlyIn": []}}}, "serviceAccounts.ci.onlyIn", "at least 1"),
     ],
 )
-def test_a_mistake_is_named_with_its_cure(cluster, setting, words):
+def test_a_mistake_is_named_with_its_fix(cluster, setting, words):
     found = problems(config(**cluster))
     assert list(found) == [f"cluster.{setting}"]
     assert words in found[f"cluster.{setting}"]
@@ -174,7 +174,7 @@ def test_a_private_zone_is_named_after_the_location(zone, location, refused):
 def test_a_version_past_its_support_warns(monkeypatch, version, cluster, day, words):
     monkeypatch.setattr(aks, "today", lambda: date.fromisoformat(day))
     settings = parse(example("aks", versions={"kubernetes": version}, cluster=cluster), []).settings
-    assert [words in warning.message for warning in aks.warnings(settings)] == ([True] if words else [])
+    assert [words in warning.message for warning in LAYERS["cluster"].warnings(settings)] == ([True] if words else [])
 
 
 def test_the_samples_version_is_supported_and_the_one_before_is_not_refused(tmp_path):

@@ -14,7 +14,7 @@ RUNNING = {"clusterIdentifier": "dev.hcp.eastus2.azmk8s.io"}
 def refusals(cluster, deployed, **changes):
     parsed = parse(sample(cluster=cluster, **changes), [])
     assert parsed.problems == []
-    found = aks.problems(parsed.settings, deployed)
+    found = aks.problems(parsed.settings, parsed.settings.cluster, deployed)
     return {problem.setting.removeprefix("cluster.network."): problem.message for problem in found}
 
 

@@ -133,13 +133,13 @@ def test_a_role_may_hold_in_some_namespaces_only(tmp_path):
         ("flux-https", {}, None),
         ("flux-https", {"fluxGenerations": 1.0, "fluxStopped": False}, "generation"),
         ("flux-https", {"fluxGenerations": 1.0, "fluxStopped": True, "fluxNamespaces": "fluxcd"}, None),
-        ("flux-https", {"fluxVersions": "2.18.3"}, None),
+        ("flux-https", {"fluxGenerations": 2.0, "fluxVersions": "2.18.3"}, None),
         ("flux-v1", {"fluxGenerations": 1.0, "fluxStopped": True}, None),
-        ("flux-v1", {"fluxVersions": "2.18.3"}, "generation"),
+        ("flux-v1", {"fluxGenerations": 2.0, "fluxVersions": "2.18.3"}, "generation"),
         ("harness", {"fluxGenerations": 1.0}, None),
     ],
 )
-def test_changes_are_held_against_what_is_deployed(wanted, deployed, refused):
+def test_changes_are_checked_against_what_is_deployed(wanted, deployed, refused):
     outputs = {key: {"local": value} for key, value in deployed.items()}
     found = [problem.setting for problem in guards.problems(settings_of(example(wanted)), outputs)]
     assert found == ([f"gitops.local.flux.{refused}"] if refused else [])
@@ -181,5 +181,5 @@ def test_no_migration_job_is_asked_for_where_its_service_account_is_missing(tmp_
 )
 def test_the_step_to_2_18_takes_a_chart_that_can_migrate(running, wanted, refused):
     settings = settings_of(example("flux-https", versions={"flux": wanted}))
-    found = guards.problems(settings, {"fluxVersions": {"local": running}})
+    found = guards.problems(settings, {"fluxGenerations": {"local": 2}, "fluxVersions": {"local": running}})
     assert [problem.setting for problem in found] == (["versions.flux"] if refused else [])

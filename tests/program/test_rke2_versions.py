@@ -8,7 +8,7 @@ from ranchstack.automation import Project
 from ranchstack.automation.promotion.step import safe_step
 from ranchstack.components.cluster.rke2.node_check import NodeCheck
 from ranchstack.components.errors import NotReady
-from ranchstack.program import preflight as guards
+from ranchstack.program import preflight
 from ranchstack.program.references import StackOutputs
 from ranchstack.program.stacks import StackId
 from ranchstack.program.versions.guards import steps
@@ -39,7 +39,7 @@ def refusals(tmp_path, monkeypatch):
         monkeypatch.setenv("RANCHSTACK_ALLOW", consent)
         outputs |= {"kubernetesVersion": recorded, "serverCount": 3, "kubeconfig": KUBECONFIG}
         previous = StackOutputs(StackId("dev", "cluster"), outputs)
-        found = asyncio.run(guards.problems(environment(tmp_path, kubernetes=wanted), previous, []))
+        found = asyncio.run(preflight.problems(environment(tmp_path, kubernetes=wanted), previous, []))
         return " ".join(problem.message for problem in found)
 
     return of

@@ -15,6 +15,7 @@ from ranchstack.program.config.settings import EnvironmentSettings
 from ranchstack.program.layers.downstream import server_tokens
 from ranchstack.program.references import StackOutputs
 from ranchstack.program.stacks import Part, StackId
+from ranchstack.program.token_store.keeping import LayerStore
 from ranchstack.program.wiring import Wiring
 
 LATER = "known after up"
@@ -34,7 +35,7 @@ def run(monkeypatch):
             data = {key: base64.b64encode(token.encode()).decode() for key, token in tokens.items()}
             return https.Reply(200, json.dumps({"data": data}), b"")
 
-        def keep_agent(wiring, part, name, server_token, agent_token):
+        def keep_agent(name, cluster, server_token, agent_token):
             agents[int(name.rpartition(".")[2])] = agent_token if isinstance(agent_token, str) else LATER
 
         async def build():
@@ -48,8 +49,8 @@ def run(monkeypatch):
         monkeypatch.setattr(https, "get", get)
         monkeypatch.setattr(pulumi.runtime, "is_dry_run", lambda: preview)
         monkeypatch.setattr(pulumi.log, "warn", lambda text, resource: warnings.append(text))
-        monkeypatch.setattr(server_tokens, "keep", lambda wiring, part, name, token: kept.append(token))
-        monkeypatch.setattr(server_tokens, "keep_agent", keep_agent)
+        store = SimpleNamespace(keep=lambda name, cluster, token: kept.append(token), keep_agent=keep_agent)
+        monkeypatch.setattr(LayerStore, "open", lambda self, wiring: store)
         with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
             exported = runner.run(build())
         tokens = [token if isinstance(token, str) else LATER for token in kept]

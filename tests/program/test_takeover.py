@@ -14,11 +14,13 @@ from ranchstack.automation.graph import planned_resources
 from ranchstack.components import ClusterAccess, NotReady, Refused
 from ranchstack.components.kube import reader
 from ranchstack.components.rancher.api import RancherApi
-from ranchstack.program import request, takeover
+from ranchstack.program import request
 from ranchstack.program.building import build
+from ranchstack.program.layers.gitops import footprints as gitops_footprints
+from ranchstack.program.layers.rancher import footprints as rancher_footprints
 from ranchstack.program.references import StackOutputs
 from ranchstack.program.stacks import Part, StackId, parts_of
-from ranchstack.program.takeover.footprints import footprints
+from ranchstack.program.takeover import search as takeover
 from ranchstack.program.wiring import Wiring
 from tests.support.certificates import issue
 from tests.support.settings import SECRET, changed, example, on_existing_cluster, sample, write_project
@@ -258,7 +260,9 @@ def test_a_cluster_that_is_known_only_during_the_run_is_not_touched(servers):
 def test_every_release_and_secret_that_we_write_is_looked_for(tmp_path, name):
     environment = Project(write_project(tmp_path, dev=example(name))).load("dev")
     resources = planned_resources(environment)
-    wanted = [one for part in parts_of(environment.settings) for one in footprints(environment, part, {})]
+    modules = {"rancher": rancher_footprints, "gitops": gitops_footprints}
+    parts = [part for part in parts_of(environment.settings) if part.layer in modules]
+    wanted = [one for part in parts for one in modules[part.layer].footprints(environment, part, {})]
     assert {one.resource for one in wanted} <= {resource.name for resource in resources}
     written = [resource.to_json(show_secrets=True) for resource in resources if resource.layer != "cluster"]
     places = [one["inputs"].get("metadata", one["inputs"]) for one in written if one["type"].endswith(KINDS)]

@@ -1,0 +1,1 @@
+"""A toy layer, which keeps one generated credential in Rancher."""
