@@ -1,24 +1,32 @@
-"""`python -m ranchstack.probes [MODULE...]` loads those modules, then answers each line of JSON with one of its own."""
+"""`python -m ranchstack.probes FD [MODULE...]` loads those modules, then answers the calls that arrive on FD."""
 
 import asyncio
-import json
 import os
+import pickle
+import socket
 import sys
+import traceback
+from contextlib import suppress
 from importlib import import_module
 
 from ranchstack.program.collector import collect_seldom
 
-collect_seldom()
-# A kubeconfig's credential plugin inherits standard input, and must not wait on the requests' pipe.
-requests = os.fdopen(os.dup(0))
-os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-for module in sys.argv[1:]:
-    import_module(f"{__package__}.{module}")
-for request in requests:
-    module, function, arguments = json.loads(request)
+from .calls import Call, Failure
+
+
+def _reply_to(request: bytes) -> bytes:
     try:
-        probe = getattr(import_module(f"{__package__}.{module}"), function)
-        reply = json.dumps({"result": asyncio.run(probe(**arguments))})
-    except Exception as error:  # a traceback would be noise to the user, whatever the cause
-        reply = json.dumps({"error": str(error) or type(error).__name__})
-    print(reply, flush=True)
+        call: Call = pickle.loads(request)
+        return pickle.dumps(asyncio.run(call.function(*call.args, **call.kwargs)))
+    except Exception as error:
+        return pickle.dumps(Failure(str(error) or type(error).__name__, traceback.format_exc()))
+
+
+collect_seldom()
+descriptor, *modules = sys.argv[1:]
+os.set_inheritable(int(descriptor), False)
+for module in modules:
+    import_module(module)
+with socket.socket(fileno=int(descriptor)) as command, command.makefile("rb") as requests, suppress(EOFError):
+    while True:
+        command.sendall(_reply_to(pickle.load(requests)))

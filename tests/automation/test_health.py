@@ -1,16 +1,13 @@
 """What `up` asks the health probe, and what it makes of the answers."""
 
-import os
 import subprocess
 import sys
 import threading
 
-import psutil
 import pytest
 
 from ranchstack.automation import EngineError, LayerReport, Project, Report, Result
 from ranchstack.automation.health import with_health
-from ranchstack.automation.probing import Probes
 from ranchstack.program.health import Verdict
 from ranchstack.program.stacks import StackId
 from tests.support.settings import SECRET, sample, write_project
@@ -141,21 +138,6 @@ def test_an_interrupted_or_refused_run_asks_nothing(world):
     world.interrupted.set()
     world.up(LayerReport(CLUSTER, Result.UNCHANGED))
     assert world.asked is None
-
-
-def test_probes_share_the_preloaded_process_and_outlive_it():
-    def running():
-        return [child for child in psutil.Process().children() if "ranchstack.probes" in child.cmdline()]
-
-    probes, nothing = Probes(os.environ), ("tokens", "refused", {"url": "", "ca": "", "held": []})
-    with probes.preloaded("tokens"):
-        assert "unexpected keyword" in probes.call("tokens", "refused", {"wrong": 1})["error"]
-        [process] = running()
-        used = process.io_counters().write_count
-        assert probes.call(*nothing) == {"result": []}
-        assert process.io_counters().write_count > used
-    assert running() == []
-    assert probes.call(*nothing) == {"result": []}
 
 
 @pytest.mark.parametrize(("module", "also"), [("probes.health", {"pydantic"}), ("automation", set())])

@@ -56,9 +56,11 @@ class InProcessRancher:
     def token_names(self):
         return set(self.server.tokens.objects)
 
-    def probe(self, module, function, **arguments):
+    def probe(self, function, /, *args, **kwargs):
         """Call a probe, as `Engine.probe` does in a process of its own."""
-        return asyncio.run(getattr(import_module(f"ranchstack.probes.{module}"), function)(**arguments))
+        if isinstance(function, str):
+            function, args = getattr(import_module(f"ranchstack.probes.{function}"), args[0]), ()
+        return asyncio.run(function(*args, **kwargs))
 
 
 @contextmanager

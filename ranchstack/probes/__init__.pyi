@@ -1,0 +1,16 @@
+from . import backup_keys as backup_keys
+from . import buckets as buckets
+from . import deletions as deletions
+from . import deploy_keys as deploy_keys
+from . import former_folders as former_folders
+from . import health as health
+from . import leftovers as leftovers
+from . import lifetimes as lifetimes
+from . import on_demand as on_demand
+from . import rancher_backups as rancher_backups
+from . import releases as releases
+from . import restores as restores
+from . import revocation as revocation
+from . import server_tokens as server_tokens
+from . import snapshots as snapshots
+from . import tokens as tokens
