@@ -8,6 +8,7 @@ from ranchstack.automation import Project
 from ranchstack.automation.graph import planned_resources
 from ranchstack.program.config.parsing import parse
 from ranchstack.program.layers import LAYERS
+from ranchstack.program.layers.cluster.aks import support
 from tests.support.checks import checked, resources
 from tests.support.settings import example, sample, write_project
 
@@ -172,7 +173,7 @@ def test_a_private_zone_is_named_after_the_location(zone, location, refused):
     ],
 )
 def test_a_version_past_its_support_warns(monkeypatch, version, cluster, day, words):
-    monkeypatch.setattr(aks, "today", lambda: date.fromisoformat(day))
+    monkeypatch.setattr(support, "today", lambda: date.fromisoformat(day))
     settings = parse(example("aks", versions={"kubernetes": version}, cluster=cluster), []).settings
     assert [words in warning.message for warning in LAYERS["cluster"].warnings(settings)] == ([True] if words else [])
 

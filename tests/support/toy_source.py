@@ -28,7 +28,7 @@ ClusterSettings = Annotated[ToySettings | """
 
 
 def source_with_toys(folder):
-    """Return a folder for PYTHONPATH. Each toy gets its folder, a settings entry and one line in a list, and no more."""
+    """Return a folder for PYTHONPATH. Each toy gets its folder, a settings entry and one line in a list."""
     package = shutil.copytree(ROOT / "ranchstack", folder / "ranchstack", ignore=shutil.ignore_patterns("__pycache__"))
     layers, settings = package / "program/layers", package / "program/config/settings.py"
 
