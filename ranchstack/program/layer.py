@@ -62,6 +62,8 @@ class Layer(ABC):
     """The settings of each chart that it installs, by the chart's name in `secretValues`."""
     harmless: ClassVar[tuple[str, ...]] = ()
     """Patterns of the logical names that may be deleted without consent, although their type may not."""
+    backup_name: ClassVar[str | None] = None
+    """Its name in the `backup` commands, even while nothing backs it up. The default is the cluster's or its own."""
     versions: ClassVar[LayerVersions] = LayerVersions()
     record: ClassVar[LayerRecord] = LayerRecord()
 

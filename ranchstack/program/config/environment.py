@@ -58,3 +58,8 @@ class Environment:
 def secret_values(chart_secrets: Mapping[str, Values], chart: str, cluster: str = LOCAL) -> Values:
     """Return a chart's secret values for all clusters, with those for `cluster` merged over them."""
     return merge(chart_secrets.get(chart, {}), chart_secrets.get(f"{cluster}/{chart}", {}))
+
+
+def environment_variable(prefix: str, environment: str) -> str:
+    """Return the name of one environment's own variable, such as RANCHSTACK_RUNNER_ON_AWS for `on-aws`."""
+    return f"{prefix}_{environment.upper().replace('-', '_')}"

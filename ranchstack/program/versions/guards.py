@@ -62,7 +62,21 @@ def hops(before: str, after: str) -> list[Minor]:
 def intermediate_conflicts(
     settings: EnvironmentSettings, stack: StackId, running: Mapping[str, str], *, upstream_goes_first: bool
 ) -> Iterator[Problem]:
-    """Find versions that conflict only during the run, because layers are upgraded one after another."""
+    goal = wanted(settings)
+    for key, other, reason in conflicts_during_run(settings, stack, running, upstream_goes_first=upstream_goes_first):
+        first = f"set {setting_of(other, settings)} to {goal[other]}"
+        held = f" with this still at {running[key]}" if key in running else ""
+        fix = f"Take two steps: {first}{held} and run `up`; then set this to {goal[key]}."
+        yield Problem(setting_of(key, settings), f"{reason}. {fix}")
+
+
+def conflicts_during_run(
+    settings: EnvironmentSettings, stack: StackId, running: Mapping[str, str], *, upstream_goes_first: bool
+) -> Iterator[tuple[str, str, str]]:
+    """Find versions that conflict only during the run, because layers are upgraded one after another.
+
+    Yield the key that moves, the key that would still be behind, and the reason.
+    """
     goal, order = wanted(settings), list(LAYERS)
     for key, version in _ours(settings, stack).items():
         if running.get(key) == version:
@@ -74,10 +88,7 @@ def intermediate_conflicts(
             if part_of(other).layer == part_of(key).layer or before == goal[other]:
                 continue
             for conflict in conflicts({key: version, other: before}):
-                first = f"set {setting_of(other, settings)} to {goal[other]}"
-                held = f" with this still at {running[key]}" if key in running else ""
-                fix = f"Take two steps: {first}{held} and run `up`; then set this to {version}."
-                yield Problem(setting_of(key, settings), f"{other} would still run {before}: {conflict.reason}. {fix}")
+                yield key, other, f"{other} would still run {before}: {conflict.reason}"
 
 
 def _ours(settings: EnvironmentSettings, stack: StackId) -> dict[str, str]:

@@ -43,6 +43,10 @@ class LayerVersions:
     def setting_of(self, key: str, settings: EnvironmentSettings) -> str:
         return f"versions.{key.partition('.')[0]}"
 
+    def overrides(self, settings: EnvironmentSettings) -> dict[str, str]:
+        """Return the versions that are set outside `versions`, by setting. `promote` leaves them as they are."""
+        return {}
+
     def is_managed(self, key: str, settings: EnvironmentSettings) -> bool:
         """Return False if someone else upgrades it, and the setting only says what runs."""
         return True

@@ -45,6 +45,14 @@ class ClusterKind(ABC, Generic[S]):
         return None
 
     @property
+    def ec2_servers_region(self) -> str | None:
+        """The region of its servers, if they are the RKE2 servers that ranchstack launches on EC2.
+
+        Systems Manager runs their snapshots and restores, and Parameter Store has their server token.
+        """
+        return None
+
+    @property
     def ingress_chart(self) -> str | None:
         """The chart of its ingress controller, if ranchstack installs one."""
         return None

@@ -32,6 +32,7 @@ class ClusterLayer(Layer):
     publications = (keys.MANAGEMENT, keys.INGRESS, keys.NODE_ROLE)
     charts = MappingProxyType({"traefik": IngressSettings, "ingress-nginx": IngressSettings})
     harmless = tuple(pattern for kind in KINDS.values() for pattern in kind.harmless)
+    backup_name = LOCAL
     versions = ClusterVersions()
     record = ClusterRecord()
 

@@ -41,6 +41,13 @@ class DownstreamVersions(LayerVersions):
         has_own = getattr(settings.downstream[key.partition(".")[2]], "kubernetes_version", None)
         return f"{key}.kubernetesVersion" if has_own else "versions.downstream"
 
+    def overrides(self, settings: EnvironmentSettings) -> dict[str, str]:
+        return {
+            f"downstream.{name}.kubernetesVersion": cluster.kubernetes_version
+            for name, cluster in provisioned_clusters(settings).items()
+            if cluster.kubernetes_version
+        }
+
     def needs_backup(self, key: str, settings: EnvironmentSettings) -> bool:
         return True
 

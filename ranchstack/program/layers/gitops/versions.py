@@ -34,3 +34,10 @@ class GitopsVersions(LayerVersions):
         name = key.partition(".")[2]
         has_own = getattr(settings.gitops[name].flux, "version", None)
         return f"gitops.{name}.flux.version" if has_own else "versions.flux"
+
+    def overrides(self, settings: EnvironmentSettings) -> dict[str, str]:
+        return {
+            f"gitops.{name}.flux.version": gitops.flux.version
+            for name, gitops in settings.gitops.items()
+            if gitops.flux and gitops.flux.version
+        }

@@ -43,6 +43,7 @@ class RancherLayer(Layer):
         }
     )
     harmless = ("rancher.admin-password", "rancher.first-password", "rancher.key")
+    backup_name = RANCHER_DATA
     versions = RancherVersions()
     record = RancherRecord()
 

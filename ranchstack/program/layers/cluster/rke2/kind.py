@@ -39,6 +39,10 @@ class Rke2OnAws(ClusterKind[Rke2AwsSettings]):
         return self.cluster.region
 
     @property
+    def ec2_servers_region(self) -> str:
+        return self.cluster.region
+
+    @property
     def network_restrictions(self) -> list[str]:
         restricted = {
             "cluster.api.private": self.cluster.api.private,
