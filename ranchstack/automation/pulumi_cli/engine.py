@@ -15,11 +15,12 @@ from pulumi.automation.errors import create_command_error
 from semver import VersionInfo
 
 from ranchstack.components.errors import Refused
+from ranchstack.probes.calls import P, Probe, R
 from ranchstack.program import interpreter, system
 from ranchstack.program.config import passphrase
 from ranchstack.program.config.ambient import RANCHER_VARIABLES
 
-from ..probing import Probes
+from ..probing import ProbeFailed, Probes
 
 BACKEND_VARIABLE = "PULUMI_BACKEND_URL"
 INTERRUPTED = "The run was interrupted."
@@ -162,12 +163,12 @@ class Engine(PulumiCommand):
                 again.daemon = True
                 again.start()
 
-    def probe(self, module: str, function: str, **arguments: Any) -> Any:
-        """Call a function of `probes` in this engine's environment."""
-        reply = self.probes.call(module, function, arguments)
-        if "error" in reply:
-            raise EngineError(reply["error"])
-        return reply["result"]
+    def probe(self, function: Probe[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Call a function of `ranchstack.probes` in a process that has this engine's environment."""
+        try:
+            return self.probes.call(function, *args, **kwargs)
+        except ProbeFailed as error:
+            raise EngineError(str(error)) from error
 
 
 def _let_children_hear_sigint() -> None:

@@ -53,6 +53,11 @@ def name_of(resource: Mapping[str, Any]) -> str:
     return str(resource["urn"]).rpartition("::")[2]
 
 
+def is_half_done(resource: Resource) -> bool:
+    """Return whether a run stopped in the middle of creating, replacing or deleting it."""
+    return any(resource.get(mark) for mark in ("delete", "pendingReplacement", "initErrors"))
+
+
 def salt_of(deployment: Mapping[str, Any]) -> str | None:
     """Of the passphrase that its secrets are under, if they are under one."""
     key = deployment.get("secrets_providers") or {}
