@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import pulumi
-from pulumi.runtime import config as engine_config
 
 from ranchstack.components.errors import Problem, Refused
 
@@ -20,7 +19,7 @@ from .written import Written, decoded, engine_text, nested_secret, plain_secret
 
 
 def configured_environment(stack: StackId) -> Environment:
-    config, project = engine_config.get_config_env(), Project.around(Path.cwd())
+    config, project = pulumi.runtime.get_config_env(), Project.around(Path.cwd())
     texts = {key.removeprefix(PREFIX): text for key, text in config.items() if key.startswith(PREFIX)}
     if not texts:
         raise Refused.because(
@@ -28,7 +27,7 @@ def configured_environment(stack: StackId) -> Environment:
             f"this stack has no settings. Add `--config-file Pulumi.{stack.environment}.yaml`, or run "
             f"`ranchstack preview {stack.environment}` once: it links each stack's file to that one.",
         )
-    encrypted = {name for name in texts if engine_config.is_config_secret(PREFIX + name)}
+    encrypted = {name for name in texts if pulumi.runtime.is_config_secret(PREFIX + name)}
     secrets = {name: texts.pop(name) for name in SECRETS if name in encrypted or texts.get(name)}
     problems = [nested_secret(name) for name in texts if name in encrypted]
     problems += [plain_secret(name) for name in secrets if name not in encrypted]
