@@ -8,6 +8,7 @@ from ranchstack.automation.promotion.gate import require_promoted
 from ranchstack.automation.promotion.promote import promote
 from ranchstack.automation.promotion.step import safe_step
 from ranchstack.automation.status import LayerStatus
+from ranchstack.program.layers import LAYERS
 from ranchstack.program.stacks import StackId
 from ranchstack.program.versions.proven import used_versions
 from tests.support.settings import sample, without_rancher_backup, write_project
@@ -25,13 +26,12 @@ def prod(folder, **versions):
 
 
 def step(folder, source, **versions):
-    """What moves, and the notes."""
+    """Return the versions that change, and the notes."""
     settings = prod(folder, **versions)
     running = used_versions(settings, PROD)
     taken = safe_step("prod", settings, running, {name: [version] for name, version in running.items()} | source)
-    return {name: version for name, version in taken.versions.items() if version != running[name]}, " ".join(
-        taken.notes
-    )
+    moved = {name: version for name, version in taken.versions.items() if version != running[name]}
+    return moved, " ".join(taken.notes)
 
 
 def test_a_long_step_stops_at_the_first_hop_that_the_source_ran(tmp_path):
@@ -48,11 +48,19 @@ def test_a_long_step_stops_at_the_first_hop_that_the_source_ran(tmp_path):
 def test_kubernetes_waits_for_the_rancher_that_can_run_on_it(tmp_path):
     moved, notes = step(tmp_path, {"rancher": ["2.14.3"], "kubernetes": ["1.35.6"]}, rancher="2.13.3")
     assert moved == {"rancher": "2.14.3"}
-    assert "kubernetes stays at 1.34.9 for now" in notes
+    assert "kubernetes stays at 1.34.9 for now: rancher would still run 2.13.3" in notes
+    assert "two steps" not in notes
 
 
 def test_a_hop_to_flux_2_18_takes_a_chart_that_can_migrate(tmp_path):
     assert step(tmp_path, {"flux": ["2.19.0"]}, flux="2.17.2")[0] == {"flux": "2.18.3"}
+
+
+def test_a_version_moves_one_minor_at_a_time_if_its_layer_guards_it(tmp_path, monkeypatch):
+    source = {"traefik": ["39.1.2", "39.3.0"]}
+    assert step(tmp_path, source)[0] == {"traefik": "39.3.0"}
+    monkeypatch.setattr(LAYERS["cluster"].versions, "guarded", ("kubernetes", "traefik"))
+    assert step(tmp_path, source)[0] == {"traefik": "39.1.2"}
 
 
 def test_nothing_is_promoted_backwards(tmp_path):
@@ -81,12 +89,12 @@ def test_up_takes_only_a_version_that_has_run_in_the_source(tmp_path, staging, a
         problems = []
     except Refused as refusal:
         problems = [problem.setting for problem in refusal.problems]
-    assert problems == ["versions.rancher"] * refused
+    assert problems == (["versions.rancher"] if refused else [])
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
-@pytest.mark.parametrize("mark", ["", "\ufeff"])
-def test_only_the_versions_are_rewritten(ending, mark):
+@pytest.mark.parametrize("bom", ["", "\ufeff"])
+def test_only_the_versions_are_rewritten(ending, bom):
     text = """# Ours.
 config:
     ranchstack:versions:
@@ -97,20 +105,26 @@ config:
     expected = text.replace("2.13.3 ", '"2.14.3" ').replace("'2.17.2'", '"2.18.3"')
     expected = expected.replace("        rancher", '        fluxSync: "1.15.0"\n        rancher')
     versions = {"rancher": "2.14.3", "flux": "2.18.3", "fluxSync": "1.15.0"}
-    assert with_versions(mark + text.replace("\n", ending), versions) == mark + expected.replace("\n", ending)
+    assert with_versions(bom + text.replace("\n", ending), versions) == bom + expected.replace("\n", ending)
 
 
-def test_a_version_that_is_an_alias_is_left_for_a_person():
+def test_a_version_that_is_a_yaml_alias_must_be_edited_by_hand():
     with pytest.raises(Refused, match="by hand"):
         with_versions("shared: &v 2.13.3\nconfig:\n  ranchstack:versions:\n    rancher: *v\n", {"rancher": "2.14.3"})
 
 
-def promoted(folder, source, **changes):
-    """Promote the versions that `source` has run into the shipped prod, and return the file's own."""
+def promotion(folder, source, **changes):
+    """Promote the versions that `source` has run into the shipped prod."""
     project = Project(write_project(folder, prod=sample("prod", **changes), staging=sample("staging")))
     status = LayerStatus(StackId("staging"), last_result="succeeded", history=source)
     staging = SimpleNamespace(name="staging", status=lambda: [status])
-    promote(staging, SimpleNamespace(name="prod", project=project, version_history=dict))
+    return promote(staging, SimpleNamespace(name="prod", project=project, version_history=dict))
+
+
+def promoted(folder, source, **changes):
+    """Return the versions of Rancher and of its backup chart in prod's file after a promotion."""
+    promotion(folder, source, **changes)
+    project = Project(folder)
     assert check(project, "prod").problems == []
     versions = project.load("prod").settings.versions
     return versions.rancher, versions.rancher_backup
@@ -138,6 +152,13 @@ def test_the_chart_that_follows_rancher_needs_no_consent_if_the_source_takes_no_
     settings = Project(write_project(tmp_path, prod=sample("prod"))).load("prod").settings
     running = {"rancher": ["2.13.3"], "rancherBackup": ["108.0.2+up9.0.2"]}
     require_promoted(settings, [(PROD, running)], {"staging": {"rancher": ["2.14.3"]}}.get, [])
+
+
+def test_a_version_that_one_cluster_sets_for_itself_is_named_in_the_notes(tmp_path):
+    own = {"downstream": {"apps": {"kubernetesVersion": "v1.34.9+rke2r2"}}}
+    notes = " ".join(promotion(tmp_path, {}, **own, gitops={"apps": {"flux": {"version": "2.18.3"}}}).notes)
+    assert "downstream.apps.kubernetesVersion stays at v1.34.9+rke2r2" in notes
+    assert "gitops.apps.flux.version stays at 2.18.3" in notes
 
 
 def test_a_version_that_breaks_another_setting_is_not_written(tmp_path):

@@ -1,1 +1,1 @@
-"""Moving versions from one environment to the next."""
+"""Promotion copies versions from one environment to the next."""

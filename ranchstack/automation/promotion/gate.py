@@ -1,4 +1,4 @@
-"""With `promoteFrom`, a version changes only after it has run there."""
+"""With `promoteFrom`, a version may change only after it has run in that environment."""
 
 from collections.abc import Callable, Collection, Iterable
 
@@ -18,7 +18,10 @@ def require_promoted(
     history_of: Callable[[str], History],
     allow: Collection[str],
 ) -> None:
-    """`histories` are those of the stacks about to run. A version that is deployed for the first time is no change."""
+    """Raise `Refused` if a version changes to one that has not run in the source environment.
+
+    `histories` are those of the stacks about to run. The first deployment of a version is not a change.
+    """
     changes = {
         name: version
         for stack, history in histories
@@ -28,9 +31,9 @@ def require_promoted(
     if not changes or settings.promote_from is None or OVERRIDE in allow:
         return
     source, history = settings.promote_from, history_of(settings.promote_from)
-    cure = f"Deploy it there and run `promote`. In an emergency, add `--allow {OVERRIDE}`."
+    fix = f"Deploy it there and run `promote`. In an emergency, add `--allow {OVERRIDE}`."
     if problems := [
-        Problem(f"versions.{name}", f"{version} has not run in {source}. {cure}")
+        Problem(f"versions.{name}", f"{version} has not run in {source}. {fix}")
         for name, version in changes.items()
         if not has_run(name, version, history)
     ]:

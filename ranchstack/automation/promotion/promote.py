@@ -1,3 +1,5 @@
+"""The `promote` command."""
+
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.config.project import Project
+from ranchstack.program.layers import LAYERS
 from ranchstack.program.stacks import StackId
 from ranchstack.program.versions.proven import used_versions
 
@@ -24,7 +27,7 @@ class Promotion:
     source: str
     target: str
     versions: dict[str, str]
-    """Those that changed in the file."""
+    """The versions that changed in the file."""
     notes: list[str]
     diff: str
 
@@ -42,11 +45,11 @@ def promote(
     """
     settings = target.project.load(target.name).settings
     if source.name == target.name or settings.promote_from not in (None, source.name):
-        cure = f"Promote through {settings.promote_from}." if settings.promote_from else "Name two environments."
-        raise Refused.because("promoteFrom", f"{target.name} does not take its versions from {source.name}. {cure}")
+        fix = f"Promote through {settings.promote_from}." if settings.promote_from else "Name two environments."
+        raise Refused.because("promoteFrom", f"{target.name} does not take its versions from {source.name}. {fix}")
     statuses = source.status()
     if problems := [
-        Problem(str(status.stack), f"{reason}. Mend it, then promote.")
+        Problem(str(status.stack), f"{reason}. Fix it, then promote.")
         for status in statuses
         for reason in ([] if status.last_result == "succeeded" else [f"its last result is: {status.last_result}"])
         + status.troubles
@@ -63,13 +66,9 @@ def promote(
     if "rancher" in changes and step.versions.get(BACKUP_CHART) != written.get(BACKUP_CHART):
         changes[BACKUP_CHART] = step.versions[BACKUP_CHART]
     overrides = [
-        f"downstream.{name} keeps its own kubernetesVersion, {version}."
-        for name, cluster in settings.downstream.items()
-        if (version := getattr(cluster, "kubernetes_version", None))
-    ] + [
-        f"gitops.{name} keeps its own Flux version, {gitops.flux.version}."
-        for name, gitops in settings.gitops.items()
-        if gitops.flux and gitops.flux.version
+        f"{setting} stays at {version}: only the settings under `versions` are promoted."
+        for layer in LAYERS.values()
+        for setting, version in layer.versions.overrides(settings).items()
     ]
 
     path = (project or target.project).settings_file(target.name)
@@ -95,12 +94,12 @@ class _Draft(Project):
 
 
 def _require_valid(project: Project, name: str, text: str, changes: Mapping[str, str]) -> None:
-    """A version can break a setting beside it, such as a flag that Kubernetes has removed."""
+    """Run `check` on the edited file. A new version can break another setting, such as a removed Kubernetes flag."""
     with tempfile.TemporaryDirectory(prefix="ranchstack-") as folder:
         file = Path(folder, project.settings_file(name).name)
         file.write_bytes(text.encode())
         problems = check(_Draft(project.folder, name, file), name).problems
     if problems:
         versions = ", ".join(f"{key} {version}" for key, version in changes.items())
-        summary = f"`check` would refuse {name} with {versions}, so nothing was written. Fix the rest, then promote."
+        summary = f"`check` would refuse {name} with {versions}, so nothing was written. Fix these, then promote."
         raise Refused([Problem("versions", summary), *problems])

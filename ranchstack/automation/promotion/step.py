@@ -1,4 +1,4 @@
-"""The longest safe step from the versions that one environment runs towards those of another."""
+"""Works out how far one environment's versions can safely move towards those of another in one upgrade."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,19 +6,19 @@ from dataclasses import dataclass, field
 from ranchstack.components.rancher.backup import releases
 from ranchstack.components.settings import release_of
 from ranchstack.program.config.settings import EnvironmentSettings, Versions
+from ranchstack.program.layers import LAYERS
 from ranchstack.program.stacks import StackId
 from ranchstack.program.versions.etcd import needs_patch_first
-from ranchstack.program.versions.guards import hops, intermediate_conflicts
+from ranchstack.program.versions.guards import conflicts_during_run, hops
 from ranchstack.program.versions.sets import setting_of, wanted
-from ranchstack.program.versions.table import PRODUCTS, Minor, conflicts, dotted, minor_of
+from ranchstack.program.versions.table import Minor, conflicts, dotted, minor_of
 
 from .gate import OVERRIDE
-from .history import History, has_run, translated
+from .history import History, equivalent, has_run
 
 BACKUP_CHART = "rancherBackup"
 
-_ONE_MINOR_AT_A_TIME = {"kubernetes", "downstream", *PRODUCTS}
-# The newest public patches known, for a hop that the source never ran.
+# The newest known public patches, for an intermediate minor version that the source never ran.
 _RANCHER_PATCHES = {9: 3, 10: 3, 11: 3, 12: 3, 13: 3, 14: 3}
 _FLUX_PATCHES = {16: 4, 17: 2, 18: 3}
 _RKE2_RELEASES = {33: "1.33.13+rke2r2", 34: "1.34.10+rke2r1", 35: "1.35.7+rke2r1", 36: "1.36.3+rke2r1"}
@@ -32,15 +32,15 @@ class Step:
 
 
 def safe_step(name: str, settings: EnvironmentSettings, running: Mapping[str, str], source: History) -> Step:
-    """`running` has a version for each one that the environment `name` uses."""
+    """Return the longest safe step from `running`, which has every version that the environment `name` uses."""
     step = Step(dict(running))
     for key, now in running.items():
         if key == BACKUP_CHART:  # it follows Rancher
             continue
-        ran = [version for one in source.get(key, []) if (version := translated(key, one, now, source))]
-        if not ran or translated(key, source[key][-1], now, source) is None:
-            step.notes.append(f"{key} stays at {now}: the source runs nothing that can stand for it.")
-        elif (order := _compared(ran[-1], now)) < 0:
+        ran = [version for tried in source.get(key, []) if (version := equivalent(key, tried, now, source))]
+        if not ran or equivalent(key, source[key][-1], now, source) is None:
+            step.notes.append(f"{key} stays at {now}: the source runs no equivalent version.")
+        elif (order := _compare(ran[-1], now)) < 0:
             step.notes.append(f"{key} stays at {now}: {ran[-1]} would be a downgrade.")
         elif order > 0 or release_of(ran[-1]) == release_of(now):
             step.versions[key] = _first_hop(key, now, ran, source, step.notes)
@@ -50,8 +50,8 @@ def safe_step(name: str, settings: EnvironmentSettings, running: Mapping[str, st
             f"rancher stays at {running['rancher']}: no backup chart is known for {step.versions['rancher']}. {fix}"
         )
         step.versions["rancher"] = running["rancher"]
-    while obstacle := _obstacle(name, settings, running, step.versions):
-        key, reason = obstacle
+    while conflict := _first_conflict(name, settings, running, step.versions):
+        key, reason = conflict
         step.notes.append(f"{key} stays at {running[key]} for now: {reason}. Promote again after `up`.")
         step.versions[key] = running[key]
     if (before := running.get(BACKUP_CHART)) and (chart := _backup_chart(step.versions["rancher"], before, source)):
@@ -63,22 +63,24 @@ def safe_step(name: str, settings: EnvironmentSettings, running: Mapping[str, st
 
 
 def _backup_chart(rancher: str, now: str, source: History) -> str | None:
-    """Each minor of Rancher has its own charts. The source may have run none, if it takes no backups."""
-    fitting = [chart for chart in [now, *source.get(BACKUP_CHART, [])] if releases.is_for(chart, rancher)]
-    if not fitting:
+    """Return the backup chart for a Rancher version. The source has run none if it takes no backups."""
+    compatible = [chart for chart in [now, *source.get(BACKUP_CHART, [])] if releases.is_for(chart, rancher)]
+    if not compatible:
         return releases.known_release(rancher)
-    return now if now in fitting and _compared(fitting[-1], now) < 0 else fitting[-1]
+    return now if now in compatible and _compare(compatible[-1], now) < 0 else compatible[-1]
 
 
-def _compared(one: str, other: str) -> int:
-    """Over the numbers that both have, since AKS takes a minor alone."""
-    pairs = zip(release_of(one), release_of(other), strict=False)
+def _compare(version: str, other: str) -> int:
+    """Compare only the numbers that both have, because an AKS version may have no patch number."""
+    pairs = zip(release_of(version), release_of(other), strict=False)
     return next((first - second for first, second in pairs if first != second), 0)
 
 
 def _first_hop(key: str, now: str, ran: list[str], source: History, notes: list[str]) -> str:
-    between = hops(now, ran[-1]) if key in _ONE_MINOR_AT_A_TIME else []
-    reason = "so as to skip no minor"
+    """Return the next version on the way to the source's. A guarded version moves one minor version at a time."""
+    is_guarded = any(key in layer.versions.guarded for layer in LAYERS.values())
+    between = hops(now, ran[-1]) if is_guarded else []
+    reason = "so that no minor version is skipped"
     if needs_patch_first(now, ran[-1]):
         between, reason = [minor_of(now), *between], "from which the move to etcd 3.6 is safe"
     if not between:
@@ -100,27 +102,27 @@ def _first_hop(key: str, now: str, ran: list[str], source: History, notes: list[
 def _known_release(key: str, minor: Minor, like: str) -> str | None:
     if "+rke2" in like:
         release = _RKE2_RELEASES.get(minor[1])
-        return release and f"{'v' * like.startswith('v')}{release}"
+        return release and (f"v{release}" if like.startswith("v") else release)
     patch = {"rancher": _RANCHER_PATCHES, "flux": _FLUX_PATCHES}.get(key, {}).get(minor[1], 0)
     return dotted(minor) if key == "kubernetes" else f"{dotted(minor)}.{patch}"
 
 
-def _obstacle(
+def _first_conflict(
     name: str, settings: EnvironmentSettings, running: Mapping[str, str], versions: Mapping[str, str]
 ) -> tuple[str, str] | None:
-    """A version that moves and that the guards would refuse, and why."""
+    """Return a changed version that the guards would refuse, with the reason."""
     moving = {f"versions.{key}": key for key in versions if versions[key] != running[key]}
-    before, after = _with(settings, running), _with(settings, versions)
+    before, after = _with_versions(settings, running), _with_versions(settings, versions)
     for conflict in conflicts(wanted(after)):
         for key in (conflict.cluster, conflict.product):
             if (setting := setting_of(key, after)) in moving:
                 return moving[setting], conflict.reason
-    for problem in intermediate_conflicts(after, StackId(name), wanted(before), upstream_goes_first=True):
-        if problem.setting in moving:
-            return moving[problem.setting], problem.message.partition(". Take two")[0]
+    for key, _, reason in conflicts_during_run(after, StackId(name), wanted(before), upstream_goes_first=True):
+        if (setting := setting_of(key, after)) in moving:
+            return moving[setting], reason
     return None
 
 
-def _with(settings: EnvironmentSettings, versions: Mapping[str, str]) -> EnvironmentSettings:
+def _with_versions(settings: EnvironmentSettings, versions: Mapping[str, str]) -> EnvironmentSettings:
     written = settings.versions.model_dump(by_alias=True)
     return settings.model_copy(update={"versions": Versions.model_validate({**written, **versions})})
