@@ -22,7 +22,7 @@ from ranchstack.cli.app import app
 from ranchstack.probes import key_vault
 from tests.support.settings import example, sample, write_project
 
-# After a deadline, Pulumi may take this long to finish the steps under way.
+# After a timeout, Pulumi may take this long to finish the steps under way.
 GRACE_SECONDS = 600
 
 
@@ -61,7 +61,7 @@ def setup_inputs(job):
 
 
 def bash(script, folder, **variables):
-    """Runs a step as GitHub does, with the programs in `folder`/bin first on the PATH."""
+    """Run a step as GitHub does, with the programs in `folder`/bin first on the PATH."""
     path = os.pathsep.join([str(folder / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]])
     environ = {"PATH": path, "HOME": str(folder), "RUNNER_TEMP": str(folder), **variables}
     return subprocess.run(["bash", "-ec", script], cwd=folder, env=environ, capture_output=True, text=True, timeout=120)
@@ -73,9 +73,9 @@ def program(path, script):
     path.chmod(0o755)
 
 
-def test_aws_credentials_last_as_long_as_the_job_and_the_job_outlasts_its_deadlines(repository):
-    asked = repository.setup_step("configure-aws-credentials")["with"]["role-duration-seconds"]
-    assert asked == "${{ inputs.aws-session-seconds }}"
+def test_aws_credentials_last_as_long_as_the_job_and_the_job_outlasts_its_timeouts(repository):
+    duration = repository.setup_step("configure-aws-credentials")["with"]["role-duration-seconds"]
+    assert duration == "${{ inputs.aws-session-seconds }}"
     for job in repository.jobs_with_credentials():
         assert setup_inputs(job)["aws-session-seconds"] == job["timeout-minutes"] * 60 > 2 * 3600 + GRACE_SECONDS
     deploy = repository.workflow("deploy-prod")
@@ -87,27 +87,27 @@ def test_aws_credentials_last_as_long_as_the_job_and_the_job_outlasts_its_deadli
 
 @pytest.fixture
 def token_service():
-    """Answers as GitHub's does, with a new token each time. The second request fails."""
-    asked = []
+    """Simulate GitHub's token service, with a new token each time. The second request fails."""
+    requests = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            asked.append((self.headers["Authorization"], parse_qs(urlsplit(self.path).query)))
-            self.send_response(503 if len(asked) == 2 else 200)
+            requests.append((self.headers["Authorization"], parse_qs(urlsplit(self.path).query)))
+            self.send_response(503 if len(requests) == 2 else 200)
             self.end_headers()
-            self.wfile.write(json.dumps({"value": f"token-{len(asked)}"}).encode())
+            self.wfile.write(json.dumps({"value": f"token-{len(requests)}"}).encode())
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/idtoken?api-version=2.0"
-        yield asked, {"ACTIONS_ID_TOKEN_REQUEST_URL": url, "ACTIONS_ID_TOKEN_REQUEST_TOKEN": "of-the-job"}
+        yield requests, {"ACTIONS_ID_TOKEN_REQUEST_URL": url, "ACTIONS_ID_TOKEN_REQUEST_TOKEN": "of-the-job"}
         server.shutdown()
 
 
 def test_the_azure_sign_in_leaves_a_private_token_file_and_a_process_that_renews_it(
     repository, token_service, tmp_path
 ):
-    asked, variables = token_service
+    requests, variables = token_service
     script = repository.setup_step("Sign in to Azure")["run"] + "echo $!"
     done = bash(script, tmp_path, GITHUB_ENV=str(tmp_path / "env"), CLIENT="client", TENANT="tenant", **variables)
     renewer = psutil.Process(int(done.stdout))
@@ -124,11 +124,11 @@ def test_the_azure_sign_in_leaves_a_private_token_file_and_a_process_that_renews
         "AAD_LOGIN_METHOD": "workloadidentity",
     }
     assert (file.read_text(), stat.S_IMODE(file.stat().st_mode)) == ("token-1", 0o600)
-    assert asked == [("Bearer of-the-job", {"api-version": ["2.0"], "audience": ["api://AzureADTokenExchange"]})]
+    assert requests == [("Bearer of-the-job", {"api-version": ["2.0"], "audience": ["api://AzureADTokenExchange"]})]
     assert command[-2:] == [str(file), "60"]
 
 
-def test_the_token_is_renewed_past_a_failed_request(token_service, tmp_path, monkeypatch):
+def test_the_token_is_renewed_after_a_failed_request(token_service, tmp_path, monkeypatch):
     for name, value in token_service[1].items():
         monkeypatch.setenv(name, value)
     file, seen = tmp_path / "token", []
@@ -188,7 +188,7 @@ def test_an_environment_behind_an_allow_list_stops_at_once_without_its_own_runne
     assert "uses" in repository.workflow("deploy-dev")["jobs"]["all"]["steps"][0]
 
 
-def test_the_code_of_a_fork_stays_off_the_companys_runners(repository):
+def test_code_from_a_fork_does_not_run_on_self_hosted_runners(repository):
     assert repository.workflow("preview")["jobs"]["check"]["runs-on"] == "ubuntu-latest"
 
 

@@ -1,4 +1,4 @@
-"""Pins the packages that a job installs. Each SDK chooses its provider, whose next release may replace a resource."""
+"""Pins the packages that a job installs. An SDK selects its provider, and a newer provider may replace a resource."""
 
 from importlib.metadata import distribution
 
@@ -9,7 +9,7 @@ FILE = "ranchstack-constraints.txt"
 
 
 def installed_versions() -> str:
-    """Returns a pip constraints file with every package that ranchstack needs, as it is installed here."""
+    """Return a pip constraints file with every package that ranchstack needs, as it is installed here."""
     versions, seen, pending = {}, set(), [("ranchstack", "")]
     while pending:
         name, extra = entry = pending.pop()

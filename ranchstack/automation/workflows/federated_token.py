@@ -1,6 +1,6 @@
-"""Keeps a current OIDC token of GitHub's in a file, from which Azure's SDKs sign in for as long as the job runs.
+"""Keeps a valid GitHub OIDC token in a file, with which Azure's SDKs sign in for as long as the job runs.
 
-Such a token expires within minutes. A session of `az login` cannot get another, and so ends before a long job does.
+The token expires within minutes. An `az login` session cannot get another, so it would expire during a long job.
 Run as `python -m ranchstack.automation.workflows.federated_token FILE [SECONDS]`: once, or every so many seconds.
 """
 
@@ -33,7 +33,7 @@ def renew_token(path: Path, interval_seconds: float) -> None:
         time.sleep(interval_seconds)
         try:
             write_token(path)
-        except httpx.HTTPError as error:  # the last token outlives the next try
+        except httpx.HTTPError as error:  # the last token is still valid at the next attempt
             print(f"The token was not renewed: {error}", file=sys.stderr)
 
 

@@ -1,4 +1,4 @@
-"""The workflows, and the jobs in them."""
+"""Generates the workflows and their jobs."""
 
 import shlex
 from io import StringIO
@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import walk_tree
 
 from ranchstack.program.config.environment import Environment
+from ranchstack.program.layers.cluster import cluster_kind
 from ranchstack.program.stacks import stacks_of, upstream_of
 
 from . import constraints, runners, setup_action
@@ -17,10 +18,10 @@ Document = dict[str, Any]
 _HEADER = "# Written by `ranchstack init --ci github`.\n"
 _OIDC = {"contents": "read", "id-token": "write"}
 _SUMMARY = '--markdown "$GITHUB_STEP_SUMMARY"'
-# A job outlasts two deadlines (of a preview and an update, or of the two previews of `drift`), so that it is
-# ranchstack that stops a run, and no lock is left. 360 is the most that GitHub's own runners allow.
+# A job's timeout is longer than two of ranchstack's (a preview and an update, or the two previews of `drift`), so that
+# ranchstack stops a slow run itself and leaves no lock. 360 is the most that GitHub's own runners allow.
 _READ_MINUTES, _DEPLOY_MINUTES = 150, 360
-_DEADLINES_SECONDS = ["3600", "5400", "7200"]
+_TIMEOUTS_SECONDS = ["3600", "5400", "7200"]
 # What a job passes on from its GitHub environment. Azure's provider asks GitHub for a token by itself.
 _VARIABLES = {
     "PULUMI_BACKEND_URL": "${{ vars.PULUMI_BACKEND_URL }}",
@@ -45,9 +46,11 @@ _NO_PULL_REQUEST = (
 
 
 def github_files(environments: list[Environment]) -> dict[str, str]:
-    """Returns each file by its path from the project folder, which must be the repository's root."""
+    """Return each file by its path from the project folder, which must be the repository's root."""
     by_name = {environment.name: environment for environment in environments}
-    sources = {one.name: by_name[source] for one in environments if (source := one.settings.promote_from) in by_name}
+    sources = {
+        name: by_name[source] for name, target in by_name.items() if (source := target.settings.promote_from) in by_name
+    }
     workflows = {
         "preview": _preview(environments),
         "drift": _drift(environments),
@@ -62,7 +65,7 @@ def github_files(environments: list[Environment]) -> dict[str, str]:
 
 
 def actionlint_settings() -> str:
-    """GitHub has had `concurrency.queue` since May 2026, and actionlint 1.7.12 does not know it."""
+    """Return the settings that let actionlint 1.7.12 accept `concurrency.queue`, which GitHub added in May 2026."""
     unknown = ['unexpected key "queue" for "concurrency" section']
     return _text({"paths": {".github/workflows/ranchstack-deploy-*.yml": {"ignore": unknown}}})
 
@@ -72,14 +75,14 @@ def _setup_steps(inputs: Document) -> list[Document]:
 
 
 def _job(environment: Environment, step: Document, *, deploys: bool = False, **more: Any) -> Document:
-    """Returns a job that has the environment's credentials, and a runner that can reach it."""
+    """Return a job that has the environment's credentials, and a runner that can reach it."""
     minutes, label = _DEPLOY_MINUTES if deploys else _READ_MINUTES, runners.chosen_label(environment)
     inputs: Document = {**_PACKAGE, **_CLOUDS, "aws-session-seconds": minutes * 60}
-    if runners.needs_kubelogin(environment):
+    if (kind := cluster_kind(environment.settings)) and kind.needs_kubelogin:
         inputs["kubelogin"] = True
     steps = [*_setup_steps(inputs), step]
     if problem := runners.unreachable(environment):
-        # Otherwise `up` would create the cluster, and only then wait for it in vain.
+        # Otherwise `up` would create the cluster, and then time out waiting for it.
         stop = f"echo {shlex.quote(f'::error::{problem}')}\nexit 1\n"
         steps.insert(0, {"name": "Require a runner that can reach it", "if": f"${{{{ !({label}) }}}}", "run": stop})
     return {
@@ -97,16 +100,18 @@ def _workflow(name: str, on: Document, jobs: Document, **more: Any) -> Document:
     return {"name": name, "on": on, "permissions": {"contents": "read"}, **more, "jobs": jobs}
 
 
+def _report(command: str, environment: Environment) -> Document:
+    return {"run": f"exec ranchstack {command} {environment.name} {_SUMMARY}"}
+
+
 def _preview(environments: list[Environment]) -> Document:
     checks = [{"run": f"ranchstack check {environment.name}"} for environment in environments]
-    # This one runs the code of forks too, so it has no credentials and stays off the company's own runners.
+    # This job also runs code from forks, so it has no credentials and does not use self-hosted runners.
     check = {"runs-on": runners.STANDARD, "timeout-minutes": _READ_MINUTES, "steps": [*_setup_steps(_PACKAGE), *checks]}
     own_branch: Document = {"if": "github.event.pull_request.head.repo.full_name == github.repository"}
     previews = {
-        f"preview-{one.name}": _job(
-            one, {"run": f"exec ranchstack preview {one.name} {_SUMMARY}"}, **own_branch, needs="check"
-        )
-        for one in environments
+        f"preview-{environment.name}": _job(environment, _report("preview", environment), **own_branch, needs="check")
+        for environment in environments
     }
     return _workflow("Preview", {"pull_request": None}, {"check": check, **previews})
 
@@ -114,15 +119,15 @@ def _preview(environments: list[Environment]) -> Document:
 def _deploy(environment: Environment) -> Document:
     name, settings, jobs = environment.name, environment.settings, {}
     for layer in dict.fromkeys(stack.layer for stack in stacks_of(name, settings)):
-        ours = [stack for stack in stacks_of(name, settings) if stack.layer == layer]
-        needs = list(dict.fromkeys(needed.layer for stack in ours for needed in upstream_of(stack, settings)))
+        stacks = [stack for stack in stacks_of(name, settings) if stack.layer == layer]
+        needs = list(dict.fromkeys(needed.layer for stack in stacks for needed in upstream_of(stack, settings)))
         chosen = f"--layer {layer} " if layer else ""
         # exec, so that the signal of a cancelled job reaches ranchstack and not a shell.
         step = {
             "run": f'exec ranchstack up {name} --yes {chosen}--allow "$ALLOW" --timeout "$TIMEOUT" {_SUMMARY}',
-            "env": {"ALLOW": "${{ inputs.allow }}", "TIMEOUT": f"${{{{ inputs.timeout || {_DEADLINES_SECONDS[0]} }}}}"},
+            "env": {"ALLOW": "${{ inputs.allow }}", "TIMEOUT": f"${{{{ inputs.timeout || {_TIMEOUTS_SECONDS[0]} }}}}"},
         }
-        # A run by hand can be started from any branch.
+        # A manual run can be started from any branch.
         order: Document = {"needs": needs} if needs else {"if": "github.ref == 'refs/heads/main'"}
         jobs[layer or "all"] = _job(environment, step, deploys=True, **order)
     inputs = {
@@ -130,24 +135,24 @@ def _deploy(environment: Environment) -> Document:
         "timeout": {
             "description": "Each layer's deadline, in seconds",
             "type": "choice",
-            "options": _DEADLINES_SECONDS,
+            "options": _TIMEOUTS_SECONDS,
         },
     }
     on = {"push": {"branches": ["main"]}, "workflow_dispatch": {"inputs": inputs}}
-    # Without a queue only one run waits, and a push would cancel a waiting run by hand, with its consent.
+    # Without a queue only one run waits, and a push would cancel a waiting manual run and its `--allow` input.
     concurrency = {"group": f"ranchstack-{name}", "cancel-in-progress": False, "queue": "max"}
     return _workflow(f"Deploy {name}", on, jobs, concurrency=concurrency)
 
 
 def _drift(environments: list[Environment]) -> Document:
     jobs = {
-        f"drift-{one.name}": _job(one, {"run": f"exec ranchstack drift {one.name} {_SUMMARY}"}) for one in environments
+        f"drift-{environment.name}": _job(environment, _report("drift", environment)) for environment in environments
     }
     return _workflow("Drift", {"schedule": [{"cron": "17 3 * * *"}], "workflow_dispatch": None}, jobs)
 
 
 def _promote(sources: dict[str, Environment]) -> Document:
-    """`sources` has the environment that each one is promoted from, by the target's name."""
+    """Return the promotion workflow. `sources` maps each target's name to the environment it is promoted from."""
     jobs = {}
     for name, source in sources.items():
         title = f"Promote {source.name} to {name}"

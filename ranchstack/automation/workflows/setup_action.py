@@ -6,7 +6,7 @@ from typing import Any
 from . import constraints
 
 PATH = ".github/actions/ranchstack"
-# The newest on which `make e2e-engine` has passed.
+# The newest version on which `make e2e-engine` has passed.
 _ENGINE_VERSION = "3.259.0"
 _KUBELOGIN_VERSION = "v0.2.19"
 
@@ -21,7 +21,7 @@ _INPUTS = {
     "kubelogin": "true, for an AKS cluster without local accounts",
 }
 
-# By name ranchstack would come from a package index, where it is not published.
+# It takes a git URL, because ranchstack is not published on a package index.
 _INSTALL = f"""\
 : "${{PACKAGE:?Set the variable RANCHSTACK_PACKAGE to a git URL of ranchstack}}"
 if [ -n "$PACKAGE_TOKEN" ]; then
