@@ -7,8 +7,7 @@ from ranchstack.components.effects import kinds_differ
 from ranchstack.program.config.environment import Environment
 from ranchstack.program.config.parsing import parse
 from ranchstack.program.config.settings import NAMESPACE, SECRETS, EnvironmentSettings
-from ranchstack.program.effects import guard as guard
-from ranchstack.program.effects import record
+from ranchstack.program.effects import guard, record
 from ranchstack.program.effects.change import Change
 from ranchstack.program.effects.earlier_outputs import shown_by
 from ranchstack.program.effects.record import Record
@@ -25,6 +24,8 @@ _RUNS_SEARCHED = 50
 
 
 class Applied:
+    """The applied settings of each stack. What its record lacks is recovered from its resources and its history."""
+
     def __init__(self, states: Mapping[StackId, State], earlier: Mapping[StackId, EnvironmentSettings | None]) -> None:
         """`earlier` has the settings of the last successful update of stacks that have no record, where known."""
         self._outputs = {stack: outputs_of(state) for stack, state in states.items()}
@@ -32,8 +33,8 @@ class Applied:
         protected = {stack: _was_protected(state, stored[stack], earlier.get(stack)) for stack, state in states.items()}
         self.was_protected = any(protected.values())
         """Whether any stack was last applied without `disposable`."""
-        shown = {stack: _shown(state, stored[stack], earlier.get(stack)) for stack, state in states.items()}
-        known_parts = {part: one[0] for parts in stored.values() for part, one in parts.items()}
+        shown = {stack: _recover(state, stored[stack], earlier.get(stack)) for stack, state in states.items()}
+        known_parts = {part: snapshots[0] for parts in stored.values() for part, snapshots in parts.items()}
         known_parts |= {part: found for parts in shown.values() for part, found in parts.items()}
         bucket = known_parts.get(Part("backups"), {}).get("backups") or {}
         # The record also lacks what a run created before the engine aborted it, and what it then failed to delete.
@@ -45,9 +46,9 @@ class Applied:
 
     @classmethod
     def read(cls, backend: Backend, environment: str, states: Mapping[StackId, State]) -> "Applied":
-        """`states` are those of the deployed stacks. It needs neither their key nor a valid settings file."""
+        """Read them for the deployed stacks in `states`. This needs neither their key nor a valid settings file."""
         unrecorded = [
-            stack for stack, state in states.items() if APPLIED.name not in (outputs := outputs_of(state)) and outputs
+            stack for stack, state in states.items() if (outputs := outputs_of(state)) and not APPLIED.is_in(outputs)
         ]
         return cls(states, backend.for_each(unrecorded, lambda stack: _last_settings(backend, stack, states[stack])))
 
@@ -80,36 +81,37 @@ def _last_settings(backend: Backend, stack: StackId, state: State) -> Environmen
 
 
 def _was_protected(state: State, stored: Record, earlier: EnvironmentSettings | None) -> bool | None:
-    """Return None if nothing tells: some layers protect no resource."""
-    if known := [one["disposable"] for snapshots in stored.values() for one in snapshots if "disposable" in one]:
+    """Return None if it is unknown, since some layers protect no resource."""
+    snapshots = (recorded for of_part in stored.values() for recorded in of_part)
+    if known := [recorded["disposable"] for recorded in snapshots if "disposable" in recorded]:
         return not all(known)
     if any(resource.get("protect") and name_of(resource).partition(".")[0] in LAYERS for resource in state):
         return True
     return None if earlier is None else not earlier.disposable
 
 
-def _shown(state: State, stored: Record, earlier: EnvironmentSettings | None) -> dict[Part, Snapshot]:
-    """The resources have the last word, since later runs may have stopped after changing them."""
+def _recover(state: State, stored: Record, earlier: EnvironmentSettings | None) -> dict[Part, Snapshot]:
+    """Recover the settings of unrecorded parts. The resources win, since a failed run may have changed them."""
     outputs = outputs_of(state)
-    shown = {} if APPLIED.name in outputs else shown_by(outputs)
+    shown = {} if APPLIED.is_in(outputs) else shown_by(outputs)
     for part, found in shown_by_resources(state, skip=stored).items():
-        shown[part] = _laid_over(shown.get(part), found)
+        shown[part] = _merged(shown.get(part), found)
     if earlier:
         for part in filter(shown.__contains__, parts_of(earlier)):
-            shown[part] = _laid_over(snapshot(earlier, part), shown[part])
+            shown[part] = _merged(snapshot(earlier, part), shown[part])
     return shown
 
 
-def _laid_over(under: Any, over: Any) -> Any:
+def _merged(under: Any, over: Any) -> Any:
     if not (isinstance(under, dict) and isinstance(over, dict)) or kinds_differ(under, over):
         return over
     kept = {key: value for key, value in under.items() if key != WRITTEN}
-    return kept | {key: _laid_over(under.get(key), value) for key, value in over.items()}
+    return kept | {key: _merged(under.get(key), value) for key, value in over.items()}
 
 
 def _with_bucket(bucket: Snapshot, found: Snapshot) -> Snapshot:
-    """A cluster does not show whose bucket it writes to, and one edit must get the same answer from every stack."""
+    """Add the bucket, which a cluster's resources do not show, so that every stack judges an edit the same way."""
     if found.get("backups") is None:
         return found
-    place = {key: bucket[key] for key in ("kind", "bucket", "region") if key in bucket}
-    return found | {"backups": place | found["backups"]}
+    location = {key: bucket[key] for key in ("kind", "bucket", "region") if key in bucket}
+    return found | {"backups": location | found["backups"]}

@@ -1,4 +1,7 @@
-"""What the resources in a state show of the settings that created them, as far as a change of those can do harm."""
+"""Recovers from a state's resources the settings that created them, where changing those settings can do harm.
+
+It knows the layers and kinds of 0.2.0, which kept no record of applied settings. Any others are skipped.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -16,28 +19,24 @@ from ranchstack.program.layers.downstream.record import default_ingress
 from ranchstack.program.stacks import Part
 
 from .pulumi_cli.state import Resource, State, name_of
+from .resource_types import CLUSTER, CLUSTER_V2, EC2_INSTANCE
 
 Named = Mapping[str, Resource]
+"""The resources of one part, by their logical names without the part's prefix."""
 
 _ROLES = ("controlPlane", "etcd", "worker")
 
 
 def shown_by_resources(state: State, skip: Collection[Part]) -> dict[Part, Snapshot]:
-    """A part is there only if its main resource is. What is secret or absent is left out, and so counts as unknown."""
+    """Return the settings of each part whose main resource exists. Secret and missing values count as unknown."""
     parts: dict[Part, dict[str, Resource]] = {}
     for resource in state:
         layer, _, rest = name_of(resource).partition(".")
         if layer in LAYERS and rest and not resource.get("delete"):
             cluster, _, inner = rest.partition(".") if LAYERS[layer].per_cluster else (None, "", rest)
             parts.setdefault(Part(layer, cluster), {})[inner] = resource
-    readers = {
-        "backups": _backups,
-        "cluster": _cluster,
-        "rancher": _rancher,
-        "downstream": _downstream,
-        "gitops": _gitops,
-    }
-    found = {part: shown for part, named in parts.items() if part not in skip and (shown := readers[part.layer](named))}
+    readable = {part: named for part, named in parts.items() if part.layer in _READERS and part not in skip}
+    found = {part: shown for part, named in readable.items() if (shown := _READERS[part.layer](named))}
     for part, shown in found.items():
         store = _token_store(parts.get(Part(part.layer, "serverTokens"), {}))
         if store and "backups" in shown:
@@ -57,14 +56,14 @@ def _picked(inputs: Any, **paths: str) -> Snapshot:
 
 
 def _decoded(inputs: Any, path: str) -> Any:
-    """We write JSON, and a refresh may bring it back as YAML."""
+    """Parse an input that was written as JSON, and that a refresh may have turned into YAML."""
     with suppress(ValueError):
         return load_yaml(_picked(inputs, text=path).get("text", ""))
     return None
 
 
 def _interval(inputs: Any, path: str) -> Snapshot:
-    """Read the hours back from a cron schedule of ours."""
+    """Read the hours back from a cron schedule that ranchstack wrote."""
     cron = re.fullmatch(r"0 (?:0|\*/(\d+)) \* \* \*", str(lookup(inputs, path)))
     return {"intervalHours": int(cron[1] or 24)} if cron else {}
 
@@ -95,7 +94,9 @@ def _token_store(named: Named) -> Snapshot:
 
 
 def _cluster(named: Named) -> Snapshot | None:
-    return _aks(named) if "aks" in named else _rke2(named) if "server-0" in named else None
+    if "aks" in named:
+        return _aks(named)
+    return _rke2(named) if named.get("server-0", {}).get("type") == EC2_INSTANCE else None
 
 
 def _aks(named: Named) -> Snapshot:
@@ -129,8 +130,8 @@ def _rke2(named: Named) -> Snapshot:
     }
     found = {"cluster": own} | _account(named)
     plan = _decoded(_inputs(named, "plan"), "insecureValue")
-    if kept := lookup(plan, "config.etcd-snapshot-retention"):
-        found["backups"] = {"retention": kept if counts_s3_apart(plan["version"]) else kept // count}
+    if retention := lookup(plan, "config.etcd-snapshot-retention"):
+        found["backups"] = {"retention": retention if counts_s3_apart(plan["version"]) else retention // count}
         found["backups"] |= _interval(plan, "config.etcd-snapshot-schedule-cron")
     return found
 
@@ -148,11 +149,13 @@ def _rancher(named: Named) -> Snapshot | None:
 
 
 def _downstream(named: Named) -> Snapshot | None:
-    if "cluster" not in named:
-        return None
-    config = _inputs(named, "cluster").get("rkeConfig") or {}
-    if named["cluster"]["type"].endswith(":ClusterV2"):
+    resource_type, inputs = named.get("cluster", {}).get("type"), _inputs(named, "cluster")
+    config = inputs.get("rkeConfig") or {}
+    if resource_type == CLUSTER_V2:
         return _rke2_cluster(named, config)
+    # A hosted cluster has the same type as an imported one, with an input such as `eksConfigV2`.
+    if resource_type != CLUSTER or any(name.endswith("ConfigV2") and value for name, value in inputs.items()):
+        return None
     return _rke1_cluster(named, config) if config else {"downstream": {"kind": "imported"}}
 
 
@@ -185,17 +188,19 @@ def _rke1_cluster(named: Named, config: Mapping[str, Any]) -> Snapshot:
 
 
 def _nodes(named: Named, placed: Mapping[str, Any]) -> Snapshot:
-    """`placed` are Rancher's pools, each of which is one zone's share of ours."""
+    """Recover the `nodes` setting from Rancher's pools in `placed`, which has one for each of our pools and zones."""
     if not placed:
         return {"kind": "custom"}
+    machine = next((inputs for name in named if "amazonec2Config" in (inputs := _inputs(named, name))), None)
+    if not machine:
+        return {}
     pools: dict[str, Snapshot] = {}
     for name, pool in placed.items():
         roles = [role for role in _ROLES if pool.get(role) or pool.get(f"{role}Role")]
-        ours = pools.setdefault(name.rpartition("-")[0], {"roles": roles, "count": 0})
-        ours["count"] += int(pool.get("quantity", 0))
-    machine = next((inputs for name in named if "amazonec2Config" in (inputs := _inputs(named, name))), {})
-    place = _picked(machine, region="amazonec2Config.region", vpcId="amazonec2Config.vpcId")
-    return {"kind": "ec2", "pools": pools, **place}
+        total = pools.setdefault(name.rpartition("-")[0], {"roles": roles, "count": 0})
+        total["count"] += int(pool.get("quantity", 0))
+    location = _picked(machine, region="amazonec2Config.region", vpcId="amazonec2Config.vpcId")
+    return {"kind": "ec2", "pools": pools, **location}
 
 
 def _gitops(named: Named) -> Snapshot | None:
@@ -210,3 +215,6 @@ def _gitops(named: Named) -> Snapshot | None:
                 **(source if source["url"] != "/" else {}),
             }
     return {"gitops": own} if own else None
+
+
+_READERS = {"backups": _backups, "cluster": _cluster, "rancher": _rancher, "downstream": _downstream, "gitops": _gitops}

@@ -1,17 +1,20 @@
 """The first run on a state that has no record of its settings."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
-from ranchstack.automation import Project
+from ranchstack.automation import Project, applied_state
 from ranchstack.automation.applied import Applied
 from ranchstack.automation.graph import planned_resources
 from ranchstack.automation.pulumi_cli.backend import Backend
 from ranchstack.automation.pulumi_cli.engine import Engine
 from ranchstack.automation.pulumi_cli.state import outputs_of, revealed
-from ranchstack.program.effects import guard as guard
+from ranchstack.automation.resource_types import CLUSTER
+from ranchstack.program.effects import guard
 from ranchstack.program.effects.record import from_variable
+from ranchstack.program.layers import LAYERS
 from ranchstack.program.stacks import StackId
 from tests.support import stored_state
 from tests.support.applied import PROD, deployed, flux, load, nodes, on_aks, refusals
@@ -28,7 +31,7 @@ def stored(release):
 
 
 def state_of(environment, outputs=None):
-    """As a run that the engine aborted leaves it: with resources, and with the outputs from before."""
+    """Return the state after an aborted run, which has the new resources and the earlier outputs."""
     resources = [
         {"urn": one.urn, "type": one.type, "protect": one.protect, "inputs": one.to_json(show_secrets=True)["inputs"]}
         for one in planned_resources(environment)
@@ -39,7 +42,7 @@ def state_of(environment, outputs=None):
 
 @pytest.mark.parametrize("decrypted", [False, True])
 @pytest.mark.parametrize("release", sorted(path.stem for path in stored_state.FOLDER.glob("*.json")))
-def test_a_stored_state_takes_its_own_settings_and_routine_edits(tmp_path, release, decrypted):
+def test_a_stored_state_accepts_its_own_settings_and_routine_edits(tmp_path, release, decrypted):
     name, config, states = stored(release)
     applied = Applied({stack: revealed(state) if decrypted else state for stack, state in states.items()}, {})
     assert applied.was_protected is not config.get("disposable", False)
@@ -71,12 +74,12 @@ def test_a_stored_state_with_no_history_is_guarded_by_its_resources(tmp_path, mo
     applied, environment = Applied(states, {}), load(tmp_path, changed(config, **edit))
     assert refusals(applied.changes(environment)) == refused
 
-    told = []
+    found = []
     for stack, state in states.items():
         for name, value in applied.variables(stack).items():
             monkeypatch.setenv(name, value)
-        told += guard.changes(environment, stack, outputs_of(state), from_variable())
-    assert refusals(told) == refused
+        found += guard.changes(environment, stack, outputs_of(state), from_variable())
+    assert refusals(found) == refused
 
 
 @pytest.mark.parametrize(
@@ -122,13 +125,40 @@ def test_inputs_in_another_form_are_no_change(tmp_path, config):
     assert Applied({PROD: state}, {}).changes(environment) == []
 
 
+def test_a_layer_that_is_newer_than_0_2_0_is_skipped(tmp_path, monkeypatch):
+    monkeypatch.setattr(applied_state, "LAYERS", {**LAYERS, "projects": SimpleNamespace(per_cluster=False)})
+    state = [{"urn": "urn::projects.team", "type": "rancher2:index/project:Project", "inputs": {}}]
+    assert applied_state.shown_by_resources(state, skip=()) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "resource_type", "inputs"),
+    [
+        ("cluster.server-0", "vsphere:index/virtualMachine:VirtualMachine", {}),
+        ("downstream.apps.cluster", CLUSTER, {"eksConfigV2": {"region": "us-east-1"}}),
+        ("downstream.apps.cluster", "aws:eks/cluster:Cluster", {}),
+    ],
+)
+def test_a_kind_that_is_newer_than_0_2_0_is_not_mistaken_for_another(name, resource_type, inputs):
+    state = [{"urn": f"urn::{name}", "type": resource_type, "inputs": inputs}]
+    assert applied_state.shown_by_resources(state, skip=()) == {}
+
+
+def test_pools_that_are_not_on_ec2_are_no_change(tmp_path):
+    state = state_of(load(tmp_path, example("machine-pools")))
+    for resource in state:
+        resource.get("inputs", {}).pop("amazonec2Config", None)
+    smaller = {"batch": {"nodes": {"pools": {"servers": {"count": 1}}}}}
+    assert Applied({PROD: state}, {}).changes(load(tmp_path, example("machine-pools", downstream=smaller))) == []
+
+
 def test_a_cluster_whose_deletion_failed_needs_its_consent_again(tmp_path):
     environment = load(tmp_path, changed(on_aks(), downstream={"batch": None}))
     applied = Applied({PROD: state_of(load(tmp_path, on_aks()), deployed(environment))}, {})
     assert refusals(applied.changes(environment)) == {"downstream.batch": "downstream.batch.cluster"}
 
 
-def test_a_stack_with_a_record_costs_no_command(tmp_path):
+def test_a_stack_with_a_record_runs_no_pulumi_command(tmp_path):
     environment = load(tmp_path, on_aks())
     no_engine = Backend(Project(tmp_path), "prod", None)
     applied = Applied.read(no_engine, "prod", {PROD: state_of(environment, deployed(environment))})

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ranchstack.automation import Project, first_deployment
-from ranchstack.automation.first_deployment import Other, is_twin
+from ranchstack.automation.first_deployment import OtherEnvironment, is_same_environment
 from ranchstack.automation.pulumi_cli.engine import Engine
 from tests.support.bare_engine import BareEngine
 from tests.support.settings import changed, example, on_existing_cluster, write_project
@@ -17,7 +17,7 @@ NO_RANCHER, ON_EXISTING = example("harness"), example("existing-rancher", ranche
 
 
 def other(name="old/dev", types=INSTALLED, key="ours", **outputs):
-    return Other(*name.split("/"), types, outputs, {key})
+    return OtherEnvironment(*name.split("/"), types, outputs, {key})
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,9 @@ def other(name="old/dev", types=INSTALLED, key="ours", **outputs):
         pytest.param(CONFIG, other(rancherUrl=URL, key="theirs"), True, id="renamed project"),
         pytest.param(CONFIG, other("ranchstack/prod", rancherUrl=URL), True, id="copied file"),
         pytest.param(CONFIG, other(rancherUrl="https://elsewhere"), False, id="another Rancher"),
-        pytest.param(CONFIG, other(types=USED, rancherUrl=URL, clusterIds={"b": "c"}), False, id="a user of ours"),
+        pytest.param(
+            CONFIG, other(types=USED, rancherUrl=URL, clusterIds={"b": "c"}), False, id="uses our Rancher"
+        ),
         pytest.param(CONFIG, other(types={"aws:s3/bucket:Bucket"}), False, id="another program"),
         pytest.param(ON_EXISTING, other(types=USED, rancherUrl=URL, clusterIds={"apps": "c"}), True, id="same cluster"),
         pytest.param(ON_EXISTING, other(rancherUrl=URL), False, id="shared Rancher"),
@@ -36,11 +38,11 @@ def other(name="old/dev", types=INSTALLED, key="ours", **outputs):
         pytest.param(NO_RANCHER, other("ranchstack/prod"), False, id="sibling under one key"),
     ],
 )
-def test_an_environment_is_known_by_its_rancher_or_else_by_its_key(tmp_path, config, found, same):
+def test_an_environment_is_recognized_by_its_rancher_or_else_by_its_key(tmp_path, config, found, same):
     write_project(tmp_path, dev=config, prod=config)
     with (tmp_path / "Pulumi.dev.yaml").open("a") as file:
         file.write("encryptionsalt: ours\n")
-    assert is_twin(Project(tmp_path).load("dev"), found) is same
+    assert is_same_environment(Project(tmp_path).load("dev"), found) is same
 
 
 @pytest.mark.e2e
