@@ -1,4 +1,4 @@
-"""The `ranchstack` command: arguments and display only. Commands import Pulumi when they run, so `--help` is quick."""
+"""The `ranchstack` command parses arguments and displays results. Pulumi is imported late, so `--help` is quick."""
 
 from ranchstack.program import system
 

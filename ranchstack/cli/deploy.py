@@ -1,4 +1,4 @@
-"""preview, up, destroy and drift."""
+"""This module defines the commands preview, up, destroy and drift."""
 
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +18,7 @@ def preview(
     refresh: Refresh = False,
     force: Force = False,
 ) -> None:
-    """Show what `up` would change, and run the policies. Layers whose inputs have not changed do not run."""
+    """Show what `up` would change, and run the policies. Layers whose inputs have not changed are skipped."""
     run.perform(
         lambda deployment, options, _: deployment.preview(options, save_plan=save_plan, refresh=refresh), force=force
     )
@@ -34,9 +34,9 @@ def up(
     refresh: Refresh = False,
     force: Force = False,
 ) -> None:
-    """Preview, then deploy in dependency order. When a person must act it says how, and the next `up` goes on.
+    """Preview, then deploy in dependency order. If a person must act it says how, and the next `up` continues.
 
-    Layers whose inputs have not changed do not run.
+    Layers whose inputs have not changed are skipped.
     """
     run.perform(
         lambda deployment, options, confirm: deployment.up(options, plan=plan, refresh=refresh, confirm=confirm),
@@ -47,7 +47,7 @@ def up(
 
 @run_command
 def destroy(run: Run, yes: Yes = False) -> None:
-    """Remove what was deployed, in reverse order. The backups of a protected environment stay."""
+    """Remove what was deployed, in reverse order. A protected environment's backups are kept."""
     run.perform(
         lambda deployment, options, confirm: deployment.destroy(options, confirm=confirm), ask=not yes, deploying=False
     )
@@ -55,5 +55,5 @@ def destroy(run: Run, yes: Yes = False) -> None:
 
 @run_command
 def drift(run: Run) -> None:
-    """Find what was changed by hand, and change nothing. Status 3 if there is any; `up --refresh` mends it."""
+    """Find changes made outside Pulumi, read-only. Exits with 3 if there are any; `up --refresh` repairs them."""
     run.perform(lambda deployment, options, _: deployment.drift(options), deploying=False)

@@ -1,8 +1,9 @@
-"""check, output and kubeconfig."""
+"""This module defines the commands check, output and kubeconfig."""
 
 import json
 import os
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,7 +20,8 @@ def check(
     """Check the settings, build the resource graph and run the policies. Needs no engine, network or credentials."""
     from ranchstack import automation
 
-    report = automation.check(automation.Project(context.obj), environment)
+    with plain_errors(as_json, environment):
+        report = automation.check(automation.Project(context.obj), environment)
     if as_json:
         print_json(report.to_json(show_secrets=show_secrets))
     else:
@@ -28,7 +30,7 @@ def check(
         if report.ok:
             counts = Counter(resource.layer for resource in report.resources)
             by_layer = ", ".join(f"{layer} {count}" for layer, count in counts.items())
-            out.print(f"{environment} is sound: {counts.total()} resources ({by_layer}).")
+            out.print(f"{environment} is valid: {counts.total()} resources ({by_layer}).")
         else:
             err.print(str(automation.Refused(report.problems)), style="red")
     raise typer.Exit(0 if report.ok else 2)
@@ -45,7 +47,7 @@ def output(
     sandbox: InSandbox = False,
     as_json: Json = False,
 ) -> None:
-    """Print what the environment's layers publish."""
+    """Print the environment's stack outputs. Internal ones are printed only by KEY or with --json."""
     with plain_errors(as_json, environment):
         deployment = open_deployment(context.obj, environment, in_sandbox=sandbox)
         outputs = deployment.outputs(layer or (), show_secrets=show_secrets)
@@ -55,8 +57,16 @@ def output(
     elif key:
         print(value.rstrip("\n"))
     else:
-        for name, item in sorted(outputs.items()):
-            out.print(f"{name}: {item if isinstance(item, str) and item.isprintable() else json.dumps(item)}")
+        _print_list(outputs)
+
+
+def _print_list(outputs: Mapping[str, Any]) -> None:
+    from ranchstack.program.outputs import declared_outputs
+
+    internal = {name for name, key in declared_outputs().items() if key.internal}
+    for name, value in sorted(outputs.items()):
+        if name not in internal:
+            out.print(f"{name}: {value if isinstance(value, str) and value.isprintable() else json.dumps(value)}")
 
 
 def _at(value: Any, path: str) -> Any:
@@ -86,11 +96,12 @@ def kubeconfig(
     as_json: Json = False,
 ) -> None:
     """Write a cluster's kubeconfig to a file that only you can read, and print its path."""
-    path = (file or Path(f"{environment}-{cluster}{'.sandbox' * sandbox}.kubeconfig")).absolute()
+    suffix = ".sandbox.kubeconfig" if sandbox else ".kubeconfig"
+    path = (file or Path(f"{environment}-{cluster}{suffix}")).absolute()
     with plain_errors(as_json, environment):
         text = open_deployment(context.obj, environment, in_sandbox=sandbox).kubeconfig(cluster)
         with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as written:
-            if path.is_file():  # one that was there already keeps its mode
+            if path.is_file():  # opening an existing file does not change its mode
                 os.fchmod(written.fileno(), 0o600)
             written.write(text)
     if as_json:

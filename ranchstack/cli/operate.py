@@ -1,4 +1,4 @@
-"""create-stacks, promote and recover."""
+"""This module defines the commands create-stacks, promote and recover."""
 
 import sys
 from typing import TYPE_CHECKING, Annotated
@@ -43,7 +43,10 @@ def promote(
     if as_json:
         print_json(promotion.to_json())
         return
-    out.print(promotion.diff.rstrip("\n") or f"Nothing to write: {target} has what it can take from {source}.")
+    out.print(
+        promotion.diff.rstrip("\n")
+        or f"Nothing to write: {target} already has every version that can be promoted from {source}."
+    )
     for note in promotion.notes:
         out.print(note, style="yellow")
 
@@ -51,28 +54,28 @@ def promote(
 def recover(
     context: typer.Context,
     environment: Environment,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Mend what it finds, without asking.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Repair what it finds, without asking.")] = False,
     allow: Allow = None,
     sandbox: InSandbox = False,
     as_json: Json = False,
 ) -> None:
-    """After a killed run: show what is half done, copy the state, and mend it. Status 3 while something is left."""
+    """Show what a killed run left unfinished, back up the state, and repair it. Exits with 3 if anything remains."""
     console = err if as_json else out
 
     def confirm(findings: list["Finding"]) -> bool:
         for finding in findings:
             console.print(f"{finding.stack}: {finding.what}\n  {finding.cure}")
-        return yes or (sys.stdin.isatty() and typer.confirm("Copy the state and do this?", err=True))
+        return yes or (sys.stdin.isatty() and typer.confirm("Back up the state and apply these repairs?", err=True))
 
     with plain_errors(as_json, environment):
         deployment = open_deployment(context.obj, environment, in_sandbox=sandbox)
         recovery = deployment.recover(confirm, allow=names(allow))
     for copy in recovery.copies:
-        console.print(f"The state as it was found is in {copy}")
+        console.print(f"The state before the repairs is saved in {copy}")
     if recovery.mended:
-        console.print(f"Mended. Now run `ranchstack up {environment}`.")
+        console.print(f"Repaired. Now run `ranchstack up {environment}`.")
     else:
-        console.print("Nothing was changed. Add --yes to mend it." if recovery.findings else "Nothing is half done.")
+        console.print("Nothing was changed. Add --yes to repair it." if recovery.findings else "Nothing needs repair.")
     if as_json:
         print_json(recovery.to_json())
     raise typer.Exit(recovery.status)

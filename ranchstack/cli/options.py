@@ -1,4 +1,4 @@
-"""Arguments that several commands take."""
+"""These arguments are shared by several commands."""
 
 from pathlib import Path
 from typing import Annotated
@@ -19,10 +19,10 @@ Allow = Annotated[
 ]
 WithUpstream = Annotated[bool, typer.Option("--with-upstream", help="With --layer: also the layers that it needs.")]
 WithConsumers = Annotated[bool, typer.Option("--with-consumers", help="With --layer: also the layers that need it.")]
-Timeout = Annotated[int, typer.Option(metavar="SECONDS", min=1, help="Each layer's deadline, over all its attempts.")]
-Attempts = Annotated[int, typer.Option(metavar="N", min=1, help="Most tries for a layer whose error is known to pass.")]
+Timeout = Annotated[int, typer.Option(metavar="SECONDS", min=1, help="Timeout for each layer, including retries.")]
+Attempts = Annotated[int, typer.Option(metavar="N", min=1, help="Maximum attempts for a layer after transient errors.")]
 RetryOn = Annotated[list[str] | None, typer.Option(metavar="REGEX", help="Also retry errors that match. Repeatable.")]
-Parallel = Annotated[int, typer.Option(metavar="N", min=1, help="Most stacks to run at once.")]
+Parallel = Annotated[int, typer.Option(metavar="N", min=1, help="Maximum number of stacks to run at once.")]
 Markdown = Annotated[
     Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Append the report to this file, as Markdown.")
 ]
@@ -31,5 +31,5 @@ Refresh = Annotated[bool, typer.Option("--refresh", help="Read the servers first
 
 
 def names(given: list[str] | None) -> list[str]:
-    """The values of --allow, each of which may hold several."""
+    """Split the values of --allow, each of which may list several names."""
     return " ".join(given or ()).replace(",", " ").split()

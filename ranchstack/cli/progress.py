@@ -1,4 +1,4 @@
-"""Progress by layer: a live table on a terminal, and plain lines anywhere else."""
+"""Progress is shown by layer: as a live table on a terminal, and as plain lines anywhere else."""
 
 import os
 import time
@@ -39,7 +39,7 @@ class PlainLines(Observer):
         self.progressed(layer.stack, f"{self.operation} {layer.result} ({layer.summary}, {layer.seconds:.0f} s)")
 
     def stopping(self) -> None:
-        err.print("Stopping. Pulumi is finishing what it began, so that its state stays whole.")
+        err.print("Stopping. Pulumi is finishing its current operations, so that its state stays consistent.")
 
 
 class LiveTable(PlainLines):
@@ -89,7 +89,7 @@ class Progress:
 
     @contextmanager
     def hidden(self) -> Iterator[None]:
-        """Take the table away for a question in the middle of a run."""
+        """Hide the table for a question in the middle of a run."""
         self._live.close()
         yield
         self._start()

@@ -1,4 +1,4 @@
-"""A run's report, for people."""
+"""This module prints a run's report for people."""
 
 from operator import attrgetter
 from textwrap import indent
@@ -10,7 +10,7 @@ from rich.text import Text
 from ranchstack.automation import Refused, Report, Result
 from ranchstack.automation.plan_text import NOT_APPLIED, one_line, printable, step_lines
 
-_HEADINGS = {"preview": ("Preview", "Planned"), "drift": ("Comparison", "To mend")}
+_HEADINGS = {"preview": ("Preview", "Planned"), "drift": ("Comparison", "To repair")}
 _STEP_STYLES = {"create": "green", "delete": "red", "replace": "red", "update": "yellow", "unprotect": "yellow"}
 STYLES = {
     Result.SUCCEEDED: "green",
@@ -52,7 +52,7 @@ def _print_layers(report: Report, console: Console) -> None:
     if skipped := sum(layer.result is Result.UNCHANGED and not layer.attempts for layer in report.layers):
         console.print(
             f"{skipped} of them had the same inputs as last time, and did not run. `ranchstack drift` finds changes "
-            "by hand, and --force runs them."
+            "made outside Pulumi, and --force runs them."
         )
     for layer in report.layers:
         for warning in layer.warnings:

@@ -1,4 +1,4 @@
-"""The options and the ending that preview, up, destroy and drift share."""
+"""The commands preview, up, destroy and drift share their options and the printing of their report."""
 
 import sys
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""sandbox up, down and run."""
+"""This module defines the commands sandbox up, down and run."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from .console import err, out, plain_errors
 from .target import sandbox_of
 
 app = typer.Typer(
-    help="The local world in which changes are rehearsed. Each project has its own.", no_args_is_help=True
+    help="Simulated clouds and servers for trying changes locally, one set a project.", no_args_is_help=True
 )
 
 
@@ -31,7 +31,7 @@ def up(
 
 @app.command()
 def down(context: typer.Context) -> None:
-    """Stop the servers and forget what was deployed in them."""
+    """Stop the servers and delete what was deployed in them."""
     with plain_errors():
         sandbox_of(context.obj).down()
     out.print("The sandbox is stopped.")
@@ -42,7 +42,8 @@ def run(
     context: typer.Context,
     command: Annotated[list[str], typer.Argument(help="Put it after --, as in: -- pulumi up -s dev")],
     environment: Annotated[
-        str | None, typer.Option("--env", metavar="ENV", help="Whose accounts to play. By default, that of -s STACK.")
+        str | None,
+        typer.Option("--env", metavar="ENV", help="The environment to simulate. By default, that of -s STACK."),
     ] = None,
 ) -> None:
     """Run any command (pulumi, kubectl, helm) in the sandbox's environment and copy of the project."""
@@ -55,11 +56,11 @@ def run(
         sandbox = sandbox_of(context.obj)
         sandbox.up(err.print)
         rehearsal = sandbox.rehearsal(environment)
-        if environment and _is_pulumi(command):
+        if environment and _needs_stacks(command):
             try:
                 Deployment(Project(rehearsal.folder), environment, environ=rehearsal.environ).create_stacks()
-            except Refused as refusal:  # the command may be the one that mends it, or belong to another program
-                err.print(f"The stacks of {environment} were not made.\n{refusal}", style="yellow")
+            except Refused as refusal:  # the command may be the one that fixes it, or belong to another program
+                err.print(f"The stacks of {environment} were not created.\n{refusal}", style="yellow")
         os.chdir(rehearsal.folder)
         try:
             os.execvpe(command[0], command, rehearsal.environ)
@@ -67,8 +68,8 @@ def run(
             raise Refused.because(command[0], "there is no such command on the sandbox's PATH.") from None
 
 
-def _is_pulumi(command: list[str]) -> bool:
-    """And not one that makes a stack itself."""
+def _needs_stacks(command: list[str]) -> bool:
+    """Return whether it is a `pulumi` command that does not create a stack itself."""
     return Path(command[0]).name == "pulumi" and "init" not in command
 
 

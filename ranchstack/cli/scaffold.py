@@ -1,4 +1,4 @@
-"""A new project, from the settings files that ranchstack ships."""
+"""This module writes a new project from the settings files that ranchstack ships."""
 
 import json
 import re
@@ -10,9 +10,31 @@ from ranchstack.automation.workflows.files import actionlint_settings, github_fi
 from ranchstack.components.naming import physical_name
 from ranchstack.program.config import schema
 
+from .requirements import requirements
+
 _SAMPLE = Path(__file__).with_name("sample")
 _PROGRAM = "from ranchstack.program import run\n\nrun()\n"
 _IGNORED = ["__pycache__/", ".venv/", "Pulumi.*.*.yaml", "*.kubeconfig", ".ranchstack/"]
+_README = """\
+# {name}
+
+This project deploys a Rancher platform with ranchstack. Each `Pulumi.ENV.yaml` has the settings of one environment, and
+`ranchstack.schema.json` describes every setting.
+
+Install the [Pulumi CLI](https://www.pulumi.com/docs/install/), run `pulumi login`, and then:
+
+```sh
+python3 -m venv .venv && . .venv/bin/activate
+pip install -r requirements.txt
+ranchstack check dev      # validates the settings offline
+ranchstack preview dev    # shows what would change
+ranchstack up dev         # previews, asks, deploys
+ranchstack status dev     # health, backups and credentials that expire
+```
+
+To try a change locally first, write `ranchstack[sandbox]` for `ranchstack` in `requirements.txt`, install again, and
+add `--sandbox` to `preview` or `up`. `ranchstack --help` lists every command.
+"""
 
 
 def project_files(name: str) -> dict[str, str]:
@@ -22,18 +44,22 @@ def project_files(name: str) -> dict[str, str]:
     return {**files, "__main__.py": _PROGRAM, schema.FILE: json.dumps(schema.file_schema(), indent=2) + "\n"}
 
 
-def write_project(folder: Path) -> list[str]:
-    """Returns the names of the files written. Overwrites nothing."""
-    files = project_files(physical_name(folder.resolve().name, limit=30) or "platform")
+def write_project(folder: Path) -> tuple[list[str], list[str]]:
+    """Return the names of the files written, and of the user's own that were kept. Nothing is overwritten."""
+    name = physical_name(folder.resolve().name, limit=30) or "platform"
+    # A new repository often has these already.
+    optional = {"requirements.txt": requirements(), "README.md": _README.format(name=name)}
+    kept = [file for file in optional if (folder / file).exists()]
+    files = project_files(name) | {file: text for file, text in optional.items() if file not in kept}
     _write_new(folder, files, "Choose another folder.")
     ignore = folder / ".gitignore"
     lines = ignore.read_text().splitlines() if ignore.exists() else []
     ignore.write_text("".join(f"{line}\n" for line in [*lines, *(line for line in _IGNORED if line not in lines)]))
-    return [*files, ignore.name]
+    return [*files, ignore.name], kept
 
 
 def write_workflows(folder: Path) -> tuple[list[str], list[Problem]]:
-    """Returns the names of the files written, and a warning for each environment that needs a runner of its own."""
+    """Return the names of the files written, and a warning for each environment that needs a runner of its own."""
     project = Project(folder)
     environments = [project.load(name) for name in project.environments()]
     files = github_files(environments)
@@ -43,9 +69,9 @@ def write_workflows(folder: Path) -> tuple[list[str], list[Problem]]:
     return list(files), list(filter(None, map(runners.unreachable, environments)))
 
 
-def _write_new(folder: Path, files: dict[str, str], cure: str) -> None:
+def _write_new(folder: Path, files: dict[str, str], fix: str) -> None:
     if taken := [name for name in files if (folder / name).exists()]:
-        raise Refused(Problem(str(folder / name), f"exists already. {cure}") for name in taken)
+        raise Refused(Problem(str(folder / name), f"exists already. {fix}") for name in taken)
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)

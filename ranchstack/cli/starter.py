@@ -1,4 +1,4 @@
-"""demo, init and schema."""
+"""This module defines the commands demo, init and schema."""
 
 import shlex
 import shutil
@@ -16,7 +16,7 @@ _DEMO = "staging"
 
 
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Made if it is missing.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Created if it is missing.")],
     ci: Annotated[
         Literal["github"] | None, typer.Option(help="Also write workflows. In a project that exists, only those.")
     ] = None,
@@ -25,11 +25,13 @@ def init(
     from .scaffold import write_project, write_workflows
 
     with plain_errors():
-        project = [] if ci and (folder / "Pulumi.yaml").exists() else write_project(folder)
+        project, kept = ([], []) if ci and (folder / "Pulumi.yaml").exists() else write_project(folder)
         workflows, warnings = write_workflows(folder) if ci else ([], [])
     for warning in warnings:
         err.print(f"Warning: {warning}", style="yellow")
     out.print(f"Wrote {', '.join([*project, *workflows])} in {folder}.")
+    if kept:
+        out.print(f"Kept your own {' and '.join(kept)}.")
     if project:
         out.print("Edit Pulumi.dev.yaml, then:")
         for command in ("check dev", "up dev --sandbox"):
@@ -95,7 +97,7 @@ def _print_tour(outputs: dict[str, Any], folder: Path) -> None:
 
 
 def _command_in(folder: Path) -> str:
-    """As it can be typed here: `make demo` runs from a virtual environment that is not on PATH."""
+    """Return the command as the user can type it. `make demo` runs from a virtual environment that is not on PATH."""
     beside_python = Path(sys.executable).with_name("ranchstack")
     program = "ranchstack" if shutil.which("ranchstack") or not beside_python.exists() else str(beside_python)
     return shlex.join([program, "-C", str(folder)])

@@ -1,4 +1,4 @@
-"""Where a command works: the user's own backend and accounts, or the sandbox."""
+"""A command works either on the user's own backend and accounts, or in the sandbox."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,15 +16,15 @@ def sandbox_of(folder: Path) -> "Sandbox":
     try:
         from ranchstack.sandbox import Sandbox
     except ImportError:
-        cure = "Install ranchstack again with its sandbox extra: `pip install '.[sandbox]'` in a clone."
-        raise Refused.because("sandbox", f"its packages are not installed. {cure}") from None
+        fix = "Install ranchstack again with its sandbox extra: `pip install '.[sandbox]'` in a clone."
+        raise Refused.because("sandbox", f"its packages are not installed. {fix}") from None
     return Sandbox(folder)
 
 
 def open_deployment(
     folder: Path, environment: str, *, in_sandbox: bool, deploying: bool = False, observer: "Observer | None" = None
 ) -> "Deployment":
-    """With `deploying`, bad settings are refused first, before anything is installed or started."""
+    """Open an environment. With `deploying`, invalid settings are refused before anything is installed or started."""
     from ranchstack.automation import Deployment, Project
     from ranchstack.automation.state_copies import FOLDER
 

@@ -1,12 +1,13 @@
 import json
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from typer.testing import CliRunner
 
 from ranchstack.cli.app import app
-from tests.support.settings import sample, write_project
+from tests.support.settings import ROOT, sample, write_project
 
 
 def run(*args):
@@ -60,3 +61,9 @@ def test_check_leaves_no_event_loop_open(tmp_path):
         command, cwd=write_project(tmp_path, dev=sample()), capture_output=True, text=True, check=True
     )
     assert "event loop" not in done.stderr
+
+
+def test_version_needs_no_command_and_no_project():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    result = run("--version")
+    assert (result.exit_code, result.stdout) == (0, f"ranchstack {declared}\n")

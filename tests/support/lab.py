@@ -9,6 +9,8 @@ import sys
 import boto3
 from botocore.config import Config
 
+from ranchstack.cli import debug
+from ranchstack.cli.console import UNEXPECTED
 from ranchstack.sandbox import Sandbox
 
 from .settings import changed, write_project
@@ -28,10 +30,15 @@ class Lab:
         write_project(self.folder, **{self.environment: self.config})
 
     def cli(self, *args, status=0):
-        command = [sys.executable, "-m", "ranchstack", "-C", str(self.folder), *args]
+        """Run a command. The debug log, which explains a failure, is moved from the result's `stderr` to its `log`."""
+        command = [sys.executable, "-m", "ranchstack", "--debug", "-C", str(self.folder), *args]
         done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=900)
-        assert status is None or done.returncode == status, f"{args}\n{done.stderr[-6000:]}\n{done.stdout[-3000:]}"
-        assert "Traceback" not in done.stdout + done.stderr
+        shown = f"{args}\n{done.stderr[-9000:]}\n{done.stdout[-3000:]}"
+        lines = done.stderr.splitlines(keepends=True)
+        done.log = "".join(line for line in lines if line.startswith(debug.PREFIX))
+        done.stderr = "".join(line for line in lines if not line.startswith(debug.PREFIX))
+        assert status is None or done.returncode == status, shown
+        assert "Traceback" not in done.stdout + done.stderr and UNEXPECTED not in done.stderr, shown
         return done
 
     def run(self, operation, *args, status=0):
