@@ -2,19 +2,19 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: help demo test e2e e2e-long e2e-engine e2e-rke1 conformance lint bench docs toolchain
+.PHONY: help demo test e2e e2e-long e2e-engine e2e-rke1 conformance lint lint-python lint-go bench docs toolchain
 .NOTPARALLEL:
 
 help:
 	@echo "make demo      deploy a sample environment in the local sandbox"
 	@echo "make test      run the quick tests"
 	@echo "make e2e       run the tests that deploy in the sandbox"
-	@echo "make e2e-long  run the longest of those, which CI leaves out"
+	@echo "make e2e-long  run the slowest of those, which CI skips"
 	@echo "make e2e-engine  run the split life cycle on the Pulumi in the folder RANCHSTACK_SANDBOX_ENGINE"
 	@echo "make e2e-rke1  create RKE1 clusters in the sandbox, with a provider that you supply"
-	@echo "make conformance  hold the Rancher in RANCHER_CONFORMANCE_URL, or else the stand-in, to what we rely on"
-	@echo "make lint      check the Python and the Go"
-	@echo "make bench     time ranchstack beside Terragrunt, and with many clusters"
+	@echo "make conformance  test the Rancher in RANCHER_CONFORMANCE_URL, or else the stand-in, for what we rely on"
+	@echo "make lint      check the Python and the Go; lint-python alone needs no toolchain"
+	@echo "make bench     time ranchstack against Terragrunt, and with many clusters"
 	@echo "make docs      write docs/settings.md and the JSON Schema from the settings models"
 
 demo: $(VENV)/.sandbox
@@ -23,7 +23,7 @@ demo: $(VENV)/.sandbox
 test: $(VENV)/.dev
 	$(BIN)/pytest -m "not e2e" --numprocesses 2 --dist loadfile
 
-# Never against a real Rancher, whatever the shell has set.
+# This never runs against a real Rancher, whatever the shell has set.
 e2e: toolchain
 	RANCHER_CONFORMANCE_URL= $(BIN)/pytest -m "e2e and not long and not rke1" --numprocesses 4 --dist loadfile
 
@@ -47,11 +47,15 @@ e2e-rke1:
 conformance: toolchain
 	$(BIN)/pytest -ra tests/conformance
 
-lint: $(VENV)/.dev
+lint: lint-python lint-go
+
+lint-python: $(VENV)/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+lint-go: toolchain
 	$(BIN)/python .ci/lint_go.py
 
 bench: $(VENV)/.sandbox
@@ -63,8 +67,9 @@ docs: $(VENV)/.sandbox
 	$(BIN)/python docs/make_settings.py > docs/settings.md
 	$(BIN)/ranchstack schema > ranchstack.schema.json
 
+# Go's cache is kept, because go vet reuses the packages that the plugin's build compiles.
 toolchain: $(VENV)/.dev
-	@$(BIN)/python -u -c "from ranchstack.sandbox import toolchain; toolchain.install(print)"
+	@$(BIN)/python -u -c "from ranchstack.sandbox import toolchain; toolchain.install(print, keep_go_cache=True)"
 
 # Each stamp is written last, so a step that was interrupted runs again.
 $(VENV)/.created:
@@ -76,7 +81,7 @@ $(VENV)/.created:
 	@touch $@
 
 # --no-compile: the SDKs hold thousands of modules that are never imported, and Python caches the rest on first use.
-# --ignore-installed: pip may take a package that it was stopped in the middle of for a whole one.
+# --ignore-installed: after an interruption, pip may treat a partly installed package as complete.
 define install
 	@echo "Installing ranchstack and its Python packages into $(VENV)."
 	@again=$$(test ! -e $(VENV)/.installing || echo --ignore-installed); touch $(VENV)/.installing; \

@@ -1,4 +1,4 @@
-"""gofmt and go vet on the sandbox's plugin, with the Go, the flags and the caches that build it."""
+"""Runs gofmt and go vet on the sandbox's plugin, with the Go, the flags and the caches that build it."""
 
 import shutil
 import subprocess

@@ -53,7 +53,7 @@ def variable(name, default=None):
 
 
 def required(name):
-    return variable(name) or pytest.exit(f"Set {PREFIX}{name} too. See docs/conformance.md.", returncode=2)
+    return variable(name) or pytest.exit(f"Set {PREFIX}{name} too. See docs/verification.md.", returncode=2)
 
 
 class RealRancher:

@@ -1,4 +1,4 @@
-"""The runbooks of docs/rke2.md: the loss of every server, and the way back from an upgrade."""
+"""The runbooks of docs/restores.md: the loss of every server, and the way back from an upgrade."""
 
 import base64
 import json
@@ -71,7 +71,7 @@ def test_every_server_is_lost(lab):
     before, lost, snapshot = lab.outputs(), server_ids(lab), backup_now(lab, "local")
     lab.aws("ec2").terminate_instances(InstanceIds=lost)
 
-    [refresh] = re.findall(r"pulumi (refresh .*\*.*)", (ROOT / "docs/rke2.md").read_text())
+    [refresh] = re.findall(r"pulumi (refresh .*\*.*)", (ROOT / "docs/restores.md").read_text())
     lab.pulumi(*shlex.split(refresh.replace("prod", "dev")), "--yes")
     lab.run("up", "--layer", "cluster", status=3)
     assert [wait["reason"] for wait in lab.outputs()["waitingFor"]] == ["restore"]

@@ -5,13 +5,22 @@ from typer.testing import CliRunner
 
 from ranchstack.cli.app import app
 from tests.support.linters import linters_path
+from tests.support.settings import ROOT
+
+
+def actionlint(folder):
+    linted = subprocess.run(["actionlint"], cwd=folder, env={"PATH": linters_path()}, capture_output=True, text=True)
+    return linted.returncode, linted.stdout
+
+
+def test_this_repositorys_workflow_passes_actionlint():
+    assert actionlint(ROOT) == (0, "")
 
 
 def test_the_workflows_pass_actionlint_and_deploy_layer_by_layer(tmp_path):
     assert CliRunner().invoke(app, ["init", str(tmp_path), "--ci", "github"]).exit_code == 0
     subprocess.run(["git", "init", "--quiet", tmp_path], check=True)
-    linted = subprocess.run(["actionlint"], cwd=tmp_path, env={"PATH": linters_path()}, capture_output=True, text=True)
-    assert (linted.returncode, linted.stdout) == (0, "")
+    assert actionlint(tmp_path) == (0, "")
 
     deploy = YAML(typ="safe").load(tmp_path / ".github/workflows/ranchstack-deploy-prod.yml")
     assert {name: job.get("needs") for name, job in deploy["jobs"].items()} == {
