@@ -10,11 +10,11 @@ from typing import Any
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program import request
 from ranchstack.program.config import passphrase
-from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.environment import Environment, environment_variable
 from ranchstack.program.config.project import Project
 from ranchstack.program.config.settings import LOCAL
-from ranchstack.program.layers.cluster.outputs import MANAGEMENT
-from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.program.layers.cluster.outputs import KUBECONFIG
+from ranchstack.program.layers.downstream.outputs import KUBECONFIGS
 from ranchstack.program.outputs import PROVEN
 from ranchstack.program.stacks import StackId, stacks_of
 
@@ -40,11 +40,11 @@ from .selection import select
 from .status import LayerStatus, layer_statuses
 from .update import Confirm, Update
 
-_USUAL = RunOptions()
+_DEFAULTS = RunOptions()
 
 
 class Deployment:
-    """`environ` is the whole environment of the engine, by default this process's. Refusals raise `Refused`."""
+    """One environment of a project, in its backend. A method that refuses to act raises `Refused`."""
 
     def __init__(
         self,
@@ -55,12 +55,15 @@ class Deployment:
         observer: Observer | None = None,
         copies: Path | None = None,
     ) -> None:
-        """A state is copied into the folder `copies` before it is edited. That is `.ranchstack` by default."""
+        """`environ` has all of the engine's environment variables, by default those of this process.
+
+        A state is copied into the folder `copies` before it is edited. That is `.ranchstack` by default.
+        """
         project.require_environment(environment)
         self.project, self.name = project, environment
         self._environ = dict(os.environ if environ is None else environ)
         # One command may work on several environments, each under a passphrase of its own.
-        if own := self._environ.get(f"RANCHSTACK_PASSPHRASE_{environment.upper().replace('-', '_')}"):
+        if own := self._environ.get(environment_variable("RANCHSTACK_PASSPHRASE", environment)):
             self._environ[passphrase.VARIABLE] = own
         self._engine, self._observer = Engine(self._environ), observer or Observer()
         self._backend = Backend(project, environment, self._engine, copies=copies)
@@ -77,8 +80,10 @@ class Deployment:
             self._backend.create(stack)
         return missing
 
-    def preview(self, options: RunOptions = _USUAL, *, save_plan: Path | None = None, refresh: bool = False) -> Report:
-        """It writes nothing to the backend, so permission to read is enough."""
+    def preview(
+        self, options: RunOptions = _DEFAULTS, *, save_plan: Path | None = None, refresh: bool = False
+    ) -> Report:
+        """Return what `up` would do. It writes nothing to the backend, so permission to read is enough."""
         environment, warnings = self.project.load(self.name), self._warnings()
         counts, missing = self._prepare(environment)
         with scratch_backend(self._backend, counts) as scratch:
@@ -94,15 +99,15 @@ class Deployment:
 
     def up(
         self,
-        options: RunOptions = _USUAL,
+        options: RunOptions = _DEFAULTS,
         *,
         plan: Path | None = None,
         refresh: bool = False,
         confirm: Confirm | None = None,
     ) -> Report:
-        """`refresh` also mends drift. `confirm` sees the preview, and may decline."""
+        """Deploy the settings. `refresh` also repairs drift. `confirm` sees the preview, and may decline."""
         # The health check's process loads its modules while the stacks are read.
-        with self._alone(), self._engine.probes.preloaded("health"):
+        with self._exclusive(), self._engine.probes.preloaded("health"):
             environment, warnings = self.project.load(self.name), self._warnings()
             counts, missing = self._prepare(environment)
             update = self._update(self._runner(options), environment, counts, refresh)
@@ -119,12 +124,12 @@ class Deployment:
                 return outage.end(self._outage_plan(outage, options, environment), confirm, run)
             return run()
 
-    def destroy(self, options: RunOptions = _USUAL, *, confirm: Confirm | None = None) -> Report:
-        with self._alone():
+    def destroy(self, options: RunOptions = _DEFAULTS, *, confirm: Confirm | None = None) -> Report:
+        with self._exclusive():
             return teardown.destroy(self._runner(options), self.project, self.name, confirm)
 
-    def drift(self, options: RunOptions = _USUAL) -> Report:
-        """Changes nothing. Each step is what `up(refresh=True)` would do to undo a change made by hand."""
+    def drift(self, options: RunOptions = _DEFAULTS) -> Report:
+        """Return the steps with which `up(refresh=True)` would undo changes made by hand. It changes nothing."""
         with self._engine.probes.preloaded("releases"):
             wanted = stacks_of(self.name, self.project.load(self.name).settings)
             deployed, warnings = self._backend.deployed(), self._warnings()
@@ -137,43 +142,44 @@ class Deployment:
 
     def recover(self, confirm: Callable[[list[Finding]], bool], *, allow: Collection[str] = ()) -> Recovery:
         """Find what a killed run left half done. If `confirm` agrees, copy the state and repair it."""
-        with self._alone():
+        with self._exclusive():
             return recover(self._backend, self._engine, self.name, allow=allow, confirm=confirm)
 
     def rotate(
         self,
         what: str,
-        options: RunOptions = _USUAL,
+        options: RunOptions = _DEFAULTS,
         *,
         clusters: Sequence[str] = (),
         wait_seconds: float = 1800,
         confirm: ConfirmRotation | None = None,
     ) -> Rotation:
-        """Make new credentials, prove them, move their consumers and revoke the old. It goes on where it stopped."""
-        with self._alone():
+        """Create new credentials, verify them, switch their consumers and revoke the old ones. It can be resumed."""
+        with self._exclusive():
             pin_to_pip(self.project)
             tools = self._backend, self._engine, self._observer
             return rotate(what, Run(self.project, self.name, *tools, options, clusters, wait_seconds, confirm))
 
     def version_history(self, environment: str | None = None) -> History:
-        """The versions that have run here, or in another environment of the project. It needs no key."""
+        """Return the versions that have run here, or in another environment of the project. It needs no key."""
         backend = Backend(self.project, environment or self.name, self._engine)
         states = backend.states(backend.deployed()).values()
-        return combined(outputs_of(state).get(PROVEN.name, {}) for state in states)
+        return combined(PROVEN.entries(outputs_of(state)) for state in states)
 
     def outputs(self, layers: Sequence[str] = (), *, show_secrets: bool = False) -> dict[str, Any]:
+        """Return the outputs of these layers, by default of all. The internal outputs are included."""
         stacks = select(self._backend.deployed(), RunOptions(layers=layers))
         return merged(self._backend.all_outputs(stacks, show_secrets=show_secrets).values())
 
     def kubeconfig(self, cluster: str) -> str:
-        """Of a downstream cluster, or of `local`, the management cluster."""
+        """Return the kubeconfig of a downstream cluster, or of `local`, the management cluster."""
         outputs = self.outputs(show_secrets=True)
-        known = dict(outputs.get(DOWNSTREAM.keys["kubeconfig"], {}))
-        if local := outputs.get(MANAGEMENT.keys["kubeconfig"]):
+        known = dict(KUBECONFIGS.entries(outputs))
+        if local := KUBECONFIG.get(outputs):
             known[LOCAL] = local
         if cluster not in known:
-            cure = f"Choose from: {', '.join(known)}." if known else f"Run `ranchstack up {self.name}` first."
-            raise Refused.because(cluster, f"{self.name} has no such cluster that is ready. {cure}")
+            fix = f"Choose from: {', '.join(known)}." if known else f"Run `ranchstack up {self.name}` first."
+            raise Refused.because(cluster, f"{self.name} has no such cluster that is ready. {fix}")
         return str(known[cluster])
 
     def _prepare(self, environment: Environment) -> tuple[dict[StackId, int], list[StackId]]:
@@ -181,8 +187,8 @@ class Deployment:
         counts, layout = self._backend.resource_counts(), environment.settings.layout
         deployed = [stack for stack, count in counts.items() if count]
         if other_layout := [str(stack) for stack in deployed if (stack.layer is None) != (layout == "single")]:
-            cure = "Set it back, or destroy the environment first."
-            raise Refused.because("layout", f"is {layout}, but {', '.join(other_layout)} is deployed. {cure}")
+            fix = "Set it back, or destroy the environment first."
+            raise Refused.because("layout", f"is {layout}, but {', '.join(other_layout)} is deployed. {fix}")
         wanted = stacks_of(self.name, environment.settings)
         missing = [stack for stack in wanted if stack not in counts]
         if missing and layout == "split" and self._backend.uses_cloud_key:
@@ -228,7 +234,7 @@ class Deployment:
     def _outage_plan(self, outage: Outage, options: RunOptions, environment: Environment) -> Report:
         return outage.plan(self.preview(replace(options, force=True)), environment.settings.versions.rancher)
 
-    def _alone(self) -> AbstractContextManager[None]:
+    def _exclusive(self) -> AbstractContextManager[None]:
         self.project.require_encrypted_secrets(self.name)  # `destroy` and `recover` add to the history too
         return alone_on_this_machine(self.name, self.project.manifest()["name"], self._backend.url)
 

@@ -1,4 +1,4 @@
-"""An environment's layers as a picture, and as waves that can run side by side."""
+"""An environment's layers as a diagram, and as waves that can run in parallel."""
 
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
@@ -12,11 +12,11 @@ from ranchstack.program.stacks import StackId, stacks_of, upstream_of
 class LayerGraph:
     environment: str
     needs: dict[str, list[str]]
-    """By layer, such as rancher or gitops.apps."""
+    """The layers that each layer depends on, by names such as rancher or gitops.apps."""
 
     @classmethod
     def of(cls, environment: Environment) -> "LayerGraph":
-        """The same in either layout: within a single stack the layers wait for each other in the same way."""
+        """Return the graph, which is the same in either layout: layers in a single stack wait for each other too."""
         settings = environment.settings.model_copy(update={"layout": "split"})
         stacks = stacks_of(environment.name, settings)
         return cls(environment.name, {_name(one): list(map(_name, upstream_of(one, settings))) for one in stacks})

@@ -1,4 +1,4 @@
-"""What changed behind our back."""
+"""Finds drift: the changes that were made outside Pulumi."""
 
 from dataclasses import replace
 
@@ -7,11 +7,11 @@ from ranchstack.program.stacks import StackId
 from .rancher_outage import Outage, needs_rancher
 from .release_drift import compared_beside, failed, with_steps
 from .report import LayerReport, Result, Step
+from .resource_types import BOOTSTRAP, PROVIDER_PREFIX, TOKEN
 from .runner import Runner
-from .stored_tokens import BOOTSTRAP, TOKEN
 
 # `up` replaces these to renew a token, and a refresh finds the same expiry in its own way.
-_TOKEN_MAKERS = (BOOTSTRAP, TOKEN, "rancher2:index/customUserToken:CustomUserToken")
+_TOKEN_TYPES = (BOOTSTRAP, TOKEN, "rancher2:index/customUserToken:CustomUserToken")
 
 
 def find_drift(runner: Runner, stacks: list[StackId], deployed: list[StackId]) -> list[LayerReport]:
@@ -31,31 +31,31 @@ def find_drift(runner: Runner, stacks: list[StackId], deployed: list[StackId]) -
 
 
 def drifted(runner: Runner, stacks: list[StackId]) -> list[LayerReport]:
-    """The steps that `up --refresh` would take, less those that unapplied settings explain.
+    """Return the steps that `up --refresh` would take, without those that unapplied settings explain.
 
-    A refresh alone would raise false alarms: providers fill in outputs that no setting speaks of.
+    A refresh alone would raise false alarms: providers fill in outputs that no setting mentions.
     """
     refreshed = runner.compare(stacks, refresh=True)
     suspects = [layer.stack for layer in refreshed if layer.steps]
     plain = {layer.stack: layer for layer in runner.compare(suspects, refresh=False)}
 
-    def judged(layer: LayerReport) -> LayerReport:
+    def drift_only(layer: LayerReport) -> LayerReport:
         second = plain.get(layer.stack)
-        # Half a preview would make unapplied settings look like drift.
+        # An incomplete preview would make unapplied settings look like drift.
         if second and second.result in (Result.FAILED, Result.SKIPPED):
             return replace(layer, result=Result.FAILED, error=layer.error or second.error, steps=[])
         return _without(layer, second.steps if second else [])
 
-    return list(map(judged, refreshed))
+    return list(map(drift_only, refreshed))
 
 
 def _without(layer: LayerReport, unapplied: list[Step]) -> LayerReport:
     expected = {(step.urn, step.operation): step.fields for step in unapplied}
-    renewed = {step.urn for step in unapplied if step.type in _TOKEN_MAKERS and step.operation == "replace"}
+    renewed = {step.urn for step in unapplied if step.type in _TOKEN_TYPES and step.operation == "replace"}
     steps = []
     for step in layer.steps:
-        # No refresh changes a provider. One differs here only if it was lent a token.
-        if step.urn in renewed or step.type.startswith("pulumi:providers:"):
+        # No refresh changes a provider. One differs here only if it was given a substitute token.
+        if step.urn in renewed or step.type.startswith(PROVIDER_PREFIX):
             continue
         if (step.urn, step.operation) not in expected:
             steps.append(step)

@@ -1,9 +1,13 @@
-"""What a protected environment may lose without consent. Whatever is not declared here needs it."""
+"""What a protected environment may delete without consent. Whatever is not declared here or by a layer needs it."""
 
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 
-# None of these holds data or an address that others rely on, and `up` can create an equal one.
+from ranchstack.program.layers import LAYERS
+
+from .ownership import part_of
+
+# None of these has data or an address that others rely on, and `up` can create an equal one.
 _TYPES = (
     # They exist only in the state.
     "pulumi:*",
@@ -35,37 +39,13 @@ _TYPES = (
     "kubernetes:core/v1:ConfigMap",
     "kubernetes:core/v1:Secret",
 )
-# By logical name, where others of the same type are not harmless.
-_NAMES = (
-    "cluster.admin-key",
-    "downstream.*.deploy-password",
-    "downstream.*.deploy-user",
-    "gitops.*.deploy-key*",
-    "gitops.*.harness.*",
-    "rancher.admin-password",
-    "rancher.first-password",
-    "rancher.key",
-)
-_IN_MANAGEMENT_CLUSTER = ("cluster.*", "rancher.*", "gitops.local.*")
 
 
-def is_harmless(type_: str, name: str) -> bool:
-    return matches(type_, _TYPES) or matches(name, _NAMES)
-
-
-def owners(name: str) -> list[str]:
-    """Return the resources that take `name` with them when they go, outermost first. One consent covers both."""
-    layer, cluster, *_ = *name.split("."), ""
-    found = []
-    if matches(name, _IN_MANAGEMENT_CLUSTER):
-        found += ["cluster.aks", "cluster.id"]  # RKE2's id lasts as long as the cluster does
-    elif layer in ("downstream", "gitops"):
-        found.append(f"downstream.{cluster}.cluster")
-    if layer == "rancher":
-        found.append("rancher.rancher")
-    elif layer == "gitops":
-        found += [f"gitops.{cluster}.flux2", f"gitops.{cluster}.flux"]
-    return found
+def is_harmless(type_: str, urn: str) -> bool:
+    """Return whether its type is harmless, or its layer declares its name to be."""
+    part = part_of(urn)
+    names = LAYERS[part.layer].harmless if part else ()
+    return matches(type_, _TYPES) or matches(urn.rpartition("::")[2], names)
 
 
 def matches(text: str, patterns: Collection[str]) -> bool:

@@ -3,15 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ranchstack.program.config.settings import LOCAL
 from ranchstack.program.stacks import Part, StackId
 
+from .ownership import host_of, main_resources, part_of
 from .pulumi_cli.state import Resource, State, name_of
 from .report import LayerReport, Step
-
-_MANAGEMENT = "cluster"
-_MANAGEMENT_TYPES = ("azure:containerservice/kubernetesCluster:KubernetesCluster", "ranchstack:index:Rke2AwsCluster")
-_BUCKET = "aws:s3/bucket:Bucket"
+from .resource_types import BUCKET
 
 
 def with_kept(
@@ -20,15 +17,15 @@ def with_kept(
     """Return the layers of a preview or a run with what each keeps. `states` are from before the run."""
     clusters = {cluster for layer in layers for step in layer.steps if (cluster := _deleted_cluster(step))}
 
-    def judged(step: Step) -> Step:
+    def corrected(step: Step) -> Step:
         if step.operation == "forget" and _cluster_of(step) in clusters:
             return replace(step, operation="delete", effects=(*step.effects, "goes with its cluster"))
         return step
 
     def completed(layer: LayerReport) -> LayerReport:
-        steps = list(map(judged, layer.steps))
+        steps = list(map(corrected, layer.steps))
         operations = {step.urn: step.operation for step in steps}
-        # Destroy passes over a protected resource that it was not asked to remove.
+        # Destroy skips a protected resource that it was not asked to remove.
         kept = [
             _described(resource)
             for resource in states.get(layer.stack, [])
@@ -44,33 +41,25 @@ def with_kept(
     return list(map(completed, layers))
 
 
-def _deleted_cluster(step: Step) -> str | None:
+def _deleted_cluster(step: Step) -> Part | None:
     """Return the part whose cluster this step deletes, if it does."""
-    if step.operation != "delete":
+    if step.operation != "delete" or step.is_imported_cluster:
         return None
-    if step.type in _MANAGEMENT_TYPES and step.name.partition(".")[0] == _MANAGEMENT:
-        return _MANAGEMENT
-    is_record = step.type.startswith("rancher2:") and step.name.endswith(".cluster") and not step.is_imported_cluster
-    return step.name.removesuffix(".cluster") if is_record else None
+    part = part_of(step.urn)
+    return part if part and host_of(part) == part and step.name in main_resources(part) else None
 
 
-def _cluster_of(step: Step) -> str | None:
-    """Return the part whose cluster holds this step's Kubernetes object."""
-    if not step.type.startswith("kubernetes:"):
-        return None
-    match step.name.split("."):
-        case ["gitops" | "downstream", cluster, *_] if cluster != LOCAL:
-            return str(Part("downstream", cluster))
-        case ["cluster" | "rancher" | "gitops", *_]:
-            return _MANAGEMENT
-    return None
+def _cluster_of(step: Step) -> Part | None:
+    """Return the part whose cluster has this step's Kubernetes object."""
+    part = part_of(step.urn) if step.type.startswith("kubernetes:") else None
+    return host_of(part) if part else None
 
 
 def _configures_a_bucket(resource: Resource) -> bool:
-    return bool(resource["type"].startswith("aws:s3/bucket") and resource["type"] != _BUCKET)
+    return bool(resource["type"].startswith("aws:s3/bucket") and resource["type"] != BUCKET)
 
 
 def _described(resource: Resource) -> str:
-    """A generated password has the id "none", and a component has no id."""
-    place = "" if resource.get("id", "none") == "none" else f" {resource['id']}"
-    return f"{name_of(resource)}: {resource['type'].rpartition(':')[2]}{place}"
+    # A generated password has the id "none", and a component has no id.
+    identifier = "" if resource.get("id", "none") == "none" else f" {resource['id']}"
+    return f"{name_of(resource)}: {resource['type'].rpartition(':')[2]}{identifier}"

@@ -14,20 +14,21 @@ _MOST_NAMED = 5
 
 
 def planned_destruction(stack: StackId, state: State, *, keeping: Collection[str] = ()) -> LayerReport:
-    """Return the preview of a destroy that keeps the URNs of `keeping`, and all that they need.
+    """Return the preview of a destroy that keeps the URNs of `keeping`, and their dependencies.
 
-    The engine's own would ask no provider either, and it would lock the stack and end at a protected resource.
+    The steps are in the order of deletion. The engine's own preview would ask no provider either, and it would lock
+    the stack and stop at the first protected resource.
     """
-    kept = _with_needs(state, keeping)
-    steps = removal_steps([resource for resource in reversed(state) if resource["urn"] not in kept])
+    kept = _with_dependencies(state, keeping)
+    steps = removal_steps([resource for resource in state if resource["urn"] not in kept])
     return LayerReport(stack, Result.SUCCEEDED if steps else Result.UNCHANGED, steps)
 
 
 def require_destroyed(backend: Backend, stack: StackId, *, keeping_protected: bool) -> None:
-    """Raise `EngineError` if the state holds anything that the destroy was not meant to keep."""
+    """Raise `EngineError` if the state has anything that the destroy was not meant to keep."""
     state = LeftState.of(backend.export(stack)["deployment"])
     protected = [resource["urn"] for resource in state.resources if resource.get("protect")]
-    kept = _with_needs(state.resources, protected if keeping_protected else ())
+    kept = _with_dependencies(state.resources, protected if keeping_protected else ())
     if left := [resource for resource in reversed(state.resources) if resource["urn"] not in kept]:
         raise EngineError(
             f"Pulumi reported no error, but the state still holds {len(left)} resources ({_names(left)}). "
@@ -40,16 +41,16 @@ def require_destroyed(backend: Backend, stack: StackId, *, keeping_protected: bo
         )
 
 
-def _with_needs(state: State, urns: Collection[str]) -> set[str]:
-    """Return what `--exclude-protected` keeps for `urns`. A state lists each resource after all that it needs."""
+def _with_dependencies(state: State, urns: Collection[str]) -> set[str]:
+    """Return what `--exclude-protected` keeps for `urns`. A state lists each resource after its dependencies."""
     kept = set(urns)
     for resource in reversed(state):
         if resource["urn"] in kept:
-            kept.update(_needs(resource))
+            kept.update(_dependencies(resource))
     return kept
 
 
-def _needs(resource: Resource) -> Iterator[str]:
+def _dependencies(resource: Resource) -> Iterator[str]:
     provider = resource.get("provider", "").rpartition("::")[0]
     yield from filter(None, [resource.get("parent"), resource.get("deletedWith"), provider])
     for urns in (resource.get("dependencies"), *(resource.get("propertyDependencies") or {}).values()):

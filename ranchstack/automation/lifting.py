@@ -1,6 +1,6 @@
 """Lifting `protect` for the length of one run. The engine removes a resource only if its state lacks that flag.
 
-Three things put it back: the run itself; a watchdog, if the run's process is killed; and the next command, from a
+Three things restore it: the run itself; a watchdog, if the run's process is killed; and the next command, from a
 note in the stack's outputs, if the whole machine is lost.
 """
 
@@ -18,7 +18,7 @@ from .pulumi_cli.backend import Backend
 from .pulumi_cli.engine import Engine
 from .pulumi_cli.state import Resource, State, outputs_of, root_of
 
-# The id of each resource, by its URN. A successor has another id, and the flag that the program gave it.
+# The id of each resource, by its URN. A replacement has another id, and the flag that the program gave it.
 Lifted = Mapping[str, str]
 
 
@@ -28,7 +28,7 @@ def lifted(backend: Backend, engine: Engine, resources: Mapping[StackId, list[Re
     if not resources:
         yield
         return
-    notes = {stack: {one["urn"]: one.get("id", "") for one in held} for stack, held in resources.items()}
+    notes = {stack: {one["urn"]: one.get("id", "") for one in chosen} for stack, chosen in resources.items()}
     with _watchdog(backend, engine, notes):
         try:
             for stack, note in notes.items():
@@ -40,16 +40,16 @@ def lifted(backend: Backend, engine: Engine, resources: Mapping[StackId, list[Re
             restore(backend, notes)
 
 
-def obstacles(backend: Backend, stacks: Collection[StackId]) -> list[Problem]:
-    """Return why the protection in `stacks` could not be lifted, so that nobody is asked in vain."""
+def lifting_problems(backend: Backend, stacks: Collection[StackId]) -> list[Problem]:
+    """Return why the protection in `stacks` could not be lifted, so that a run is refused before it asks."""
     return [
         Problem(str(stack), f"a killed run left it half done. Run `ranchstack recover {stack.environment}` first.")
         for stack in stacks
-        if _is_half_done(backend, stack)
+        if _has_pending_operations(backend, stack)
     ]
 
 
-def _is_half_done(backend: Backend, stack: StackId) -> bool:
+def _has_pending_operations(backend: Backend, stack: StackId) -> bool:
     return bool(backend.export(stack)["deployment"].get("pending_operations"))
 
 
@@ -67,17 +67,17 @@ def protect_again(state: State, note: Lifted) -> None:
 
 
 def left_unprotected(state: State) -> Lifted:
-    """Return what a run lifted and never put back."""
+    """Return what a run lifted and never restored."""
     return dict(outputs_of(state).get(LIFTED.name, {}))
 
 
 def restore(backend: Backend, notes: Mapping[StackId, Lifted]) -> None:
-    """Protect the resources again. A stack that cannot be written does not keep the others from it."""
+    """Protect the resources again. A stack that cannot be written does not stop the others."""
 
     def edit(stack: StackId) -> None:
         # An engine takes its lock before it listens for signals, so one that is stopped as it starts leaves it.
         abandoned = {lock.alive for lock in backend.locks([stack])} == {False}
-        if abandoned and not _is_half_done(backend, stack):
+        if abandoned and not _has_pending_operations(backend, stack):
             backend.unlock(stack)
         with backend.editing(stack) as deployment:
             protect_again(deployment["resources"], notes[stack])
@@ -86,7 +86,7 @@ def restore(backend: Backend, notes: Mapping[StackId, Lifted]) -> None:
 
 
 def restore_after_lost_run(backend: Backend, states: Mapping[StackId, State]) -> None:
-    """Put back what an earlier run left off, in the backend and in `states`."""
+    """Restore the protection that an earlier run left lifted, in the backend and in `states`."""
     notes = {stack: note for stack, state in states.items() if (note := left_unprotected(state))}
     restore(backend, notes)
     for stack, note in notes.items():
@@ -95,7 +95,7 @@ def restore_after_lost_run(backend: Backend, states: Mapping[StackId, State]) ->
 
 @contextmanager
 def _watchdog(backend: Backend, engine: Engine, notes: Mapping[StackId, Lifted]) -> Iterator[None]:
-    """Keep a process that restores the protection once its input closes, which our death does too."""
+    """Keep a process that restores the protection once its input closes, as it does if this process is killed."""
     job = {"folder": str(backend.folder), "copies": str(backend.copies), "notes": {str(s): notes[s] for s in notes}}
     process = subprocess.Popen(
         [sys.executable, "-m", f"{__package__}.watchdog"],

@@ -1,4 +1,4 @@
-"""Who is working on an environment."""
+"""The locks that keep two runs from changing an environment at once."""
 
 import hashlib
 import re
@@ -36,16 +36,16 @@ class Lock:
             cls(stack, one["user"], one["host"], int(one["pid"]), datetime.fromisoformat(one["since"]))
             for one in owners
         ]
-        return found or [cls(stack)] * (LOCKED in message)
+        return found or ([cls(stack)] if LOCKED in message else [])
 
     @property
     def alive(self) -> bool | None:
-        """None when its process is on another machine, where we cannot look."""
+        """Whether its process is still running, or None if that process is on another machine."""
         if self.host != socket.gethostname() or self.since is None:
             return None
         try:
             process = psutil.Process(self.pid)
-            # A process that began after the lock was taken only has the same number.
+            # A process that began after the lock was taken has only reused the id.
             return process.status() != psutil.STATUS_ZOMBIE and process.create_time() <= self.since.timestamp() + 2
         except psutil.NoSuchProcess:
             return False
@@ -59,7 +59,7 @@ class Lock:
 
 @contextmanager
 def alone_on_this_machine(environment: str, *identity: str) -> Iterator[None]:
-    """The engine locks one stack at a time, so two runs could each take some of an environment's layers."""
+    """Lock the environment on this machine. The engine locks only one stack at a time, so two runs could interleave."""
     folder = platformdirs.user_cache_path("ranchstack", ensure_exists=True) / "runs"
     folder.mkdir(exist_ok=True)
     lock = FileLock(folder / hashlib.sha256(repr((environment, identity)).encode()).hexdigest()[:16], timeout=0)

@@ -5,7 +5,7 @@ import re
 from .plan_text import NOT_APPLIED, one_line, printable, step_lines
 from .report import LayerReport, Report, Step
 
-# GitHub takes 65,536 characters in a comment. The steps have what the rest leaves.
+# GitHub takes 65,536 characters in a comment. The steps get the space that the other sections leave.
 _MOST_CHARACTERS = 64_000
 _LONGEST_SECTION = 8000
 _LONGEST_NOTE = 2000
@@ -35,7 +35,7 @@ def stopped(environment: str | None, reason: str) -> str:
 
 
 def fenced(text: str, language: str = "text") -> str:
-    """In a fence longer than any that `text` holds, so that it stays text."""
+    """Return `text` in a code fence that is longer than any fence inside it."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"
 
@@ -61,7 +61,7 @@ def _plan(layers: list[LayerReport], room: int) -> str:
 
 
 def _what_fits(steps: list[Step], room: int) -> dict[int, list[str]]:
-    """Return the lines of each step that fits, by its id. Details give way before a step does, and creations first."""
+    """Return the lines of each step that fits, by its id. Details are dropped before steps, and creations first."""
     texts = {id(step): step_lines(step) for step in sorted(steps, key=_importance)}
     shown: dict[int, list[str]] = {}
     cut = "    (--json has the details)"

@@ -1,25 +1,28 @@
+"""The options that several commands share."""
+
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
-    """What `preview`, `up`, `destroy` and `drift` have in common."""
+    """The options that `preview`, `up`, `destroy` and `drift` have in common."""
 
     layers: Sequence[str] = ()
-    """Names such as rancher, gitops or gitops.apps. By default all."""
+    """The layers to run, such as rancher, gitops or gitops.apps. By default all of them run."""
     with_upstream: bool = False
-    """Also what those layers need."""
+    """Whether to also run the layers that those depend on."""
     with_consumers: bool = False
-    """Also what needs them."""
+    """Whether to also run the layers that depend on those."""
     allow: Collection[str] = ()
     """Consent to harmful changes, by the names that refusals print."""
     timeout_seconds: float = 3600
-    """For each layer, over all its attempts."""
+    """The timeout of each layer, over all its attempts."""
     attempts: int = 3
+    """How many times a layer may run, if it fails with transient errors."""
     retry_on: Sequence[str] = ()
-    """Regular expressions for errors to retry, besides those known to pass."""
+    """Regular expressions for errors to retry, besides those known to be transient."""
     parallel: int = 4
-    """Stacks at once. Each is an engine, a Python program and its providers: about 1 GB."""
+    """How many stacks run at once. Each is an engine, a Python program and its providers: about 1 GB."""
     force: bool = False
-    """For `preview` and `up`: also run the stacks whose inputs are those of their last successful run."""
+    """Whether `preview` and `up` also run the stacks whose inputs are those of their last successful run."""

@@ -20,9 +20,9 @@ def checked(written: Any) -> str | None:
 
 
 def require_one_owner(environment: str, counts: Mapping[str, int]) -> None:
-    """Refuse to guess between owners. `counts` are resources by stack, under the names that `stack ls` prints.
+    """Refuse to guess between owners. `counts` are resource counts by stack, under the names that `stack ls` prints.
 
-    It lists the stacks of all the user's organizations, and prints the owner of all but those that a bare name reaches.
+    That command lists the stacks of all the user's organizations, and omits the owner only for the default one.
     """
     others = [name for name in counts if "/" in name]
     ours_are_deployed = any(count for name, count in counts.items() if name not in others)
@@ -31,5 +31,5 @@ def require_one_owner(environment: str, counts: Mapping[str, int]) -> None:
         raise Refused.because(
             SETTING,
             f"is not set, and {environment} has stacks in {' and '.join(owners)}, outside your default organization. "
-            f"Name the one that is meant in Pulumi.{environment}.yaml, as in `ranchstack:{SETTING}: {owners[0]}`.",
+            f"Name the right one in Pulumi.{environment}.yaml, as in `ranchstack:{SETTING}: {owners[0]}`.",
         )

@@ -34,7 +34,7 @@ def step_lines(step: Step) -> list[str]:
 
 
 def one_line(text: str) -> str:
-    """Return `text` with line ends and control characters escaped, so that it cannot pose as more of the plan."""
+    """Return `text` with line ends and control characters escaped, so that it cannot pass for more of the plan."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 

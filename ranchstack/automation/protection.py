@@ -7,7 +7,8 @@ from ranchstack.components.errors import Problem
 from ranchstack.program.effects.change import Change
 from ranchstack.program.stacks import StackId
 
-from .harmless import is_harmless, matches, owners
+from .harmless import is_harmless, matches
+from .ownership import is_ours, owners
 from .pulumi_cli.state import Resource, State, name_of
 from .removals import REMOVALS
 from .report import LayerReport, Step
@@ -27,15 +28,15 @@ class Protection:
         self._stored = {resource["urn"]: resource for state in states.values() for resource in state}
 
     def guards(self, stack: StackId) -> bool:
-        """Return whether `stack` holds anything that needs consent."""
-        return any(self._is_guarded(one["type"], name_of(one), one) for one in self._states.get(stack, []))
+        """Return whether `stack` has anything that needs consent."""
+        return any(self._is_guarded(one["type"], one["urn"], one) for one in self._states.get(stack, []))
 
     def marked(self, plan: Sequence[LayerReport]) -> list[LayerReport]:
         """Return `plan` with the consent that each step lacks."""
-        going = {step.name for step in _removals(plan)}
+        to_remove = {step.name for step in _removals(plan)}
 
         def mark(step: Step) -> Step:
-            return replace(step, needs=self._lacking(step, going)) if step.operation in _REMOVALS else step
+            return replace(step, needs=self._missing_consent(step, to_remove)) if step.operation in _REMOVALS else step
 
         return [replace(layer, steps=list(map(mark, layer.steps))) for layer in plan]
 
@@ -55,34 +56,35 @@ class Protection:
     def to_lift(self, plan: Iterable[LayerReport]) -> dict[StackId, list[Resource]]:
         """Return the protected resources that an approved `plan` removes.
 
-        A layer that could not be previewed whole may also remove any that the consent names.
+        A layer that could not be previewed completely may also remove any that the consent names.
         """
         lifted = {}
         for layer in plan:
-            going = {step.urn for step in _removals([layer])}
+            to_remove = {step.urn for step in _removals([layer])}
             named = () if layer.done else self._allow
             protected = (one for one in self._states.get(layer.stack, []) if one.get("protect"))
-            lifted[layer.stack] = [one for one in protected if one["urn"] in going or name_of(one) in named]
+            lifted[layer.stack] = [one for one in protected if one["urn"] in to_remove or name_of(one) in named]
         return {stack: resources for stack, resources in lifted.items() if resources}
 
-    def _is_guarded(self, type_: str, name: str, stored: Resource) -> bool:
+    def _is_guarded(self, type_: str, urn: str, stored: Resource) -> bool:
         if stored.get("protect"):
             return True
-        # The engine deletes nothing outside for a component, or for what is retained or only read.
+        # The engine deletes no real object for a component, or for a resource that is retained or only read.
         in_state_only = stored.get("retainOnDelete") or stored.get("external") or (stored and not stored.get("custom"))
-        return self._strict and not in_state_only and not is_harmless(type_, name)
+        return self._strict and not in_state_only and not is_harmless(type_, urn)
 
-    def _lacking(self, step: Step, going: Collection[str]) -> str | None:
+    def _missing_consent(self, step: Step, to_remove: Collection[str]) -> str | None:
         stored = self._stored.get(step.urn, {})
-        if step.name in self._allow or not self._is_guarded(step.type, step.name, stored):
+        if step.name in self._allow or not self._is_guarded(step.type, step.urn, stored):
             return None
-        causes = [change.consent for change in self._changes if matches(step.name, change.covers)]
+        # A setting's patterns could match the name of a user's resource by chance.
+        causes = [one.consent for one in self._changes if matches(step.name, one.covers) and is_ours(step.urn)]
         if stored.get("protect"):
             names = list(filter(None, causes))
-        elif None in causes:
+        elif None in causes:  # a change that needs no consent removes it
             return None
         else:
-            names = [*(owner for owner in owners(step.name) if owner in going), *filter(None, causes)]
+            names = [*(owner for owner in owners(step.urn) if owner in to_remove), *filter(None, causes)]
         return None if self._allow.intersection(names) else next(iter(names), step.name)
 
     def _described(self, step: Step) -> str:

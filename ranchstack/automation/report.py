@@ -5,7 +5,10 @@ from enum import StrEnum
 from typing import Any
 
 from ranchstack.components.errors import Problem
+from ranchstack.program.outputs import Outputs
 from ranchstack.program.stacks import StackId
+
+from .resource_types import CLUSTER
 
 
 class Result(StrEnum):
@@ -48,8 +51,8 @@ class Step:
 
     @property
     def is_imported_cluster(self) -> bool:
-        """Whether it is Rancher's record of a cluster that goes on running without it."""
-        return "ranchstack:index:ImportedCluster$rancher2:index/cluster:Cluster::" in self.urn
+        """Whether it is Rancher's record of a cluster that keeps running without it."""
+        return f"ranchstack:index:ImportedCluster${CLUSTER}::" in self.urn
 
     @property
     def label(self) -> str:
@@ -91,7 +94,7 @@ class LayerReport:
     refused: bool = False
     """Whether it failed because a guard or a policy stopped it."""
     problems: list[Problem] = field(default_factory=list)
-    """What its guards object to, in a preview that went on regardless."""
+    """The problems that its guards found, in a preview that continued past them."""
     blocked: list[str] = field(default_factory=list)
     """The URNs that the engine would not delete or replace, because they are protected."""
     effects: list[str] = field(default_factory=list)
@@ -99,11 +102,11 @@ class LayerReport:
     troubles: list[str] = field(default_factory=list)
     """What its health check at the end of `up` found, whether it ran or was skipped."""
     unapplied: list[Step] = field(default_factory=list)
-    """What the preview showed and `up` did not get to."""
+    """The steps that the preview showed and `up` did not apply."""
     registered: dict[str, dict[str, bool]] = field(default_factory=dict, repr=False)
     """`protect` and `retainOnDelete` of each resource that the program declared, changed or not, by URN."""
-    output_names: list[str] = field(default_factory=list, repr=False)
-    """The names of the outputs that the program exported."""
+    outputs: Outputs = field(default_factory=dict, repr=False)
+    """What the program exported, as the engine's events show it: secrets are masked."""
 
     def with_steps(self, steps: list[Step]) -> "LayerReport":
         """Return it with other steps, and with the result that goes with them."""
@@ -133,7 +136,7 @@ class LayerReport:
         counts = [f"{count} {operation}" for operation, count in self.changes.items()]
         if self.unapplied:
             counts.append(f"{len(self.unapplied)} not applied")
-        # Of a layer that did not finish, nobody knows that it has no changes.
+        # A layer that did not finish may have changes that it never reached.
         return ", ".join(counts) or ("no changes" if self.done else "incomplete")
 
     def to_json(self) -> dict[str, Any]:
@@ -162,6 +165,8 @@ class Report:
     problems: list[Problem] = field(default_factory=list)
     """Why `up` would be, or was, refused."""
     backups: list[BackupTaken] = field(default_factory=list)
+    rancher_url: str | None = None
+    """Rancher's address, after an `up` that covers Rancher's stack."""
 
     @property
     def all_problems(self) -> list[Problem]:
@@ -170,7 +175,7 @@ class Report:
 
     @property
     def status(self) -> int:
-        """0 done, 1 failed, 2 refused before any change, 3 waiting. A preview that must wait has still done its job."""
+        """The exit status: 0 done, 1 failed, 2 refused before any change, 3 waiting. A waiting preview has 0."""
         if self.all_problems:
             return 2
         changed = self.operation in ("up", "destroy") and any(layer.steps for layer in self.layers)
@@ -198,22 +203,22 @@ class Report:
 
 
 class Observer:
-    """Told of a run's progress, from several threads. Override what you want to show."""
+    """An observer is told of a run's progress, from several threads. Override the methods that you need."""
 
     def planned(self, operation: str, stacks: list[StackId]) -> None:
         """These stacks are next."""
 
     def started(self, stack: StackId) -> None:
-        """The engine is starting on it."""
+        """The engine is starting on this stack."""
 
     def progressed(self, stack: StackId, message: str) -> None:
-        """A resource began or ended a change, or a check has news."""
+        """A resource began or ended a change, or a readiness check reported progress."""
 
     def backed_up(self, backup: BackupTaken) -> None:
         """A backup was taken before a change."""
 
     def finished(self, layer: LayerReport) -> None:
-        """It is over, or will not run."""
+        """This stack has finished, or will not run."""
 
     def stopping(self) -> None:
-        """The run was interrupted, and what is under way is being finished."""
+        """The run was interrupted, and the engine is finishing the steps in progress."""

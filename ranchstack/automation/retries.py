@@ -1,4 +1,4 @@
-"""Which errors pass by themselves. Anything else is shown at once, since trying again would only hide it."""
+"""Which errors are transient. Any other is shown at once, because a retry would only hide it."""
 
 import re
 from collections.abc import Sequence
@@ -8,14 +8,14 @@ from ranchstack.components.errors import Refused
 FIRST_PAUSE_SECONDS = 5
 LONGEST_PAUSE_SECONDS = 60
 
-_PASSING = (
+_TRANSIENT = (
     r"i/o timeout|TLS handshake timeout|Client\.Timeout exceeded|request timed out|RequestTimeout",
     r"connection reset|broken pipe|unexpected EOF|server sent GOAWAY|http2: client connection lost",
     r"Throttling|RequestLimitExceeded|SlowDown|Too ?Many ?Requests|rate exceeded",
     r"Service ?Unavailable|Bad Gateway|Gateway Time-?out",
     r"failed calling webhook|no endpoints available for service",
     r"etcdserver: leader changed|the object has been modified|AnotherOperationInProgress|OperationAborted",
-    # After a failed renewal the state holds two, and a refresh of both shares one client between their tokens.
+    # After a failed renewal the state has two bootstraps, and a refresh of both shares one client between their tokens.
     r"^rancher\.bootstrap: .*statusCode \[401\]",
 )
 # A readiness check has been retrying until its own deadline already.
@@ -27,12 +27,14 @@ class RetryPolicy:
         try:
             self._listed = [re.compile(pattern) for pattern in listed]
         except re.error as error:
-            raise Refused.because("--retry-on", f"{error.pattern!r} is no regular expression: {error.msg}.") from None
+            raise Refused.because(
+                "--retry-on", f"{error.pattern!r} is not a valid regular expression: {error.msg}."
+            ) from None
 
-    def may_pass(self, errors: Sequence[str]) -> bool:
-        """Only if every one of them may."""
-        return bool(errors) and all(map(self._may_pass, errors))
+    def should_retry(self, errors: Sequence[str]) -> bool:
+        """Return whether every one of the errors is transient."""
+        return bool(errors) and all(map(self._is_transient, errors))
 
-    def _may_pass(self, error: str) -> bool:
-        known = _CHECK_GAVE_UP not in error and re.search("|".join(_PASSING), error, re.IGNORECASE)
+    def _is_transient(self, error: str) -> bool:
+        known = _CHECK_GAVE_UP not in error and re.search("|".join(_TRANSIENT), error, re.IGNORECASE)
         return bool(known) or any(pattern.search(error) for pattern in self._listed)

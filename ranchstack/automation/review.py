@@ -1,4 +1,4 @@
-"""Completes the engine's previews into a plan, and finds all that refuses it. `preview` and `up` share this."""
+"""Completes the engine's previews into a plan, and finds every reason to refuse it. `preview` and `up` share this."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from functools import cached_property
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.config.environment import Environment
 from ranchstack.program.config.validation import offline_problems
-from ranchstack.program.effects import guard as guard
+from ranchstack.program.effects import guard
 from ranchstack.program.outputs import PROVEN
 from ranchstack.program.stacks import StackId
 
@@ -15,7 +15,7 @@ from .applied import Applied
 from .backups.before_update import BeforeUpdate
 from .check import CheckReport, check_environment
 from .kept import with_kept
-from .lifting import obstacles
+from .lifting import lifting_problems
 from .offline import needs_offline_steps, with_offline_steps
 from .promotion.gate import require_promoted
 from .promotion.history import History
@@ -50,7 +50,7 @@ class Review:
         return {urn for name, urn in protected.items() if name not in planned}
 
     def plan(self, previewed: Sequence[LayerReport], problems: Sequence[Problem] = ()) -> Report:
-        """Return the whole plan, with `problems` and all else that would refuse it."""
+        """Return the whole plan, with `problems` and every other reason to refuse it."""
         layers = self._completed(previewed)
         self.backups = BeforeUpdate(self._runner, self._environment, self._states, layers, protected=self._strict)
         removals = self.protection.problems(layers)
@@ -62,7 +62,7 @@ class Review:
             *guard.problems(self.changes, asked),
             *removals,
             *self.backups.problems,
-            *obstacles(self._runner.backend, self.protection.to_lift(layers)),
+            *lifting_problems(self._runner.backend, self.protection.to_lift(layers)),
         ]
         return Report(self._environment.name, "preview", list(map(_failed_if_refused, layers)), found)
 
@@ -74,12 +74,12 @@ class Review:
         return self.protection.marked(layers)
 
     def _offline_problems(self, *, running: bool) -> list[Problem]:
-        """The graph under mocks has the layers that must wait, whose policies a preview cannot run."""
+        """Return the problems found without the engine, which cannot run the policies on a layer that must wait."""
         settings = self._environment.settings
         problems = [] if self._states else offline_problems(settings)
         if running and (self._strict or settings.adopt):
             problems += self._checked.problems
-        histories = [(stack, outputs_of(state).get(PROVEN.name, {})) for stack, state in self._states.items()]
+        histories = [(stack, PROVEN.entries(outputs_of(state))) for stack, state in self._states.items()]
         try:
             require_promoted(settings, histories, self._history_of, self._runner.options.allow)
         except Refused as refusal:

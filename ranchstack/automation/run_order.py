@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ranchstack.program.config.environment import Environment
 from ranchstack.program.layers import LAYERS
-from ranchstack.program.stacks import StackId, stacks_of, upstream_of
+from ranchstack.program.stacks import Part, StackId, stacks_of, upstream_of
 
 from .options import RunOptions
 from .selection import require_unused, select
@@ -13,7 +13,11 @@ from .selection import require_unused, select
 
 @dataclass(frozen=True)
 class RunOrder:
-    """Removal goes backwards: what runs on a cluster goes before the cluster, and what it stood on after."""
+    """The stacks to update, between those that are removed before the update and those that are removed after it.
+
+    What runs on a cluster must go before the update deletes that cluster. A bucket or a management cluster must stay
+    until the update has stopped using it.
+    """
 
     removed_first: list[StackId]
     live: list[StackId]
@@ -24,13 +28,13 @@ class RunOrder:
         wanted = stacks_of(environment.name, environment.settings)
         unwanted = [stack for stack in deployed if stack not in wanted]
         chosen = select([*wanted, *unwanted], options, lambda stack: upstream_of(stack, environment.settings))
-        going = [
+        to_remove = [
             stack for stack in unwanted if stack in chosen or (stack.cluster and set(stack.may_need()) & set(chosen))
         ]
-        require_unused(going, unwanted)
-        first = [stack for stack in going if LAYERS[str(stack.layer)].per_cluster]
+        require_unused(to_remove, unwanted)
+        first = [stack for stack in to_remove if _runs_on_clusters(stack)]
         live = [stack for stack in chosen if stack in wanted]
-        return cls(first, live, [stack for stack in going if stack not in first])
+        return cls(first, live, [stack for stack in to_remove if stack not in first])
 
     @property
     def stacks(self) -> list[StackId]:
@@ -43,3 +47,9 @@ class RunOrder:
     def only(self, stacks: Collection[StackId]) -> "RunOrder":
         groups = self.removed_first, self.live, self.removed_last
         return RunOrder(*([stack for stack in group if stack in stacks] for group in groups))
+
+
+def _runs_on_clusters(stack: StackId) -> bool:
+    """Return whether its layer is one with a part for each cluster, or depends on such a layer."""
+    part = Part(str(stack.layer), stack.cluster)
+    return any(name == part.layer or part.depends_on(name) for name, layer in LAYERS.items() if layer.per_cluster)

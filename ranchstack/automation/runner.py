@@ -1,10 +1,10 @@
-"""One operation on a set of stacks: in order, each within its deadline, and again after an error that passes."""
+"""One operation on a set of stacks: in order, each within its timeout, and again after a transient error."""
 
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from copy import copy
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from .leftovers import require_destroyed
 from .lifting import unprotect
 from .options import RunOptions
 from .pulumi_cli.backend import Backend, json_file
-from .pulumi_cli.engine import INTERRUPTED, Engine, EngineError, complaint
+from .pulumi_cli.engine import INTERRUPTED, Engine, EngineError, cli_message
 from .pulumi_cli.events import EventLog
 from .pulumi_cli.state import outputs_of
 from .report import LayerReport, Observer, Result
@@ -32,12 +32,14 @@ from .selection import consumers
 from .token_runs import TokenRun
 
 Order = Mapping[StackId, list[StackId]]
-# The report of a stack that is not to be run, given the reports of those before it.
-Hold = Callable[[StackId, list[LayerReport]], LayerReport | None]
+# Given the reports of the stacks before it, this returns a report for a stack that must not run, or else None.
+Precheck = Callable[[StackId, list[LayerReport]], LayerReport | None]
 Operate = Callable[[automation.Stack, EventLog], object]
 
+_STOPS_AT_PROTECTED = "Its preview ends at a protected resource. `up`, without a saved plan, previews the rest in turn."
 
-def _never(stack: StackId, earlier: list[LayerReport]) -> None:
+
+def _always_run(stack: StackId, earlier: list[LayerReport]) -> None:
     return None
 
 
@@ -69,12 +71,12 @@ class Runner:
         self.options = replace(self.options, allow=[*self.options.allow, *names])
         self._variables |= request.allowing(self.options.allow)
 
-    def tell_program(self, variables: Mapping[StackId, Mapping[str, str]]) -> None:
+    def set_stack_variables(self, variables: Mapping[StackId, Mapping[str, str]]) -> None:
         """Give each stack's program these variables from now on."""
         self._stack_variables = variables
 
     def reviewing(self, allow: Iterable[str] = ()) -> "Runner":
-        """Return a runner whose previews report what the program's guards object to, and go on."""
+        """Return a runner whose previews report the problems that the program's guards find, and continue."""
         runner = copy(self)
         runner._variables = {**self._variables, request.REPORT_GUARDS: "true"}
         runner.also_allow(allow)
@@ -87,13 +89,13 @@ class Runner:
         return runner
 
     def postpone_renewals(self) -> None:
-        """A saved plan cannot foresee a new token."""
+        """Tell the program to renew no credential, because a saved plan cannot foresee a new token."""
         self._variables[request.RENEW] = request.LATER
 
     def deploy(
         self,
         before: Order,
-        hold: Hold,
+        precheck: Precheck,
         settings: EnvironmentSettings,
         *,
         planning: bool,
@@ -101,9 +103,9 @@ class Runner:
         plans: Mapping[StackId, Path] | None = None,
         unprotected: Mapping[StackId, Collection[str]] | None = None,
     ) -> list[LayerReport]:
-        """Preview or update, with the policy pack. A preview writes the files of `plans`, and `up` keeps to them.
+        """Preview or update, with the policy pack. A preview writes the files of `plans`, and `up` obeys them.
 
-        With `unprotected`, a preview goes past protected resources. It has the URNs that are known to be in the way.
+        With `unprotected`, a preview continues past protected resources. It has the URNs known to block it.
         """
         with json_file(pack_config(settings.exempt_resources, advisory=settings.disposable)) as config:
 
@@ -120,25 +122,25 @@ class Runner:
                 )
 
             operation = "preview" if planning else "up"
-            return self._run(operation, before, operate, hold, refresh=refresh, unprotected=unprotected)
+            return self._run(operation, before, operate, precheck, refresh=refresh, unprotected=unprotected)
 
     def compare(self, stacks: list[StackId], *, refresh: bool) -> list[LayerReport]:
-        """Previews that only look for differences. A refresh inside a preview writes nothing."""
+        """Run previews that only look for differences. A refresh inside a preview writes nothing."""
         before: Order = {stack: [] for stack in stacks}
 
         def operate(stack: automation.Stack, log: EventLog) -> object:
             return stack.preview(refresh=refresh, on_event=log.record)
 
-        # What a guard thinks of settings that are not applied yet is no drift.
+        # A guard's problem with settings that are not applied yet is not drift.
         layers = self.reviewing()._run("preview", before, operate, refresh=refresh)
         return [replace(one, problems=[], warnings=[*one.warnings, *map(str, one.problems)]) for one in layers]
 
-    def destroy(self, stacks: list[StackId], *, sparing: Collection[StackId] = ()) -> list[LayerReport]:
-        """Destroy these stacks, consumers first. In the stacks of `sparing`, protected resources stay."""
+    def destroy(self, stacks: list[StackId], *, keep_protected: Collection[StackId] = ()) -> list[LayerReport]:
+        """Destroy these stacks, consumers first. In the stacks of `keep_protected`, protected resources stay."""
 
         def operate(stack: automation.Stack, log: EventLog) -> None:
-            stack.destroy(on_event=log.record, exclude_protected=log.stack in sparing)
-            require_destroyed(self.backend, log.stack, keeping_protected=log.stack in sparing)
+            stack.destroy(on_event=log.record, exclude_protected=log.stack in keep_protected)
+            require_destroyed(self.backend, log.stack, keeping_protected=log.stack in keep_protected)
 
         return self._run("destroy", {stack: consumers(stack, stacks) for stack in reversed(stacks)}, operate)
 
@@ -155,7 +157,7 @@ class Runner:
         operation: str,
         before: Order,
         operate: Operate,
-        hold: Hold = _never,
+        precheck: Precheck = _always_run,
         *,
         refresh: bool = False,
         unprotected: Mapping[StackId, Collection[str]] | None = None,
@@ -165,13 +167,13 @@ class Runner:
                 return LayerReport(stack, Result.SKIPPED, error=INTERRUPTED)
             if broken := [str(one.stack) for one in earlier if one.result in (Result.FAILED, Result.SKIPPED)]:
                 return LayerReport(stack, Result.SKIPPED, error=f"{', '.join(broken)} did not finish.")
-            if held := hold(stack, earlier):
-                return held
+            if report := precheck(stack, earlier):
+                return report
             self._observer.started(stack)
             once = partial(self._once, stack, operation, operate, refresh)
             if unprotected is None:
                 return once(())
-            return self._past_protection(stack, once, set(unprotected.get(stack, ())))
+            return self._past_protection(stack, once, unprotected.get(stack, ()))
 
         def work(stack: StackId, earlier: list[LayerReport]) -> LayerReport:
             report = outcome(stack, earlier)
@@ -188,19 +190,20 @@ class Runner:
         return run_in_order(before, work, stop, self.options.parallel)
 
     def _past_protection(
-        self, stack: StackId, preview: Callable[[Collection[str]], LayerReport], urns: set[str]
+        self, stack: StackId, preview: Callable[[Collection[str]], LayerReport], known: Collection[str]
     ) -> LayerReport:
-        """The engine's preview ends at the first protected resource that it would remove, so it runs on a copy."""
-        report = None if urns else preview(())
-        if report and not report.blocked:
-            return report
-        if not can_be_copied(self.backend, stack):
-            report = report or preview(())
-            error = "Its preview ends at a protected resource. `up`, without a saved plan, previews the rest in turn."
-            return replace(report, result=Result.WAITING, refused=False, error=error) if report.blocked else report
-        while report is None or not urns.issuperset(report.blocked):
-            urns.update(report.blocked if report else ())
-            report = preview(urns)
+        """Preview a stack to its end. The engine stops at the first protected resource that it would remove.
+
+        So the preview is repeated on a copy of the state, with each such resource unprotected, starting with `known`.
+        """
+        can_copy = cache(partial(can_be_copied, self.backend, stack))
+        unprotected = set(known) if known and can_copy() else set()
+        report = preview(unprotected)
+        while not unprotected.issuperset(report.blocked):
+            if not can_copy():
+                return replace(report, result=Result.WAITING, refused=False, error=_STOPS_AT_PROTECTED)
+            unprotected.update(report.blocked)
+            report = preview(unprotected)
         return report
 
     def _once(
@@ -223,13 +226,13 @@ class Runner:
     def _own_variables(self, stack: StackId, operation: str) -> dict[str, str]:
         if self._scratch:
             return self._scratch.variables_for(stack)
-        # The guards rest on a stack's reference to itself, which Pulumi Cloud answers in the middle of the update.
+        # The guards rely on a stack's reference to itself, which Pulumi Cloud answers in the middle of the update.
         if operation == "up" and self.backend.is_cloud and outputs_of(self.backend.states([stack])[stack]):
             return request.with_outputs(stack)
         return {}
 
     def _attempts(self, stack: automation.Stack, log: EventLog, operate: Operate) -> LayerReport:
-        """Nothing is destroyed in between: each attempt goes on from the state that the last one left."""
+        """Run `operate`, and retry it after transient errors. Each attempt continues from the last one's state."""
         seconds, pause = self.options.timeout_seconds, FIRST_PAUSE_SECONDS
         deadline = time.monotonic() + seconds
         while True:
@@ -239,14 +242,14 @@ class Runner:
                     operate(stack, log)
                 return log.report(None)
             except (automation.CommandError, EngineError) as error:
-                report = log.report(complaint(error))
+                report = log.report(cli_message(error))
             if self._engine.interrupted.is_set():
                 return replace(report, result=Result.FAILED, error=INTERRUPTED)
             if time.monotonic() >= deadline:
-                last = f" The last news: {log.last_news}" if log.last_news else ""
-                return replace(report, result=Result.FAILED, error=f"It passed its deadline of {seconds:g} s.{last}")
-            passing = report.result is Result.FAILED and not report.refused and self._retries.may_pass(log.errors)
-            if not passing or report.attempts >= self.options.attempts or time.monotonic() + pause >= deadline:
+                last = f" Last progress: {log.last_news}" if log.last_news else ""
+                return replace(report, result=Result.FAILED, error=f"It timed out after {seconds:g} s.{last}")
+            transient = report.result is Result.FAILED and not report.refused and self._retries.should_retry(log.errors)
+            if not transient or report.attempts >= self.options.attempts or time.monotonic() + pause >= deadline:
                 return report
             self._observer.progressed(log.stack, f"trying again in {pause} s after: {report.error}")
             self._engine.interrupted.wait(pause)

@@ -1,4 +1,4 @@
-"""Runs each stack as soon as those before it are over, so that independent layers go side by side."""
+"""Runs each stack as soon as those before it have finished, so that independent layers run in parallel."""
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -15,7 +15,7 @@ def run_in_order(
     on_interrupt: Callable[[], None],
     parallel: int,
 ) -> list[LayerReport]:
-    """`work` gets the reports of the stacks before its own. Stacks that are not keys of `before` are not run."""
+    """Run `work` on each key of `before`, with the reports of the stacks before it. Other stacks are not run."""
     graph = {stack: [other for other in others if other in before] for stack, others in before.items()}
     order = TopologicalSorter(graph)
     order.prepare()
@@ -27,11 +27,11 @@ def run_in_order(
                 for stack in order.get_ready():
                     running.add(pool.submit(work, stack, [reports[one] for one in graph[stack]]))
                 try:
-                    over, running = wait(running, return_when=FIRST_COMPLETED)
+                    finished, running = wait(running, return_when=FIRST_COMPLETED)
                 except KeyboardInterrupt:
                     on_interrupt()
                     continue
-                for report in (future.result() for future in over):
+                for report in (future.result() for future in finished):
                     reports[report.stack] = report
                     order.done(report.stack)
         except KeyboardInterrupt:  # between two waits: the stacks that are running must stop all the same

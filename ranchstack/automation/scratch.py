@@ -20,12 +20,12 @@ from ranchstack.program.stacks import StackId
 from .pulumi_cli.backend import Backend
 from .pulumi_cli.engine import BACKEND_VARIABLE, Engine
 from .pulumi_cli.state import State, name_of, root_of
-from .removals import REFERENCE
+from .resource_types import STACK_REFERENCE
 
 
 class Scratch:
     def __init__(self, backend: Backend, counts: Mapping[StackId, int], folder: Path) -> None:
-        """`counts` has the resources of each stack that exists in `backend`."""
+        """`counts` has the number of resources in each stack that exists in `backend`."""
         self._backend, self._counts, self._folder = backend, counts, folder
         self._variables = {BACKEND_VARIABLE: folder.as_uri()}
         self._present: set[StackId] = set()
@@ -84,7 +84,7 @@ def scratch_backend(backend: Backend, counts: Mapping[StackId, int]) -> Iterator
 
 def can_be_copied(backend: Backend, stack: StackId) -> bool:
     """Return whether `stack` can be previewed in a copy, where a reference of the user's own would find no stack."""
-    references = (name_of(one) for one in backend.states([stack])[stack] if one["type"] == REFERENCE)
+    references = (name_of(one) for one in backend.states([stack])[stack] if one["type"] == STACK_REFERENCE)
     return not backend.needs_cloud and all(name.startswith(f"outputs.{stack.environment}") for name in references)
 
 
@@ -92,7 +92,7 @@ def can_be_copied(backend: Backend, stack: StackId) -> bool:
 def edited_copy(
     backend: Backend, stack: StackId, edit: Callable[[State], None], *, refresh: bool
 ) -> Iterator[dict[str, str]]:
-    """Give the variables for a preview of `stack` as `edit` leaves it. Secrets stay encrypted."""
+    """Yield the variables for a preview of `stack` as `edit` leaves it. Secrets stay encrypted."""
     # The guards read the outputs of the layers after it too.
     layers = (one for one in backend.resource_counts() if not one.cluster)
     others = [one for one in layers if one in stack.may_need() or stack in one.may_need()]
@@ -100,7 +100,7 @@ def edited_copy(
     state = exports[stack]["deployment"]["resources"]
     edit(state)
     if refresh:  # it could not follow a reference to an organization, or to a stack that was not copied
-        state[:] = [one for one in state if one["type"] != REFERENCE]
+        state[:] = [one for one in state if one["type"] != STACK_REFERENCE]
     for deployment in (exports[one]["deployment"] for one in others):
         deployment["resources"] = list(filter(None, [root_of(deployment["resources"])]))
     with tempfile.TemporaryDirectory(prefix="ranchstack-") as folder:

@@ -15,30 +15,31 @@ def select(
         return list(stacks)
     names = {stack: {stack.layer, f"{stack.layer}.{stack.cluster}"} for stack in stacks if stack.layer}
     known = ", ".join(str(stack).partition(".")[2] for stack in names)
-    cure = f"Choose from: {known}." if known else "Only a split environment has a stack for each layer."
+    fix = f"Choose from: {known}." if known else "Only a split environment has a stack for each layer."
     if unknown := [layer for layer in options.layers if not any(layer in ours for ours in names.values())]:
-        raise Refused(Problem("--layer", f"there is no stack for {layer}. {cure}") for layer in unknown)
+        raise Refused(Problem("--layer", f"there is no stack for {layer}. {fix}") for layer in unknown)
     chosen = named = {stack for stack, ours in names.items() if ours.intersection(options.layers)}
     if options.with_upstream:
-        chosen = chosen | _reach(named, needs)
+        chosen = chosen | _reachable(named, needs)
     if options.with_consumers:
-        chosen = chosen | _reach(named, lambda stack: [other for other in stacks if stack in needs(other)])
+        chosen = chosen | _reachable(named, lambda stack: [other for other in stacks if stack in needs(other)])
     return [stack for stack in stacks if stack in chosen]
 
 
-def _reach(stacks: set[StackId], neighbours: Callable[[StackId], list[StackId]]) -> set[StackId]:
+def _reachable(stacks: set[StackId], neighbours: Callable[[StackId], list[StackId]]) -> set[StackId]:
+    """Return `stacks` and every stack that can be reached from them."""
     wider = stacks.union(*map(neighbours, stacks))
-    return stacks if wider == stacks else _reach(wider, neighbours)
+    return stacks if wider == stacks else _reachable(wider, neighbours)
 
 
 def consumers(stack: StackId, among: Sequence[StackId]) -> list[StackId]:
     return [other for other in among if stack in other.may_need()]
 
 
-def require_unused(doomed: Sequence[StackId], deployed: Sequence[StackId]) -> None:
+def require_unused(to_delete: Sequence[StackId], deployed: Sequence[StackId]) -> None:
     if problems := [
         Problem(str(stack), f"is still used by {', '.join(users)}. Destroy that first.")
-        for stack in doomed
-        if (users := [str(user) for user in consumers(stack, deployed) if user not in doomed])
+        for stack in to_delete
+        if (users := [str(user) for user in consumers(stack, deployed) if user not in to_delete])
     ]:
         raise Refused(problems)

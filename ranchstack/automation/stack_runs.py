@@ -18,7 +18,7 @@ from .pulumi_cli.state import State, outputs_of
 from .report import LayerReport, Result
 from .review import Review
 from .run_order import RunOrder
-from .runner import Hold, Order, Runner
+from .runner import Order, Precheck, Runner
 from .settled import Settled
 
 
@@ -33,7 +33,7 @@ class StackRuns:
     review: Review
     refresh: bool
     plans: Mapping[StackId, Path]
-    """The engine's plans, which a preview writes and `up` keeps to."""
+    """The engine's plans, which a preview writes and `up` is restricted to."""
 
     def preview(self) -> list[LayerReport]:
         """Return each stack's preview, as far as the engine can give one."""
@@ -46,7 +46,7 @@ class StackRuns:
         runner = self.runner.reviewing(filter(None, (change.consent for change in self.review.changes)))
         live = runner.deploy(
             self._before(order.live),
-            lambda stack, earlier: self._held(stack, earlier, ran=[]),
+            lambda stack, earlier: self._reason_not_to_run(stack, earlier, ran=[]),
             self.environment.settings,
             planning=True,
             refresh=self.refresh,
@@ -56,39 +56,41 @@ class StackRuns:
         return [*destruction(order.removed_first), *live, *destruction(order.removed_last)]
 
     def apply(self, previewed: Sequence[LayerReport]) -> list[LayerReport]:
-        """Carry out the plan whose layers are `previewed`."""
+        """Apply the plan whose layers are `previewed`."""
         order, incomplete = self.order, {layer.stack for layer in previewed if not layer.done}
 
-        def hold(stack: StackId, earlier: list[LayerReport]) -> LayerReport | None:
+        def precheck(stack: StackId, earlier: list[LayerReport]) -> LayerReport | None:
             ran = [report.stack for report in earlier if report.attempts]
-            if held := self._held(stack, earlier, ran):
-                return held
+            if report := self._reason_not_to_run(stack, earlier, ran):
+                return report
             # A saved plan binds the engine itself.
             if self.plans or not self.review.protection.guards(stack):
                 return None
             outdated = stack in incomplete or self._upstream_changed(stack, ran)
-            return self._refusal_on_second_look(previewed, stack) if outdated else None
+            return self._refusal_in_second_preview(previewed, stack) if outdated else None
 
         reports = self.runner.destroy(order.removed_first)
         ready = all(report.done for report in reports)
-        reports += self._deploy(order.live, hold) if ready else _passed_over(order.live, Result.SKIPPED)
+        reports += self._deploy(order.live, precheck) if ready else _not_run(order.live, Result.SKIPPED)
         if any(report.result in (Result.FAILED, Result.SKIPPED) for report in reports):
-            return reports + _passed_over(order.removed_last, Result.SKIPPED)
-        if not self.plans and self._has_retired_clusters(reports):
+            return reports + _not_run(order.removed_last, Result.SKIPPED)
+        if not self.plans and self._has_unused_backup_keys(reports):
             [again] = self._deploy([StackId(self.environment.name, SNAPSHOTS.layer)], lambda *_: None)
             reports = [report.followed_by(again) if report.stack == again.stack else report for report in reports]
         if all(report.done for report in reports):
             return reports + self.runner.destroy(order.removed_last)
-        return reports + _passed_over(order.removed_last, Result.WAITING)
+        return reports + _not_run(order.removed_last, Result.WAITING)
 
     def _before(self, stacks: list[StackId]) -> Order:
         return {stack: upstream_of(stack, self.environment.settings) for stack in stacks}
 
-    def _deploy(self, stacks: list[StackId], hold: Hold) -> list[LayerReport]:
+    def _deploy(self, stacks: list[StackId], precheck: Precheck) -> list[LayerReport]:
         before, settings = self._before(stacks), self.environment.settings
-        return self.runner.deploy(before, hold, settings, planning=False, refresh=self.refresh, plans=self.plans)
+        return self.runner.deploy(before, precheck, settings, planning=False, refresh=self.refresh, plans=self.plans)
 
-    def _held(self, stack: StackId, earlier: list[LayerReport], ran: Collection[StackId]) -> LayerReport | None:
+    def _reason_not_to_run(
+        self, stack: StackId, earlier: list[LayerReport], ran: Collection[StackId]
+    ) -> LayerReport | None:
         """Return the report of a stack that must wait or need not run."""
         # A layer that waits on one cluster has still published the others.
         paused = [one.stack for one in earlier if not one.done and not LAYERS[one.layer].per_cluster]
@@ -105,25 +107,26 @@ class StackRuns:
         now = (self.runner.backend.outputs(one, show_secrets=True) for one in ran)
         return upstream_digest(stack, before) != upstream_digest(stack, now)
 
-    def _refusal_on_second_look(self, approved: Sequence[LayerReport], stack: StackId) -> LayerReport | None:
+    def _refusal_in_second_preview(self, approved: Sequence[LayerReport], stack: StackId) -> LayerReport | None:
         """Preview a stack again just before its turn: new upstream outputs can replace what the plan left alone."""
         self.runner.observer.progressed(stack, "previewing it again, now that its upstream has run")
         settings = self.environment.settings
-        [looked] = self.runner.silent().deploy(
+        [second] = self.runner.silent().deploy(
             {stack: []}, lambda *_: None, settings, planning=True, refresh=self.refresh
         )
         # Beside the approved plan, because consent for a cluster covers what runs on it.
-        *_, marked = self.review.protection.marked([*approved, looked])
+        *_, marked = self.review.protection.marked([*approved, second])
         if problems := self.review.protection.problems([marked]):
             return LayerReport(stack, Result.FAILED, error=str(Refused(problems)), refused=True)
-        return None if looked.done or looked.result is Result.WAITING else replace(looked, steps=[])
+        return None if second.done or second.result is Result.WAITING else replace(second, steps=[])
 
-    def _has_retired_clusters(self, reports: list[LayerReport]) -> bool:
-        """Whether backups kept keys for clusters that the downstream layer has removed since."""
+    def _has_unused_backup_keys(self, reports: list[LayerReport]) -> bool:
+        """Return whether the backups layer kept keys for clusters that the downstream layer has removed since."""
         done = {report.layer: report for report in reports if report.done}
-        if SNAPSHOTS.layer not in done or "delete" not in getattr(done.get(DOWNSTREAM.layer), "changes", {}):
+        backups, downstream = done.get(SNAPSHOTS.layer), done.get(DOWNSTREAM.layer)
+        if backups is None or downstream is None or "delete" not in downstream.changes:
             return False
-        return RETIRING_CLUSTERS.name in self.runner.backend.outputs(done[SNAPSHOTS.layer].stack)
+        return RETIRING_CLUSTERS.is_in(self.runner.backend.outputs(backups.stack))
 
     def remove_emptied(self, reports: list[LayerReport]) -> list[LayerReport]:
         """Remove the stacks that the run has emptied. Return `reports`, with a warning for any that stays."""
@@ -141,5 +144,5 @@ class StackRuns:
         return list(map(removed, reports))
 
 
-def _passed_over(stacks: list[StackId], result: Result) -> list[LayerReport]:
+def _not_run(stacks: list[StackId], result: Result) -> list[LayerReport]:
     return [LayerReport(stack, result, error="An earlier layer did not finish.") for stack in stacks]

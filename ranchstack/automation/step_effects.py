@@ -6,19 +6,16 @@ from dataclasses import replace
 from ranchstack.components.effects import Effect
 from ranchstack.program.effects.change import Change
 
+from . import resource_types as types
 from .report import LayerReport, Step
 
-_RKE2 = "rancher2:index/clusterV2:ClusterV2"
-_CLUSTER = "rancher2:index/cluster:Cluster"
 _AKS = "azure:containerservice/kubernetesCluster:KubernetesCluster"
 _AKS_POOL = "azure:containerservice/kubernetesClusterNodePool:KubernetesClusterNodePool"
-_RELEASE = "kubernetes:helm.sh/v3:Release"
 _MACHINES = "rancher2:index/machineConfigV2:MachineConfigV2"
-_BINDING = "rancher2:index/clusterRoleTemplateBinding:ClusterRoleTemplateBinding"
 
-# By type, and by the start of a changed field's path. The first that matches a field speaks for it.
+# By type, and by the start of a changed field's path. The first match describes the field.
 _UPDATES = {
-    _RKE2: {
+    types.CLUSTER_V2: {
         "kubernetesVersion": "upgrades RKE2 on every node",
         "rkeConfig.machineGlobalConfig": "restarts RKE2 on every node",
         "rkeConfig.registries": "restarts RKE2 on every node",
@@ -26,29 +23,29 @@ _UPDATES = {
         "localAuthEndpoint.enabled": "restarts RKE2 on the control plane's nodes",
         "rkeConfig.etcd.": "restarts RKE2 on each etcd node, one at a time",
     },
-    _CLUSTER: {"rkeConfig": "has Rancher run RKE again, which restarts the components that change"},
-    "rancher2:index/cloudCredential:CloudCredential": {
-        "s3CredentialConfig": "restarts RKE2 on each etcd node, one at a time"
-    },
+    types.CLUSTER: {"rkeConfig": "has Rancher run RKE again, which restarts the components that change"},
+    types.CLOUD_CREDENTIAL: {"s3CredentialConfig": "restarts RKE2 on each etcd node, one at a time"},
     _MACHINES: {"amazonec2Config": "replaces every machine of the pool"},
     _AKS: {"kubernetesVersion": "upgrades the control plane", "defaultNodePool.orchestratorVersion": "upgrades nodes"},
     _AKS_POOL: {"orchestratorVersion": "upgrades the pool's nodes"},
-    _RELEASE: dict.fromkeys(("values", "version", "chart"), "upgrades the release, which restarts pods that change"),
+    types.HELM_RELEASE: dict.fromkeys(
+        ("values", "version", "chart"), "upgrades the release, which restarts pods that change"
+    ),
 }
 _DELETIONS = {
-    _RKE2: "deletes the cluster and all that runs on it",
-    _CLUSTER: "deletes the cluster and all that runs on it",
+    types.CLUSTER_V2: "deletes the cluster and all that runs on it",
+    types.CLUSTER: "deletes the cluster and all that runs on it",
     _AKS: "deletes the cluster, its disks and all that runs on it",
     _AKS_POOL: "deletes the pool's nodes, and evicts their pods",
     _MACHINES: "deletes the pool's machines",
-    _RELEASE: "uninstalls the release",
-    _BINDING: "takes away the access that it gave",
-    "rancher2:index/user:User": "deletes the user, whose tokens stop working",
-    "aws:ec2/instance:Instance": "terminates the server, with its disk",
-    "aws:iam/accessKey:AccessKey": "stops the key from working",
-    "aws:lb/loadBalancer:LoadBalancer": "gives up the load balancer's address",
-    "aws:s3/bucket:Bucket": "deletes the bucket and the backups in it",
-    "azure:network/publicIp:PublicIp": "gives up the address",
+    types.HELM_RELEASE: "uninstalls the release",
+    types.CLUSTER_BINDING: "revokes the access that it granted",
+    types.RANCHER_USER: "deletes the user, whose tokens stop working",
+    types.EC2_INSTANCE: "terminates the server, with its disk",
+    types.ACCESS_KEY: "revokes the access key",
+    "aws:lb/loadBalancer:LoadBalancer": "releases the load balancer's address",
+    types.BUCKET: "deletes the bucket and the backups in it",
+    "azure:network/publicIp:PublicIp": "releases the address",
     "azure:operationalinsights/analyticsWorkspace:AnalyticsWorkspace": "deletes the logs",
     "random:index/randomPassword:RandomPassword": "discards the password",
     "tls:index/privateKey:PrivateKey": "discards the private key",
@@ -56,24 +53,24 @@ _DELETIONS = {
 
 
 def with_effects(layers: Sequence[LayerReport], changes: Sequence[Change], allow: Collection[str]) -> list[LayerReport]:
-    """Return the layers with each change's words, and any consent that `allow` lacks, under the step that makes it."""
+    """Return the layers with each change's effect, and any consent that `allow` lacks, under its step."""
     return [_completed(layer, [one for one in changes if one.stack == layer.stack], allow) for layer in layers]
 
 
 def _completed(layer: LayerReport, changes: list[Change], allow: Collection[str]) -> LayerReport:
-    def lacking(change: Change) -> str | None:
+    def missing_consent(change: Change) -> str | None:
         return None if change.consent in allow else change.consent
 
     def explained(step: Step) -> Step:
         own = [change for change in changes if change.resource == step.name]
-        # A setting's words know more, such as how many workers restart at a time.
+        # A setting's own effect is more exact: it can say how many workers restart at a time.
         derived = [] if step.effects or any(one.effect is not Effect.ROUTINE for one in own) else _derived(step)
         effects = tuple(dict.fromkeys(filter(None, [*step.effects, *(change.words for change in own), *derived])))
-        return replace(step, effects=effects, needs=step.needs or next(filter(None, map(lacking, own)), None))
+        return replace(step, effects=effects, needs=step.needs or next(filter(None, map(missing_consent, own)), None))
 
     names = {step.name for step in layer.steps}
     elsewhere = [
-        f"{change.setting}: {change.words}" + (f"; needs --allow {name}" if (name := lacking(change)) else "")
+        f"{change.setting}: {change.words}" + (f"; needs --allow {name}" if (name := missing_consent(change)) else "")
         for change in changes
         if change.resource not in names and change.words
     ]
@@ -81,7 +78,7 @@ def _completed(layer: LayerReport, changes: list[Change], allow: Collection[str]
 
 
 def _derived(step: Step) -> Iterator[str]:
-    """Yield what the step itself tells, as when a new ranchstack or a rotated key changes a field."""
+    """Yield the effects that follow from the step alone, as when a new ranchstack or a rotated key changes a field."""
     if step.operation == "update":
         for field in step.fields:
             yield next((words for path, words in _UPDATES.get(step.type, {}).items() if field.startswith(path)), "")

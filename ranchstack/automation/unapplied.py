@@ -8,7 +8,7 @@ from .report import LayerReport, Step
 
 
 def with_unapplied(previewed: Sequence[LayerReport], done: Sequence[LayerReport]) -> list[LayerReport]:
-    """Return the layers of `done`, each with the steps of its preview that are still to be taken."""
+    """Return the layers of `done`, each with the steps of its preview that were not applied."""
     planned = {layer.stack: layer.steps for layer in previewed}
 
     def completed(layer: LayerReport) -> LayerReport:

@@ -1,7 +1,7 @@
 """`preview` and `up` of one environment: the review, the question, the backups, and then the change."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,13 +9,15 @@ from pathlib import Path
 
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.config.environment import Environment
+from ranchstack.program.layers.cluster import cluster_kind
+from ranchstack.program.layers.rancher.outputs import RANCHER_URL
 from ranchstack.program.stacks import StackId
 
 from . import plans
 from .kept import with_kept
 from .lifting import lifted, restore_after_lost_run
 from .pulumi_cli.backend import Backend
-from .pulumi_cli.state import State
+from .pulumi_cli.state import State, outputs_of
 from .release_drift import ReleaseDrift
 from .report import LayerReport, Report, Result
 from .review import HistoryOf, Review
@@ -34,10 +36,10 @@ def declined() -> Refused:
 
 
 def require_unlocked(backend: Backend, stacks: list[StackId]) -> None:
-    """The engine would find a lock too, but only on reaching that stack, after it had changed the others."""
-    cure = "Wait for that run. If it was killed, run `ranchstack recover`."
+    """Refuse if any stack is locked. The engine would find that out only after it had changed the earlier stacks."""
+    fix = "Wait for that run. If it was killed, run `ranchstack recover`."
     if len(stacks) > 1 and (locks := backend.locks(stacks)):
-        raise Refused(Problem(str(lock.stack), f"{lock}. {cure}") for lock in locks)
+        raise Refused(Problem(str(lock.stack), f"{lock}. {fix}") for lock in locks)
 
 
 class Update:
@@ -47,38 +49,42 @@ class Update:
         self._runner, self._environment, self._deployed, self._refresh = runner, environment, deployed, refresh
         self._history_of, self._order = history_of, RunOrder.of(environment, deployed, runner.options)
         self.states: dict[StackId, State] = {}
-        """Those of this run's deployed stacks, as they were before it."""
+        """The states of this run's deployed stacks, as they were before it."""
         self._settled = Settled(runner.backend, environment, {}, {}, {})
-        self._objects = ReleaseDrift(runner, [stack for stack in self._order.live if refresh and stack in deployed])
+        self._release_drift = ReleaseDrift(
+            runner, [stack for stack in self._order.live if refresh and stack in deployed]
+        )
 
     @property
     def stacks(self) -> list[StackId]:
-        """All that this run covers, in its order."""
+        """The stacks that this run covers, in order."""
         return self._order.stacks
 
     def preview(self, save_plan: Path | None, problems: Sequence[Problem]) -> Report:
-        """Return the whole plan, with `problems` and every other for which `up` would refuse it."""
+        """Return the whole plan, with `problems` and every other problem for which `up` would refuse it."""
         if save_plan:
             self._runner.postpone_renewals()
         self._read(skipping=self._may_skip and not save_plan)
         review = self._review()
         with self._plan_files(wanted=save_plan is not None) as files:
-            report = self._objects.shown_in(lambda: review.plan(self._runs(review, files).preview(), problems))
+            report = self._release_drift.shown_in(lambda: review.plan(self._runs(review, files).preview(), problems))
             if save_plan and report.ok:
                 plans.save(save_plan, self._environment, report.layers, files)
         return report
 
     def up(self, confirm: Confirm | None, plan: Path | None) -> Report:
-        """Every stack is previewed before any is changed, so that a refusal anywhere changes nothing."""
+        """Preview every stack and then change them, so that a refusal anywhere changes nothing."""
         name, backend = self._environment.name, self._runner.backend
         saved = plans.SavedPlan.load(plan, self._environment) if plan else None
-        unreviewed = self._keep_to(saved) if saved else []
+        unreviewed = self._restrict_to(saved) if saved else []
         self._read(skipping=self._may_skip and not saved)
         require_unlocked(backend, [*self._order.removed, *self._settled.may_run(self._order.live)])
         restore_after_lost_run(backend, self.states)
         review = self._review()
         previewing = confirm or saved or not self._starts_from_nothing
-        previewed = self._objects.shown_in(lambda: review.plan(self._runs(review, {}).preview() if previewing else []))
+        previewed = self._release_drift.shown_in(
+            lambda: review.plan(self._runs(review, {}).preview() if previewing else [])
+        )
         if previewed.problems:
             raise Refused(previewed.all_problems)
         if not previewed.ok:
@@ -93,11 +99,12 @@ class Update:
             self._plan_files(wanted=saved is not None) as files,
         ):
             if saved:
-                saved.write(files, previewed.layers)
+                saved.write(files, previewed.layers, self.states)
             runs = self._runs(review, files)
-            layers = self._objects.around(lambda: runs.apply(previewed.layers), repeatable=not saved)
+            layers = self._release_drift.around(lambda: runs.apply(previewed.layers), repeatable=not saved)
         layers = with_kept(with_stored_protection(runs.remove_emptied(layers), self.states), self.states)
-        return Report(name, "up", with_unapplied(previewed.layers, layers) + unreviewed, backups=backups)
+        layers = with_unapplied(previewed.layers, layers) + unreviewed
+        return Report(name, "up", layers, backups=backups, rancher_url=rancher_url(layers, self.states))
 
     @property
     def _may_skip(self) -> bool:
@@ -107,30 +114,30 @@ class Update:
     def _starts_from_nothing(self) -> bool:
         """Whether nothing exists, not even a cluster, and policies only advise. A preview could refuse nothing."""
         settings = self._environment.settings
-        own_cluster = settings.cluster is not None and settings.cluster.kind != "existing"
-        return settings.disposable and not self._deployed and own_cluster
+        kind = cluster_kind(settings)
+        return settings.disposable and not self._deployed and kind is not None and kind.is_managed
 
     def _review(self) -> Review:
         review = Review(self._runner, self._environment, self.states, self._history_of)
-        self._runner.tell_program({stack: review.applied.variables(stack) for stack in self.states})
+        self._runner.set_stack_variables({stack: review.applied.variables(stack) for stack in self.states})
         return review
 
     def _read(self, *, skipping: bool) -> None:
         """Read `states`. With `skipping`, also find which stacks need not run."""
         backend = self._runner.backend
-        sealed = backend.sealed([stack for stack in self.stacks if stack in self._deployed])
-        live = [stack for stack in sealed if skipping and stack in self._order.live]
+        encrypted = backend.sealed([stack for stack in self.stacks if stack in self._deployed])
+        live = [stack for stack in encrypted if skipping and stack in self._order.live]
         with ThreadPoolExecutor() as pool:  # decrypting keeps only one core busy
             runs = pool.submit(backend.for_each, live, backend.newest_run)
             secrets = pool.submit(lambda: backend.secrets(live[0]) if live and self._environment.secrets else {})
-            deployments = backend.opened(sealed)
+            deployments = backend.opened(encrypted)
         if skipping:
             candidates = {stack: deployments[stack] for stack in live}
             self._settled = Settled(backend, self._environment, candidates, runs.result(), secrets.result())
             self._settled.run_those_with_dead_tokens(self._runner.engine, self._settled.may_run(self._order.live))
         self.states = {stack: deployment["resources"] for stack, deployment in deployments.items()}
 
-    def _keep_to(self, saved: plans.SavedPlan) -> list[LayerReport]:
+    def _restrict_to(self, saved: plans.SavedPlan) -> list[LayerReport]:
         """Leave out the stacks that the plan lacks, and report them."""
         self._runner.postpone_renewals()
         unreviewed = [stack for stack in self.stacks if stack not in saved.stacks]
@@ -155,6 +162,13 @@ class Update:
             refresh=self._refresh,
             plans=plan_files,
         )
+
+
+def rancher_url(layers: Sequence[LayerReport], before: Mapping[StackId, State]) -> str | None:
+    """Return Rancher's address after an `up`, from the events of the stacks that ran and the states of the others."""
+    finished = (layer for layer in layers if layer.done)
+    outputs = (one.outputs if one.attempts else outputs_of(before.get(one.stack, [])) for one in finished)
+    return next((url for url in map(RANCHER_URL.get, outputs) if isinstance(url, str)), None)
 
 
 def _not_applied(previewed: LayerReport) -> LayerReport:

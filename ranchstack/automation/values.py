@@ -1,4 +1,4 @@
-"""What differs between two values, field by field, looking into YAML and JSON that is held as text."""
+"""What differs between two values, field by field, looking into YAML and JSON that is stored as text."""
 
 import json
 import re
@@ -37,8 +37,8 @@ def differences(old: Any, new: Any, path: str = "", *, literally: bool = False) 
     """
     before, after = (_replaced(value, SECRET, _MASK) for value in (old, new))
     for diff in _Comparison(literally).of(before, after, path, 0):
-        was, now = (_concealed(_without_secret_data(side), diff.path) for side in (diff.old, diff.new))
-        # What takes a secret's place, or gives way to one, may be that secret.
+        was, now = (_masked_if_credential(_without_secret_data(side), diff.path) for side in (diff.old, diff.new))
+        # A value that replaces a secret, or that a secret replaces, may be that secret.
         if _is_masked(was) != _is_masked(now) and not any(one in (None, LATER) for one in (was, now)):
             was = now = SECRET
         yield Diff(*(_replaced(one, _MASK, SECRET) for one in (diff.path, was, now)))
@@ -79,7 +79,7 @@ class _Comparison:
             if is_secret and key in _SECRET_FIELDS and _are(dict, was, now):
                 was, now = was or {}, now or {}
                 for name in sorted(name for name in was.keys() | now.keys() if was.get(name) != now.get(name)):
-                    yield _hidden(child(child(path, key), name), was.get(name), now.get(name))
+                    yield _masked_diff(child(child(path, key), name), was.get(name), now.get(name))
             elif was in _EMPTY and now in _EMPTY and _EMPTY_COUNTS.search(path):
                 was, now = ("null" if key in side and side[key] is None else side.get(key) for side in (old, new))
                 yield from [Diff(child(path, key), was, now)] if was != now else []
@@ -106,7 +106,7 @@ class _Comparison:
                 before, after = (one if isinstance(one, list) else [one] for one in (before, after))
             yield from self.of(before, after, path, depth)
         elif _SECRET_KIND.search(f"{old} {new}") or any(places([old, new], path)):  # one line may not show it
-            yield _hidden(path, old, new)
+            yield _masked_diff(path, old, new)
         elif old and new and "\n" in old and "\n" in new:
             yield from (Diff(path, was, now) for _, was, now in _unmatched(old.split("\n"), new.split("\n")))
         else:
@@ -130,18 +130,18 @@ def _is_masked(value: Any) -> bool:
     return isinstance(value, str) and _MASK in value
 
 
-def _hidden(path: str, old: Any, new: Any) -> Diff:
+def _masked_diff(path: str, old: Any, new: Any) -> Diff:
     return Diff(path, None if old is None else _MASK, None if new is None else _MASK)
 
 
-def _concealed(value: Any, path: str) -> Any:
-    """Return the mask for what looks like a credential. An older state, or a live object, may hold one unmarked."""
+def _masked_if_credential(value: Any, path: str) -> Any:
+    """Return the mask for what looks like a credential. An older state, or a live object, may contain one unmarked."""
     # The end of the path is its key, or the name of the environment variable whose value it is.
     return _MASK if value != LATER and any(places(value, path, path.removesuffix(".value"))) else value
 
 
 def _without_secret_data(value: Any) -> Any:
-    """Return `value` with the data of any Kubernetes Secret masked. An older state may hold one in plain text."""
+    """Return `value` with the data of any Kubernetes Secret masked. An older state may contain one in plain text."""
     if isinstance(value, dict):
         hidden = _SECRET_FIELDS if value.get("kind") == "Secret" else ()
         return {key: _MASK if key in hidden else _without_secret_data(item) for key, item in value.items()}
@@ -177,11 +177,11 @@ def _unmatched(old: list[Any], new: list[Any]) -> Iterator[tuple[int, Any, Any]]
                 yield index, was, now
 
 
-def _paired(gone: list[Any], come: list[Any]) -> Iterator[tuple[Any, Any]]:
-    """Pair arguments such as `max-pods=150` by their flag, and other items by their place."""
-    before, after = ({_flag(item): item for item in items} for items in (gone, come))
-    if "" in before or "" in after or len(before) + len(after) != len(gone) + len(come):
-        return zip_longest(gone, come)
+def _paired(removed: list[Any], added: list[Any]) -> Iterator[tuple[Any, Any]]:
+    """Pair arguments such as `max-pods=150` by their flag, and other items by their position."""
+    before, after = ({_flag(item): item for item in items} for items in (removed, added))
+    if "" in before or "" in after or len(before) + len(after) != len(removed) + len(added):
+        return zip_longest(removed, added)
     return ((before.get(flag), after.get(flag)) for flag in before | after)
 
 
@@ -190,12 +190,12 @@ def _flag(item: Any) -> str:
 
 
 def _decoded(text: str | None) -> Any:
-    """Return the map or list that `text` holds, or None if it is anything else or too big."""
+    """Return the map or list that `text` encodes, or None if it is anything else or too big."""
     if not text or len(text) > _LONGEST_DOCUMENT:
         return None
     is_json = text.lstrip().startswith(("{", "["))
     try:
-        if not (is_json or "\n" in text) or not _is_tame(text):
+        if not (is_json or "\n" in text) or not _is_safe_to_load(text):
             return None
         if is_json:
             return json.loads(text, parse_constant=str)
@@ -208,7 +208,7 @@ def _decoded(text: str | None) -> Any:
     return None
 
 
-def _is_tame(text: str) -> bool:
+def _is_safe_to_load(text: str) -> bool:
     """Return whether a document is shallow and has no alias. A few lines of aliases can stand for gigabytes."""
     depth = 0
     for event in YAML(typ="safe", pure=True).parse(text):

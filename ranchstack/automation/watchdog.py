@@ -24,12 +24,12 @@ def main() -> None:
     notes = {StackId.parse(stack): note for stack, note in job["notes"].items()}
     backend = Backend(Project(folder), next(iter(notes)).environment, engine, copies=Path(job["copies"]))
     # The run's engines outlive it, and would write over our edit. One that has just started holds no lock yet.
-    while _is_at_work(folder, job["notes"]) or any(lock.alive for lock in backend.locks(list(notes))):
+    while _has_running_engine(folder, job["notes"]) or any(lock.alive for lock in backend.locks(list(notes))):
         time.sleep(_POLL_SECONDS)
     restore(backend, notes)
 
 
-def _is_at_work(folder: Path, stacks: list[str]) -> bool:
+def _has_running_engine(folder: Path, stacks: list[str]) -> bool:
     for process in psutil.process_iter(["cmdline", "cwd"]):
         words = process.info["cmdline"] or []
         ours = "--non-interactive" in words and process.info["cwd"] == str(folder.resolve())

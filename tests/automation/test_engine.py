@@ -13,7 +13,7 @@ from ranchstack.program import interpreter
 
 
 def engine_of(version, folder):
-    """A CLI that notes each command, and knows its version."""
+    """Return an engine whose CLI records each command and prints this version."""
     (folder / "pulumi").write_text(f'#!/bin/sh\nshift\necho "$*" >> "$NOTES"\necho v{version}\n')
     (folder / "pulumi").chmod(0o700)
     return Engine({"PATH": str(folder), "NOTES": str(folder / "notes")})
@@ -33,6 +33,12 @@ def test_the_version_is_asked_once_and_not_for_a_read(tmp_path):
     assert (tmp_path / "notes").read_text().splitlines() == ["stack ls", "version", "stack init a", "stack init b"]
 
 
+def test_each_command_is_logged_for_debugging_without_its_variables(tmp_path, caplog):
+    with caplog.at_level("DEBUG", logger="ranchstack"):
+        engine_of("3.125.0", tmp_path).run(["stack", "ls"], ".", {"PULUMI_CONFIG_PASSPHRASE": "hunter2"})
+    assert caplog.messages == ["Running in .: pulumi stack ls"]
+
+
 def test_a_deadline_that_passes_before_the_engine_starts_keeps_it_from_starting(tmp_path):
     engine, before = engine_of("3.125.0", tmp_path), set(threading.enumerate())
     with engine.stopped_at(time.monotonic(), "a"):
@@ -44,7 +50,7 @@ def test_a_deadline_that_passes_before_the_engine_starts_keeps_it_from_starting(
     assert (tmp_path / "notes").read_text().splitlines() == ["version", "destroy --stack a"]
 
 
-def test_the_engine_of_a_background_job_still_hears_sigint(tmp_path):
+def test_the_engine_of_a_background_job_does_not_ignore_sigint(tmp_path):
     usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         engine = engine_of("3.125.0", tmp_path)

@@ -53,7 +53,7 @@ def environ_of(project):
 
 
 @pytest.mark.parametrize("operation", ["up", "preview", "refresh", "destroy"])
-def test_a_run_that_passes_its_deadline_fails(project, operation):
+def test_a_run_that_times_out_fails(project, operation):
     engine, settings = Engine(environ_of(project)), project.load("dev").settings
     runner = Runner(Backend(project, "dev", engine), engine, Observer(), RunOptions(timeout_seconds=1))
     match operation:
@@ -63,7 +63,7 @@ def test_a_run_that_passes_its_deadline_fails(project, operation):
             [layer] = runner.compare([DEV], refresh=True)
         case _:
             [layer] = runner.destroy([DEV])
-    assert (layer.result, layer.error) == (Result.FAILED, "It passed its deadline of 1 s.")
+    assert (layer.result, layer.error) == (Result.FAILED, "It timed out after 1 s.")
 
 
 def test_sigterm_outside_a_run_lets_the_short_command_end_and_fails(project):
@@ -89,7 +89,7 @@ def test_drift_fails_if_its_second_preview_is_stopped(ending):
     assert (report.status, report.layers[0].steps) == (1, [])
 
 
-def holding(**deployment):
+def backend_with(**deployment):
     return SimpleNamespace(export=lambda stack: {"deployment": {"resources": [], **deployment}})
 
 
@@ -102,14 +102,16 @@ KEPT = [
 
 
 def test_a_destroy_may_keep_what_is_protected_and_all_that_it_needs_but_nothing_else():
-    require_destroyed(holding(resources=KEPT), DEV, keeping_protected=True)
+    require_destroyed(backend_with(resources=KEPT), DEV, keeping_protected=True)
     with pytest.raises(EngineError, match=r"still holds 1 resources \(user\)"):
-        require_destroyed(holding(resources=[*KEPT, {"urn": "user", "parent": "root"}]), DEV, keeping_protected=True)
+        require_destroyed(
+            backend_with(resources=[*KEPT, {"urn": "user", "parent": "root"}]), DEV, keeping_protected=True
+        )
     with pytest.raises(EngineError, match=r"still holds 4 resources \(bucket, key, aws, root\)"):
-        require_destroyed(holding(resources=KEPT), DEV, keeping_protected=False)
+        require_destroyed(backend_with(resources=KEPT), DEV, keeping_protected=False)
 
 
-def test_a_destroy_fails_over_what_a_killed_run_was_creating():
-    backend = holding(pending_operations=[{"type": "creating", "resource": {"urn": "cluster.aks"}}])
+def test_a_destroy_fails_if_a_killed_run_was_creating_something():
+    backend = backend_with(pending_operations=[{"type": "creating", "resource": {"urn": "cluster.aks"}}])
     with pytest.raises(EngineError, match=r"left cluster\.aks half done.*ranchstack recover dev"):
         require_destroyed(backend, DEV, keeping_protected=False)

@@ -46,25 +46,25 @@ def test_only_the_argument_that_changes_is_shown_although_the_server_rewrote_the
 def test_added_and_removed_keys_are_shown_and_what_the_server_normalises_is_not():
     old = {"rkeConfig": {"policy": "a: 1\n", "customCa": "", "extraArgs": {"v": "2"}, "__defaults": []}}
     new = {"rkeConfig": {"policy": "a: 1\n", "customCa": "", "extraArgs": {"max-pods": "15"}, "__defaults": ["x"]}}
-    held = {"rkeConfig": {"policy": "a: 1\nmetadata: {creationTimestamp: null}\n", "customCa": MASKED}}
-    assert diffs(old, new, outputs=held, named=["rkeConfig"]) == [
+    live = {"rkeConfig": {"policy": "a: 1\nmetadata: {creationTimestamp: null}\n", "customCa": MASKED}}
+    assert diffs(old, new, outputs=live, named=["rkeConfig"]) == [
         ("rkeConfig.extraArgs.max-pods", None, "15"),
         ("rkeConfig.extraArgs.v", "2", None),
     ]
 
 
-def test_an_input_that_the_provider_does_nothing_about_is_left_out():
+def test_an_input_that_the_provider_ignores_is_left_out():
     assert diffs({"a": 1, "b": 1}, {"a": 2, "b": 2}, named=["b"]) == [("b", 1, 2)]
 
 
-@pytest.mark.parametrize("said", [{"named": ["versioning"]}, {"exact": ["versioning.status"]}])
-def test_the_live_value_is_old_where_a_refresh_changed_only_the_outputs(said):
+@pytest.mark.parametrize("reported", [{"named": ["versioning"]}, {"exact": ["versioning.status"]}])
+def test_the_live_value_is_old_where_a_refresh_changed_only_the_outputs(reported):
     wanted, live = {"versioning": {"status": "Enabled"}}, {"versioning": {"status": "Suspended", "mfa": "Disabled"}}
-    assert diffs(wanted, wanted, outputs=live, **said) == [("versioning.status", "Suspended", "Enabled")]
+    assert diffs(wanted, wanted, outputs=live, **reported) == [("versioning.status", "Suspended", "Enabled")]
 
 
 @pytest.mark.parametrize(
-    ("inputs", "said", "path"),
+    ("inputs", "reported", "path"),
     [
         ({"data": MASKED}, {"exact": ['data["tls.crt"]']}, 'data["tls.crt"]'),
         ({"s3": {"region": "r", "key": MASKED}}, {"named": ["s3"]}, "s3.key"),
@@ -73,8 +73,8 @@ def test_the_live_value_is_old_where_a_refresh_changed_only_the_outputs(said):
         ({"apiUrl": "u", "tokenKey": MASKED}, {"type_": "pulumi:providers:rancher2"}, "tokenKey"),
     ],
 )
-def test_a_changed_secret_shows_as_changed(inputs, said, path):
-    assert diffs(inputs, inputs, **said) == [(path, SECRET, SECRET)]
+def test_a_changed_secret_shows_as_changed(inputs, reported, path):
+    assert diffs(inputs, inputs, **reported) == [(path, SECRET, SECRET)]
 
 
 def test_only_the_secret_that_changed_is_shown_beside_other_changes():
@@ -112,7 +112,7 @@ OTHER = "kind: ConfigMap\nmetadata: {name: plain}\n"
         (MANIFEST, MANIFEST.replace("hunter2}", "hunter2} # a comment")),
     ],
 )
-def test_a_secret_is_not_given_away_by_its_other_side(old, new):
+def test_a_secret_is_not_leaked_by_the_other_side_of_its_diff(old, new):
     found = diffs({"value": old}, {"value": new}, named=["value"])
     assert SECRET in json.dumps(found)
     assert "hunter2" not in json.dumps(found)

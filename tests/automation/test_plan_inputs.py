@@ -1,4 +1,4 @@
-"""A saved plan is held to all that the program read when it was made."""
+"""A saved plan is refused once anything that the program read for it has changed."""
 
 import json
 
@@ -47,14 +47,14 @@ def test_reports_and_installed_packages_do_not_outdate_a_plan(project):
     assert load(project).stacks == {}
 
 
-def test_a_plan_that_recorded_only_its_settings_is_taken(project):
+def test_a_plan_that_recorded_only_its_settings_is_accepted(project):
     file = project.folder / "plan.json"
     file.write_text(json.dumps({key: value for key, value in json.loads(file.read_text()).items() if key != "inputs"}))
     assert load(project).stacks == {}
 
 
 @pytest.mark.parametrize("text", ['{"format": 1}', '{"format": 2}', "[]", "plan"])
-def test_a_file_that_is_no_plan_is_refused(project, text):
+def test_a_file_that_is_not_a_plan_is_refused(project, text):
     (project.folder / "plan.json").write_text(text)
     with pytest.raises(Refused, match="is not a plan"):
         load(project)

@@ -1,4 +1,4 @@
-"""What is added to the engine's steps: problems, protection, effects, and what `up` did not get to."""
+"""What is added to the engine's steps: problems, protection, effects, and what `up` did not apply."""
 
 from dataclasses import replace
 
@@ -33,7 +33,7 @@ def layer(*steps, result=Result.SUCCEEDED):
     return LayerReport(DOWNSTREAM, result, list(steps))
 
 
-def test_problems_that_the_program_logs_refuse_a_preview_that_is_whole():
+def test_problems_that_the_program_logs_refuse_a_complete_preview():
     problems = [Problem("downstream.apps", 'has "<{%fg 1%}>" and\na second line'), Problem("", "another")]
     previewed = report_of(diagnostic("warning", as_log_message(problems)), step_event("create", CLUSTER, new={}))
     report = Report("prod", "preview", [previewed], problems[:1])
@@ -93,7 +93,7 @@ def test_the_old_half_of_a_paused_replacement_is_unapplied_and_then_in_the_next_
         ("rancher2:index/token:Token", True, "delete"),
     ],
 )
-def test_what_is_only_forgotten_is_no_deletion(type_, retained, operation):
+def test_what_is_only_forgotten_is_not_a_deletion(type_, retained, operation):
     assert report_of(step_event("delete", "a", type_, old={"retainOnDelete": retained})).changes == {operation: 1}
 
 
@@ -152,16 +152,16 @@ ROTATED = Diff("s3CredentialConfig", "[secret]", "[secret]")
         (step("forget", "backups.bucket", "aws:s3/bucket:Bucket"), ""),
     ],
 )
-def test_a_step_that_no_setting_explains_has_its_own_words(planned, words):
+def test_a_step_that_no_setting_explains_has_its_own_effect(planned, words):
     assert "; ".join(with_effects([layer(planned)], [], [])[0].steps[0].effects) == words
 
 
 def test_up_lists_the_removal_that_a_pause_left_undone():
-    removal, made = step("delete", "downstream.apps.binding.team", BINDING), step("create", "downstream.new.cluster")
-    previewed = layer(removal, made, step("update"), step("create", "downstream.new.binding.team", BINDING))
+    removal, created = step("delete", "downstream.apps.binding.team", BINDING), step("create", "downstream.new.cluster")
+    previewed = layer(removal, created, step("update"), step("create", "downstream.new.binding.team", BINDING))
     paused = report_of(
         step_event("same", CLUSTER, old={}, new={}),  # its unknown input turned out to be the same
-        step_event("create", made.name, new={}),
+        step_event("create", created.name, new={}),
         diagnostic("error", "Waiting: run the join command."),
         failure="update failed",
         planning=False,
@@ -176,7 +176,7 @@ def test_a_layer_that_did_not_finish_never_has_no_changes():
     assert layer(result=Result.UNCHANGED).summary == "no changes"
 
 
-def test_a_plan_from_before_these_steps_existed_still_covers_them():
+def test_a_plan_covers_the_steps_that_the_engine_does_not_report():
     saved = plans.SavedPlan({DOWNSTREAM: {"steps": ["delete token"]}})
     saved.require_covers(
         [layer(step("forget", "token"), step("protect"), replace(step("delete", "key"), offline=True))]

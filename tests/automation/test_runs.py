@@ -53,12 +53,12 @@ def test_the_graph_has_the_same_waves_in_either_layout(environment, edges):
         ([], False),
     ],
 )
-def test_only_errors_known_to_pass_or_listed_are_retried(errors, retried):
-    assert RetryPolicy(["quota is"]).may_pass(errors) is retried
+def test_only_transient_or_listed_errors_are_retried(errors, retried):
+    assert RetryPolicy(["quota is"]).should_retry(errors) is retried
 
 
 @pytest.mark.parametrize(("host", "age", "alive"), [(None, 0, True), (None, 9999, False), ("runner-7", 9999, None)])
-def test_a_lock_is_dead_only_if_its_own_process_is_seen_to_be_gone(host, age, alive):
+def test_a_lock_is_stale_only_if_its_process_is_known_to_have_exited(host, age, alive):
     since = (datetime.now(UTC) - timedelta(days=age)).isoformat(timespec="seconds")
     [lock] = Lock.named_in(
         RANCHER, f"x.json: created by me@{host or socket.gethostname()} (pid {os.getpid()}) at {since}"

@@ -10,7 +10,7 @@ from ranchstack.program.stacks import StackId
 BACKUPS, CLUSTER, RANCHER = (StackId("prod", layer) for layer in ("backups", "cluster", "rancher"))
 
 
-def test_a_slow_layer_holds_up_only_its_consumers():
+def test_a_slow_layer_delays_only_its_consumers():
     rancher_ran, order = threading.Event(), []
 
     def work(stack, earlier):

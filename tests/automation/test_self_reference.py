@@ -19,7 +19,7 @@ CLUSTER = StackId("staging", "cluster")
 
 
 class Recording(Engine):
-    """It starts no process, and notes the variables of an `up`."""
+    """It starts no process, and records the variables of an `up`."""
 
     version = VersionInfo(3, 125)
 
@@ -33,7 +33,7 @@ class Recording(Engine):
 
 
 @pytest.mark.parametrize(("outputs", "told"), [({"kubeconfig": "text"}, True), ({}, False)])
-def test_the_program_is_told_only_of_outputs_that_the_state_holds(tmp_path, outputs, told):
+def test_the_program_is_told_only_of_outputs_that_the_state_has(tmp_path, outputs, told):
     project = Project(write_project(tmp_path, staging=sample("staging")))
     (tmp_path / "pulumi").touch(0o700)
     engine = Recording({"PATH": str(tmp_path), "PULUMI_BACKEND_URL": "https://pulumi.example.com"})

@@ -1,4 +1,4 @@
-"""One environment's stacks in the user's backend: which exist, how they are made, and what they hold."""
+"""One environment's stacks in the user's backend: which exist, how they are created, and their states."""
 
 import json
 import tempfile
@@ -6,13 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from copy import deepcopy
-from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pulumi import automation
-from pulumi.automation._stack import StackInitMode
 
 from ranchstack.components.errors import Refused
 from ranchstack.program.config.project import Project, read_yaml
@@ -22,7 +20,8 @@ from ranchstack.program.stacks import StackId
 
 from .. import organizations, state_copies
 from ..locks import Lock
-from .engine import BACKEND_VARIABLE, Engine, EngineError, complaint
+from .engine import BACKEND_VARIABLE, Engine, EngineError, cli_message
+from .sdk_stack import open_stack
 from .state import State, ciphertexts, outputs_of, revealed, salt_of
 
 T = TypeVar("T")
@@ -30,21 +29,6 @@ Deployments = dict[StackId, dict[str, Any]]
 
 _READS_AT_ONCE = 6
 _HIDDEN = json.dumps("[secret]")
-
-
-class _Workspace(automation.LocalWorkspace):
-    def select_stack(self, stack_name: str) -> None:
-        """Every command names its stack. Selecting one would change the user's own current stack."""
-
-
-class _Stack(automation.Stack):
-    """After each run the SDK starts three more commands, for outputs and a summary that the events gave already."""
-
-    def outputs(self) -> automation.OutputMap:
-        return {}
-
-    def info(self, show_secrets: bool = True) -> automation.UpdateSummary:
-        return automation.UpdateSummary("update", datetime.now(UTC), "", {}, {}, "succeeded")
 
 
 class Backend:
@@ -55,8 +39,7 @@ class Backend:
 
     def stack(self, stack: StackId, environ: Mapping[str, str]) -> automation.Stack:
         self.link_settings(stack)
-        workspace = _Workspace(work_dir=str(self._project.folder), env_vars=environ, pulumi_command=self._engine)
-        return _Stack(self.name_of(stack, environ), workspace, StackInitMode.SELECT)
+        return open_stack(self.name_of(stack, environ), self._project.folder, environ, self._engine)
 
     @cached_property
     def url(self) -> str:
@@ -93,7 +76,7 @@ class Backend:
 
     @cached_property
     def _organization(self) -> str | None:
-        """The one that the settings name. Other backends have none, so one file serves a rehearsal too."""
+        """The organization in the settings. Only Pulumi Cloud has any, so the same file works with other backends."""
         named = organizations.checked(self._project.written(self._environment).ours.get(organizations.SETTING))
         return named if named and self.is_cloud else None
 
@@ -120,12 +103,12 @@ class Backend:
 
     @staticmethod
     def for_each(stacks: Sequence[StackId], read: Callable[[StackId], T]) -> dict[StackId, T]:
-        """Side by side, because each read is a command of its own."""
+        """Call `read` for each stack in parallel, because each call starts a command of its own."""
         with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
             return dict(zip(stacks, pool.map(read, stacks), strict=True))
 
     def resource_counts(self) -> dict[StackId, int]:
-        """The environment's stacks that exist, in dependency order."""
+        """Return the number of resources in each of the environment's existing stacks, in dependency order."""
         listed, order = self._listed(), [None, *LAYERS]
         in_order = sorted(listed, key=lambda stack: order.index(stack.layer))
         return {stack: listed[stack].get("resourceCount", 0) for stack in in_order}
@@ -151,20 +134,20 @@ class Backend:
             self._run("stack", "select", selected)
 
     def locks(self, stacks: Sequence[StackId]) -> list[Lock]:
-        """Of stacks that exist."""
+        """Return the locks on `stacks`, which must exist."""
         if self.is_cloud:
             listed = self._listed()
             return [Lock(stack) for stack in stacks if listed[stack].get("updateInProgress")]
 
-        def held(stack: StackId) -> list[Lock]:
-            # No command lists the locks of a file or bucket backend. This one takes the lock, then finds the stack.
+        def locks_of(stack: StackId) -> list[Lock]:
+            # No command lists the locks of a file or bucket backend. This one checks them, then finds the stack.
             try:
                 self.create(stack)
             except EngineError as error:
                 return Lock.named_in(stack, str(error))
             return []
 
-        return [lock for locks in self.for_each(stacks, held).values() for lock in locks]
+        return [lock for locks in self.for_each(stacks, locks_of).values() for lock in locks]
 
     def unlock(self, stack: StackId) -> None:
         self._run("cancel", "--yes", "--stack", self.name_of(stack))
@@ -175,11 +158,11 @@ class Backend:
         )
 
     def last_run(self, stack: StackId) -> dict[str, Any]:
-        """The last `up` or `destroy` that ended."""
+        """Return the last `up` or `destroy` that ended."""
         return next((run for run in self.history(stack, 20) if run["kind"] in ("update", "destroy")), {})
 
     def newest_run(self, stack: StackId) -> dict[str, Any]:
-        """Of any kind."""
+        """Return the newest run of any kind."""
         return next(iter(self.history(stack, 1)), {})
 
     def history(self, stack: StackId, length: int) -> list[dict[str, Any]]:
@@ -196,43 +179,44 @@ class Backend:
         if link.is_symlink() and link.readlink() == Path(target):
             return
         if link.is_symlink() or link.exists():
-            cure = f"Move what it holds into {target} and delete it."
-            raise Refused.because(link.name, f"must be a link to {target}, which all layers share. {cure}")
+            fix = f"Move its contents into {target} and delete it."
+            raise Refused.because(link.name, f"must be a link to {target}, which all layers share. {fix}")
         link.symlink_to(target)
 
     def outputs(self, stack: StackId, *, show_secrets: bool = False) -> dict[str, Any]:
         self.link_settings(stack)
-        return dict(
-            self._json("stack", "output", "--json", "--stack", self.name_of(stack), *["--show-secrets"] * show_secrets)
-        )
+        flags = ["--show-secrets"] if show_secrets else []
+        return dict(self._json("stack", "output", "--json", "--stack", self.name_of(stack), *flags))
 
     def export(self, stack: StackId, *, show_secrets: bool = False) -> dict[str, Any]:
-        """Without `show_secrets` it needs no key."""
+        """Return what `pulumi stack export` prints. Without `show_secrets` it needs no key."""
         self.link_settings(stack)
-        exported = self._json("stack", "export", "--stack", self.name_of(stack), *["--show-secrets"] * show_secrets)
+        flags = ["--show-secrets"] if show_secrets else []
+        exported = self._json("stack", "export", "--stack", self.name_of(stack), *flags)
         deployment = exported["deployment"] or {}  # null until its first run
         return {**exported, "deployment": {**deployment, "resources": deployment.get("resources") or []}}
 
     def deployment(self, stack: StackId) -> dict[str, Any]:
-        """With each secret as its plain value."""
+        """Return the stack's deployment, with its secrets in plain text."""
         return dict(revealed(self.export(stack, show_secrets=True)["deployment"]))
 
     def deployments(self, stacks: Sequence[StackId]) -> Deployments:
         return self.opened(self.sealed(stacks))
 
     def sealed(self, stacks: Sequence[StackId]) -> Deployments:
-        """For `opened`. A command takes long to make a passphrase's key, so one will decrypt for all stacks."""
+        """Export deployments for `opened`. Deriving a passphrase's key is slow, so one command will decrypt all."""
         at_once = len(stacks) < 2 or not self._engine.has_passphrase
         return self.for_each(stacks, lambda stack: self.export(stack, show_secrets=at_once)["deployment"])
 
-    def opened(self, sealed: Deployments) -> Deployments:
-        locked = {stack: salt_of(deployment) for stack, deployment in sealed.items() if any(ciphertexts(deployment))}
+    def opened(self, exported: Deployments) -> Deployments:
+        """Return the deployments with their secrets in plain text."""
+        salts = {stack: salt_of(deployment) for stack, deployment in exported.items() if any(ciphertexts(deployment))}
         plain: dict[str, str] = {}
-        for salt in filter(None, set(locked.values())):
-            alike = [stack for stack in locked if locked[stack] == salt]
-            plain |= self._decrypted(alike[0], salt, set(ciphertexts([sealed[stack] for stack in alike])))
-        under_kms = self.for_each([stack for stack, salt in locked.items() if not salt], self.deployment)
-        return {stack: under_kms.get(stack) or revealed(one, plain.__getitem__) for stack, one in sealed.items()}
+        for salt in filter(None, set(salts.values())):
+            alike = [stack for stack in salts if salts[stack] == salt]
+            plain |= self._decrypted(alike[0], salt, set(ciphertexts([exported[stack] for stack in alike])))
+        under_kms = self.for_each([stack for stack, salt in salts.items() if not salt], self.deployment)
+        return {stack: under_kms.get(stack) or revealed(one, plain.__getitem__) for stack, one in exported.items()}
 
     def all_outputs(self, stacks: Sequence[StackId], *, show_secrets: bool) -> dict[StackId, dict[str, Any]]:
         if show_secrets:
@@ -240,8 +224,8 @@ class Backend:
         return {stack: revealed(outputs_of(state), lambda _: _HIDDEN) for stack, state in self.states(stacks).items()}
 
     def _decrypted(self, stack: StackId, salt: str, texts: Iterable[str]) -> dict[str, str]:
-        """No command takes a ciphertext, but a settings file holds them in the same form as a state does."""
-        named = {f"sealed:{number}": text for number, text in enumerate(texts)}
+        """Decrypt `texts`. No command takes a ciphertext, but a settings file has them in the same form as a state."""
+        named = {f"encrypted:{number}": text for number, text in enumerate(texts)}
         settings = {"encryptionsalt": salt, "config": {name: {"secure": text} for name, text in named.items()}}
         with json_file(settings) as path:
             config = self._json(
@@ -254,7 +238,7 @@ class Backend:
 
     @contextmanager
     def editing(self, stack: StackId) -> Iterator[dict[str, Any]]:
-        """Give the stack's deployment, to be changed in place. A copy is saved before it is written back."""
+        """Yield the stack's deployment, to be changed in place. A copy is saved before it is written back."""
         before = self.export(stack)
         exported = deepcopy(before)
         yield exported["deployment"]
@@ -267,13 +251,13 @@ class Backend:
         self._import(stack, exported, {})
 
     def copy(self, stack: StackId, exported: dict[str, Any], key: str, elsewhere: Mapping[str, str]) -> None:
-        """Into the backend that the variables of `elsewhere` name."""
+        """Copy a stack into the backend that the variables of `elsewhere` name."""
         self._init(stack, key, elsewhere)
         if exported["deployment"]["resources"]:
             self._import(stack, exported, elsewhere)
 
     def secrets(self, stack: StackId) -> dict[str, str]:
-        """Those in the settings file, decrypted."""
+        """Return the secrets in the settings file, decrypted."""
         config = self._json("config", "--json", "--show-secrets", "--stack", self.name_of(stack))
         ours = {name: config.get(f"{NAMESPACE}:{name}") for name in SECRETS}
         return {name: entry["value"] for name, entry in ours.items() if entry}
@@ -289,12 +273,12 @@ class Backend:
         try:
             return self._engine.run(list(args), str(self._project.folder), environ or {}).stdout
         except automation.CommandError as error:
-            raise EngineError(f"`pulumi {' '.join(args[:2])}` failed: {complaint(error)}") from None
+            raise EngineError(f"`pulumi {' '.join(args[:2])}` failed: {cli_message(error)}") from None
 
 
 @contextmanager
 def json_file(content: Any) -> Iterator[str]:
-    """The path of a file that only this user can read, for as long as a command needs it."""
+    """Yield the path of a file that only this user can read, for as long as a command needs it."""
     with tempfile.NamedTemporaryFile("w", prefix="ranchstack-", suffix=".json") as file:
         json.dump(content, file)
         file.flush()
@@ -302,7 +286,7 @@ def json_file(content: Any) -> Iterator[str]:
 
 
 def merged(outputs: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    """The outputs of several stacks as one map, which is the same in either layout."""
+    """Return the outputs of several stacks as one map, which is the same in either layout."""
     found: dict[str, Any] = {}
     for key, value in (item for values in outputs for item in values.items()):
         if isinstance(value, dict) and key in found:

@@ -1,5 +1,7 @@
-"""The Pulumi CLI, run in exactly the environment given and stopped the one way that leaves no lock."""
+"""The Pulumi CLI, run with exactly the given environment variables, and stopped in a way that leaves no lock."""
 
+import logging
+import shlex
 import shutil
 import signal
 import subprocess
@@ -25,6 +27,7 @@ from ..probing import ProbeFailed, Probes
 BACKEND_VARIABLE = "PULUMI_BACKEND_URL"
 INTERRUPTED = "The run was interrupted."
 OLDEST_ENGINE = VersionInfo(3, 125)
+_LOG = logging.getLogger(__name__)
 _GRACE_SECONDS = 600
 # An older engine can do no harm with these, so they need not wait for `pulumi version`.
 _READS = {
@@ -41,7 +44,7 @@ class EngineError(Exception):
 
 
 class Engine(PulumiCommand):
-    """Pulumi's own class adds to `os.environ`, which a rehearsal must not inherit, and hides its processes."""
+    """Runs the Pulumi CLI. The SDK's own class passes on all of `os.environ`, and cannot stop its processes."""
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         if problem := system.problem():
@@ -57,7 +60,7 @@ class Engine(PulumiCommand):
         if command is None:
             raise Refused.because("pulumi", f"the Pulumi CLI is not on PATH. {_INSTALL}")
         self.command = command
-        _let_children_hear_sigint()
+        _unignore_sigint_for_children()
 
     @cached_property
     def version(self) -> VersionInfo:  # type: ignore[override]
@@ -73,7 +76,7 @@ class Engine(PulumiCommand):
 
     @property
     def backend_url(self) -> str | None:
-        """The backend that the environment names. It wins over Pulumi.yaml and `pulumi login`."""
+        """The backend that the environment names. It overrides Pulumi.yaml and `pulumi login`."""
         return self._environ.get(BACKEND_VARIABLE)
 
     def _require_supported(self) -> None:
@@ -88,12 +91,13 @@ class Engine(PulumiCommand):
         on_output: Callable[[str], Any] | None = None,
         on_error: Callable[[str], Any] | None = None,
     ) -> CommandResult:
-        """Output is not streamed to the callbacks: progress comes from the engine's events."""
+        """Run one command. Its output is not streamed to the callbacks: progress comes from the engine's events."""
         if args[0] != "version" and tuple(args[:2]) not in _READS:
             self._require_supported()
         # Short commands still run after an interruption: they put the state back in order.
         interruptible = args[0] in ("preview", "up", "refresh", "destroy")
         stack = args[args.index("--stack") + 1] if interruptible else ""
+        _LOG.debug("Running in %s: pulumi %s", cwd, shlex.join(args))  # secrets go in files and variables only
         with self._lock:
             if interruptible and (self.interrupted.is_set() or stack in self._overdue):
                 raise create_command_error(_STOPPED)
@@ -115,7 +119,7 @@ class Engine(PulumiCommand):
         try:
             stdout, stderr = process.communicate()
         except KeyboardInterrupt:
-            # Once we have gone, its next line of output would kill it, perhaps with a lock held.
+            # Once this process has exited, its next line of output would kill it, perhaps with a lock held.
             self.interrupt()
             process.communicate()
             raise
@@ -140,6 +144,8 @@ class Engine(PulumiCommand):
 
     @contextmanager
     def stopped_at(self, deadline: float, stack: str) -> Iterator[None]:
+        """Stop the run on `stack` if it has not finished at `deadline`, a value of `time.monotonic()`."""
+
         def expire() -> None:
             self._overdue.add(stack)  # its process may not have started yet
             self._stop(stack)
@@ -154,11 +160,11 @@ class Engine(PulumiCommand):
             self._overdue.discard(stack)
 
     def _stop(self, stack: str) -> None:
-        """One SIGINT lets the engine finish what is under way, save its state and free its lock."""
+        """Send one SIGINT, which lets the engine finish the steps in progress, save its state and release its lock."""
         with self._lock:
             if process := self._running.pop(stack, None):
                 process.send_signal(signal.SIGINT)
-                # A second one abandons a step that never ends, which `recover` then has to settle.
+                # A second one abandons a step that never ends, which `recover` then has to repair.
                 again = threading.Timer(_GRACE_SECONDS, process.send_signal, [signal.SIGINT])
                 again.daemon = True
                 again.start()
@@ -171,15 +177,15 @@ class Engine(PulumiCommand):
             raise EngineError(str(error)) from error
 
 
-def _let_children_hear_sigint() -> None:
-    """A shell's `&` has a job ignore SIGINT, and an engine that inherits this misses one that comes as it starts.
+def _unignore_sigint_for_children() -> None:
+    """Replace an ignored SIGINT with a handler that does nothing, which children do not inherit.
 
-    A handler that does nothing is the same to this process, and is not inherited.
+    A shell's `&` starts a job with SIGINT ignored. An engine that inherits this misses a SIGINT while it starts.
     """
     if signal.getsignal(signal.SIGINT) is signal.SIG_IGN and threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGINT, lambda *_: None)
 
 
-def complaint(error: Exception) -> str:
-    """What the CLI said, without the SDK's dump of exit code and standard output."""
+def cli_message(error: Exception) -> str:
+    """Return the CLI's error message, without the SDK's dump of exit code and standard output."""
     return str(error).rpartition("\n stderr: ")[2].strip().removeprefix("error: ")

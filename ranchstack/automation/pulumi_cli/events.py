@@ -7,17 +7,19 @@ from dataclasses import dataclass, field, replace
 from pulumi.automation import DiagnosticEvent, EngineEvent, StepEventMetadata
 
 from ranchstack.components.errors import REFUSED, WAITING, Problem, from_log_message
+from ranchstack.program.outputs import Outputs
 from ranchstack.program.stacks import StackId
 
 from ..differences import diffs_of
 from ..locks import LOCKED
-from ..removals import STACK, is_bookkeeping, removal
+from ..removals import is_bookkeeping, removal
 from ..report import LayerReport, Observer, Result, Step
+from ..resource_types import COMPONENT_PREFIX, STACK
 
 # A replacement is three events. Only "replace" counts; the other two are its halves.
 _COUNTED = ("create", "update", "replace", "delete", "import")
 _REGISTRATIONS = ("same", "create", "update", "replace", "import")
-_OLD = " (old)"  # after a URN, for a replaced resource that waits beside its successor
+_OLD = " (old)"  # after a URN, for a replaced resource that is yet to be deleted
 _DELETIONS = ("delete", "delete-replaced")
 _DOING = {
     "create": "creating",
@@ -35,12 +37,12 @@ _DONE = {
     "import": "imported",
     "forget": "forgot",
 }
-_OTHER_ACCOUNT = "AWS account ID not allowed"  # the provider's words when allowedAccountIds stops it
+_OTHER_ACCOUNT = "AWS account ID not allowed"  # the provider's error when allowedAccountIds stops it
 _IN_PROGRESS = "Another update is currently in progress"
 _KEPT_BY_HELM = "kept due to the resource policy"  # which we ask for
 _MARKUP = re.compile(r"<\{%.*?%\}>|\x1b\[[0-9;]*m")
-# The engine's last words, which add nothing to the error before them.
-_ECHO = re.compile(
+# The engine's final messages, which add nothing to the error before them.
+_REDUNDANT = re.compile(
     r"(update|preview) failed|an unhandled error occurred: [Pp]rogram exited with non-zero exit code: \d+"
 )
 _PROTECTED = re.compile(
@@ -64,24 +66,24 @@ class EventLog:
     _warnings: list[str] = field(default_factory=list)
     _problems: list[Problem] = field(default_factory=list)
     _registered: dict[str, dict[str, bool]] = field(default_factory=dict)
-    _output_names: list[str] = field(default_factory=list)
+    _outputs: Outputs = field(default_factory=dict)
     _replaced: dict[str, Step] = field(default_factory=dict)
-    _old_gone: set[str] = field(default_factory=set)
+    _old_deleted: set[str] = field(default_factory=set)
     _attempts: int = 0
     last_news: str = ""
     _start: float = field(default_factory=time.monotonic)
 
     def begin_attempt(self) -> None:
-        """What earlier attempts changed still counts. Their errors do not."""
+        """Clear the errors of earlier attempts. Their steps still count."""
         self._attempts += 1
         self.errors.clear()
 
     def forget_warnings(self) -> None:
         self._warnings.clear()
 
-    def tell(self, news: str) -> None:
-        self.last_news = news
-        self.observer.progressed(self.stack, news)
+    def tell(self, message: str) -> None:
+        self.last_news = message
+        self.observer.progressed(self.stack, message)
 
     def record(self, event: EngineEvent) -> None:
         self._follow_deletions(event)
@@ -93,7 +95,7 @@ class EventLog:
             self._steps[step.urn] = step
             if self.planning:
                 self.tell(f"will {step.operation} {step.name}")
-            elif not step.type.startswith(("ranchstack:", "pulumi:")):
+            elif not step.type.startswith((COMPONENT_PREFIX, "pulumi:")):
                 self.tell(f"{_DOING[step.operation]} {step.name}")
         elif event.res_outputs_event and (step := _step(event.res_outputs_event.metadata)):
             if not self.planning and step.urn in self._steps:  # a refresh ends in such events too
@@ -112,7 +114,7 @@ class EventLog:
     def _deleting_replaced(self, metadata: StepEventMetadata) -> None:
         urn = metadata.urn
         if not (metadata.old and metadata.old.delete):
-            # It makes way for a replacement. A "replace" follows only if the program still has it, and gets that far.
+            # It is deleted before its replacement. A "replace" follows only if the program gets as far as declaring it.
             self._steps.setdefault(urn, _removal(metadata))
         elif urn not in self._replaced:  # an earlier run replaced it, and stopped before its deletions
             self._steps[urn + _OLD] = _old_removal(metadata)
@@ -121,7 +123,7 @@ class EventLog:
         if (begun := event.resource_pre_event) and begun.metadata.op.value == "replace":
             self._replaced[begun.metadata.urn] = _old_removal(begun.metadata)
         elif (ended := event.res_outputs_event) and ended.metadata.op.value == "delete-replaced":
-            self._old_gone.add(ended.metadata.urn)
+            self._old_deleted.add(ended.metadata.urn)
 
     def _follow_deletions(self, event: EngineEvent) -> None:
         if (begun := event.resource_pre_event) and begun.metadata.op.value in _DELETIONS and not self.planning:
@@ -137,7 +139,7 @@ class EventLog:
         elif event.res_op_failed_event:
             self._registered.pop(event.res_op_failed_event.metadata.urn, None)
         elif (ended := event.res_outputs_event) and ended.metadata.type == STACK and ended.metadata.new:
-            self._output_names = list(ended.metadata.new.outputs or {})
+            self._outputs = ended.metadata.new.outputs or {}
 
     def _diagnostic(self, event: DiagnosticEvent) -> None:
         text, name = _text(event.message), _name(event.urn)
@@ -146,7 +148,7 @@ class EventLog:
         elif event.severity == "error" and (blocked := _PROTECTED.search(text)):
             urn, operation = blocked["urn"], "replace" if "unable to replace" in text else "delete"
             self._blocked[urn] = Step(operation, urn.split("::")[-2].rpartition("$")[2], _name(urn), urn)
-        elif event.severity == "error" and not _ECHO.fullmatch(text):
+        elif event.severity == "error" and not _REDUNDANT.fullmatch(text):
             self.errors.append(f"{name}: {text}" if name else text)
         elif event.severity == "warning" and _KEPT_BY_HELM not in text:
             self._warnings.append(f"{name}: {text}" if name else text)
@@ -154,7 +156,7 @@ class EventLog:
             self.tell(text)
 
     def report(self, failure: str | None) -> LayerReport:
-        """`failure` is what the CLI said, if it failed."""
+        """Return the report so far. `failure` is the CLI's error message, if it failed."""
         blocked = [
             f"{step.name}: is protected. To {step.operation} it, run `up --allow {step.name}`."
             for step in self._blocked.values()
@@ -168,7 +170,7 @@ class EventLog:
         else:
             result = Result.FAILED
         error = re.sub(rf"(?m)^{WAITING} ", "", "\n".join(errors)) or failure
-        left = [step for urn, step in self._replaced.items() if urn in self._steps and urn not in self._old_gone]
+        left = [step for urn, step in self._replaced.items() if urn in self._steps and urn not in self._old_deleted]
         return LayerReport(
             stack=self.stack,
             result=result,
@@ -183,7 +185,7 @@ class EventLog:
             blocked=list(self._blocked),
             unapplied=[] if self.planning or failure is None else left,
             registered=dict(self._registered),
-            output_names=self._output_names,
+            outputs=self._outputs,
         )
 
 
@@ -208,7 +210,7 @@ def _old_removal(metadata: StepEventMetadata) -> Step:
 
 
 def _name(urn: str | None) -> str:
-    return "" if not urn or "::pulumi:pulumi:Stack::" in urn else urn.rpartition("::")[2]
+    return "" if not urn or f"::{STACK}::" in urn else urn.rpartition("::")[2]
 
 
 def _text(message: str) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pulumi.runtime import rpc
+from ..resource_types import STACK
+from .markers import is_secret
 
 Resource = dict[str, Any]
 State = list[Resource]
@@ -22,7 +23,7 @@ class Pending:
 
 @dataclass(frozen=True)
 class LeftState:
-    """As the last run left it, killed or not, with its secrets readable."""
+    """A stack's resources and pending operations, as its last run left them."""
 
     resources: State
     pending: list[Pending]
@@ -41,8 +42,8 @@ class LeftState:
 
 
 def root_of(state: State) -> Resource:
-    """The resource that holds a stack's outputs."""
-    return next((resource for resource in state if resource["type"] == "pulumi:pulumi:Stack"), {})
+    """Return the resource that has the stack's outputs."""
+    return next((resource for resource in state if resource["type"] == STACK), {})
 
 
 def outputs_of(state: State) -> dict[str, Any]:
@@ -59,13 +60,13 @@ def is_half_done(resource: Resource) -> bool:
 
 
 def salt_of(deployment: Mapping[str, Any]) -> str | None:
-    """Of the passphrase that its secrets are under, if they are under one."""
+    """Return the salt of the passphrase that encrypts its secrets, or None if another provider does."""
     key = deployment.get("secrets_providers") or {}
     return str(key["state"]["salt"]) if key.get("type") == "passphrase" else None
 
 
 def ciphertexts(value: Any) -> Iterator[str]:
-    if rpc.is_rpc_secret(value):
+    if is_secret(value):
         yield from filter(None, [value.get("ciphertext")])
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
@@ -73,8 +74,8 @@ def ciphertexts(value: Any) -> Iterator[str]:
 
 
 def revealed(value: Any, decrypt: Callable[[str], str] = str) -> Any:
-    """With each secret as its plain value. One within another is not encrypted again, though it is marked so."""
-    if rpc.is_rpc_secret(value):
+    """Return `value` with each secret in plain text. A nested secret is marked as encrypted, although it is not."""
+    if is_secret(value):
         return revealed(json.loads(value["plaintext"] if "plaintext" in value else decrypt(value["ciphertext"])))
     if isinstance(value, dict):
         return {key: revealed(item, decrypt) for key, item in value.items()}
