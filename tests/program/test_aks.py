@@ -78,8 +78,8 @@ def test_a_pool_edit_cannot_reach_the_cluster(tmp_path):
     before = resources(tmp_path, config())
     after = resources(tmp_path, config(userPools={"batch": None, "analyticsone": {}, "analyticstwo": {}}))
     assert after["cluster.aks"] == before["cluster.aks"]
-    assert {name for name, made in after.items() if made["protect"]} == {"cluster.aks", "cluster.logs"}
-    pools = [made["inputs"] for name, made in after.items() if ".pool." in name]
+    assert {name for name, created in after.items() if created["protect"]} == {"cluster.aks", "cluster.logs"}
+    pools = [created["inputs"] for name, created in after.items() if ".pool." in name]
     pools.append(after["cluster.aks"]["inputs"]["defaultNodePool"])
     names = {pool[key] for pool in pools for key in ("name", "temporaryNameForRotation")}
     assert len(names) == 6
@@ -88,33 +88,33 @@ def test_a_pool_edit_cannot_reach_the_cluster(tmp_path):
 
 
 def test_an_internal_ingress_takes_the_last_address_of_a_new_subnet(tmp_path):
-    made = resources(tmp_path, config(internalLoadBalancer=True))
-    assert "cluster.ingress-address" not in made
-    assert "10.224.3.254" in made["cluster.ingress.traefik"]["inputs"]["values"]["service"]["annotations"].values()
+    created = resources(tmp_path, config(internalLoadBalancer=True))
+    assert "cluster.ingress-address" not in created
+    assert "10.224.3.254" in created["cluster.ingress.traefik"]["inputs"]["values"]["service"]["annotations"].values()
 
 
 def test_a_given_workspace_is_used_and_its_rule_lies_beside_it(tmp_path):
     given = {"workspaceId": WORKSPACE, "workspaceLocation": "westus2", "retentionDays": None}
-    made = resources(tmp_path, config(logAnalytics=given))
-    assert "cluster.logs" not in made
-    assert made["cluster.aks"]["inputs"]["omsAgent"]["logAnalyticsWorkspaceId"] == WORKSPACE
-    assert made["cluster.log-rule"]["inputs"]["location"] == "westus2"
+    created = resources(tmp_path, config(logAnalytics=given))
+    assert "cluster.logs" not in created
+    assert created["cluster.aks"]["inputs"]["omsAgent"]["logAnalyticsWorkspaceId"] == WORKSPACE
+    assert created["cluster.log-rule"]["inputs"]["location"] == "westus2"
 
 
 @pytest.mark.parametrize(
     ("entra", "granted"),
     [({}, False), ({"localAccounts": False}, True), ({"localAccounts": False, "grantDeployer": False}, False)],
 )
-def test_the_deployer_is_made_an_admin_only_where_it_must_be(tmp_path, entra, granted):
+def test_the_deployer_becomes_an_admin_only_where_it_must_be(tmp_path, entra, granted):
     assert ("cluster.deployer-rights" in resources(tmp_path, config(entra=entra))) == granted
 
 
-def test_a_given_dns_zone_comes_with_rights_on_it_and_on_the_network(tmp_path):
+def test_a_given_dns_zone_comes_with_permissions_on_it_and_on_the_network(tmp_path):
     zone = f"{GROUP}/Microsoft.Network/privateDnsZones/privatelink.eastus2.azmk8s.io"
     private = config(privateApi={"dnsZoneId": zone}, authorizedIpRanges=None, network={"subnetId": SUBNET})
     grants = {
-        (made["inputs"]["roleDefinitionName"], made["inputs"]["scope"])
-        for name, made in resources(tmp_path, private).items()
+        (created["inputs"]["roleDefinitionName"], created["inputs"]["scope"])
+        for name, created in resources(tmp_path, private).items()
         if name.endswith("-rights")
     }
     assert grants >= {("Private DNS Zone Contributor", zone), ("Network Contributor", SUBNET.rsplit("/", 2)[0])}
@@ -123,7 +123,7 @@ def test_a_given_dns_zone_comes_with_rights_on_it_and_on_the_network(tmp_path):
 def test_secret_values_reach_the_chosen_chart_and_stay_secret(tmp_path):
     loaded = Project(write_project(tmp_path, dev=config())).load("dev")
     environment = replace(loaded, chart_secrets={"traefik": {"hub": {"token": "canary"}}})
-    (release,) = (made for made in planned_resources(environment) if made.name == "cluster.ingress.traefik")
+    (release,) = (made for created in planned_resources(environment) if created.name == "cluster.ingress.traefik")
     assert release.to_json(show_secrets=True)["inputs"]["values"]["hub"] == {"token": "canary"}
     assert "canary" not in str(release.to_json(show_secrets=False))
 
@@ -190,8 +190,8 @@ def test_the_premium_tier_comes_with_long_term_support(tmp_path, tier, plan):
 
 
 def test_a_maintenance_window_binds_the_node_images(tmp_path):
-    made = resources(tmp_path, config(maintenanceWindow={"day": "Saturday", "utcOffset": "-05:00"}))
-    assert made["cluster.aks"]["inputs"]["maintenanceWindowNodeOs"] == {
+    created = resources(tmp_path, config(maintenanceWindow={"day": "Saturday", "utcOffset": "-05:00"}))
+    assert created["cluster.aks"]["inputs"]["maintenanceWindowNodeOs"] == {
         "frequency": "Weekly",
         "interval": 1,
         "dayOfWeek": "Saturday",
@@ -219,8 +219,8 @@ def test_the_provider_registers_only_what_the_cluster_uses(tmp_path, monkeypatch
     ],
 )
 def test_only_a_disposable_group_with_monitoring_goes_with_what_is_in_it(tmp_path, environment, logs, features):
-    made = resources(tmp_path, sample(environment, promoteFrom=None, cluster={"logAnalytics": logs}))
-    assert json.loads(made["cluster.azure"]["inputs"]["features"]) == features
+    created = resources(tmp_path, sample(environment, promoteFrom=None, cluster={"logAnalytics": logs}))
+    assert json.loads(created["cluster.azure"]["inputs"]["features"]) == features
 
 
 def ingress_values(folder, controller, values):

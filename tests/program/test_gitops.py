@@ -94,17 +94,17 @@ def test_only_flux_v1_is_warned_about():
 
 def test_flux_v1_may_have_no_key_and_a_given_namespace(tmp_path):
     flux = {"generateKey": False, "createNamespace": False, "namespace": "delivery", "version": "1.12.0", "path": "/a/"}
-    made = resources(tmp_path, with_flux("flux-v1", flux))
-    assert not {one["type"].rpartition(":")[2] for one in made.values()} & {"Secret", "PrivateKey", "Namespace"}
-    release = made["gitops.local.flux"]["inputs"]
+    created = resources(tmp_path, with_flux("flux-v1", flux))
+    assert not {one["type"].rpartition(":")[2] for one in created.values()} & {"Secret", "PrivateKey", "Namespace"}
+    release = created["gitops.local.flux"]["inputs"]
     assert (release["namespace"], release["version"]) == ("delivery", "1.12.0")
     assert (release["values"]["git"]["secretName"], release["values"]["git"]["path"]) == ("", "a")
 
 
 def test_a_supplied_key_wins(tmp_path):
-    made = resources(tmp_path, with_flux("flux-v1", {"generateKey": False}, gitSshKey=SECRET))
-    assert made["gitops.local.flux-ssh"]["inputs"]["stringData"] == {"identity": "[placeholder]"}
-    assert "gitops.local.deploy-key" not in made
+    created = resources(tmp_path, with_flux("flux-v1", {"generateKey": False}, gitSshKey=SECRET))
+    assert created["gitops.local.flux-ssh"]["inputs"]["stringData"] == {"identity": "[placeholder]"}
+    assert "gitops.local.deploy-key" not in created
 
 
 def test_a_stopped_flux_keeps_its_key_for_flux_2(tmp_path):
@@ -116,14 +116,14 @@ def test_a_stopped_flux_keeps_its_key_for_flux_2(tmp_path):
 
 
 def test_a_public_repository_needs_no_secret(tmp_path):
-    made = resources(tmp_path, with_flux("flux-https", {"username": None}, gitPassword=None))
-    assert not any(one["type"].endswith(("Secret", "PrivateKey")) for one in made.values())
-    assert "secretRef" not in made["gitops.local.flux2-sync"]["inputs"]["values"]["gitRepository"]["spec"]
+    created = resources(tmp_path, with_flux("flux-https", {"username": None}, gitPassword=None))
+    assert not any(one["type"].endswith(("Secret", "PrivateKey")) for one in created.values())
+    assert "secretRef" not in created["gitops.local.flux2-sync"]["inputs"]["values"]["gitRepository"]["spec"]
 
 
-def test_a_role_may_hold_in_some_namespaces_only(tmp_path):
-    made = resources(tmp_path, with_harness({"roleNamespaces": ["shop"], "upgrader": None}))
-    [binding] = [one for one in made.values() if one["type"].endswith("Binding")]
+def test_a_role_may_apply_in_some_namespaces_only(tmp_path):
+    created = resources(tmp_path, with_harness({"roleNamespaces": ["shop"], "upgrader": None}))
+    [binding] = [one for one in created.values() if one["type"].endswith("Binding")]
     assert (binding["inputs"]["kind"], binding["inputs"]["metadata"]["namespace"]) == ("RoleBinding", "shop")
 
 
@@ -159,14 +159,14 @@ def test_a_new_key_is_of_a_kind_that_the_host_takes(tmp_path, name, flux, algori
 
 def test_stored_objects_are_migrated_by_a_job_that_can_start_where_the_install_check_did(tmp_path):
     tolerations = [{"key": "platform", "operator": "Exists"}]
-    made = resources(tmp_path, with_flux("flux-https", {"values": {"cli.tolerations": tolerations}}))
-    migration = made["gitops.local.flux2"]["inputs"]["values"]["crds"]["migration"]
+    created = resources(tmp_path, with_flux("flux-https", {"values": {"cli.tolerations": tolerations}}))
+    migration = created["gitops.local.flux2"]["inputs"]["values"]["crds"]["migration"]
     assert migration == {"enabled": True, "tolerations": tolerations}
 
 
 def test_no_migration_job_is_asked_for_where_its_service_account_is_missing(tmp_path):
-    made = resources(tmp_path, with_flux("flux-https", {"values": {"kustomizeController.create": False}}))
-    assert made["gitops.local.flux2"]["inputs"]["values"]["crds"]["migration"] == {"enabled": False}
+    created = resources(tmp_path, with_flux("flux-https", {"values": {"kustomizeController.create": False}}))
+    assert created["gitops.local.flux2"]["inputs"]["values"]["crds"]["migration"] == {"enabled": False}
 
 
 @pytest.mark.parametrize(

@@ -22,5 +22,5 @@ def test_chart_values_as_deep_as_their_limit_reach_the_provider(tmp_path):
     values = "deepest"
     for _ in range(24):
         values = {"a": values}
-    made = resources(tmp_path, sample(rancher={"values": values}))
-    assert made["rancher.rancher"]["inputs"]["values"]["a"] == values["a"]
+    created = resources(tmp_path, sample(rancher={"values": values}))
+    assert created["rancher.rancher"]["inputs"]["values"]["a"] == values["a"]

@@ -1,4 +1,4 @@
-"""Rancher's settings, and the resources that `check` makes of them."""
+"""Rancher's settings, and the resources that `check` builds from them."""
 
 import base64
 import json
@@ -57,11 +57,11 @@ def test_the_challenge_user_may_change_one_txt_record(tmp_path):
 
 
 def test_given_keys_need_no_aws_provider_and_keep_the_users_arguments(tmp_path):
-    made = resources(
+    created = resources(
         tmp_path, example("acme-keys", rancher={"tls": {"certManager": {"values": {"extraArgs": ["--v=4"]}}}})
     )
-    assert not [name for name, resource in made.items() if "aws" in resource["type"]]
-    assert made["rancher.cert-manager"]["inputs"]["values"]["extraArgs"] == ["--v=4", "--issuer-ambient-credentials"]
+    assert not [name for name, resource in created.items() if "aws" in resource["type"]]
+    assert created["rancher.cert-manager"]["inputs"]["values"]["extraArgs"] == ["--v=4", "--issuer-ambient-credentials"]
 
 
 @pytest.mark.parametrize(
@@ -75,12 +75,12 @@ def test_given_keys_need_no_aws_provider_and_keep_the_users_arguments(tmp_path):
 def test_a_private_root_goes_to_the_agents_and_to_a_private_servers_client(tmp_path, tls, pins_the_server):
     root = issue("root").pem
     (tmp_path / "root.crt").write_bytes(root.replace("\n", "\r\n").encode())
-    made = resources(tmp_path, example("acme", rancher={"tls": {**tls, "caFile": "root.crt"}}))
-    account = made["rancher.acme-issuer"]["inputs"]["spec"]["acme"]
+    created = resources(tmp_path, example("acme", rancher={"tls": {**tls, "caFile": "root.crt"}}))
+    account = created["rancher.acme-issuer"]["inputs"]["spec"]["acme"]
     assert account["server"] == tls["server"]
     assert account.get("caBundle") == (base64.b64encode(root.encode()).decode() if pins_the_server else None)
-    assert made["rancher.tls-ca"]["inputs"]["stringData"] == {"cacerts.pem": root}
-    assert made["rancher.rancher"]["inputs"]["values"]["agentTLSMode"] == "strict"
+    assert created["rancher.tls-ca"]["inputs"]["stringData"] == {"cacerts.pem": root}
+    assert created["rancher.rancher"]["inputs"]["values"]["agentTLSMode"] == "strict"
 
 
 def test_the_channel_chooses_the_repository(tmp_path):
@@ -125,7 +125,7 @@ def test_a_short_admin_password_is_refused():
         admin_password("short")
 
 
-def test_the_nodes_role_gets_the_rights_only_where_pods_can_reach_it(tmp_path):
+def test_the_nodes_role_gets_the_permissions_only_where_pods_can_reach_it(tmp_path):
     config = example("acme", kubeconfig=None, rancher={"tls": {"credentials": "nodeRole"}})
     rke2 = example("rke2")
     config |= {
@@ -134,6 +134,6 @@ def test_the_nodes_role_gets_the_rights_only_where_pods_can_reach_it(tmp_path):
         "versions": rke2["versions"] | config["versions"],
     }
     assert list(problems(tmp_path, changed(config, cluster={"podsUseNodeRole": False}))) == ["cluster.podsUseNodeRole"]
-    made = resources(tmp_path, changed(config, cluster={"podsUseNodeRole": True}))
-    assert "rancher.zone.role-policy" in made and "rancher.zone.user" not in made
-    assert made["rancher.cert-manager"]["inputs"]["values"]["extraArgs"] == ["--issuer-ambient-credentials"]
+    created = resources(tmp_path, changed(config, cluster={"podsUseNodeRole": True}))
+    assert "rancher.zone.role-policy" in created and "rancher.zone.user" not in created
+    assert created["rancher.cert-manager"]["inputs"]["values"]["extraArgs"] == ["--issuer-ambient-credentials"]

@@ -52,41 +52,44 @@ def test_a_running_cluster_loses_no_minor(tmp_path, version, count, refused):
 
 
 def test_servers_are_protected_and_the_keys_outlive_them(tmp_path):
-    made = resources(tmp_path, example("rke2"))
-    assert all(made[f"cluster.{part}"]["protect"] for part in ("server-0", "server-2", "token", "server-ca", "keys"))
-    assert all(made[f"cluster.{part}"]["retainOnDelete"] for part in ("keys", "keys-encryption"))
+    created = resources(tmp_path, example("rke2"))
+    assert all(created[f"cluster.{part}"]["protect"] for part in ("server-0", "server-2", "token", "server-ca", "keys"))
+    assert all(created[f"cluster.{part}"]["retainOnDelete"] for part in ("keys", "keys-encryption"))
     disposable = resources(tmp_path, example("rke2", disposable=True)).values()
     kept = [one for one in disposable if one["layer"] == "cluster" and (one["protect"] or one["retainOnDelete"])]
     assert [(one["name"], one["protect"]) for one in kept] == [("cluster.server-token", False)]
 
 
 def test_a_private_cluster_in_given_subnets_faces_nothing_outside(tmp_path):
-    made = resources(tmp_path, example("rke2-private"))
-    assert not {one["type"].rpartition(":")[2] for one in made.values()} & {"Vpc", "Subnet", "Eip", "NatGateway"}
-    assert made["cluster.api-balancer"]["inputs"]["internal"] and made["cluster.ingress-balancer"]["inputs"]["internal"]
+    created = resources(tmp_path, example("rke2-private"))
+    assert not {one["type"].rpartition(":")[2] for one in created.values()} & {"Vpc", "Subnet", "Eip", "NatGateway"}
+    assert (
+        created["cluster.api-balancer"]["inputs"]["internal"]
+        and created["cluster.ingress-balancer"]["inputs"]["internal"]
+    )
     assert {
-        made[f"cluster.{group}"]["inputs"]["preserveClientIp"] for group in ("api-6443", "api-9345", "ingress-443")
+        created[f"cluster.{group}"]["inputs"]["preserveClientIp"] for group in ("api-6443", "api-9345", "ingress-443")
     } == {"false"}
-    assert "0.0.0.0/0" not in json.dumps([one["inputs"].get("ingress") for one in made.values()])
+    assert "0.0.0.0/0" not in json.dumps([one["inputs"].get("ingress") for one in created.values()])
 
 
 def test_one_setting_chooses_the_controller_and_ranchers_class(tmp_path):
-    made = resources(tmp_path, example("rke2", cluster={"ingress": {"controller": "ingress-nginx"}}))
-    assert json.loads(made["cluster.plan"]["inputs"]["insecureValue"])["config"]["ingress-controller"] == [
+    created = resources(tmp_path, example("rke2", cluster={"ingress": {"controller": "ingress-nginx"}}))
+    assert json.loads(created["cluster.plan"]["inputs"]["insecureValue"])["config"]["ingress-controller"] == [
         "ingress-nginx"
     ]
-    assert made["rancher.rancher"]["inputs"]["values"]["ingress"]["ingressClassName"] == "nginx"
+    assert created["rancher.rancher"]["inputs"]["values"]["ingress"]["ingressClassName"] == "nginx"
 
 
 def test_pods_reach_the_role_when_asked(tmp_path):
-    made = resources(tmp_path, example("rke2", cluster={"podsUseNodeRole": True}))
-    assert made["cluster.server-1"]["inputs"]["metadataOptions"]["httpPutResponseHopLimit"] == 2
+    created = resources(tmp_path, example("rke2", cluster={"podsUseNodeRole": True}))
+    assert created["cluster.server-1"]["inputs"]["metadataOptions"]["httpPutResponseHopLimit"] == 2
 
 
 @pytest.mark.parametrize(("single", "addresses"), [(False, 3), (True, 1)])
 def test_one_nat_gateway_takes_one_of_the_regions_five_elastic_ips(tmp_path, single, addresses):
-    made = resources(tmp_path, example("rke2", cluster={"network": {"singleNatGateway": single}}))
-    assert sum(one["type"].endswith(":Eip") for one in made.values()) == addresses
+    created = resources(tmp_path, example("rke2", cluster={"network": {"singleNatGateway": single}}))
+    assert sum(one["type"].endswith(":Eip") for one in created.values()) == addresses
 
 
 def test_the_plan_changes_whenever_the_administrators_certificate_is_renewed(tmp_path):

@@ -26,10 +26,10 @@ def with_manifest(text):
 
 
 def loaded(folder, config, **secrets):
-    sealed = {name: "[placeholder]" for name, value in config.items() if name in SECRETS}
-    config = {name: value for name, value in config.items() if name not in sealed}
+    undecrypted = {name: "[placeholder]" for name, value in config.items() if name in SECRETS}
+    config = {name: value for name, value in config.items() if name not in undecrypted}
     return checked_environment(
-        name="dev", project="platform", folder=folder, config=config, secrets=sealed | secrets, problems=[]
+        name="dev", project="platform", folder=folder, config=config, secrets=undecrypted | secrets, problems=[]
     )
 
 

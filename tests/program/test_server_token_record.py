@@ -74,7 +74,7 @@ def run(monkeypatch):
         pytest.param([], 503, "c-1", [], id="withheld-and-rancher-down"),
     ],
 )
-def test_a_preview_foresees_what_up_will_keep(run, record, answer, cluster_id, tokens):
+def test_a_preview_predicts_what_up_will_keep(run, record, answer, cluster_id, tokens):
     assert run({} if record is None else {"apps": record}, answer, cluster_id=cluster_id).tokens == tokens
 
 
@@ -101,7 +101,7 @@ def test_a_record_without_agent_tokens_gets_that_of_the_cluster_that_still_exist
     assert done.agents == {2: "agent-of-c-1", 3: "agent-of-c-1"}
 
 
-def test_a_preview_foresees_the_agent_token_that_it_cannot_read(run):
+def test_a_preview_predicts_the_agent_token_that_it_cannot_read(run):
     assert run({"apps": OLD}, 503).agents == {1: LATER}
     assert run({}, 404, cluster_id=None).agents == {1: LATER}
     assert run({"apps": OLD}, 403).agents == {}

@@ -59,7 +59,7 @@ def test_a_key_vault_needs_nothing_of_aws(tmp_path):
 
 
 @pytest.mark.parametrize(("store", "warned"), [({}, ["backups.tokenStore"]), ({"kind": "none"}, [])])
-def test_with_no_store_the_settings_hold_and_a_warning_names_the_one_to_add(tmp_path, store, warned):
+def test_with_no_store_the_settings_are_valid_and_a_warning_names_the_one_to_add(tmp_path, store, warned):
     report = checked(tmp_path, with_store(**store) | {"disposable": True})
     assert report.ok and TOKEN not in [resource.name for resource in report.resources]
     assert [warning.setting for warning in report.warnings] == warned

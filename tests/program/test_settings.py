@@ -80,10 +80,10 @@ def test_a_supplied_certificate_reaches_the_secrets(tmp_path, key):
     for name, text in {"crt": root.pem + leaf.pem, "ca": root.pem, "key": leaf.key_pem()}.items():
         (tmp_path / name).write_text(text, newline="\r\n")
     tls = {"source": "supplied", "certificateFile": "crt", "caFile": "ca"}
-    made = resources(tmp_path, changed(sample(rancher={"tls": tls}), **key))
-    served = made["rancher.tls-rancher-ingress"]["inputs"]["stringData"]
+    created = resources(tmp_path, changed(sample(rancher={"tls": tls}), **key))
+    served = created["rancher.tls-rancher-ingress"]["inputs"]["stringData"]
     assert served == {"tls.crt": leaf.pem, "tls.key": "[placeholder]" if "tlsKey" in key else leaf.key_pem()}
-    assert made["rancher.tls-ca"]["inputs"]["stringData"] == {"cacerts.pem": root.pem}
+    assert created["rancher.tls-ca"]["inputs"]["stringData"] == {"cacerts.pem": root.pem}
 
 
 @pytest.mark.parametrize(

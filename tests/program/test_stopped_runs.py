@@ -63,7 +63,7 @@ def test_a_mistake_that_kept_a_cluster_from_being_created_is_corrected_freely(tm
     assert stack.refused() == []
 
 
-def test_what_a_paused_run_applied_is_what_the_next_is_held_against(stack):
+def test_what_a_paused_run_applied_is_what_the_next_is_compared_with(stack):
     stack.run({"downstream.apps": PAUSE}, backups={"retention": 50}, **flux(path="new"))
     assert stack.refused(backups={"retention": 50}, **flux(path="new")) == []
     assert stack.refused() == ["backups.retention", "gitops.apps.flux.path"]

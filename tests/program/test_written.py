@@ -72,7 +72,7 @@ def test_a_key_that_is_empty_or_misplaced_is_refused(tmp_path, old, new, setting
     assert found.keys() == {setting} and words in found[setting]
 
 
-def test_anchors_may_stand_outside_config_and_their_scalars_are_judged_where_they_are_used(tmp_path):
+def test_anchors_may_stand_outside_config_and_their_scalars_are_checked_where_they_are_used(tmp_path):
     project = edited(tmp_path, "    retention: 21\n", "    <<: *schedule\n")
     file, text = project.settings_file("dev"), project.settings_file("dev").read_text()
     file.write_text("shared: &schedule {retention: 30, region: eu-west-1}\n" + text)
@@ -112,7 +112,7 @@ def test_the_stacks_map_replaces_the_projects_whole_and_a_path_fills_a_gap(tmp_p
         ("ranchstack:aws: {accountId: '123456789012'}", "aws"),
     ],
 )
-def test_the_projects_file_is_held_to_the_same_rules(tmp_path, shared, setting):
+def test_the_projects_file_follows_the_same_rules(tmp_path, shared, setting):
     assert refused(edited(tmp_path, shared=f"  {shared}\n")).keys() == {setting}
 
 
