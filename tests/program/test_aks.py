@@ -123,7 +123,7 @@ def test_a_given_dns_zone_comes_with_permissions_on_it_and_on_the_network(tmp_pa
 def test_secret_values_reach_the_chosen_chart_and_stay_secret(tmp_path):
     loaded = Project(write_project(tmp_path, dev=config())).load("dev")
     environment = replace(loaded, chart_secrets={"traefik": {"hub": {"token": "canary"}}})
-    (release,) = (made for created in planned_resources(environment) if created.name == "cluster.ingress.traefik")
+    (release,) = (created for created in planned_resources(environment) if created.name == "cluster.ingress.traefik")
     assert release.to_json(show_secrets=True)["inputs"]["values"]["hub"] == {"token": "canary"}
     assert "canary" not in str(release.to_json(show_secrets=False))
 
