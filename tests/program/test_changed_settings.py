@@ -229,7 +229,7 @@ def test_a_change_covers_every_resource_that_it_removes(tmp_path, base, edit):
     config = needing_no_backups(base())
     before, after = (planned_resources(load(tmp_path, one)) for one in (config, changed(config, **edit)))
     found, names = changes(tmp_path, config, **edit), {resource.name for resource in after}
-    gone = [one.name for one in before if one.name not in names and not is_harmless(one.type, one.name)]
+    gone = [one.name for one in before if one.name not in names and not is_harmless(one.type, one.urn)]
     covers = [pattern for change in found for pattern in change.covers]
     assert [name for name in gone if not any(fnmatchcase(name, pattern) for pattern in covers)] == []
     assert {change.resource for change in found} <= {None, *names, *(one.name for one in before)}
