@@ -1,46 +1,31 @@
-"""The few S3 requests that checks make, with one given key. Plain ones, which every S3-compatible service takes."""
+"""Lists and inspects the snapshots in an S3 or S3-compatible bucket, with one given key."""
 
 import re
-import ssl
-import urllib.request
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from email.message import Message
 from functools import cached_property
-from http.client import HTTPException
-from urllib.error import HTTPError
-from urllib.parse import quote, urlencode
-from xml.etree import ElementTree
-
-from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
+from typing import Any
 
 from ..errors import NotReady, Refused
-from ..trust import like_go
-
-_TIMEOUT_SECONDS = 10
-_USER_METADATA = "x-amz-meta-"
 
 
 class Denied(Exception):
-    """The service answered, and said no. The message is its error code."""
-
-
-class _Busy(NotReady):
-    """S3 expects its clients to try again after a status of 500 or more."""
+    """The service refused a request. The message is its error code."""
 
 
 @dataclass(frozen=True)
 class StoredObject:
     name: str
-    """Within its folder."""
+    """The object's name within its folder."""
     size: int
     written: datetime
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class BucketClient:
-    """Its calls block. They raise `Denied` over what the service refuses, and `NotReady` if it does not answer."""
+    """A blocking client. It raises `Denied` if the service refuses a request, and `NotReady` if it does not answer."""
 
     endpoint: str
     region: str
@@ -51,76 +36,80 @@ class BucketClient:
     ca: str = ""
 
     def objects(self, folder: str) -> Iterator[StoredObject]:
-        """Those directly in `folder`."""
+        """Yield the objects directly in `folder`."""
         prefix = f"{folder}/"
-        for page in self._pages(prefix):
-            for entry in page.iterfind("{*}Contents"):
-                key, size, written = (entry.findtext(f"{{*}}{field}", "") for field in ("Key", "Size", "LastModified"))
-                yield StoredObject(key.removeprefix(prefix), int(size), datetime.fromisoformat(written))
+        for entry in self._list(prefix, "Contents"):
+            yield StoredObject(entry["Key"].removeprefix(prefix), entry["Size"], entry["LastModified"])
 
     def snapshots(self, folder: str) -> list[StoredObject]:
-        """Newest first. RKE2's `.metadata` is a folder further down, and the key check's object is empty."""
-        found = (one for one in self.objects(folder) if one.size and not one.name.startswith("."))
-        return sorted(found, key=lambda one: (one.written, one.name), reverse=True)
+        """Return the snapshots, newest first. This leaves out RKE2's `.metadata` and the key check's object."""
+        found = (stored for stored in self.objects(folder) if stored.size and not stored.name.startswith("."))
+        return sorted(found, key=lambda stored: (stored.written, stored.name), reverse=True)
 
     def folders(self, prefix: str) -> list[str]:
-        """Those directly under `prefix`, which is empty or ends in a slash."""
-        found = (entry for page in self._pages(prefix) for entry in page.iterfind("{*}CommonPrefixes/{*}Prefix"))
-        return [str(entry.text).removeprefix(prefix).removesuffix("/") for entry in found]
-
-    def _pages(self, prefix: str) -> Iterator[ElementTree.Element]:
-        query = {"list-type": "2", "prefix": prefix, "delimiter": "/"}
-        while True:
-            try:
-                page = ElementTree.fromstring(self.request("GET", query=query)[1])
-            except ElementTree.ParseError:
-                page = None
-            if page is None or not page.tag.endswith("ListBucketResult"):
-                raise NotReady(f"what answers at {self.endpoint} is not S3")
-            yield page
-            if not (following := page.findtext("{*}NextContinuationToken")):
-                return
-            query["continuation-token"] = following
+        """Return the folders directly under `prefix`, which is empty or ends in a slash."""
+        found = self._list(prefix, "CommonPrefixes")
+        return [entry["Prefix"].removeprefix(prefix).removesuffix("/") for entry in found]
 
     def metadata(self, key: str) -> dict[str, str]:
-        """What the writer attached to an object. It takes the right to read the object."""
-        headers = {name.lower(): value for name, value in self.request("HEAD", key)[0].items()}
-        return {name.removeprefix(_USER_METADATA): headers[name] for name in headers if name.startswith(_USER_METADATA)}
+        """Return an object's user metadata. This needs permission to read the object."""
+        return {name.lower(): value for name, value in self.call("head_object", Key=key)["Metadata"].items()}
 
-    @retry(
-        retry=retry_if_exception_type(_Busy),
-        stop=stop_after_attempt(3),
-        wait=wait_random_exponential(0.5),
-        reraise=True,
-    )
-    def request(self, method: str, key: str = "", query: dict[str, str] | None = None) -> tuple[Message, bytes]:
-        # Slow to load, and few runs get here.
-        from botocore.auth import S3SigV4Auth
-        from botocore.awsrequest import AWSRequest
-        from botocore.credentials import Credentials
+    def call(self, operation: str, **parameters: Any) -> dict[str, Any]:
+        """Call one of boto3's S3 operations on the bucket."""
+        with self._translated_errors():
+            return dict(getattr(self._s3, operation)(Bucket=self.bucket, **parameters))
 
-        if not re.fullmatch(r"[!-~]+", self.access_key):  # an HTTP library that refuses a header quotes it
-            raise Refused.because("backupAccessKey", "is not an access key. Give only the key, on one line.")
-        path = quote(f"/{self.bucket}/{key}" if key else f"/{self.bucket}")
-        url = f"https://{self.endpoint}{path}?{urlencode(query or {}, quote_via=quote)}".removesuffix("?")
-        signed = AWSRequest(method, url)
-        credentials = Credentials(self.access_key, self.secret_key, self.session_token or None)
-        S3SigV4Auth(credentials, "s3", self.region).add_auth(signed)
-        request = urllib.request.Request(url, headers=dict(signed.headers), method=method)
-        try:
-            with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS, context=self._trust) as answer:
-                return answer.headers, answer.read()
-        except HTTPError as error:
-            with error:
-                code = re.search(rb"<Code>(\w+)</Code>", error.read())
-            reason = code[1].decode() if code else f"status {error.code}"
-            raise (_Busy(f"{self.endpoint} answers {reason}") if error.code >= 500 else Denied(reason)) from None
-        except (OSError, HTTPException) as error:
-            raise NotReady(f"{self.endpoint} does not answer: {getattr(error, 'reason', error)}") from None
+    def _list(self, prefix: str, field: str) -> Iterator[dict[str, Any]]:
+        with self._translated_errors():
+            pages = self._s3.get_paginator("list_objects_v2").paginate(Bucket=self.bucket, Prefix=prefix, Delimiter="/")
+            for page in pages:
+                yield from page.get(field, [])
 
     @cached_property
-    def _trust(self) -> ssl.SSLContext:
-        trust = like_go(ssl.create_default_context())
-        if self.ca:
-            trust.load_verify_locations(cadata=self.ca)
-        return trust
+    def _s3(self) -> Any:
+        from .s3 import create_client  # botocore is slow to load, and few runs get here
+
+        if not re.fullmatch(r"[!-~]+", self.access_key):  # an HTTP library that rejects a header prints it
+            raise Refused.because("backupAccessKey", "is not an access key. Give only the key, on one line.")
+        client = create_client(
+            endpoint=self.endpoint,
+            region=self.region,
+            access_key=self.access_key,
+            secret_key=self.secret_key,
+            session_token=self.session_token,
+            ca=self.ca,
+        )
+        client.meta.events.register_first("needs-retry.s3", _raise_if_denied)
+        client.meta.events.register("before-parse.s3.ListObjects", self._require_s3)
+        client.meta.events.register("before-parse.s3.ListObjectsV2", self._require_s3)
+        return client
+
+    @contextmanager
+    def _translated_errors(self) -> Iterator[None]:
+        import httpx
+        from botocore.exceptions import BotoCoreError, ClientError
+        from botocore.parsers import ResponseParserError
+
+        try:
+            yield
+        except ClientError as error:
+            raise NotReady(f"{self.endpoint} answers {_error_code(error.response)}") from None
+        except (httpx.HTTPError, BotoCoreError, ResponseParserError) as error:
+            raise NotReady(f"{self.endpoint} does not answer: {error}") from None
+
+    def _require_s3(self, response_dict: dict[str, Any], **_: Any) -> None:
+        """Reject the page of another kind of server, which botocore could parse as an empty bucket."""
+        if response_dict["status_code"] == 200 and b"ListBucketResult" not in response_dict["body"]:
+            raise NotReady(f"what answers at {self.endpoint} is not S3")
+
+
+def _raise_if_denied(response: tuple[Any, dict[str, Any]] | None, **_: Any) -> None:
+    """Stop at a refusal. botocore would retry in the bucket's real region, and so hide a wrong one from the check."""
+    if response and 300 <= response[0].status_code < 500:
+        raise Denied(_error_code(response[1]))
+
+
+def _error_code(response: dict[str, Any]) -> str:
+    code = response.get("Error", {}).get("Code") or ""
+    return code if code and not code.isdigit() else f"status {response['ResponseMetadata']['HTTPStatusCode']}"

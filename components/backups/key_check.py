@@ -1,36 +1,38 @@
-"""Whether a key can do what snapshots need. Nothing else would tell until a restore finds the bucket empty."""
+"""Verifies that a key has the permissions that snapshots need. Otherwise only a restore would find the bucket empty."""
+
+from typing import Any
 
 from ..errors import Refused
 from .client import BucketClient, Denied
 
-_DEEDS = {"put": "write to", "get": "read from", "delete": "delete from"}
+_FOLDER_ACTIONS = {"put": "write to", "get": "read from", "delete": "delete from"}
 
 
 class KeyCheck(BucketClient):
     def refusals(self, folder: str) -> dict[str, str | None]:
-        """For list, put, get and delete: the service's reason, or `None` if it works. Without put, get is left out."""
-        probe = f"{folder}/.ranchstack-check"
-        found = {"list": self._listing_refusal(), "put": self._refusal("PUT", probe)}
+        """Map list, put, get and delete to the service's error code, or to `None`. If put fails, get is not tried."""
+        key = f"{folder}/.ranchstack-check"
+        found = {"list": self._listing_refusal(), "put": self._refusal("put_object", Key=key)}
         if not found["put"]:
-            found["get"] = self._refusal("GET", probe)
-        return found | {"delete": self._refusal("DELETE", probe)}
+            found["get"] = self._refusal("get_object", Key=key)
+        return found | {"delete": self._refusal("delete_object", Key=key)}
 
     def require_rights(self, folder: str) -> None:
-        """Raises `Refused` over what the service refuses, and `NotReady` if it does not answer."""
-        for right, reason in self.refusals(folder).items():
-            self._require(f"{_DEEDS[right]} the folder {folder} of" if right in _DEEDS else right, reason)
+        """Raise `Refused` if a permission is missing, and `NotReady` if the service does not answer."""
+        for action, code in self.refusals(folder).items():
+            self._require("list" if action == "list" else f"{_FOLDER_ACTIONS[action]} the folder {folder} of", code)
 
     def require_listing(self) -> None:
-        """The part that writes nothing."""
+        """Verify only the permission to list, which writes nothing."""
         self._require("list", self._listing_refusal())
 
     def _listing_refusal(self) -> str | None:
-        """With no prefix, as RKE2 asks."""
-        return self._refusal("GET", query={"max-keys": "1"})
+        """List with no prefix, as RKE2 does."""
+        return self._refusal("list_objects", MaxKeys=1)
 
-    def _refusal(self, method: str, key: str = "", query: dict[str, str] | None = None) -> str | None:
+    def _refusal(self, operation: str, **parameters: Any) -> str | None:
         try:
-            self.request(method, key, query)
+            self.call(operation, **parameters)
         except Denied as denial:
             return str(denial)
         return None
@@ -40,5 +42,5 @@ class KeyCheck(BucketClient):
             raise Refused.because(
                 "backups.bucket",
                 f"the key in backupAccessKey cannot {action} {self.bucket} at {self.endpoint} ({refusal}). Check the "
-                "region, the key and its rights, or set backups.verify to false if only the nodes may use it.",
+                "region, the key and its permissions, or set backups.verify to false if only the nodes may use it.",
             )

@@ -1,105 +1,90 @@
-"""Reading an Azure key vault, signed in from the variables that the Azure provider reads, or else as the Azure CLI."""
+"""Reads an Azure key vault as the identity that the Azure provider uses. The SDK is slow to load: import it late."""
 
-import os
-import shutil
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import httpx
-from tenacity import retry, retry_if_result, stop_after_attempt, wait_exponential
+import requests
+from azure.core.credentials import AccessToken, TokenCredential
+from azure.core.exceptions import AzureError, HttpResponseError
+from azure.core.pipeline.transport import RequestsTransport
+from azure.keyvault.secrets import SecretClient, SecretProperties
+from requests.adapters import HTTPAdapter
 
 from ranchstack.components.trust import like_go
 
-# The hosts of sign-in and of vaults, by ARM_ENVIRONMENT.
-_CLOUDS = {
-    "public": ("login.microsoftonline.com", "vault.azure.net"),
-    "usgovernment": ("login.microsoftonline.us", "vault.usgovcloudapi.net"),
-    "china": ("login.chinacloudapi.cn", "vault.azure.cn"),
-}
-_API = "api-version=7.4"
-_SIGN_IN = "Run `az login`, or set ARM_TENANT_ID, ARM_CLIENT_ID and ARM_CLIENT_SECRET."
+from .azure_credentials import SIGN_IN_FIX, TIMEOUT_SECONDS, cloud, credential
+
+_API_VERSION = "7.4"  # the national clouds get the SDK's default version late
+_RETRIES = 4
 
 
 class VaultRefusal(Exception):
-    """The vault answered, but not with what was asked for."""
+    """The vault answered a request with an error."""
 
 
 @dataclass(frozen=True)
 class Vault:
-    client: httpx.Client
+    host: str
+    client: SecretClient
 
-    def secrets(self) -> Iterator[dict[str, Any]]:
-        """Without their values."""
-        following = f"/secrets?{_API}"
-        while following:
-            page = self._read(following)
-            yield from page["value"]
-            following = page.get("nextLink") or ""
+    def secrets(self) -> Iterator[SecretProperties]:
+        """Yield every secret's name, tags and times, without its value."""
+        with self._translated_errors():
+            yield from self.client.list_properties_of_secrets()
 
     def value_of(self, name: str) -> str:
-        return str(self._read(f"/secrets/{name}?{_API}")["value"])
+        with self._translated_errors():
+            return str(self.client.get_secret(name).value)
 
-    def _read(self, url: str) -> dict[str, Any]:
-        reply = self._get(url)
-        if not reply.is_success:
-            cure = "It takes a role such as Key Vault Secrets User, and an address that the vault's firewall allows."
-            raise VaultRefusal(f"{reply.url.host} answers {reply.status_code}: {reply.text[:300]} {cure}")
-        return dict(reply.json())
-
-    @retry(
-        retry=retry_if_result(lambda reply: reply.status_code in (429, 503)),
-        wait=wait_exponential(),
-        stop=stop_after_attempt(5),
-        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
-    )
-    def _get(self, url: str) -> httpx.Response:
-        return self.client.get(url)
+    @contextmanager
+    def _translated_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except HttpResponseError as error:
+            reason = " ".join(str(error.message).split())[:300]
+            fix = "You need a role such as Key Vault Secrets User, and an address that the vault's firewall allows."
+            raise VaultRefusal(f"{self.host} answers {error.status_code}: {reason} {fix}") from None
+        except AzureError as error:
+            raise RuntimeError(f"{self.host} does not answer: {error}") from None
 
 
 @contextmanager
 def open_vault(name: str, tenant: str | None) -> Iterator[Vault]:
-    sign_in, domain = _CLOUDS.get(os.environ.get("ARM_ENVIRONMENT", "").lower(), _CLOUDS["public"])
-    try:
-        token = _access_token(sign_in, tenant or os.environ.get("ARM_TENANT_ID"), f"https://{domain}")
-        headers, trust = {"Authorization": f"Bearer {token}"}, like_go(httpx.create_ssl_context())
-        with httpx.Client(base_url=f"https://{name}.{domain}", headers=headers, timeout=30, verify=trust) as client:
-            yield Vault(client)
-    except httpx.TransportError as error:
-        raise RuntimeError(f"{error.request.url.host} does not answer: {error}") from None
+    host = f"{name}.{cloud().vault_domain}"
+    with requests.Session() as session:
+        session.mount("https://", _TrustLikeGo())
+        transport = RequestsTransport(
+            session=session, session_owner=False, connection_timeout=TIMEOUT_SECONDS, read_timeout=TIMEOUT_SECONDS
+        )
+        options: dict[str, Any] = {"transport": transport, "retry_total": _RETRIES}
+        sign_in = _SignIn(credential(tenant, **options))
+        yield Vault(host, SecretClient(f"https://{host}", sign_in, api_version=_API_VERSION, **options))
 
 
-def _access_token(sign_in: str, tenant: str | None, resource: str) -> str:
-    client, proof = os.environ.get("ARM_CLIENT_ID"), _proof()
-    if not (tenant and client and proof):
-        return _token_of_the_cli(tenant, resource)
-    form = {"grant_type": "client_credentials", "client_id": client, "scope": f"{resource}/.default", **proof}
-    trust = like_go(httpx.create_ssl_context())
-    reply = httpx.post(f"https://{sign_in}/{tenant}/oauth2/v2.0/token", data=form, timeout=30, verify=trust)
-    if not reply.is_success:
-        raise RuntimeError(f"Entra ID refuses the client {client}: {reply.text[:300]} {_SIGN_IN}")
-    return str(reply.json()["access_token"])
+@dataclass(frozen=True)
+class _SignIn:
+    """Gets tokens in the credential's own tenant, as the provider does, whichever one the vault's challenge names."""
+
+    credential: TokenCredential
+
+    def get_token(self, *scopes: str, tenant_id: str | None = None, **options: Any) -> AccessToken:
+        try:
+            return self.credential.get_token(*scopes, **options)
+        except (AzureError, httpx.HTTPError) as error:
+            reason = " ".join(str(error).split())[:400]
+            raise RuntimeError(f"The Azure sign-in for the key vault failed: {reason} {SIGN_IN_FIX}") from None
 
 
-def _proof() -> dict[str, str]:
-    if secret := os.environ.get("ARM_CLIENT_SECRET"):
-        return {"client_secret": secret}
-    file = os.environ.get("ARM_OIDC_TOKEN_FILE_PATH") or os.environ.get("AZURE_FEDERATED_TOKEN_FILE")
-    if assertion := os.environ.get("ARM_OIDC_TOKEN") or (file and Path(file).read_text().strip()):
-        kind = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
-        return {"client_assertion_type": kind, "client_assertion": assertion}
-    return {}
+class _TrustLikeGo(HTTPAdapter):
+    """Trusts the CAs in SSL_CERT_FILE and SSL_CERT_DIR, as the provider does. requests reads neither variable."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._trust = like_go(httpx.create_ssl_context())
 
-def _token_of_the_cli(tenant: str | None, resource: str) -> str:
-    az = shutil.which("az")
-    if not az or os.environ.get("ARM_USE_CLI", "").lower() == "false":
-        raise RuntimeError(f"There is no Azure sign-in with which to read the key vault. {_SIGN_IN}")
-    command = [az, "account", "get-access-token", "--resource", resource, "--query", "accessToken", "--output", "tsv"]
-    done = subprocess.run([*command, *(["--tenant", tenant] if tenant else [])], capture_output=True, text=True)
-    if done.returncode:
-        raise RuntimeError(f"The Azure CLI has no token for the key vault: {done.stderr.strip()} {_SIGN_IN}")
-    return done.stdout.strip()
+    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
+        return host, {**pool, "ssl_context": self._trust}

@@ -79,7 +79,7 @@ def use_a_users_key(environ: dict[str, str]) -> None:
 
     assert own.refusals("apps") == dict.fromkeys(["list", "put", "get", "delete"])
     assert own.refusals("edge") == {"list": None, "put": "AccessDenied", "delete": "AccessDenied"}
-    own.request("PUT", "apps/a b+c")
+    own.call("put_object", Key="apps/a b+c")
     assert [one.name for one in own.objects("apps")] == ["a b+c"]
     assert replace(own, secret_key="wrong").refusals("apps")["list"] == "SignatureDoesNotMatch"
     iam.update_access_key(UserName="apps", AccessKeyId=own.access_key, Status="Inactive")

@@ -1,0 +1,82 @@
+"""Creates boto3's S3 client for one given key and endpoint, with nothing taken from the shell's AWS configuration.
+
+The client comes from botocore, as boto3's does. The boto3 package on top would only add to the time of every `up`.
+"""
+
+import io
+import os
+import ssl
+import threading
+from functools import cache, partial
+from typing import Any
+
+import botocore.session
+import httpx
+import urllib3
+from botocore.awsrequest import AWSPreparedRequest, AWSResponse
+from botocore.config import Config
+
+from ..trust import like_go
+
+_TIMEOUT_SECONDS = 10
+_CONFIG = Config(
+    signature_version="s3v4",
+    # Every S3-compatible store accepts the bucket in the path, and many reject botocore's optional checksums.
+    s3={"addressing_style": "path"},
+    request_checksum_calculation="when_required",
+    response_checksum_validation="when_required",
+    retries={"mode": "standard", "total_max_attempts": 3},
+)
+_SESSION_LOCK = threading.Lock()  # clients are thread-safe, and a session is not
+
+
+def create_client(*, endpoint: str, region: str, access_key: str, secret_key: str, session_token: str, ca: str) -> Any:
+    """Return a client that raises httpx's errors, and does not retry, if the endpoint cannot be reached."""
+    with _SESSION_LOCK:
+        client = _session().create_client(
+            "s3",
+            region_name=region,
+            endpoint_url=f"https://{endpoint}",
+            aws_access_key_id=access_key,
+            aws_secret_access_key=secret_key,
+            aws_session_token=session_token or None,
+            config=_CONFIG,
+        )
+        client.meta.events.register("before-send.s3", partial(_send, _trust(ca, ssl.get_default_verify_paths())))
+    return client
+
+
+def preload() -> None:
+    """Load S3's service model now. The first client takes ten times as long to create as each later one."""
+    create_client(endpoint="s3.invalid", region="none", access_key="", secret_key="", session_token="", ca="")
+
+
+@cache
+def _session() -> Any:
+    """Return a session whose every option has its default, whatever the variables and files of the shell say."""
+    options = botocore.session.Session.SESSION_VARIABLES
+    defaults = {name: (None, None, default, convert) for name, (_, _, default, convert) in options.items()}
+    no_files = dict.fromkeys(("config_file", "credentials_file"), (None, None, os.devnull, None))
+    return botocore.session.Session(session_vars=defaults | no_files)
+
+
+@cache
+def _trust(ca: str, _system_cas: ssl.DefaultVerifyPaths) -> ssl.SSLContext:
+    """Return one context for all clients that trust the same CAs, because the system's are slow to load."""
+    context = like_go(ssl.create_default_context())
+    if ca:
+        context.load_verify_locations(cadata=ca)
+    return context
+
+
+def _send(trust: ssl.SSLContext, request: AWSPreparedRequest, **_: Any) -> AWSResponse:
+    """Send a signed request with httpx.
+
+    botocore's transport takes no TLS context, so it could not trust an intermediate CA as the nodes do.
+    """
+    headers = dict(request.headers)
+    response = httpx.request(
+        request.method, request.url, headers=headers, content=request.body, timeout=_TIMEOUT_SECONDS, verify=trust
+    )
+    body = urllib3.HTTPResponse(io.BytesIO(response.content), preload_content=False)
+    return AWSResponse(request.url, response.status_code, response.headers, body)

@@ -1,0 +1,127 @@
+"""Chooses the Azure credential that the Azure provider would use, from the same variables and in the same order.
+
+`DefaultAzureCredential` reads other variables and tries whatever the machine has, so it could be another identity.
+"""
+
+import base64
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import httpx
+from azure import identity
+from azure.core.credentials import TokenCredential
+
+from ranchstack.components.trust import like_go
+
+SIGN_IN_FIX = "Run `az login`, or set ARM_TENANT_ID, ARM_CLIENT_ID and ARM_CLIENT_SECRET."
+TIMEOUT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Cloud:
+    authority: str
+    vault_domain: str
+
+
+_CLOUDS = {
+    **dict.fromkeys(("public", "global", "canary"), Cloud("login.microsoftonline.com", "vault.azure.net")),
+    **dict.fromkeys(
+        ("usgovernment", "usgovernmentl4", "usgovernmentl5", "dod"),
+        Cloud("login.microsoftonline.us", "vault.usgovcloudapi.net"),
+    ),
+    "china": Cloud("login.chinacloudapi.cn", "vault.azure.cn"),
+}
+
+
+def cloud() -> Cloud:
+    name = _variable("AZURE_ENVIRONMENT", "ARM_ENVIRONMENT") or "public"
+    if name.lower() not in _CLOUDS:
+        raise RuntimeError(f"The Azure cloud {name} is unknown. Set ARM_ENVIRONMENT to public, usgovernment or china.")
+    return _CLOUDS[name.lower()]
+
+
+def credential(tenant: str | None, **options: Any) -> TokenCredential:
+    """Return the credential. `tenant` is the one that the settings pin, and `options` go to the SDK's HTTP client."""
+    client = _value_or_file("ARM_CLIENT_ID")
+    tenant = tenant or _variable("ARM_TENANT_ID")
+    if _is_true("ARM_USE_AKS_WORKLOAD_IDENTITY"):
+        client, tenant = _variable("AZURE_CLIENT_ID") or client, tenant or _variable("AZURE_TENANT_ID")
+    # Instance discovery would ask the public cloud about an authority that is known already.
+    entra = {"authority": cloud().authority, "disable_instance_discovery": True}
+    if tenant and client and (found := _service_principal(tenant, client, **entra, **options)):
+        return found
+    if _is_true("ARM_USE_MSI"):
+        return identity.ManagedIdentityCredential(client_id=client or None, **options)
+    if _variable("ARM_USE_CLI") and not _is_true("ARM_USE_CLI"):
+        raise RuntimeError(f"There are no Azure credentials with which to read the key vault. {SIGN_IN_FIX}")
+    # The Azure CLI accepts a tenant or a subscription, and not both.
+    subscription = None if tenant else _variable("ARM_SUBSCRIPTION_ID") or None
+    return identity.AzureCliCredential(tenant_id=tenant, subscription=subscription, process_timeout=TIMEOUT_SECONDS)
+
+
+def _service_principal(tenant: str, client: str, **options: Any) -> TokenCredential | None:
+    if certificate := _certificate():
+        password = os.environ.get("ARM_CLIENT_CERTIFICATE_PASSWORD") or None
+        return identity.CertificateCredential(
+            tenant, client, certificate_data=certificate, password=password, send_certificate_chain=True, **options
+        )
+    if secret := _value_or_file("ARM_CLIENT_SECRET"):
+        return identity.ClientSecretCredential(tenant, client, secret, **options)
+    with_assertion: Callable[[Callable[[], str]], TokenCredential]
+    with_assertion = partial(identity.ClientAssertionCredential, tenant, client, **options)
+    if _oidc_token():
+        return with_assertion(_oidc_token)
+
+    url = _variable("ARM_OIDC_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_URL", "SYSTEM_OIDCREQUESTURI")
+    bearer = _variable("ARM_OIDC_REQUEST_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN", "SYSTEM_ACCESSTOKEN")
+    if not (_is_true("ARM_USE_OIDC") and url and bearer):
+        return None
+    if connection := _variable("ARM_ADO_PIPELINE_SERVICE_CONNECTION_ID", "ARM_OIDC_AZURE_SERVICE_CONNECTION_ID"):
+        return identity.AzurePipelinesCredential(
+            tenant_id=tenant, client_id=client, service_connection_id=connection, system_access_token=bearer, **options
+        )
+    return with_assertion(partial(_request_github_token, url, bearer))
+
+
+def _certificate() -> bytes:
+    if encoded := _variable("ARM_CLIENT_CERTIFICATE"):
+        return base64.b64decode(encoded)
+    path = _variable("ARM_CLIENT_CERTIFICATE_PATH")
+    return Path(path).read_bytes() if path else b""
+
+
+def _oidc_token() -> str:
+    return _value_or_file("ARM_OIDC_TOKEN") or _file_named_by("AZURE_FEDERATED_TOKEN_FILE")
+
+
+def _request_github_token(url: str, bearer: str) -> str:
+    """Ask GitHub Actions for the job's identity token. azure-identity has no credential that does."""
+    response = httpx.get(
+        httpx.URL(url).copy_set_param("audience", httpx.URL(url).params.get("audience", "api://AzureADTokenExchange")),
+        headers={"Authorization": f"Bearer {bearer}"},
+        timeout=TIMEOUT_SECONDS,
+        verify=like_go(httpx.create_ssl_context()),
+    )
+    return str(response.raise_for_status().json()["value"])
+
+
+def _value_or_file(name: str) -> str:
+    return _variable(name) or _file_named_by(f"{name}_FILE_PATH")
+
+
+def _file_named_by(name: str) -> str:
+    path = _variable(name)
+    return Path(path).read_text().strip() if path else ""
+
+
+def _is_true(name: str) -> bool:
+    return _variable(name).lower() in ("1", "t", "true")
+
+
+def _variable(*names: str) -> str:
+    """Return the value of the first of these variables that has one."""
+    return next((value for name in names if (value := os.environ.get(name, "").strip())), "")
