@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 
-from pulumi import Input
+from pulumi import Input, ProviderResource
 
 from .config.environment import Environment
 from .outputs import MapKey, OutputKey, Publication, declared_outputs
@@ -24,6 +24,8 @@ class Wiring:
         self.exports: dict[str, Any] = {}
         self.upstream = upstream
         self.stops: dict[Part, BaseException] = {}
+        self.providers: dict[str, ProviderResource] = {}
+        """The layers' providers by logical name. They are noted only for a project that extends a layer."""
         self._builds: dict[Part, asyncio.Future[None]] = {}
         self._shared: dict[str, Any] = {}
         self._published: dict[tuple[Publication[Any], str | None], Any] = {}
@@ -31,7 +33,7 @@ class Wiring:
     async def build(
         self, parts: list[Part], builder: Callable[["Wiring", Part], Awaitable[None]]
     ) -> list[BaseException]:
-        """Build `parts` concurrently, and return what stopped any. One that stops holds up only its consumers."""
+        """Build `parts` concurrently, and return what stopped any. One that stops blocks only its consumers."""
         self._builds = {part: asyncio.ensure_future(builder(self, part)) for part in parts}
         outcomes = await asyncio.gather(*self._builds.values(), return_exceptions=True)
         self.stops = {part: outcome for part, outcome in zip(parts, outcomes, strict=True) if outcome is not None}
@@ -60,9 +62,14 @@ class Wiring:
 
     async def read(self, publication: Publication[T], cluster: str | None = None) -> T:
         """Return what a layer published. It raises what stopped that layer, or `Waiting` if its stack has not run."""
+        if publication.layer not in self.upstream:
+            await (self._builds.get(Part(publication.layer, cluster)) or self._builds[Part(publication.layer)])
+        return self.published(publication, cluster)
+
+    def published(self, publication: Publication[T], cluster: str | None = None) -> T:
+        """Return what a layer has published already, without waiting for its build to finish."""
         if publication.layer in self.upstream:
             return self.upstream[publication.layer].get(publication, cluster)
-        await (self._builds.get(Part(publication.layer, cluster)) or self._builds[Part(publication.layer)])
         published: T = self._published[publication, cluster]
         return published
 

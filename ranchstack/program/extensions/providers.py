@@ -1,0 +1,76 @@
+"""The providers that a layer offers to a project's own resources.
+
+Each provider is a process. So a layer offers functions, which are called on first use and prefer a provider that the
+layer has already.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+from pulumi import ProviderResource, ResourceOptions
+
+from ranchstack.components.access import ClusterAccess, RancherAccess
+
+from ..outputs import Publication
+from ..stacks import Part
+
+if TYPE_CHECKING:
+    from ..wiring import Wiring
+
+Providers = Mapping[str, Callable[[], ProviderResource]]
+"""For each package, such as `aws`, a function that returns its provider."""
+
+
+def cloud(wiring: "Wiring", part: Part, package: str, create: Callable[[], ResourceOptions]) -> Providers:
+    """Offer the part's provider for a cloud. If the part has none, `create` returns options that hold one."""
+
+    def provider() -> ProviderResource:
+        if found := wiring.providers.get(f"{part}.{package}"):
+            return found
+        created = create().providers
+        assert isinstance(created, list)
+        return next(iter(created))
+
+    return {package: provider}
+
+
+def kubernetes(wiring: "Wiring", part: Part, cluster: Publication[ClusterAccess], name: str | None = None) -> Providers:
+    """Offer a provider for the cluster that the part is or runs on."""
+
+    def provider() -> ProviderResource:
+        from ranchstack.components.kube.resources import kubernetes_provider
+
+        found = _of_part(wiring, part, "kubernetes")
+        return found or kubernetes_provider(f"{part}.kubernetes", wiring.published(cluster, name))
+
+    return {"kubernetes": provider}
+
+
+def rancher2(wiring: "Wiring", part: Part, rancher: Publication[RancherAccess]) -> Providers:
+    """Offer the layer's shared provider. A part's own can only bootstrap, or is the old release that RKE1 needs."""
+
+    def create(name: str) -> ProviderResource:
+        from ranchstack.components.rancher.provider import rancher_provider
+
+        access = wiring.published(rancher)
+        return rancher_provider(name, url=access.url, ca=access.ca_certificate, token=access.token)
+
+    return {"rancher2": partial(wiring.shared, f"{part.layer}.rancher2", create)}
+
+
+def unconfigured(wiring: "Wiring", part: Part) -> Providers:
+    """Offer the providers that need no settings. Every layer has them, because default providers are off."""
+
+    def provider(package: str) -> ProviderResource:
+        from importlib import import_module
+
+        found = _of_part(wiring, part, package)
+        return found or wiring.shared(f"{part.layer}.{package}", import_module(f"pulumi_{package}").Provider)
+
+    return {package: partial(provider, package) for package in ("random", "tls")}
+
+
+def _of_part(wiring: "Wiring", part: Part, package: str) -> ProviderResource | None:
+    names = [name for name in wiring.providers if name.startswith(f"{part}.") and name.endswith(f".{package}")]
+    return wiring.providers[min(names, key=lambda name: (len(name), name))] if names else None
