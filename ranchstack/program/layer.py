@@ -19,6 +19,7 @@ from .stacks import Part, StackId
 from .versions.layer import LayerVersions
 
 if TYPE_CHECKING:
+    from .extensions.providers import Providers
     from .wiring import Wiring
 
 
@@ -125,6 +126,10 @@ class Layer(ABC):
     async def takeover_problems(self, environment: Environment, parts: list[Part], outputs: Outputs) -> list[Problem]:
         """Return what a first deployment of `parts` would overwrite."""
         return []
+
+    def providers(self, wiring: "Wiring", part: Part) -> "Providers":
+        """Return the providers for a project's own resources in `part`, besides random and tls. It is built by then."""
+        return {}
 
     @abstractmethod
     async def build(self, wiring: "Wiring", part: Part) -> None:

@@ -16,6 +16,7 @@ from .inputs import BackupInputs
 from .record import BackupsRecord
 
 if TYPE_CHECKING:
+    from ranchstack.program.extensions.providers import Providers
     from ranchstack.program.wiring import Wiring
 
 
@@ -42,6 +43,17 @@ class BackupsLayer(Layer):
         settings = environment.settings
         # The engine hands the program each map with its keys sorted, and our commands read them in the file's order.
         return sorted(settings.backup_folders, key=lambda name: (name in settings.downstream, name))
+
+    def providers(self, wiring: "Wiring", part: Part) -> "Providers":
+        from ranchstack.components.backups.settings import ExistingBucketSettings
+        from ranchstack.program.accounts import on_aws
+        from ranchstack.program.extensions.providers import cloud
+
+        settings = wiring.environment.settings
+        bucket = settings.backups
+        if bucket is None or (isinstance(bucket, ExistingBucketSettings) and bucket.endpoint):  # it is not on AWS
+            return {}
+        return cloud(wiring, part, "aws", lambda: on_aws(settings, part, bucket.region))
 
     async def build(self, wiring: "Wiring", part: Part) -> None:
         from .build import build

@@ -16,6 +16,7 @@ from ranchstack.program.stacks import Part
 from .outputs import KUBECONFIG
 
 if TYPE_CHECKING:
+    from ranchstack.program.extensions.providers import Providers
     from ranchstack.program.layer import Deployed
     from ranchstack.program.wiring import Wiring
 
@@ -104,6 +105,10 @@ class ClusterKind(ABC, Generic[S]):
     def resource_of(self, setting: str) -> str | None:
         """Return the resource under which a plan shows a change to `setting`. Both are without `cluster.`."""
         return None
+
+    def providers(self, wiring: "Wiring", part: Part) -> "Providers":
+        """Return its cloud's provider, for a project's own resources in the cluster layer."""
+        return {}
 
     @abstractmethod
     async def build(self, wiring: "Wiring", part: Part) -> None:

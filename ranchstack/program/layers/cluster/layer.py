@@ -22,6 +22,7 @@ from .record import ClusterRecord
 from .versions import ClusterVersions
 
 if TYPE_CHECKING:
+    from ranchstack.program.extensions.providers import Providers
     from ranchstack.program.wiring import Wiring
 
 
@@ -83,6 +84,13 @@ class ClusterLayer(Layer):
 
         [part], kubeconfig = parts, known_kubeconfig(environment, outputs)
         return await cluster_problems(environment, part, footprints(environment, part, outputs), kubeconfig)
+
+    def providers(self, wiring: "Wiring", part: Part) -> "Providers":
+        from ranchstack.program.extensions.providers import kubernetes
+
+        kind = cluster_kind(wiring.environment.settings)
+        assert kind
+        return {**kind.providers(wiring, part), **kubernetes(wiring, part, keys.MANAGEMENT)}
 
     async def build(self, wiring: "Wiring", part: Part) -> None:
         kind = cluster_kind(wiring.environment.settings)

@@ -22,6 +22,7 @@ from .record import DownstreamRecord
 from .versions import DownstreamVersions
 
 if TYPE_CHECKING:
+    from ranchstack.program.extensions.providers import Providers
     from ranchstack.program.wiring import Wiring
 
 
@@ -71,6 +72,12 @@ class DownstreamLayer(Layer):
         from .takeover import name_problems
 
         return await name_problems(environment, parts, outputs)
+
+    def providers(self, wiring: "Wiring", part: Part) -> "Providers":
+        from ranchstack.program.extensions.providers import kubernetes, rancher2
+        from ranchstack.program.layers.rancher.outputs import RANCHER
+
+        return {**kubernetes(wiring, part, keys.DOWNSTREAM, part.cluster), **rancher2(wiring, part, RANCHER)}
 
     async def build(self, wiring: "Wiring", part: Part) -> None:
         from .build import build

@@ -24,6 +24,7 @@ from .record import GitopsRecord
 from .versions import GitopsVersions
 
 if TYPE_CHECKING:
+    from ranchstack.program.extensions.providers import Providers
     from ranchstack.program.wiring import Wiring
 
 
@@ -72,6 +73,15 @@ class GitopsLayer(Layer):
             for part in parts
         )
         return [problem for found in await asyncio.gather(*searches) for problem in found]
+
+    def providers(self, wiring: "Wiring", part: Part) -> "Providers":
+        from ranchstack.program.extensions.providers import kubernetes
+        from ranchstack.program.layers.cluster.outputs import MANAGEMENT
+        from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+
+        if part.cluster == LOCAL:
+            return kubernetes(wiring, part, MANAGEMENT)
+        return kubernetes(wiring, part, DOWNSTREAM, part.cluster)
 
     async def build(self, wiring: "Wiring", part: Part) -> None:
         from .build import build

@@ -26,6 +26,7 @@ from .record import RancherRecord
 from .versions import RancherVersions
 
 if TYPE_CHECKING:
+    from ranchstack.program.extensions.providers import Providers
     from ranchstack.program.wiring import Wiring
 
 
@@ -89,6 +90,13 @@ class RancherLayer(Layer):
 
         [part], kubeconfig = parts, known_kubeconfig(environment, outputs)
         return await cluster_problems(environment, part, footprints(environment, part, outputs), kubeconfig)
+
+    def providers(self, wiring: "Wiring", part: Part) -> "Providers":
+        from ranchstack.program.extensions.providers import kubernetes, rancher2
+        from ranchstack.program.layers.cluster.outputs import MANAGEMENT
+
+        in_cluster = kubernetes(wiring, part, MANAGEMENT) if wiring.environment.settings.installed_rancher else {}
+        return {**in_cluster, **rancher2(wiring, part, keys.RANCHER)}
 
     async def build(self, wiring: "Wiring", part: Part) -> None:
         from .build import build

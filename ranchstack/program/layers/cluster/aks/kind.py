@@ -17,6 +17,7 @@ from . import guards, support, validation
 from . import outputs as keys
 
 if TYPE_CHECKING:
+    from ranchstack.program.extensions.providers import Providers
     from ranchstack.program.wiring import Wiring
 
 _ANYWHERE = "0.0.0.0/0"
@@ -79,6 +80,13 @@ class Aks(ClusterKind[AksSettings]):
             "": "aks",
         }
         return by_prefix(setting, resources)
+
+    def providers(self, wiring: "Wiring", part: Part) -> "Providers":
+        from ranchstack.program.extensions.providers import cloud
+
+        from .provider import for_aks
+
+        return cloud(wiring, part, "azure", lambda: for_aks(self.settings, part, self.cluster))
 
     async def build(self, wiring: "Wiring", part: Part) -> None:
         from .build import build

@@ -17,6 +17,7 @@ from . import guards
 from . import outputs as keys
 
 if TYPE_CHECKING:
+    from ranchstack.program.extensions.providers import Providers
     from ranchstack.program.wiring import Wiring
 
 _RESOURCES = {
@@ -77,6 +78,12 @@ class Rke2OnAws(ClusterKind[Rke2AwsSettings]):
 
     def resource_of(self, setting: str) -> str:
         return by_prefix(setting, _RESOURCES)
+
+    def providers(self, wiring: "Wiring", part: Part) -> "Providers":
+        from ranchstack.program.accounts import on_aws
+        from ranchstack.program.extensions.providers import cloud
+
+        return cloud(wiring, part, "aws", lambda: on_aws(self.settings, part, self.cluster.region))
 
     async def build(self, wiring: "Wiring", part: Part) -> None:
         from .build import build
