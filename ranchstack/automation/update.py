@@ -36,10 +36,9 @@ def declined() -> Refused:
 
 
 def require_unlocked(backend: Backend, stacks: list[StackId]) -> None:
-    """Refuse if any stack is locked. The engine would find that out only after it had changed the earlier stacks."""
-    fix = "Wait for that run. If it was killed, run `ranchstack recover`."
-    if len(stacks) > 1 and (locks := backend.locks(stacks)):
-        raise Refused(Problem(str(lock.stack), f"{lock}. {fix}") for lock in locks)
+    """Refuse if one of several stacks is locked. The engine would notice only after it had changed the earlier ones."""
+    if len(stacks) > 1:
+        backend.require_unlocked(stacks)
 
 
 class Update:

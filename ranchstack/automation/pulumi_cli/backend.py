@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from pulumi import automation
 
-from ranchstack.components.errors import Refused
+from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.config.project import Project, read_yaml
 from ranchstack.program.config.settings import NAMESPACE, SECRETS
 from ranchstack.program.layers import LAYERS
@@ -149,6 +149,12 @@ class Backend:
 
         return [lock for locks in self.for_each(stacks, locks_of).values() for lock in locks]
 
+    def require_unlocked(self, stacks: Sequence[StackId]) -> None:
+        """Refuse if another run has locked any of `stacks`."""
+        fix = "Wait for that run. If it was killed, run `ranchstack recover`."
+        if locks := self.locks(stacks):
+            raise Refused(Problem(str(lock.stack), f"{lock}. {fix}") for lock in locks)
+
     def unlock(self, stack: StackId) -> None:
         self._run("cancel", "--yes", "--stack", self.name_of(stack))
 
@@ -237,8 +243,8 @@ class Backend:
         return self.for_each(stacks, lambda stack: self.export(stack)["deployment"]["resources"])
 
     @contextmanager
-    def editing(self, stack: StackId) -> Iterator[dict[str, Any]]:
-        """Yield the stack's deployment, to be changed in place. A copy is saved before it is written back."""
+    def editing(self, stack: StackId, *, save_copy: bool = True) -> Iterator[dict[str, Any]]:
+        """Yield the stack's deployment, to be changed in place. By default a copy is saved before it is written."""
         before = self.export(stack)
         exported = deepcopy(before)
         yield exported["deployment"]
@@ -247,7 +253,8 @@ class Backend:
         if exported["deployment"].get("pending_operations"):  # an import would forget them
             fix = f"Run `ranchstack recover {stack.environment}`, then this command again."
             raise EngineError(f"A killed run left {stack} half done, so its state cannot be edited. {fix}")
-        state_copies.save_copy(self.copies, stack, before)
+        if save_copy:
+            state_copies.save_copy(self.copies, stack, before)
         self._import(stack, exported, {})
 
     def copy(self, stack: StackId, exported: dict[str, Any], key: str, elsewhere: Mapping[str, str]) -> None:
