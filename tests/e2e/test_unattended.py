@@ -109,5 +109,5 @@ def test_sigterm_and_a_deadline_stop_the_engine_and_leave_no_lock(lab, job):
     assert finish(process, status=1)["layers"][0]["error"] == "The run was interrupted."
 
     # That this gets as far as its deadline shows that the first left no lock.
-    assert "deadline of 3 s" in rancher_layer(job, "--timeout", 3, status=1)["error"]
+    assert "timed out after 3 s" in rancher_layer(job, "--timeout", 3, status=1)["error"]
     assert finish(job("recover"))["findings"] == []
