@@ -26,16 +26,23 @@ def write(project, *, protect, outputs):
     (project.folder / "__main__.py").write_text(PROGRAM.format(protect=protect, outputs=outputs))
 
 
-def test_a_plan_still_applies_when_the_program_has_come_to_record_more(project):
-    write(project, protect=False, outputs=["old"])
+def apply_plan_of_other_release(project, *, planned, exported):
+    """Save a plan as 0.2.0 did, apply it with a program that exports other outputs, and return the changes."""
+    write(project, protect=False, outputs=planned)
     project.cli("preview", "dev", "--save-plan", "plan.json")
     saved = json.loads((project.folder / "plan.json").read_text())
     as_released = {key: saved[key] for key in ("format", "environment", "settings", "stacks")}
     (project.folder / "plan.json").write_text(json.dumps(as_released))
-    write(project, protect=False, outputs=["old", "new"])
+    write(project, protect=False, outputs=exported)
     [layer] = project.cli("up", "dev", "--yes", "--plan", "plan.json")["layers"]
-    assert layer["changes"] == {"create": 1}
-    assert project.resources("dev")[0]["outputs"].keys() == {"old", "new"}
+    assert project.resources("dev")[0]["outputs"].keys() == set(exported)
+    return layer["changes"]
+
+
+def test_a_plan_applies_although_the_program_now_exports_other_outputs(project):
+    first = apply_plan_of_other_release(project, planned=["old", "planned"], exported=["old", "stored"])
+    assert first == {"create": 1}
+    assert apply_plan_of_other_release(project, planned=["old", "stored"], exported=["old", "new"]) == {}
 
 
 def test_a_change_of_protection_alone_is_a_step(project):
