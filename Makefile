@@ -25,7 +25,8 @@ test: $(VENV)/.dev
 
 # This never runs against a real Rancher, whatever the shell has set.
 e2e: toolchain
-	RANCHER_CONFORMANCE_URL= $(BIN)/pytest -m "e2e and not long and not rke1" --numprocesses 4 --dist loadfile
+	RANCHER_CONFORMANCE_URL= $(BIN)/pytest -m "e2e and not long and not rke1" --numprocesses 4 --dist loadfile \
+		--no-loadscope-reorder --durations 10
 
 e2e-long: toolchain
 	$(BIN)/pytest -m long --numprocesses 3 --dist loadfile

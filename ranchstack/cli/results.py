@@ -30,6 +30,8 @@ def print_report(report: Report, console: Console) -> None:
         console.print(printable(f"Backup: {backup}"))
     if problems := report.all_problems:
         console.print(printable(f"\n{Refused(problems)}"), style="red")
+    if report.ok and report.rancher_url:
+        console.print(printable(f"Rancher: {report.rancher_url}"), style="bold")
 
 
 def _print_layers(report: Report, console: Console) -> None:

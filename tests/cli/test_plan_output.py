@@ -142,3 +142,11 @@ def test_the_live_table_leaves_the_preview_and_the_backups_name_on_the_screen(mo
         run.observer.backed_up(BACKUP)
         run.observer.planned("up", stacks)
     assert screen(file.getvalue()) == [*plan, f"Backup: {BACKUP}"]
+
+
+@pytest.mark.parametrize(
+    ("result", "shown"), [(Result.UNCHANGED, True), (Result.FAILED, False), (Result.WAITING, False)]
+)
+def test_only_a_successful_up_ends_with_ranchers_address(result, shown):
+    report = Report("prod", "up", [LayerReport(DOWNSTREAM, result)], rancher_url="https://rancher.example.com")
+    assert on_terminal(report).endswith("\nRancher: https://rancher.example.com\n") is shown

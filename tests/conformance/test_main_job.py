@@ -131,41 +131,49 @@ def test_a_snapshot_is_taken_listed_and_can_be_restored(project, deployed, bucke
     assert any("etcdSnapshotRestore" in command for step in steps for command in step["commands"])
 
 
-def test_up_returns_from_an_upgrade_only_when_it_is_done(project, rancher, deployed):
-    project.change(versions={"downstream": rancher.server.versions[1]})
+@pytest.fixture(scope="module")
+def changed(project, rancher, deployed):
+    """Upgrade the cluster and rename a binding's key in one `up`. Return the bindings from before it."""
+    before = bindings_of(rancher, deployed)
+    renamed = {"platform": None, "owners": {"group": GROUP, "role": "cluster-owner"}}
+    project.change(versions={"downstream": rancher.server.versions[1]}, downstream={APPS: {"bindings": renamed}})
     project.run("up")
+    return before
+
+
+def test_up_returns_from_an_upgrade_only_when_it_is_done(rancher, changed):
     plane = rancher.get(f"/v1/rke.cattle.io.rkecontrolplanes/{NAMESPACE}/{APPS}")
     assert plane["status"]["appliedSpec"]["kubernetesVersion"] == rancher.server.versions[1]
     assert conditions(plane)["Ready"] == "True"
 
 
-def test_renaming_a_bindings_key_takes_no_access_away(project, rancher, deployed):
-    before = bindings_of(rancher, deployed)
-    project.change(
-        downstream={APPS: {"bindings": {"platform": None, "owners": {"group": GROUP, "role": "cluster-owner"}}}}
-    )
-    project.run("up")
-    assert bindings_of(rancher, deployed) == before
+def test_renaming_a_bindings_key_takes_no_access_away(rancher, deployed, changed):
+    assert bindings_of(rancher, deployed) == changed
 
 
-def test_drift_finds_a_binding_that_was_deleted_by_hand_and_up_puts_it_back(project, rancher, deployed):
+@pytest.fixture(scope="module")
+def drifted(project, rancher, deployed):
+    """Delete a binding and every token that `up` created, and return the steps that `drift` then finds."""
     rancher.remove(f"{BINDINGS}/{bindings_of(rancher, deployed)[GROUP, 'cluster-owner']}")
-    [step] = project.run("drift", status=3)["steps"]
-    assert (step["operation"], step["type"].rpartition(":")[2]) == ("create", "ClusterRoleTemplateBinding")
-    project.run("up", "--refresh")
-    assert (GROUP, "cluster-owner") in bindings_of(rancher, deployed)
-
-
-def test_drift_with_dead_tokens_creates_none_and_up_renews_them(project, rancher, deployed):
-    dead = token_in(project.outputs()["kubeconfigs"][EDGE])
-    assert token_name(dead) in valid_tokens(rancher)
+    assert token_name(token_in(project.outputs()["kubeconfigs"][EDGE])) in valid_tokens(rancher)
     for name in valid_tokens(rancher) - project.first_tokens:
         rancher.remove(f"/v3/tokens/{name}")
-    assert project.run("drift")["steps"] == []
+    return project.run("drift", status=3)["steps"]
+
+
+def test_drift_with_deleted_tokens_creates_none_and_up_renews_them(project, rancher, deployed, drifted):
+    assert [step for step in drifted if not step["type"].endswith(":ClusterRoleTemplateBinding")] == []
     assert valid_tokens(rancher) == project.first_tokens
     project.run("up", "--force")
     renewed = token_in(project.outputs()["kubeconfigs"][EDGE])
     assert rancher.status(f"/k8s/clusters/{deployed['clusterIds'][EDGE]}/api/v1/namespaces", token=renewed) == 200
+
+
+def test_drift_finds_a_binding_that_was_deleted_by_hand_and_up_puts_it_back(project, rancher, deployed, drifted):
+    [step] = drifted
+    assert (step["operation"], step["type"].rpartition(":")[2]) == ("create", "ClusterRoleTemplateBinding")
+    project.run("up", "--refresh")
+    assert (GROUP, "cluster-owner") in bindings_of(rancher, deployed)
 
 
 def test_destroy_leaves_nothing_not_even_a_token(project, rancher, waiting):

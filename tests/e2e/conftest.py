@@ -1,4 +1,7 @@
-"""Each file here tells one story in order, in a sandbox of its own. Files run side by side."""
+"""Each file here tells one story in order, in a sandbox of its own. Files run in parallel.
+
+A first deployment is the slowest part of a story. Before you add a file, look for a story that deploys what you need.
+"""
 
 from pathlib import Path
 
@@ -20,6 +23,19 @@ LONG = (
     "test_single_layout.py",
     "test_unattended.py",
 )
+# These start first, so that no worker is still busy with one after the others have finished.
+SLOWEST = (
+    "test_split_layout.py",
+    "test_recovery_drift_and_status.py",
+    "test_guards.py",
+    "test_demo.py",
+    "test_main_job.py",
+    "test_downstream.py",
+    "test_server_tokens.py",
+    "test_aks.py",
+    "test_stored_state.py",
+    "test_adoption.py",
+)
 
 
 def pytest_collection_modifyitems(items):
@@ -28,19 +44,25 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.e2e)
             if item.path.name in LONG:
                 item.add_marker(pytest.mark.long)
+    items.sort(key=lambda item: SLOWEST.index(item.path.name) if item.path.name in SLOWEST else len(SLOWEST))
 
 
 @pytest.fixture(scope="module")
-def open_lab(tmp_path_factory):
+def sandboxes(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RANCHSTACK_SANDBOX_DIR", str(tmp_path_factory.mktemp("sandboxes")))
+        yield
+
+
+@pytest.fixture(scope="module")
+def open_lab(tmp_path_factory, sandboxes):
     labs = []
 
     def open_one(environment, config, beside=None):
-        """With `beside`, a further environment in that lab's project and sandbox."""
+        """Return a new lab. With `beside`, it is another environment in that lab's project and sandbox."""
         labs.append(Lab(beside.folder if beside else tmp_path_factory.mktemp("project"), environment, config))
         return labs[-1]
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RANCHSTACK_SANDBOX_DIR", str(tmp_path_factory.mktemp("sandboxes")))
-        yield open_one
-        for lab in labs:
-            lab.sandbox.down()
+    yield open_one
+    for lab in labs:
+        lab.sandbox.down()

@@ -1,7 +1,8 @@
-"""The shipped settings, from nothing to a platform and back, in both layouts."""
+"""The shipped settings go from nothing to a platform and back, in both layouts."""
 
 import json
 import stat
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,12 @@ class Lifecycle:
         yield lab
         lab.sandbox.down()
 
+    @pytest.fixture(scope="class")
+    @classmethod
+    def outputs(cls, lab):
+        """Return the outputs of the finished first deployment."""
+        return lab.outputs()
+
     def stack(self, layer):
         return self.environment if self.environment == "dev" else f"{self.environment}.{layer}"
 
@@ -33,7 +40,7 @@ class Lifecycle:
         return f"rancher.{self.environment}.example.com/{name}"
 
     def pause(self, lab, layer, reason):
-        """Run `up`, see it stop for `reason` with nothing removed, and return its words and the outputs."""
+        """Run `up`, see it stop for `reason` with nothing removed, and return its message and the outputs."""
         layers = lab.run("up", status=3)
         assert layers[self.stack(layer)]["result"] == "waiting"
         assert all(one["result"] != "failed" and "delete" not in one["changes"] for one in layers.values())
@@ -41,7 +48,7 @@ class Lifecycle:
         assert [wait["reason"] for wait in outputs["waitingFor"]] == [reason]
         return layers[self.stack(layer)]["error"], outputs
 
-    def test_a_preview_of_nothing_makes_nothing(self, lab):
+    def test_a_preview_of_nothing_creates_nothing(self, lab):
         layers = lab.run("preview")
         if self.environment == "dev":
             assert layers["dev"]["changes"] == {
@@ -54,39 +61,43 @@ class Lifecycle:
 
     def test_up_waits_for_dns(self, lab):
         lab.world.withhold("dns", "nodes", "deploy-keys")
-        words, outputs = self.pause(lab, "rancher", "dns")
+        message, outputs = self.pause(lab, "rancher", "dns")
         [address] = lab.azure("publicIPAddresses")
         assert outputs["ingressAddress"] == address["properties"]["ipAddress"]
-        assert f"Point the DNS name rancher.{self.environment}.example.com at {outputs['ingressAddress']}" in words
+        assert f"Point the DNS name rancher.{self.environment}.example.com at {outputs['ingressAddress']}" in message
         assert "rancher" in lab.releases(self.management, "cattle-system")
 
-    def test_up_goes_on_and_waits_for_nodes(self, lab):
+    def test_up_continues_and_waits_for_nodes(self, lab):
         lab.world.withhold("nodes", "deploy-keys")
-        words, outputs = self.pause(lab, "downstream", "nodes")
+        message, outputs = self.pause(lab, "downstream", "nodes")
         [token] = [
             one for one in lab.rancher("clusterRegistrationToken") if one["clusterId"] == outputs["clusterIds"]["apps"]
         ]
         assert outputs["joinCommands"] == {"apps": token["nodeCommand"]}
-        assert "joinCommands.apps" in words and "--etcd" in words
-        assert token["token"] not in words
+        assert "joinCommands.apps" in message and "--etcd" in message
+        assert token["token"] not in message
         assert lab.cli("output", self.environment, "joinCommands.apps", "--sandbox").stdout == "[secret]\n"
 
-    def test_up_goes_on_and_waits_for_the_deploy_key(self, lab):
+    def test_up_continues_and_waits_for_the_deploy_key(self, lab):
         lab.world.withhold("deploy-keys")
-        words, outputs = self.pause(lab, "gitops.apps", "deployKey")
-        assert outputs["deployKeys"]["apps"] in words
+        message, outputs = self.pause(lab, "gitops.apps", "deployKey")
+        assert outputs["deployKeys"]["apps"] in message
         assert (
             lab.secret(self.downstream("apps"), "flux-system", "flux-ssh")["identity.pub"]
             == outputs["deployKeys"]["apps"]
         )
 
-    def test_up_finishes(self, lab):
+    def test_up_finishes_with_ranchers_address(self, lab):
         lab.world.withhold()
-        assert {one["result"] for one in lab.run("up").values()} == {"unchanged"}
-        assert "waitingFor" not in lab.outputs()
+        done = lab.cli("up", self.environment, "--sandbox", "--yes", "--json")
+        assert {one["result"] for one in json.loads(done.stdout)["layers"]} == {"unchanged"}
+        assert done.stderr.endswith(f"\nRancher: https://rancher.{self.environment}.example.com\n")
 
-    def test_the_bucket_is_private_versioned_encrypted_and_pruned(self, lab):
-        s3, bucket = lab.aws("s3"), {"Bucket": lab.outputs()["backupBucket"]}
+    def test_nothing_is_awaited_any_more(self, outputs):
+        assert "waitingFor" not in outputs
+
+    def test_the_bucket_is_private_versioned_encrypted_and_pruned(self, lab, outputs):
+        s3, bucket = lab.aws("s3"), {"Bucket": outputs["backupBucket"]}
         assert set(s3.get_public_access_block(**bucket)["PublicAccessBlockConfiguration"].values()) == {True}
         assert s3.get_bucket_versioning(**bucket)["Status"] == "Enabled"
         [encryption] = s3.get_bucket_encryption(**bucket)["ServerSideEncryptionConfiguration"]["Rules"]
@@ -115,8 +126,8 @@ class Lifecycle:
         assert subnet["id"] in [one["properties"]["scope"] for one in lab.azure("roleAssignments")]
         assert lab.releases(self.management, "traefik")["traefik"]["chart"]["metadata"]["version"] == "39.0.9"
 
-    def test_rancher_has_its_secrets_and_typed_values(self, lab):
-        outputs, secret = lab.outputs(), lambda name: lab.secret(self.management, "cattle-system", name)
+    def test_rancher_has_its_secrets_and_typed_values(self, lab, outputs):
+        secret = partial(lab.secret, self.management, "cattle-system")
         ca = secret("tls-ca")["cacerts.pem"]
         assert ca == secret("tls-ca-additional")["ca-additional.pem"] == outputs["rancherCaCertificate"]
         leaf = x509.load_pem_x509_certificate(secret("tls-rancher-ingress")["tls.crt"].encode())
@@ -127,10 +138,10 @@ class Lifecycle:
             secret("bootstrap-secret")["bootstrapPassword"] == values["bootstrapPassword"] != outputs["adminPassword"]
         )
 
-    def test_the_deploy_user_owns_the_cluster_and_flux_follows_the_repository(self, lab):
+    def test_the_deploy_user_owns_the_cluster_and_flux_follows_the_repository(self, lab, outputs):
         [binding] = [one for one in lab.rancher("clusterRoleTemplateBinding") if one["name"] == "deploy"]
         assert (binding["userId"], binding["roleTemplateId"]) == ("u-abc12", "cluster-owner")
-        assert binding["clusterId"] == lab.outputs()["clusterIds"]["apps"]
+        assert binding["clusterId"] == outputs["clusterIds"]["apps"]
         assert lab.releases(self.downstream("apps"), "flux-system").keys() == {"flux2", "flux-system"}
         source = lab.get(self.downstream("apps"), "flux-system", "gitrepository", "flux-system")
         assert (source["spec"]["url"], source["spec"]["ref"]) == (
@@ -147,15 +158,15 @@ class Lifecycle:
     def test_a_second_preview_shows_no_change(self, lab):
         lab.assert_settled()
 
-    def test_up_spares_every_layer_until_the_state_is_touched_behind_its_back(self, lab):
+    def test_up_skips_every_layer_until_plain_pulumi_has_run(self, lab):
         def attempts():
             return {stack: (one["result"], one["attempts"]) for stack, one in lab.run("up").items()}
 
-        spared = dict.fromkeys(map(self.stack, LAYERS), ("unchanged", 0))
-        assert attempts() == spared
+        skipped = dict.fromkeys(map(self.stack, LAYERS), ("unchanged", 0))
+        assert attempts() == skipped
         stack = self.stack("gitops.apps")
         lab.pulumi("up", "--yes", "--skip-preview", "-s", stack)  # which runs no policy
-        assert attempts() == spared | {stack: ("unchanged", 1)}
+        assert attempts() == skipped | {stack: ("unchanged", 1)}
 
     def test_a_refresh_shows_no_change(self, lab):
         # The first refresh only completes outputs, such as a bucket's view of its own policy.
@@ -197,8 +208,8 @@ class Lifecycle:
         assert lab.outputs()["kubeconfigs"].keys() == {"apps", "edge"}
         assert "flux2" in lab.releases(self.downstream("edge"), "flux-system")
 
-    def test_it_is_removed_backwards_and_its_snapshots_stay(self, lab):
-        s3, bucket = lab.aws("s3"), lab.outputs()["backupBucket"]
+    def test_it_is_removed_backwards_and_its_snapshots_stay(self, lab, outputs):
+        s3, bucket = lab.aws("s3"), outputs["backupBucket"]
         s3.put_object(Bucket=bucket, Key="edge/snapshot", Body=b"etcd")
         lab.change(downstream={"edge": None}, gitops={"edge": None})
         progress = lab.cli("up", self.environment, "--sandbox", "--yes").stderr

@@ -1,9 +1,13 @@
-"""AKS with every option of a public cluster, then one `up` that changes all that can change in place."""
+"""AKS gets service accounts and every option of a public cluster. One `up` then changes all that can change."""
 
+import base64
 import ssl
+import subprocess
 
 import httpx
 import pytest
+from ruamel.yaml import YAML
+from tenacity import Retrying, stop_after_delay, wait_fixed
 
 from ranchstack.sandbox.world.azure.roles import ROLES
 from tests.support.settings import example
@@ -13,16 +17,22 @@ CLUSTER = "ranchstack-dev"
 
 @pytest.fixture(scope="module")
 def lab(open_lab):
-    lab = open_lab("dev", example("aks", versions={"kubernetes": "1.34"}))
+    accounts = example("service-accounts")["cluster"]["serviceAccounts"]
+    lab = open_lab("dev", example("aks", versions={"kubernetes": "1.34"}, cluster={"serviceAccounts": accounts}))
     lab.run("up")
     return lab
+
+
+@pytest.fixture(scope="module")
+def first(lab):
+    return lab.outputs()
 
 
 def properties(lab, kind):
     return {found["name"]: found["properties"] for found in lab.azure(kind)}
 
 
-def test_the_cluster_is_as_the_settings_say(lab):
+def test_the_cluster_is_as_the_settings_say(lab, first):
     cluster = properties(lab, "managedClusters")[CLUSTER]
     assert cluster["fqdn"].startswith("platform-")
     assert sorted(cluster["apiServerAccessProfile"]["authorizedIPRanges"]) == ["198.51.100.7/32", "203.0.113.0/24"]
@@ -32,9 +42,8 @@ def test_the_cluster_is_as_the_settings_say(lab):
         "adminUsername": "operator",
         "ssh": {"publicKeys": [{"keyData": lab.config["cluster"]["ssh"]["publicKey"]}]},
     }
-    outputs = lab.outputs()
-    assert outputs["oidcIssuerUrl"] == cluster["oidcIssuerProfile"]["issuerURL"]
-    assert "kubelogin" not in outputs["kubeconfig"]
+    assert first["oidcIssuerUrl"] == cluster["oidcIssuerProfile"]["issuerURL"]
+    assert "kubelogin" not in first["kubeconfig"]
     for kind in ("resourceGroups", "virtualNetworks", "publicIPAddresses", "userAssignedIdentities", "managedClusters"):
         assert {tuple(sorted(found["tags"].items())) for found in lab.azure(kind)} == {
             (("costCentre", "4200"), ("team", "platform"))
@@ -70,9 +79,35 @@ def test_the_agent_and_its_rule_send_logs_to_one_workspace(lab):
     assert association["properties"]["dataCollectionRuleId"] == rule["id"]
 
 
-def test_pools_version_and_controller_change_under_a_running_rancher(lab):
+def kubectl(lab, kubeconfig, *args):
+    file = lab.folder / "account.kubeconfig"
+    file.write_text(kubeconfig)
+    environ = lab.sandbox.rehearsal("dev").environ
+    done = subprocess.run(["kubectl", "--kubeconfig", file, *args], env=environ, capture_output=True, text=True)
+    return done.stdout + done.stderr
+
+
+def test_each_service_account_has_its_role_and_no_more(lab, first):
+    accounts = first["serviceAccountKubeconfigs"]
+    assert "traefik" in kubectl(lab, accounts["audit"], "get", "deployments", "--all-namespaces")
+    assert "forbidden" in kubectl(lab, accounts["audit"], "create", "configmap", "release")
+    assert "created" in kubectl(lab, accounts["deploy"], "create", "configmap", "release")
+    assert lab.get(CLUSTER, "shop", "configmap", "release")
+    assert "forbidden" in kubectl(lab, accounts["deploy"], "get", "deployments", "--namespace", "traefik")
+
+
+def test_no_service_accounts_token_is_stored_in_plain_text(lab, first):
+    state = lab.pulumi("stack", "export", "--stack", "dev").stdout
+    for kubeconfig in first["serviceAccountKubeconfigs"].values():
+        (user,) = YAML(typ="safe").load(kubeconfig)["users"]
+        assert user["user"]["token"] not in state
+        assert base64.b64encode(user["user"]["token"].encode()).decode() not in state
+
+
+@pytest.fixture(scope="module")
+def changed(lab, first):
+    """Return the outputs after one `up` with every change."""
     assert lab.get(CLUSTER, "traefik", "deployment", "traefik")["spec"]["replicas"] == 3
-    before = lab.outputs()
     autoscale(lab, "batch", 7)
     lab.change(
         policyExemptions=[
@@ -81,6 +116,7 @@ def test_pools_version_and_controller_change_under_a_running_rancher(lab):
         ],
         versions={"kubernetes": "1.35", "traefik": None, "ingressNginx": "4.15.1"},
         cluster={
+            "serviceAccounts": {"audit": {"role": "edit"}, "deploy": {"tokenSerial": 2}},
             "systemPool": {"vmSize": "Standard_D8s_v5"},
             "ingress": {
                 "controller": "ingress-nginx",
@@ -91,18 +127,35 @@ def test_pools_version_and_controller_change_under_a_running_rancher(lab):
         },
     )
     lab.run("up", "--allow", "no-backup:kubernetes")
+    return lab.outputs()
 
-    pools, outputs = properties(lab, "agentPools"), lab.outputs()
+
+def test_pools_version_and_controller_change_under_a_running_rancher(lab, first, changed):
+    pools = properties(lab, "agentPools")
     assert {name: pool["currentOrchestratorVersion"] for name, pool in pools.items()} == dict.fromkeys(
         ["system", "batch"], "1.35.3"
     )
     assert (pools["system"]["vmSize"], pools["batch"]["count"]) == ("Standard_D8s_v5", 7)
     for kept in ("clusterIdentifier", "ingressAddress", "rancherToken"):
-        assert outputs[kept] == before[kept]
+        assert changed[kept] == first[kept]
     assert lab.releases(CLUSTER, "traefik") == {}
     assert lab.releases(CLUSTER, "cattle-system")["rancher"]["version"] == 2
     assert lab.get(CLUSTER, "cattle-system", "ingress", "rancher")["spec"]["ingressClassName"] == "nginx"
+
+
+def test_a_second_preview_shows_no_change(lab, changed):
     lab.assert_settled()
+
+
+def test_a_new_role_and_a_new_token_replace_the_old(lab, first, changed):
+    old, renewed = first["serviceAccountKubeconfigs"], changed["serviceAccountKubeconfigs"]
+    assert renewed["audit"] == old["audit"]
+    assert "created" in kubectl(lab, renewed["audit"], "create", "configmap", "report")
+    assert "release" in kubectl(lab, renewed["deploy"], "get", "configmaps")
+    # The API server trusts a token that it has just checked for another ten seconds.
+    for attempt in Retrying(stop=stop_after_delay(20), wait=wait_fixed(1), reraise=True):
+        with attempt:
+            assert "logged in" in kubectl(lab, old["deploy"], "get", "configmaps")
 
 
 def autoscale(lab, pool, count):

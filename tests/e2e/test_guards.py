@@ -1,6 +1,7 @@
-"""A protected environment: what is refused, what consent allows, and what destroy keeps."""
+"""A protected environment shows what is refused, what consent allows, and what destroy keeps."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 from ruamel.yaml import YAML
@@ -44,7 +45,7 @@ def lab(open_lab):
 
 @pytest.fixture
 def trying(lab):
-    """Settings changed for one test only."""
+    """Change settings for one test only."""
     before = lab.config
     yield lab.change
     lab.config = before
@@ -52,7 +53,7 @@ def trying(lab):
 
 
 def states(lab):
-    """Every stack's resources as the backend has them."""
+    """Return every stack's resources as the backend has them."""
     files = (lab.sandbox.folder / "backend").glob(".pulumi/stacks/*/*.json")
     return {path.stem: latest_in(json.loads(path.read_text())).get("resources") for path in files}
 
@@ -64,7 +65,7 @@ def refused(lab, *command):
     return done.stdout + done.stderr
 
 
-def test_no_secret_is_in_the_state_a_plan_or_a_report(lab, tmp_path):
+def test_no_secret_is_in_the_state_a_plan_a_report_or_the_debug_log(lab, tmp_path):
     outputs, plan = lab.outputs(), tmp_path / "plan.json"
     secrets = [
         outputs["adminPassword"],
@@ -79,20 +80,14 @@ def test_no_secret_is_in_the_state_a_plan_or_a_report(lab, tmp_path):
     stored = [path for path in (lab.sandbox.folder / "backend").rglob("*") if path.is_file()]
     masked = lab.cli("output", "prod", "--sandbox")
     texts = [path.read_text() for path in [plan, *stored]]
-    texts += [done.stdout + done.stderr for done in (lab.first_up, logged, masked)]
+    texts += [done.stdout + done.stderr + done.log for done in (lab.first_up, logged, masked)]
+    assert "pulumi up" in lab.first_up.log
     assert "cattle-system" in "".join(texts)
     assert [secret for secret in secrets if any(form in text for form in forms_of(secret) for text in texts)] == []
 
 
 def test_secrets_and_files_are_read_alike_by_the_program_and_the_command(lab):
     assert {layer["attempts"] for layer in lab.run("up").values()} == {0}
-
-
-def test_a_skipped_minor_and_a_new_name_are_refused_before_an_earlier_layer_changes(lab, trying):
-    trying(backups={"oldVersionDays": 10}, versions={"rancher": "2.15.0"}, rancher={"hostname": "new.example.com"})
-    words = refused(lab, "up")
-    assert "2.13.8 -> 2.14.x -> 2.15.0" in words
-    assert "--allow new-hostname" in words
 
 
 def test_plain_pulumi_refuses_a_step_back_from_what_the_cluster_really_runs(lab):
@@ -143,34 +138,55 @@ def test_a_replacement_of_the_bucket_needs_consent(lab, trying):
     assert "would replace Bucket ranchstack-prod-etcd-123456789012" in refused(lab, "up", "--layer", "backups")
 
 
-def test_a_preview_shows_the_whole_plan_and_the_problems_that_up_has(lab, trying):
-    trying(downstream={"edge": None}, rancher={"hostname": "new.example.com"})
-    before = states(lab)
-    previewed, tried = (
-        json.loads(lab.cli(*command, "prod", "--sandbox", "--json", status=2).stdout)
-        for command in (["preview"], ["up", "--yes"])
-    )
-    assert states(lab) == before
-    assert previewed["problems"] == tried["problems"]
-    assert [problem["setting"] for problem in tried["problems"]] == ["downstream.edge.cluster", "rancher.hostname"]
-    steps = {step["name"]: step for layer in previewed["layers"] for step in layer["steps"]}
-    assert steps["rancher.rancher"]["operation"] == "update"
-    assert steps["downstream.edge.cluster"]["needs"] == "downstream.edge.cluster"
-    assert steps["backups.edge.key"]["operation"] == "delete"
+class TestHarmfulChanges:
+    """One preview and one `up` get a harmless change in the first layer, and harmful ones in later layers."""
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def attempt(cls, lab):
+        config, before = lab.config, states(lab)
+        lab.change(
+            backups={"oldVersionDays": 10},
+            versions={"rancher": "2.15.0"},
+            rancher={"hostname": "new.example.com"},
+            downstream={"edge": None},
+        )
+        try:
+            previewed, tried = (
+                json.loads(lab.cli(*command, "prod", "--sandbox", "--json", status=2).stdout)
+                for command in (["preview"], ["up", "--yes"])
+            )
+        finally:
+            lab.config = config
+            lab.change()
+        return SimpleNamespace(previewed=previewed, tried=tried, changed_the_state=states(lab) != before)
+
+    def test_a_skipped_minor_and_a_new_name_are_refused_before_an_earlier_layer_changes(self, lab, attempt):
+        messages = {problem["setting"]: problem["message"] for problem in attempt.tried["problems"]}
+        assert not attempt.changed_the_state
+        assert f"{lab.config['versions']['rancher']} -> 2.14.x -> 2.15.0" in messages["versions.rancher"]
+        assert "--allow new-hostname" in messages["rancher.hostname"]
+
+    def test_a_preview_shows_the_whole_plan_and_the_problems_that_up_has(self, attempt):
+        assert attempt.previewed["problems"] == attempt.tried["problems"]
+        settings = sorted(problem["setting"] for problem in attempt.tried["problems"])
+        assert settings == ["downstream.edge.cluster", "rancher.hostname", "versions.rancher"]
+        steps = {step["name"]: step for layer in attempt.previewed["layers"] for step in layer["steps"]}
+        assert steps["backups.expiry"]["operation"] == steps["rancher.rancher"]["operation"] == "update"
+        assert steps["downstream.edge.cluster"]["needs"] == "downstream.edge.cluster"
+        assert steps["backups.edge.key"]["operation"] == "delete"
 
 
-def test_saying_disposable_lifts_nothing_without_consent(lab, trying):
-    trying(disposable=True, downstream={"edge": None})
-    words = refused(lab, "up")
-    assert "--allow disposable" in words and "--allow downstream.edge.cluster" in words
+def test_saying_disposable_lifts_nothing_and_consent_covers_only_the_cluster_that_it_names(lab, trying):
+    trying(disposable=True, downstream={"edge": None, "apps": None})
+    message = refused(lab, "up", "--allow", "downstream.edge.cluster")
+    assert "--allow disposable" in message and "--allow downstream.apps.cluster" in message
+    assert "--allow downstream.edge.cluster" not in message
     assert "--allow rancher.rancher" in refused(lab, "destroy")
 
 
-def test_a_cluster_is_removed_only_by_name_and_the_rest_stay_protected(lab, trying):
-    trying(downstream={"edge": None, "apps": None})
-    words = refused(lab, "up", "--allow", "downstream.edge.cluster")
-    assert "--allow downstream.apps.cluster" in words and "--allow downstream.edge.cluster" not in words
-    trying(downstream=sample("prod")["downstream"])
+def test_a_cluster_is_removed_by_name_and_the_rest_stay_protected(lab, trying):
+    trying(downstream={"edge": None})
     lab.run("up", "--layer", "downstream", "--allow", "downstream.edge.cluster", "--allow", "downstream.apps.cluster")
     assert [one["metadata"]["name"] for one in lab.rancher("provisioning.cattle.io.cluster")] == ["apps"]
     assert [one["urn"].rpartition("::")[2] for one in states(lab)["prod.downstream"] if one.get("protect")] == [
@@ -222,10 +238,10 @@ def test_an_environment_whose_cluster_is_gone_is_removed_with_its_versioned_buck
 
 
 def leave_what_rancher_leaves(lab):
-    """Finalizers that no controller will remove, and a webhook whose server is gone."""
+    """Add finalizers that no controller will remove, and a webhook whose server is gone."""
     finalizer = json.dumps({"metadata": {"finalizers": ["controller.cattle.io/secrets-controller"]}})
-    for held in ("namespace/cattle-system", "secret/tls-ca"):
-        lab.kubectl(CLUSTER, "-n", "cattle-system", "patch", held, "--type", "merge", "--patch", finalizer)
+    for target in ("namespace/cattle-system", "secret/tls-ca"):
+        lab.kubectl(CLUSTER, "-n", "cattle-system", "patch", target, "--type", "merge", "--patch", finalizer)
     webhook = {
         "name": "rancher.cattle.io.secrets",
         "admissionReviewVersions": ["v1"],

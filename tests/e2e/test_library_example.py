@@ -23,16 +23,14 @@ def run(*command):
 
 
 @pytest.fixture(scope="module")
-def world(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RANCHSTACK_SANDBOX_DIR", str(tmp_path_factory.mktemp("sandboxes")))
-        sandbox = Sandbox(EXAMPLE)
-        try:
-            run("pulumi", "stack", "init", "dev")
-            run("pulumi", "up", "--yes")
-            yield sandbox.world
-        finally:
-            sandbox.down()
+def world(sandboxes):
+    sandbox = Sandbox(EXAMPLE)
+    try:
+        run("pulumi", "stack", "init", "dev")
+        run("pulumi", "up", "--yes")
+        yield sandbox.world
+    finally:
+        sandbox.down()
 
 
 @pytest.fixture(scope="module")

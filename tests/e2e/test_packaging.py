@@ -1,71 +1,22 @@
-"""What users install, run outside the checkout. Dependencies are borrowed from this environment, with no network."""
+"""What users install has every file, and works outside the checkout. test_demo.py deploys with it."""
 
 import json
 import os
-import shutil
-import subprocess
-import sys
-import sysconfig
-import venv
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-from tests.support.settings import ROOT
-
-
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=1200, **options)
-    assert done.returncode == 0, f"{command}\n{done.stdout[-3000:]}\n{done.stderr[-6000:]}"
-    return done.stdout
-
-
-@dataclass
-class Installation:
-    folder: Path
-
-    @classmethod
-    def of(cls, requirement, folder):
-        installation = cls(folder)
-        venv.create(folder / "venv", symlinks=True)
-        packages = installation.run("python", "-c", "import sysconfig; print(sysconfig.get_path('purelib'))").strip()
-        # Python does not follow the .pth files of a folder that is added this way, so the checkout stays unseen.
-        Path(packages, "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-        offline = ["--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
-        installation.run("python", "-m", "pip", "install", *offline, "--ignore-installed", requirement)
-        return installation
-
-    def run(self, program, *args):
-        environ = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-        environ["XDG_DATA_HOME"] = str(self.folder / "data")
-        environ["RANCHSTACK_SANDBOX_DIR"] = str(self.folder / "sandboxes")
-        return run(self.folder / "venv" / "bin" / program, *args, cwd=self.folder, env=environ)
+from tests.support.installation import Installation, commit_working_tree, run
 
 
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
-    """The working tree as a commit, so that what is tested is what is about to be committed."""
-    folder = tmp_path_factory.mktemp("repository")
-    for name in run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split("\0"):
-        if name and os.path.lexists(ROOT / name):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
-    # Under a git hook, GIT_DIR and its like would point these commands at the checkout.
-    environ = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-    for arguments in (["init"], ["add", "."], ["commit", "--message", "Package"]):
-        run(*git, *arguments, cwd=folder, env=environ)
-    return folder
+    return commit_working_tree(tmp_path_factory.mktemp("repository"))
 
 
 @pytest.fixture(scope="module")
 def from_wheel(repository, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    # With neither --sdist nor --wheel, build makes the wheel from the sdist.
-    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder / "dist", repository, cwd=folder)
-    [wheel] = folder.glob("dist/*.whl")
-    return Installation.of(f"{wheel}[sandbox]", folder)
+    return Installation.of_wheel(repository, tmp_path_factory.mktemp("wheel"))
 
 
 @pytest.fixture(scope="module")
@@ -102,14 +53,8 @@ def test_a_new_project_passes_its_check(installed):
     assert {one["layer"] for one in report["resources"]} >= {"backups", "cluster", "rancher", "downstream", "gitops"}
 
 
-def test_the_demo_deploys(from_wheel):
-    demo = from_wheel.folder / "data" / "ranchstack" / "demo"
-    try:
-        report = json.loads(from_wheel.run("ranchstack", "demo", "--json"))
-        assert report["folder"] == str(demo)
-        assert [layer["result"] for layer in report["layers"]] == ["succeeded"] * 5
-        url = from_wheel.run("ranchstack", "-C", demo, "output", "staging", "rancherUrl", "--sandbox")
-        assert url == "https://rancher.staging.example.com\n"
-    finally:
-        if demo.exists():
-            from_wheel.run("ranchstack", "-C", demo, "sandbox", "down")
+def test_a_new_project_pins_the_commit_that_was_installed(from_git, repository):
+    from_git.run("ranchstack", "init", "pinned")
+    commit = run("git", "--git-dir", repository / ".git", "rev-parse", "HEAD").strip()
+    lines = (from_git.folder / "pinned" / "requirements.txt").read_text().splitlines()
+    assert f"ranchstack @ git+{repository.as_uri()}@{commit}" in lines

@@ -2,26 +2,17 @@
 
 import base64
 import json
-import ssl
 
-import boto3
-import httpx
 import pytest
-from botocore.config import Config
 
 from ranchstack.automation.pulumi_cli.state import outputs_of
 from ranchstack.components.gitops.keys import SshKey
 from ranchstack.sandbox.world.faults import FailingRequests, StuckPod
+from tests.support.rancher_requests import client
 from tests.support.settings import example, on_existing_cluster
 
 APPS, DATA = "backups.apps", "backups.local-rancher"
 PLANS = "/k8s/clusters/local/api/v1/namespaces/fleet-default/secrets"
-
-
-def rotate(lab, what, *args, status=0):
-    done = lab.cli("rotate", lab.environment, what, "--sandbox", "--json", "--yes", *args, status=status)
-    report = json.loads(done.stdout)
-    return report["problems"] if status == 2 else {one["name"]: one for one in report["credentials"]}
 
 
 def phases(outcomes):
@@ -53,12 +44,10 @@ def in_iam(lab, cluster):
 
 def working_keys(lab, first):
     """The access key of each holder, after writing to the bucket with what it holds."""
-    environ = lab.world.environ("dev")
     [credential] = (one["s3credentialConfig"] for one in lab.rancher("cloudCredential"))
     operator = lab.secret("dev", "cattle-resources-system", "rancher-backup-keys")
-    trust = ssl.create_default_context(cadata=first["rancherCaCertificate"])
-    with httpx.Client(proxy=environ["HTTPS_PROXY"], verify=trust) as rancher:
-        answer = rancher.get(first["rancherUrl"] + PLANS, headers={"Authorization": f"Bearer {first['rancherToken']}"})
+    with client(lab, first) as rancher:
+        answer = rancher.get(PLANS)
     plan = json.loads(base64.b64decode(answer.json()["items"][0]["data"]["appliedPlan"]))
     node = json.loads(base64.b64decode(plan["files"][0]["content"]))
     held = {
@@ -68,14 +57,7 @@ def working_keys(lab, first):
     }
     for folder, access_key, secret_key in held.values():
         assert access_key in in_iam(lab, folder)
-        s3 = boto3.client(
-            "s3",
-            region_name="us-east-1",
-            aws_access_key_id=access_key,
-            aws_secret_access_key=secret_key,
-            verify=environ["AWS_CA_BUNDLE"],
-            config=Config(proxies={"https": environ["HTTPS_PROXY"]}),
-        )
+        s3 = lab.aws("s3", key=(access_key, secret_key))
         s3.put_object(Bucket=first["backupBucket"], Key=f"{folder}/written-by-the-test", Body=b"")
     return {holder: access_key for holder, (_, access_key, _) in held.items()}
 
@@ -88,14 +70,14 @@ def old_keys(first):
 def test_a_key_made_by_hand_leaves_no_room(lab, first):
     iam, user = lab.aws("iam"), "ranchstack-dev-etcd-apps"
     theirs = iam.create_access_key(UserName=user)["AccessKey"]["AccessKeyId"]
-    [problem] = rotate(lab, "backup-keys", status=2)
+    [problem] = lab.rotate("backup-keys", status=2)
     iam.delete_access_key(UserName=user, AccessKeyId=theirs)
     assert (problem["setting"], theirs in problem["message"]) == (APPS, True)
 
 
 def test_a_change_of_the_settings_is_not_slipped_in(lab, first):
     lab.change(downstream={"apps": {"description": "Not deployed yet"}})
-    [problem] = rotate(lab, "backup-keys", "--cluster=apps", status=2)
+    [problem] = lab.rotate("backup-keys", "--cluster=apps", status=2)
     lab.change(downstream={"apps": {"description": None}})
     assert (problem["setting"], "update downstream.apps.cluster" in problem["message"]) == ("dev.downstream", True)
     assert len(in_iam(lab, "apps")) == 1
@@ -103,7 +85,7 @@ def test_a_change_of_the_settings_is_not_slipped_in(lab, first):
 
 def test_a_key_that_is_not_proved_is_given_to_nobody(lab, first):
     lab.world.faults(FailingRequests("s3.*", f"/{first['backupBucket']}/", "PUT", 403, times=None))
-    outcomes = rotate(lab, "backup-keys", "--wait=0", status=3)
+    outcomes = lab.rotate("backup-keys", "--wait=0", status=3)
     lab.world.faults()
     assert phases(outcomes) == {APPS: "made", DATA: "made"}
     assert "S3 does not let it put" in outcomes[APPS]["message"]
@@ -113,7 +95,7 @@ def test_a_key_that_is_not_proved_is_given_to_nobody(lab, first):
 
 def test_a_consumer_that_fails_to_move_keeps_a_working_key(lab, first):
     lab.world.faults(FailingRequests("rancher.*", "/v3/cloudcredentials/", "PUT", 422, times=None))
-    outcomes = rotate(lab, "backup-keys", status=1)
+    outcomes = lab.rotate("backup-keys", status=1)
     lab.world.faults()
     assert phases(outcomes) == {APPS: "moved", DATA: "moved"}
     assert working_keys(lab, first) == old_keys(first) | {"operator": outcomes[DATA]["new"]}
@@ -121,7 +103,7 @@ def test_a_consumer_that_fails_to_move_keeps_a_working_key(lab, first):
 
 def test_the_old_key_stays_until_the_nodes_have_the_new_one(lab, first):
     lab.world.withhold("nodes")
-    outcomes = rotate(lab, "backup-keys", "--wait=0", status=3)
+    outcomes = lab.rotate("backup-keys", "--wait=0", status=3)
     assert phases(outcomes) == {APPS: "moved", DATA: "rotated"}
     assert "3 of 3 etcd nodes have not taken" in outcomes[APPS]["message"]
     assert in_iam(lab, "local-rancher") == {outcomes[DATA]["new"]}
@@ -134,7 +116,7 @@ def test_the_old_key_stays_until_the_nodes_have_the_new_one(lab, first):
 def test_the_last_run_revokes_only_what_is_left(lab, first):
     lab.world.withhold()
     before = in_iam(lab, "local-rancher")
-    outcomes = rotate(lab, "backup-keys")
+    outcomes = lab.rotate("backup-keys")
     new = outcomes[APPS]["new"]
     assert (in_iam(lab, "apps"), in_iam(lab, "local-rancher")) == ({new}, before)
     assert working_keys(lab, first) == {"credential": new, "node": new, "operator": outcomes[DATA]["new"]}
@@ -166,7 +148,7 @@ def stack_of(flux):
 def waits_for_the_git_host(flux):
     old = key_in_cluster(flux)
     flux.world.withhold("deploy-keys")
-    [waiting] = rotate(flux, "deploy-key", status=3).values()
+    [waiting] = flux.rotate("deploy-key", status=3).values()
     flux.world.withhold()
     assert (waiting["phase"], waiting["old"], key_in_cluster(flux)) == ("made", old, old)
     assert "does not accept the new key" in waiting["message"]
@@ -175,7 +157,7 @@ def waits_for_the_git_host(flux):
 
 
 def finishes(flux, old, new):
-    [done] = rotate(flux, "deploy-key").values()
+    [done] = flux.rotate("deploy-key").values()
     outputs, keys = stack_of(flux)
     assert key_in_cluster(flux) == new != old
     assert done["message"].endswith(f"\n{old}")
@@ -204,7 +186,7 @@ def test_flux_v1_keeps_the_old_key_until_it_runs_on_the_new_one(open_lab, lab):
     old, new = waits_for_the_git_host(flux)
 
     flux.world.faults(StuckPod("flux", "flux-"))
-    assert phases(rotate(flux, "deploy-key", status=1)) == {"gitops.local": "moved"}
+    assert phases(flux.rotate("deploy-key", status=1)) == {"gitops.local": "moved"}
     assert stack_of(flux)[1] == ["gitops.local.deploy-key", "gitops.local.deploy-key.1"]
     flux.world.faults()
     finishes(flux, old, new)

@@ -1,4 +1,4 @@
-"""One environment in a sandbox of its own, driven as a user would and read back from the servers."""
+"""A lab is one environment in a sandbox, driven as a user would and read back from the servers."""
 
 import base64
 import gzip
@@ -13,13 +13,15 @@ from ranchstack.cli import debug
 from ranchstack.cli.console import UNEXPECTED
 from ranchstack.sandbox import Sandbox
 
-from .settings import changed, write_project
+from .settings import changed, sample, write_project
 
 
 class Lab:
-    def __init__(self, folder, environment, config):
-        self.folder, self.environment, self.config = folder, environment, config
-        self.change()
+    def __init__(self, folder, environment, config=None):
+        """Write a project with `config`. Without it, use the project that is in `folder` as it is."""
+        self.folder, self.environment, self.config = folder, environment, config or sample(environment, folder)
+        if config:
+            self.change()
         self.sandbox = Sandbox(folder)
         self.sandbox.up(print)
         self.world = self.sandbox.world
@@ -42,11 +44,17 @@ class Lab:
         return done
 
     def run(self, operation, *args, status=0):
-        """`preview`, `up`, `destroy` or `drift`. Returns the report's layers by stack name."""
-        # A preview that was spared would show no change, whatever the providers think.
+        """Run `preview`, `up`, `destroy` or `drift`, and return the report's layers by stack name."""
+        # A skipped preview would show no change, whatever the providers think.
         flags = {"preview": ["--force"], "drift": []}.get(operation, ["--yes"])
         done = self.cli(operation, self.environment, "--sandbox", "--json", *flags, *args, status=status)
         return {layer["stack"]: layer for layer in json.loads(done.stdout)["layers"]}
+
+    def rotate(self, what, *args, status=0):
+        """Return the outcomes by credential, or the problems of a refusal."""
+        done = self.cli("rotate", self.environment, what, "--sandbox", "--json", "--yes", *args, status=status)
+        report = json.loads(done.stdout)
+        return report["problems"] if status == 2 else {one["name"]: one for one in report["credentials"]}
 
     def outputs(self, *args):
         return json.loads(self.cli("output", self.environment, "--sandbox", "--json", "--show-secrets", *args).stdout)
@@ -68,7 +76,7 @@ class Lab:
         return done.stdout
 
     def kubectl(self, cluster, *args):
-        """`cluster` is a key of `world.clusters()`."""
+        """Run kubectl on `cluster`, which is a key of `world.clusters()`."""
         kubeconfig = self.sandbox.folder / "test.kubeconfig"
         kubeconfig.write_text(self.world.clusters()[cluster])
         return self.tool("kubectl", "--kubeconfig", str(kubeconfig), *args)
@@ -81,24 +89,26 @@ class Lab:
         return {key: base64.b64decode(value).decode() for key, value in data.items()}
 
     def releases(self, cluster, namespace):
-        """Helm's own records of what is deployed, by name. `config` is the values, and `version` the revision."""
+        """Return Helm's records of the deployed releases by name. `config` is the values, `version` the revision."""
         records = self.get(cluster, namespace, "secrets", "--selector", "owner=helm,status=deployed")["items"]
         packed = (base64.b64decode(base64.b64decode(record["data"]["release"])) for record in records)
         return {release["name"]: release for release in (json.loads(gzip.decompress(one)) for one in packed)}
 
-    def aws(self, service, region="us-east-1"):
+    def aws(self, service, region="us-east-1", key=None):
+        """Return a client that signs with `key`, an access key and its secret, or else as the account itself."""
         environ = self.world.environ(self.environment)
+        access_key, secret_key = key or (environ["AWS_ACCESS_KEY_ID"], environ["AWS_SECRET_ACCESS_KEY"])
         return boto3.client(
             service,
             region_name=region,
-            aws_access_key_id=environ["AWS_ACCESS_KEY_ID"],
-            aws_secret_access_key=environ["AWS_SECRET_ACCESS_KEY"],
+            aws_access_key_id=access_key,
+            aws_secret_access_key=secret_key,
             verify=environ["AWS_CA_BUNDLE"],
             config=Config(proxies={"http": environ["HTTPS_PROXY"], "https": environ["HTTPS_PROXY"]}),
         )
 
     def azure(self, kind):
-        """The resources whose id has `kind`, such as managedClusters, before their name."""
+        """Return the resources whose id has `kind`, such as managedClusters, before their name."""
         return [one for one in self.world.azure_resources() if one["id"].split("/")[-2].lower() == kind.lower()]
 
     def rancher(self, schema):

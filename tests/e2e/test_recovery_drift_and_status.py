@@ -1,26 +1,43 @@
-"""A first deployment that is killed in each of three layers, and then edited by hand."""
+"""A first deployment is killed in each of three layers, inspected with `status`, edited by hand, and given a new CA."""
 
 import json
-import ssl
 import subprocess
 import sys
 import time
 from contextlib import suppress
 
-import httpx
 import psutil
 import pytest
 
+from ranchstack.components.rancher.tokens import name_of
 from ranchstack.sandbox.world import FailingRequests
-from tests.support.settings import on_existing_cluster
+from tests.support.certificates import issue
+from tests.support.rancher_requests import client
+from tests.support.settings import example, on_existing_cluster
 
 CLUSTER, USER = "staging", "ranchstack-staging-etcd-apps"
+PIPELINE = {"localUser": "pipeline", "role": "cluster-owner"}
 GONE = ("create", "rancher.rancher/deployment/rancher")
 
 
 @pytest.fixture(scope="module")
 def lab(open_lab):
-    return open_lab("staging", on_existing_cluster("staging", promoteFrom=None))
+    backed_up = example("rancher-backup")
+    config = on_existing_cluster(
+        "staging",
+        promoteFrom=None,
+        versions={"rancherBackup": backed_up["versions"]["rancherBackup"]},
+        rancher={"backup": backed_up["rancher"]["backup"]},
+        downstream={"apps": {"bindings": {"pipeline": PIPELINE}}},
+    )
+    return open_lab("staging", config)
+
+
+@pytest.fixture(scope="module")
+def outputs(lab):
+    """After the tests of recovery, this `up` skips every layer. Without them, it is the first deployment."""
+    lab.run("up")
+    return lab.outputs()
 
 
 def start_up(lab, layer):
@@ -42,13 +59,13 @@ def wait_until_creating(lab, run, layer, name):
     pytest.fail(f"the run ended before it created {name}")
 
 
-def kill(run, made=lambda: True):
-    """The engine is frozen until its provider has `made` the resource, so that it dies at the worst moment."""
+def kill(run, created=lambda: True):
+    """Kill a run. The engine is frozen until its provider has `created` the resource, which is the worst moment."""
     processes = [run, *run.children(recursive=True)]
     for engine in run.children():
         engine.suspend()
-    patience = time.monotonic() + 10
-    while not made() and time.monotonic() < patience:
+    deadline = time.monotonic() + 10
+    while not created() and time.monotonic() < deadline:
         time.sleep(0.1)
     for process in processes:
         with suppress(psutil.NoSuchProcess):
@@ -58,6 +75,15 @@ def kill(run, made=lambda: True):
 
 def recover(lab, *args, status=0):
     return json.loads(lab.cli("recover", "staging", "--sandbox", "--json", *args, status=status).stdout)
+
+
+def status_by_layer(lab, status=0):
+    report = json.loads(lab.cli("status", "staging", "--sandbox", "--json", status=status).stdout)
+    return report["environments"][0]["layers"]
+
+
+def credentials_in(layers):
+    return {one["name"]: one for layer in layers for one in layer["credentials"]}
 
 
 def kinds(recovery):
@@ -74,9 +100,9 @@ def test_a_second_run_and_recover_are_refused_while_one_is_alive(lab):
     assert "locked by" in lab.cli(*elsewhere, "up", "staging", "--yes", status=2).stderr
 
 
-def test_a_run_killed_in_backups_is_shown_then_mended(lab):
+def test_a_run_killed_in_backups_is_shown_then_repaired(lab):
     kill(lab.first_run)
-    # The key is made too quickly to be caught in the act, so put the state as such a moment leaves it.
+    # The key is created too quickly to kill the run then, so write the state that such a kill leaves.
     saved = json.loads(checkpoint(lab, "backups").read_text())
     latest = saved["checkpoint"]["latest"]
     [key] = [one for one in latest["resources"] if one["urn"].endswith("::backups.apps.key")]
@@ -95,21 +121,23 @@ def test_a_run_killed_in_backups_is_shown_then_mended(lab):
     lab.run("up", "--layer", "backups", "--layer", "cluster")
 
 
-def test_a_run_killed_in_rancher_is_mended(lab):
+def test_a_run_killed_in_rancher_is_repaired(lab):
     run = start_up(lab, "rancher")
     wait_until_creating(lab, run, "rancher", "rancher.rancher")
     time.sleep(0.2)
-    kill(run, made=lambda: lab.get(CLUSTER, "cattle-system", "secrets", "--selector", "owner=helm")["items"])
+    kill(run, created=lambda: lab.get(CLUSTER, "cattle-system", "secrets", "--selector", "owner=helm")["items"])
     assert kinds(recover(lab, "--yes")) == {"lock", "pendingOperation", "helmRelease"}
     lab.run("up", "--layer", "rancher")
 
 
-def test_a_run_killed_in_downstream_is_mended(lab):
+def test_a_run_killed_in_downstream_is_repaired(lab):
+    lab.change(downstream={"apps": {"bindings": {"pipeline": None}}})  # or the kill might interrupt its user instead
     run = start_up(lab, "downstream")
     wait_until_creating(lab, run, "downstream", "downstream.apps.cluster")
     while not lab.rancher("provisioning.cattle.io.cluster"):
         assert run.poll() is None
     kill(run)
+    lab.change(downstream={"apps": {"bindings": {"pipeline": PIPELINE}}})
     [before] = lab.rancher("provisioning.cattle.io.cluster")
     assert "lock" in kinds(recover(lab, "--yes"))
     lab.run("up", "--layer", "downstream")
@@ -123,36 +151,67 @@ def test_nothing_is_duplicated_or_lost_and_nothing_looks_like_drift(lab):
         lab.rancher("cloudCredential"),
     )
     assert credential["s3credentialConfig"]["accessKey"] == key["AccessKeyId"]
-    assert [one["name"] for one in lab.rancher("clusterRoleTemplateBinding")] == ["creator-cluster-owner", "deploy"]
+    bindings = sorted(one["name"] for one in lab.rancher("clusterRoleTemplateBinding"))
+    assert bindings == ["creator-cluster-owner", "deploy", "pipeline"]
     lab.assert_settled()
     assert {layer["result"] for layer in lab.run("drift").values()} == {"unchanged"}
-    statuses = json.loads(lab.cli("status", "staging", "--sandbox", "--json").stdout)["environments"][0]["layers"]
-    assert [(one["healthy"], one["settingsChanged"], one["upstreamChanged"]) for one in statuses] == [
+
+
+def test_status_shows_health_backup_age_and_the_days_left_on_everything(lab, outputs):
+    layers = status_by_layer(lab)
+
+    assert [(one["healthy"], one["settingsChanged"], one["upstreamChanged"]) for one in layers] == [
         (True, False, False)
     ] * 4
+    backups = {one["cluster"]: one for layer in layers for one in layer["backups"]}
+    assert {name: one["freshness"] for name, one in backups.items()} == {"local-rancher": "fresh", "apps": "not due"}
+    assert 0 <= backups["local-rancher"]["newest"]["ageSeconds"] < 900
+    days = {name: one["daysLeft"] for name, one in credentials_in(layers).items()}
+    assert days.pop("cluster.ca") > 0 and days.pop("cluster.api-certificate") > 0
+    assert days == {
+        "backups.apps.key": 364,
+        "backups.local-rancher.key": 364,
+        "cluster.kubeconfig": None,
+        "downstream.apps.deploy-token": 89,
+        "downstream.apps.kubeconfig": 29,
+        "rancher.api-token": 89,
+        "rancher.ca": 3649,
+        "rancher.certificate": 364,
+    }
 
 
-def test_nothing_is_refreshed_while_rancher_is_down(lab):
+def test_up_and_status_report_the_backup_operator_stopped_in_a_skipped_layer(lab, outputs):
+    scale = (CLUSTER, "--namespace=cattle-resources-system", "scale", "deployment", "rancher-backup")
+    lab.kubectl(*scale, "--replicas=0")
+    layer = lab.run("up", status=3)["staging.rancher"]
+    said = lab.cli("status", "staging", "--sandbox", status=3).stdout
+    lab.kubectl(*scale, "--replicas=1")
+
+    [problem] = layer["troubles"]
+    assert (layer["attempts"], problem in said, "unhealthy" in said) == (0, True, True)
+    assert (
+        "rancher-backup is scaled down to 0 of 1 replicas. `ranchstack up staging --refresh --layer rancher`" in problem
+    )
+
+
+def test_nothing_is_refreshed_while_rancher_is_down(lab, outputs):
     lab.world.faults(FailingRequests("rancher.*", status=503, times=None))
     refusal = lab.cli("up", "staging", "--sandbox", "--yes", "--refresh", status=2)
     lab.world.faults()
     assert "does not answer" in refusal.stderr
 
 
-def test_edits_by_hand_are_found_by_field(lab):
-    outputs, s3 = lab.outputs(), lab.aws("s3")
+def test_edits_by_hand_are_found_by_field(lab, outputs):
+    s3 = lab.aws("s3")
     bucket = {"Bucket": outputs["backupBucket"]}
     s3.put_bucket_versioning(**bucket, VersioningConfiguration={"Status": "Suspended"})
     edit = json.dumps({"stringData": {"ca-additional.pem": "edited"}})
     lab.kubectl(CLUSTER, "-n", "cattle-system", "patch", "secret", "tls-ca-additional", "--patch", edit)
     [cluster] = lab.rancher("provisioning.cattle.io.cluster")
     cluster["spec"]["rkeConfig"]["etcd"]["snapshotRetention"] = 1
-    url = f"{outputs['rancherUrl']}/k8s/clusters/local/v1/provisioning.cattle.io.clusters/fleet-default/apps"
-    authorised = {"Authorization": f"Bearer {outputs['rancherToken']}"}
-    trust = ssl.create_default_context(cadata=outputs["rancherCaCertificate"])
-    httpx.put(
-        url, json=cluster, headers=authorised, verify=trust, proxy=lab.world.environ("staging")["HTTPS_PROXY"]
-    ).raise_for_status()
+    with client(lab, outputs) as rancher:
+        path = "/k8s/clusters/local/v1/provisioning.cattle.io.clusters/fleet-default/apps"
+        rancher.put(path, json=cluster).raise_for_status()
     lab.change(rancher={"replicas": 2})  # not applied yet, and no drift
 
     before = [checkpoint(lab, layer).read_text() for layer in ("backups", "rancher", "downstream")]
@@ -168,7 +227,7 @@ def test_edits_by_hand_are_found_by_field(lab):
     assert "snapshotRetention" in found["downstream.apps.cluster"]
 
 
-def test_with_ranchers_deployment_gone_drift_names_it_and_the_layers_that_it_cannot_compare(lab):
+def test_with_ranchers_deployment_gone_drift_names_it_and_the_layers_that_it_cannot_compare(lab, outputs):
     lab.kubectl(CLUSTER, "-n", "cattle-system", "delete", "deployment/rancher", "--cascade=foreground")
     layers = lab.run("drift", status=3)
     assert [(step["operation"], step["name"]) for step in layers["staging.rancher"]["steps"]] == [GONE]
@@ -178,8 +237,8 @@ def test_with_ranchers_deployment_gone_drift_names_it_and_the_layers_that_it_can
     ]
 
 
-def test_a_refresh_brings_rancher_back_and_then_repairs_the_rest(lab):
-    outputs, s3 = lab.outputs(), lab.aws("s3")
+def test_a_refresh_brings_rancher_back_and_then_repairs_the_rest(lab, outputs):
+    s3 = lab.aws("s3")
     bucket = {"Bucket": outputs["backupBucket"]}
 
     steps = [(step["operation"], step["name"]) for step in lab.run("up", "--refresh")["staging.rancher"]["steps"]]
@@ -193,3 +252,30 @@ def test_a_refresh_brings_rancher_back_and_then_repairs_the_rest(lab):
         == outputs["rancherCaCertificate"]
     )
     assert lab.rancher("provisioning.cattle.io.cluster")[0]["spec"]["rkeConfig"]["etcd"]["snapshotRetention"] == 21
+
+
+def test_after_a_change_of_ca_a_leaf_that_expires_soon_needs_attention(lab, outputs):
+    root = issue("New root", days=(-1, 3000))
+    leaf = issue("Rancher", root, hosts=[lab.config["rancher"]["hostname"]], days=(-80, 10))
+    for name, text in {"ca.crt": root.pem, "leaf.crt": leaf.pem, "leaf.key": leaf.key_pem()}.items():
+        (lab.folder / name).write_text(text)
+    files = {"certificateFile": "leaf.crt", "keyFile": "leaf.key", "caFile": "ca.crt"}
+    lab.change(rancher={"tls": {"source": "supplied", **files}})
+
+    lab.run("up", "--layer", "rancher", "--allow", "new-ca")
+    assert "downstream.rancher2" in [step["name"] for step in lab.run("up")["staging.downstream"]["steps"]]
+
+    credentials = credentials_in(status_by_layer(lab, status=3))
+    assert credentials["rancher.ca"]["daysLeft"] == 2999
+    assert {name: one["daysLeft"] for name, one in credentials.items() if one["trouble"]} == {"rancher.certificate": 9}
+
+
+def test_a_deleted_token_is_reported_and_hides_nothing_else(lab, outputs):
+    current = lab.outputs("--layer", "rancher")
+    with client(lab, current) as rancher:
+        rancher.delete(f"/v3/tokens/{name_of(current['rancherToken'])}").raise_for_status()
+
+    said = lab.cli("status", "staging", "--sandbox", status=3).stdout
+
+    assert "rancher.api-token: it has ended. `ranchstack up staging" in said
+    assert "rancher.certificate: it ends on" in said
