@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from ranchstack.cli import app
+from ranchstack.cli.app import app
 from ranchstack.program.outputs import MapKey, declared_outputs
 from tests.support.settings import ROOT
 
