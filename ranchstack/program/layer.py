@@ -14,12 +14,14 @@ from .config.inputs import Inputs
 from .config.parsing import Parsed
 from .config.settings import EnvironmentSettings
 from .effects.layer import LayerRecord
+from .key_holders import KeyHolder
 from .outputs import OutputKey, Outputs, Publication
 from .stacks import Part, StackId
 from .versions.layer import LayerVersions
 
 if TYPE_CHECKING:
     from .extensions.providers import Providers
+    from .health.expiry import Expiring
     from .wiring import Wiring
 
 
@@ -47,6 +49,7 @@ class Layer(ABC):
     """One layer of an environment. It must have a `name`, `needs` and `build`, and the rest has safe defaults.
 
     Every command loads every layer, so a method that needs a provider's SDK or a client imports it when it is called.
+    Its health checks run in another process, and so are apart from it: see `LayerHealth`.
     """
 
     name: ClassVar[str]
@@ -65,6 +68,8 @@ class Layer(ABC):
     """Patterns of the logical names that may be deleted without consent, although their type may not."""
     backup_name: ClassVar[str | None] = None
     """Its name in the `backup` commands, even while nothing backs it up. The default is the cluster's or its own."""
+    checked_types: ClassVar[tuple[str, ...]] = ()
+    """The Kubernetes resource types that its own health checks look at, besides Helm releases and Deployments."""
     versions: ClassVar[LayerVersions] = LayerVersions()
     record: ClassVar[LayerRecord] = LayerRecord()
 
@@ -111,6 +116,10 @@ class Layer(ABC):
         """Return the names under which it writes to the bucket. Each gets a folder and a key."""
         return []
 
+    def backup_key_holder(self, settings: EnvironmentSettings, source: str) -> KeyHolder | None:
+        """Return where `source` keeps its key. With None, `rotate` deletes the old key only with consent."""
+        return None
+
     def backup_gaps(self, settings: EnvironmentSettings, part: Part) -> Iterable[BackupGap]:
         """Return the data of `part` that could not be restored."""
         return ()
@@ -118,6 +127,18 @@ class Layer(ABC):
     def runner_problems(self, settings: EnvironmentSettings) -> Iterable[Problem]:
         """Return what this machine lacks for running any stack of the environment."""
         return ()
+
+    def is_checkable(self, settings: EnvironmentSettings) -> bool:
+        """Return whether `up` and `status` may check its health from this machine."""
+        return True
+
+    def credentials(self, environment: Environment, outputs: Outputs) -> Iterable["Expiring"]:
+        """Return its credentials that expire, and what renews each. `outputs` are those of all stacks, with secrets."""
+        return ()
+
+    def renewed_resources(self, cluster: str | None) -> list[str]:
+        """Return the logical names of the resources that any `up` may change, because a Rancher token is renewed."""
+        return []
 
     def guard(self, deployed: Deployed) -> Iterable[Problem]:
         """Return the harmful changes that take more than a setting's declared effect to find."""

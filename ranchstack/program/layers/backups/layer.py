@@ -1,13 +1,14 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from ranchstack.components.backups.settings import ExistingBucketSettings
 from ranchstack.components.errors import Problem
 from ranchstack.program.config.environment import Environment
 from ranchstack.program.config.inputs import Inputs
 from ranchstack.program.config.parsing import Parsed
 from ranchstack.program.config.settings import EnvironmentSettings
 from ranchstack.program.layer import Layer
-from ranchstack.program.outputs import keys_in
+from ranchstack.program.outputs import Outputs, keys_in
 from ranchstack.program.stacks import Part
 
 from . import outputs as keys
@@ -17,6 +18,7 @@ from .record import BackupsRecord
 
 if TYPE_CHECKING:
     from ranchstack.program.extensions.providers import Providers
+    from ranchstack.program.health.expiry import Expiring
     from ranchstack.program.wiring import Wiring
 
 
@@ -54,6 +56,15 @@ class BackupsLayer(Layer):
         if bucket is None or (isinstance(bucket, ExistingBucketSettings) and bucket.endpoint):  # it is not on AWS
             return {}
         return cloud(wiring, part, "aws", lambda: on_aws(settings, part, bucket.region))
+
+    def is_checkable(self, settings: EnvironmentSettings) -> bool:
+        # Only the nodes may be able to use such a bucket.
+        return not isinstance(settings.backups, ExistingBucketSettings) or settings.backups.verify
+
+    def credentials(self, environment: Environment, outputs: Outputs) -> Iterable["Expiring"]:
+        from ranchstack.program.health.expiry import rotated_keys
+
+        return rotated_keys(self.name, "backup-keys", environment, outputs)
 
     async def build(self, wiring: "Wiring", part: Part) -> None:
         from .build import build

@@ -9,6 +9,7 @@ from ranchstack.program.config.environment import Environment
 from ranchstack.program.config.inputs import Inputs
 from ranchstack.program.config.parsing import Parsed
 from ranchstack.program.config.settings import LOCAL, EnvironmentSettings
+from ranchstack.program.key_holders import InSecret, KeyHolder
 from ranchstack.program.layer import Deployed, Layer
 from ranchstack.program.outputs import Outputs, keys_in
 from ranchstack.program.stacks import Part
@@ -23,6 +24,7 @@ from .versions import ClusterVersions
 
 if TYPE_CHECKING:
     from ranchstack.program.extensions.providers import Providers
+    from ranchstack.program.health.expiry import Expiring
     from ranchstack.program.wiring import Wiring
 
 
@@ -91,6 +93,16 @@ class ClusterLayer(Layer):
         kind = cluster_kind(wiring.environment.settings)
         assert kind
         return {**kind.providers(wiring, part), **kubernetes(wiring, part, keys.MANAGEMENT)}
+
+    def backup_key_holder(self, settings: EnvironmentSettings, source: str) -> KeyHolder:
+        from ranchstack.components.cluster.rke2.plan import SNAPSHOT_SECRET
+
+        return InSecret(f"cluster.{SNAPSHOT_SECRET}", "etcd-s3-access-key")
+
+    def credentials(self, environment: Environment, outputs: Outputs) -> Iterable["Expiring"]:
+        from .credentials import cluster_credentials
+
+        return cluster_credentials(environment.name, outputs)
 
     async def build(self, wiring: "Wiring", part: Part) -> None:
         kind = cluster_kind(wiring.environment.settings)

@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from ranchstack.components.downstream.settings import ImportedSettings, Rke2Settings
+from ranchstack.components.downstream.settings import ImportedSettings, Rke1Settings, Rke2Settings
 from ranchstack.components.errors import Problem
 from ranchstack.policies.rules import backups as rules
 from ranchstack.program.backup_gaps import SET_A_STORE, BackupGap, snapshot_gaps
@@ -9,6 +9,7 @@ from ranchstack.program.config.environment import Environment
 from ranchstack.program.config.inputs import Inputs
 from ranchstack.program.config.parsing import Parsed
 from ranchstack.program.config.settings import EnvironmentSettings
+from ranchstack.program.key_holders import InRke1Cluster, KeyHolder, OnRke2Nodes
 from ranchstack.program.layer import Layer
 from ranchstack.program.outputs import Outputs, keys_in
 from ranchstack.program.stacks import Part
@@ -23,6 +24,7 @@ from .versions import DownstreamVersions
 
 if TYPE_CHECKING:
     from ranchstack.program.extensions.providers import Providers
+    from ranchstack.program.health.expiry import Expiring
     from ranchstack.program.wiring import Wiring
 
 
@@ -78,6 +80,20 @@ class DownstreamLayer(Layer):
         from ranchstack.program.layers.rancher.outputs import RANCHER
 
         return {**kubernetes(wiring, part, keys.DOWNSTREAM, part.cluster), **rancher2(wiring, part, RANCHER)}
+
+    def backup_key_holder(self, settings: EnvironmentSettings, source: str) -> KeyHolder:
+        if isinstance(settings.downstream[source], Rke1Settings):
+            return InRke1Cluster(f"downstream.{source}.cluster")
+        return OnRke2Nodes(f"downstream.{source}.snapshots")
+
+    def credentials(self, environment: Environment, outputs: Outputs) -> Iterable["Expiring"]:
+        from .credentials import downstream_credentials
+
+        return downstream_credentials(environment.settings, outputs)
+
+    def renewed_resources(self, cluster: str | None) -> list[str]:
+        own = ("rancher2", "kubeconfig-token", "deploy-token")  # only an RKE1 cluster has a provider of its own
+        return ["downstream.rancher2", *(f"downstream.{cluster}.{name}" for name in own)]
 
     async def build(self, wiring: "Wiring", part: Part) -> None:
         from .build import build

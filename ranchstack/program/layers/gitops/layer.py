@@ -25,6 +25,7 @@ from .versions import GitopsVersions
 
 if TYPE_CHECKING:
     from ranchstack.program.extensions.providers import Providers
+    from ranchstack.program.health.expiry import Expiring
     from ranchstack.program.wiring import Wiring
 
 
@@ -82,6 +83,11 @@ class GitopsLayer(Layer):
         if part.cluster == LOCAL:
             return kubernetes(wiring, part, MANAGEMENT)
         return kubernetes(wiring, part, DOWNSTREAM, part.cluster)
+
+    def credentials(self, environment: Environment, outputs: Outputs) -> Iterable["Expiring"]:
+        from ranchstack.program.health.expiry import rotated_keys
+
+        return rotated_keys(self.name, "deploy-key", environment, outputs)
 
     async def build(self, wiring: "Wiring", part: Part) -> None:
         from .build import build

@@ -11,6 +11,7 @@ from ranchstack.program.config.environment import Environment
 from ranchstack.program.config.inputs import Inputs
 from ranchstack.program.config.parsing import Parsed
 from ranchstack.program.config.settings import RANCHER_DATA, EnvironmentSettings
+from ranchstack.program.key_holders import InSecret, KeyHolder
 from ranchstack.program.layer import Deployed, Layer
 from ranchstack.program.layers.cluster.access import known_kubeconfig
 from ranchstack.program.outputs import Outputs, keys_in
@@ -27,6 +28,7 @@ from .versions import RancherVersions
 
 if TYPE_CHECKING:
     from ranchstack.program.extensions.providers import Providers
+    from ranchstack.program.health.expiry import Expiring
     from ranchstack.program.wiring import Wiring
 
 
@@ -45,6 +47,7 @@ class RancherLayer(Layer):
     )
     harmless = ("rancher.admin-password", "rancher.first-password", "rancher.key")
     backup_name = RANCHER_DATA
+    checked_types = ("kubernetes:resources.cattle.io/v1:Backup",)
     versions = RancherVersions()
     record = RancherRecord()
 
@@ -97,6 +100,17 @@ class RancherLayer(Layer):
 
         in_cluster = kubernetes(wiring, part, MANAGEMENT) if wiring.environment.settings.installed_rancher else {}
         return {**in_cluster, **rancher2(wiring, part, keys.RANCHER)}
+
+    def backup_key_holder(self, settings: EnvironmentSettings, source: str) -> KeyHolder:
+        return InSecret("rancher.backup.rancher-backup-keys", "accessKey")
+
+    def credentials(self, environment: Environment, outputs: Outputs) -> Iterable["Expiring"]:
+        from .credentials import rancher_credentials
+
+        return rancher_credentials(environment.name, outputs)
+
+    def renewed_resources(self, cluster: str | None) -> list[str]:
+        return ["rancher.bootstrap"]
 
     async def build(self, wiring: "Wiring", part: Part) -> None:
         from .build import build
