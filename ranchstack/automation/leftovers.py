@@ -31,7 +31,7 @@ def require_destroyed(backend: Backend, stack: StackId, *, keeping_protected: bo
     kept = _with_dependencies(state.resources, protected if keeping_protected else ())
     if left := [resource for resource in reversed(state.resources) if resource["urn"] not in kept]:
         raise EngineError(
-            f"Pulumi reported no error, but the state still holds {len(left)} resources ({_names(left)}). "
+            f"Pulumi reported no error, but the state still has {len(left)} resources ({_names(left)}). "
             "It was probably cancelled. Run the command again."
         )
     if state.pending:

@@ -36,7 +36,7 @@ Order = Mapping[StackId, list[StackId]]
 Precheck = Callable[[StackId, list[LayerReport]], LayerReport | None]
 Operate = Callable[[automation.Stack, EventLog], object]
 
-_STOPS_AT_PROTECTED = "Its preview ends at a protected resource. `up`, without a saved plan, previews the rest in turn."
+_STOPS_AT_PROTECTED = "Its preview stops at a protected resource. `up` without a saved plan previews the rest."
 
 
 def _always_run(stack: StackId, earlier: list[LayerReport]) -> None:

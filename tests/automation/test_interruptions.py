@@ -103,11 +103,11 @@ KEPT = [
 
 def test_a_destroy_may_keep_what_is_protected_and_all_that_it_needs_but_nothing_else():
     require_destroyed(backend_with(resources=KEPT), DEV, keeping_protected=True)
-    with pytest.raises(EngineError, match=r"still holds 1 resources \(user\)"):
+    with pytest.raises(EngineError, match=r"still has 1 resources \(user\)"):
         require_destroyed(
             backend_with(resources=[*KEPT, {"urn": "user", "parent": "root"}]), DEV, keeping_protected=True
         )
-    with pytest.raises(EngineError, match=r"still holds 4 resources \(bucket, key, aws, root\)"):
+    with pytest.raises(EngineError, match=r"still has 4 resources \(bucket, key, aws, root\)"):
         require_destroyed(backend_with(resources=KEPT), DEV, keeping_protected=False)
 
 
