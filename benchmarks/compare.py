@@ -1,4 +1,4 @@
-"""`python -m benchmarks.compare [ROUNDS]`: ranchstack beside Terragrunt, turn about, in one sandbox."""
+"""`python -m benchmarks.compare [ROUNDS]` times ranchstack and Terragrunt alternately, in one sandbox."""
 
 import sys
 import tempfile

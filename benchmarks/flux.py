@@ -1,4 +1,4 @@
-"""`python -m benchmarks.flux [CLUSTERS]`: a stack for each cluster's Flux, and in the sandbox an API server too."""
+"""`python -m benchmarks.flux [CLUSTERS]` times Flux on many clusters, each with a stack and an API server."""
 
 import sys
 

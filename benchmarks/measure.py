@@ -1,4 +1,4 @@
-"""Timing one command, with the peak memory of all its processes."""
+"""This module times one command, and measures the peak memory of all its processes."""
 
 import os
 import pty
@@ -24,7 +24,7 @@ class Measure:
 
 
 def measure(command: Sequence[str], folder: Path, environ: Mapping[str, str]) -> Measure:
-    """A question is answered with yes. Any failure ends the benchmark: a run that stops early would look fast."""
+    """Run a command and answer its prompt with yes. A failure aborts the benchmark, because it would look fast."""
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"y\n")
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as progress:
@@ -41,12 +41,12 @@ def measure(command: Sequence[str], folder: Path, environ: Mapping[str, str]) ->
         progress.seek(0)
         if process.returncode:
             said = f"{progress.read()[-6000:]}\n{output.read()[-3000:]}"
-            raise SystemExit(f"`{' '.join(command)}` ended with status {process.returncode}.\n{said}")
+            raise SystemExit(f"`{' '.join(command)}` exited with status {process.returncode}.\n{said}")
         return Measure(seconds, peak / 2**20, output.read())
 
 
 def _resident(pid: int) -> int:
-    """The pages of a program's files count once, however many processes run it."""
+    """Return the memory of a process tree. A program's shared pages count once, however many processes run it."""
     private, shared = 0, defaultdict[str, int](int)
     with suppress(psutil.Error):
         root = psutil.Process(pid)

@@ -1,4 +1,4 @@
-"""The sample staging environment in a sandbox of its own, run with our commands."""
+"""Our commands run on the sample staging environment, in a sandbox of its own."""
 
 import json
 import shutil
@@ -36,14 +36,14 @@ class Ours:
         return self.sandbox.rehearsal(ENVIRONMENT).environ
 
     def run(self, *args: str) -> Measure:
-        """As outside the sandbox: there is no --sandbox to prepare."""
+        """Time a command. The sandbox is prepared first, so that the time is that of a run without --sandbox."""
         YAML().dump({"config": json.loads(json.dumps(self.config))}, self.project / _FILE)  # with no aliases
         rehearsal = self.sandbox.rehearsal(ENVIRONMENT)
         command = [sys.executable, "-m", "ranchstack", args[0], ENVIRONMENT, "--json", *args[1:]]
         return measure(command, rehearsal.folder, rehearsal.environ)
 
     def up(self, *args: str, changing: set[str]) -> Measure:
-        """Without --yes, so that it previews first. `changing` are the layers that must have work to do."""
+        """Time `up` without --yes, so that it previews first. `changing` are the layers that must have work to do."""
         done = self.run("up", *args)
         layers = json.loads(done.output[done.output.index("{") :])["layers"]
         if (changed := {layer["layer"] for layer in layers if layer["changes"]}) != changing:

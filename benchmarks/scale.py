@@ -1,4 +1,4 @@
-"""`python -m benchmarks.scale`: time and memory with many downstream clusters."""
+"""`python -m benchmarks.scale` measures time and memory with many downstream clusters."""
 
 from copy import deepcopy
 from typing import Any
@@ -20,7 +20,7 @@ def copies(settings: dict[str, Any], count: int) -> dict[str, Any]:
 
 
 def clusters(ours: Ours, cluster: dict[str, Any], count: int) -> None:
-    """From none, each with its IAM user and key, snapshots, binding and server token."""
+    """Time `count` new clusters, each with its IAM user and key, snapshots, binding and server token."""
     if ours.config.pop(DOWNSTREAM, None):
         ours.up(changing={"backups", "downstream"})
     ours.config[DOWNSTREAM] = copies(cluster, count)

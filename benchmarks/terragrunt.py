@@ -1,4 +1,4 @@
-"""The peer: the same resources as OpenTofu units under `terragrunt run --all`."""
+"""For comparison, the same resources are deployed as OpenTofu units under `terragrunt run --all`."""
 
 import json
 import os
@@ -24,7 +24,7 @@ PINS = {
 
 class Terragrunt:
     def __init__(self, folder: Path, environ: Mapping[str, str]) -> None:
-        """Its providers are installed here, untimed, as our plugins are. Five of them are the binaries that we run."""
+        """Install its providers untimed, as our plugins are. Five of them are the same binaries that we run."""
         name = entry_name("peer", repr(PINS))
         prefix = make_once(name, lambda prefix: install_packages(prefix, PINS, (), Progress(say)), say)
         self._units, cache, settings = folder / "units", folder / "plugin-cache", folder / "tofurc"
@@ -47,7 +47,7 @@ class Terragrunt:
         return measure(["terragrunt", "run", "--all", "--", *args], self._units, self.environ)
 
     def forget_what_we_keep(self) -> None:
-        """Our destroy leaves namespaces, TLS secrets and server tokens, so theirs must not have to remove them."""
+        """Drop namespaces, TLS secrets and server tokens from its state, because our destroy keeps them too."""
         for path in self._units.with_name("state").glob("*.tfstate"):
             state = json.loads(path.read_text())
             state["resources"] = [resource for resource in state["resources"] if resource["name"] != "kept"]

@@ -1,4 +1,4 @@
-# A cluster that runs already. `up` pauses until someone has run the command in the output joinCommands.edge.
+# An existing cluster. `up` pauses until someone has run the command in the output joinCommands.edge.
 config:
   ranchstack:layout: single
   ranchstack:versions:

@@ -1,4 +1,4 @@
-# A cluster whose machines Rancher makes on EC2.
+# A cluster whose machines Rancher creates on EC2.
 config:
   ranchstack:layout: single
   ranchstack:versions:

@@ -1,4 +1,4 @@
-# RKE2 in given subnets, with nothing that faces the internet. `up` must run where it can reach the VPC.
+# RKE2 in existing subnets, with nothing that faces the internet. `up` must run where it can reach the VPC.
 config:
   ranchstack:layout: single
   ranchstack:aws:

@@ -12,7 +12,7 @@ config:
     kind: rke2
     region: us-east-1
     api:
-      allowedCidrs: [203.0.113.0/24]  # must hold the address of the machine that runs `up`
+      allowedCidrs: [203.0.113.0/24]  # must include the address of the machine that runs `up`
   ranchstack:rancher:
     hostname: rancher.example.com
     tls:

@@ -6,6 +6,7 @@ import tomllib
 import pytest
 from typer.testing import CliRunner
 
+from ranchstack.automation import Deployment
 from ranchstack.cli.app import app
 from tests.support.settings import ROOT, sample, write_project
 
@@ -67,3 +68,14 @@ def test_version_needs_no_command_and_no_project():
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     result = run("--version")
     assert (result.exit_code, result.stdout) == (0, f"ranchstack {declared}\n")
+
+
+def test_the_list_of_outputs_leaves_out_internal_ones_which_json_and_a_key_still_give(tmp_path, monkeypatch):
+    stored = {"rancherUrl": "https://rancher.example.com", "runFingerprints": "[secret]", "myOwn": "value"}
+    monkeypatch.setattr(Deployment, "outputs", lambda self, layers=(), *, show_secrets=False: stored)
+    (tmp_path / "pulumi").touch(mode=0o700)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    output = ("-C", write_project(tmp_path, dev=sample()), "output", "dev")
+    assert run(*output).stdout == "myOwn: value\nrancherUrl: https://rancher.example.com\n"
+    assert run(*output, "runFingerprints").stdout == "[secret]\n"
+    assert json.loads(run(*output, "--json").stdout) == stored

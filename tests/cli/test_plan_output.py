@@ -1,4 +1,4 @@
-"""A plan on the terminal and in Markdown."""
+"""A plan is shown on the terminal and in Markdown."""
 
 import io
 import re

@@ -1,4 +1,4 @@
-"""Requests to Rancher that share no code with the product, and the removal of all that they create."""
+"""This client for Rancher shares no code with the product, and removes everything that it creates."""
 
 import secrets
 import ssl
@@ -19,7 +19,7 @@ def own_name():
 
 
 def eventually(check, seconds=180):
-    """Returns what `check` does, once its assertions hold."""
+    """Retry `check` until its assertions pass, and return its result."""
     waiting = {"stop": stop_after_delay(seconds), "wait": wait_fixed(0.5)}
     return Retrying(retry=retry_if_exception_type(AssertionError), reraise=True, **waiting)(check)
 
@@ -89,7 +89,7 @@ class Client(ExitStack):
         return eventually(attempt, 30)
 
     def create_user(self, role):
-        """Returns the user, with its `password`."""
+        """Return the user, with its `password`."""
         name, password = own_name(), secrets.token_urlsafe()
         user = self.create("/v3/users", {"username": name, "name": name, "password": password, "enabled": True})
         self.create("/v3/globalrolebindings", {"userId": user["id"], "globalRoleId": role})
@@ -118,7 +118,7 @@ class Client(ExitStack):
         ]
 
     def remove_cluster(self, name):
-        """Removes an RKE2 cluster, and the snapshot records that hold up its deletion on Rancher 2.15."""
+        """Remove an RKE2 cluster, and the snapshot records that block its deletion on Rancher 2.15."""
         path = f"{PROVISIONED}/{NAMESPACE}/{name}"
         self.send("DELETE", path)
 

@@ -1,4 +1,4 @@
-"""What ranchstack relies on Rancher to answer. The stand-in is right only if it passes what a real server passes."""
+"""These tests check what ranchstack relies on in Rancher. The stand-in must pass whatever a real server passes."""
 
 from pathlib import Path
 
@@ -28,7 +28,7 @@ def server(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def rancher(server):
-    """A client for an administrator that exists only for this file, so that all of its tokens are the file's own."""
+    """Return a client for an administrator that exists only for this file, so that all of its tokens are ours."""
     with Client(server, server.token) as given:
         user = given.create_user("admin")
         key = given.call("POST", "/v3/tokens", {"description": "conformance"}, token=given.session_of(user))

@@ -1,4 +1,4 @@
-"""A project that is deployed to the Rancher under test as a user would, by the real engine and provider."""
+"""A project is deployed to the Rancher under test as a user would do it, by the real engine and provider."""
 
 import json
 import subprocess
@@ -27,13 +27,13 @@ class Project:
         self.change()
 
     def change(self, **changes):
-        """Edits the settings file. None removes a key."""
+        """Edit the settings file. None removes a key."""
         self.config = changed(self.config, **changes)
         file = write_project(self.folder, dev=self.config) / "Pulumi.dev.yaml"
         YAML().dump({"encryptionsalt": self._vault.encryption_salt, **YAML().load(file)}, file)
 
     def cli(self, *args, status=0):
-        """Returns what the command prints with --json."""
+        """Return what the command prints with --json."""
         command = [sys.executable, "-m", "ranchstack", "-C", str(self.folder), *args, "--json"]
         quiet = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
         done = subprocess.run(command, env=self._environ, timeout=3 * NODES_SECONDS, **quiet)
@@ -41,7 +41,7 @@ class Project:
         return json.loads(done.stdout)
 
     def run(self, operation, *args, status=0):
-        """Returns the one stack's report of `preview`, `up`, `destroy` or `drift`."""
+        """Return the one stack's report of `preview`, `up`, `destroy` or `drift`."""
         flags = {"preview": ["--force"], "drift": []}.get(operation, ["--yes"])
         [layer] = self.cli(operation, "dev", *flags, *args, status=status)["layers"]
         return layer

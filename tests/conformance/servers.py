@@ -1,4 +1,4 @@
-"""The Rancher under test: a real one that variables name, or else the sandbox's stand-in."""
+"""The Rancher under test is a real one that variables name, or else the sandbox's stand-in."""
 
 import os
 import subprocess
@@ -14,7 +14,7 @@ from tests.support.settings import example
 
 PREFIX = "RANCHER_CONFORMANCE_"
 _VERSIONS = "v1.34.8+rke2r1 v1.34.9+rke2r1"
-# The stand-in plays the release that last passed this suite.
+# The stand-in simulates the release that last passed this suite.
 _STAND_IN_VERSION = "2.15.0"
 _PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy")
 
@@ -27,7 +27,7 @@ class Bucket:
     secret_key: str
 
     def in_rancher(self, folder):
-        """Returns a cluster's `rkeConfig.etcd.s3`, without its credential."""
+        """Return a cluster's `rkeConfig.etcd.s3`, without its credential."""
         given = {key: self.settings.get(key) for key in ("bucket", "region")}
         ca = self.settings.get("caFile") and Path(self.settings["caFile"]).read_text()
         place = {**given, "endpoint": self.settings.get("endpoint", "s3.amazonaws.com"), "endpointCA": ca}
@@ -68,7 +68,7 @@ class RealRancher:
         self.bucket = variable("S3_BUCKET") and _real_bucket()
 
     def expect_cluster(self):
-        """Nothing joins a real cluster unasked."""
+        """Do nothing: no node joins a real cluster by itself."""
 
     def join(self, cluster, command):
         subprocess.run([variable("JOIN"), cluster], input=command, text=True, check=True, timeout=900)
@@ -102,7 +102,7 @@ class StandIn:
         )
 
     def expect_cluster(self):
-        """Keeps the sandbox from joining nodes to a new cluster before `join`."""
+        """Keep the sandbox from joining nodes to a new cluster before `join`."""
         self._lab.world.withhold("nodes")
 
     def join(self, cluster, command):

@@ -1,4 +1,4 @@
-"""Logins, tokens, settings and paging."""
+"""These tests cover Rancher's logins, tokens, settings and paging."""
 
 import pytest
 
@@ -35,7 +35,7 @@ def test_ping_and_the_ca_need_no_token(rancher):
 
 
 @pytest.mark.parametrize("death", ["deleted", "expired"])
-def test_a_dead_token_gets_401_but_403_from_the_proxy_to_a_downstream_cluster(rancher, proxied, death):
+def test_an_invalid_token_gets_401_but_403_from_the_proxy_to_a_downstream_cluster(rancher, proxied, death):
     token = new_token(rancher, ttl=4000 if death == "expired" else 3_600_000)["token"]
     if death == "deleted":
         answers(rancher, 200, NAMESPACES, token)
@@ -45,7 +45,7 @@ def test_a_dead_token_gets_401_but_403_from_the_proxy_to_a_downstream_cluster(ra
     assert 'User "system:unauthenticated" cannot' in answers(rancher, 403, proxied, token).json()["Message"]
 
 
-def test_a_tokens_life_is_cut_to_the_longest_allowed(rancher):
+def test_a_tokens_lifetime_is_capped_at_the_maximum(rancher):
     longest = int(rancher.get("/v3/settings/auth-token-max-ttl-minutes")["value"]) * 60_000
     assert new_token(rancher, ttl=0)["ttl"] == longest
     asked = longest + 60_000
@@ -83,7 +83,7 @@ def test_a_wrong_password_gets_401_and_a_disabled_user_403(rancher):
     eventually(refused, 30)
 
 
-def test_deleting_a_user_ends_its_tokens(rancher):
+def test_deleting_a_user_revokes_its_tokens(rancher):
     user = rancher.create_user("user")
     session = rancher.session_of(user)
     answers(rancher, 200, SETTING, session)

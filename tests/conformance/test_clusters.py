@@ -1,4 +1,4 @@
-"""Clusters, from before their first node to their deletion. The tests of one cluster run in order."""
+"""Clusters are followed from before their first node to their deletion. The tests of one cluster run in order."""
 
 import base64
 
@@ -44,7 +44,7 @@ def registration(rancher, cluster_id):
 
 
 class Custom:
-    """An RKE2 cluster for machines of the user's own."""
+    """Represents an RKE2 cluster on the user's own machines."""
 
     def __init__(self, rancher, name, **rke_config):
         self.rancher, self.name, self.path = rancher, name, f"{PROVISIONED}/{NAMESPACE}/{name}"
@@ -105,7 +105,7 @@ def test_a_cluster_with_no_nodes_is_updating_and_says_what_it_lacks(rancher, cus
     assert conditions(custom.control_plane())["Ready"] != "True"
 
 
-def test_the_join_command_holds_a_token_that_expires_from_2_15(rancher, custom):
+def test_the_join_command_contains_a_token_that_expires_from_2_15(rancher, custom):
     def check():
         found = registration(rancher, custom.id)
         assert f"--token {found['token']}" in found["nodeCommand"]

@@ -1,4 +1,4 @@
-"""The main job on an existing Rancher, told in order: from the first `up` to `destroy`."""
+"""The main job runs on an existing Rancher, in order from the first `up` to `destroy`."""
 
 import pytest
 from ruamel.yaml import YAML
@@ -40,7 +40,7 @@ def project(rancher, tmp_path_factory):
 
 
 def remove_leftovers(rancher):
-    """For a story that failed before its `destroy`."""
+    """Clean up after a story that failed before its `destroy`."""
     rancher.remove_cluster(APPS)
     for path in own_objects(rancher):
         rancher.remove(path)

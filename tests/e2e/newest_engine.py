@@ -1,4 +1,4 @@
-"""The split life cycle on the engine in RANCHSTACK_SANDBOX_ENGINE, below another project's uv.lock.
+"""The split life cycle runs on the engine in RANCHSTACK_SANDBOX_ENGINE, below another project's uv.lock.
 
 `make e2e-engine` names this file. No other target collects it, because the sandbox cannot install that engine.
 """
@@ -17,7 +17,7 @@ from tests.support.settings import ROOT, sample
 
 VARIABLE = "RANCHSTACK_SANDBOX_ENGINE"
 PROGRAMS = ("pulumi", "pulumi-language-python", "pulumi-language-python-exec")
-# The first that looks for lock files.
+# The first version that looks for lock files.
 OLDEST = VersionInfo(3, 227)
 
 
@@ -37,7 +37,7 @@ def engine():
 
 @pytest.fixture(scope="module", autouse=True)
 def lock_file(tmp_path_factory):
-    """It lies above every project and every sandbox of this run."""
+    """Write a lock file above every project and every sandbox of this run."""
     path = tmp_path_factory.getbasetemp() / "uv.lock"
     path.write_text('version = 1\n\n[[package]]\nname = "shop"\nversion = "1.0"\n')
     yield path

@@ -1,4 +1,4 @@
-"""Rancher with a Route53 record and a certificate that cert-manager orders."""
+"""Rancher gets a Route53 record and a certificate that cert-manager orders."""
 
 import json
 import shutil
@@ -22,7 +22,7 @@ def records(lab):
     return {(one["Name"], one["Type"]): one["ResourceRecords"] for one in found if one["Type"] not in ("NS", "SOA")}
 
 
-def test_up_asks_nobody_for_dns(lab):
+def test_up_creates_the_dns_record_itself(lab):
     lab.world.withhold("dns")
     assert lab.run("up")["dev"]["result"] == "succeeded"
     [entry] = lab.get("dev", SYSTEM, "ingress", "rancher")["status"]["loadBalancer"]["ingress"]

@@ -1,4 +1,4 @@
-"""A bucket, clusters, a binding and a Rancher release that another tool made are taken over, and none is made again."""
+"""A bucket, a cluster, a binding and a Rancher release from another tool are adopted, and none is created again."""
 
 from tests.support.certificates import issue
 from tests.support.settings import SECRET, sample
@@ -16,7 +16,7 @@ def test_what_exists_is_adopted_and_then_follows_the_settings(open_lab):
     ca = issue("root")
     leaf = issue("leaf", ca, hosts=[config["rancher"]["hostname"]])
     (lab.folder / "tls.pem").write_text(leaf.pem + ca.pem + leaf.key_pem())
-    # Deployed, and then forgotten: all that is left is what the servers hold.
+    # Deploy, and then delete the state: the resources now look like another tool's.
     lab.run("up")
     lab.pulumi("stack", "rm", "dev", "--force", "--preserve-config", "--yes")
     s3 = lab.aws("s3")

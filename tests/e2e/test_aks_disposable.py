@@ -1,4 +1,4 @@
-"""A disposable AKS cluster with logs, in a new subscription, from a refusal to destroy."""
+"""A disposable AKS cluster with logs is refused, deployed and destroyed in a new subscription."""
 
 import pytest
 
@@ -43,7 +43,7 @@ def test_a_running_cluster_is_not_refused_for_its_range_but_its_replacement_is(l
     assert "AKS reserves" in lab.run("preview", status=2)["dev"]["error"]
 
 
-def test_destroy_takes_what_the_monitoring_add_on_left_in_the_group(lab):
+def test_destroy_deletes_what_the_monitoring_add_on_left_in_the_group(lab):
     assert len(lab.azure("solutions")) == 1
     lab.run("destroy")
     assert lab.world.azure_resources() == []

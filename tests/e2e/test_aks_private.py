@@ -1,4 +1,4 @@
-"""A private AKS cluster in a given subnet, with no local accounts, entered through the real kubelogin."""
+"""A private AKS cluster in an existing subnet has no local accounts, and is reached through the real kubelogin."""
 
 import json
 
@@ -11,7 +11,7 @@ CLUSTER = "ranchstack-dev"
 
 @pytest.fixture(scope="module")
 def lab(open_lab):
-    # Rights on a given DNS zone would cost another 20 s before the cluster could start.
+    # A role assignment on an existing DNS zone would cost another 20 s before the cluster could start.
     cluster = {"serviceAccounts": {"ci": {"role": "view"}}, "privateApi": {"dnsZoneId": None}}
     lab = open_lab("dev", example("aks-private", rancher=None, cluster=cluster))
     lab.run("up")
@@ -30,7 +30,7 @@ def user_of(lab, kubeconfig):
     return json.loads(answer)["status"]["userInfo"]
 
 
-def test_nothing_is_public_and_no_network_is_made(lab, outputs):
+def test_nothing_is_public_and_no_network_is_created(lab, outputs):
     (cluster,), (pool,) = lab.azure("managedClusters"), lab.azure("agentPools")
     assert "fqdn" not in cluster["properties"]
     assert outputs["clusterIdentifier"] == cluster["properties"]["privateFQDN"]
@@ -40,7 +40,7 @@ def test_nothing_is_public_and_no_network_is_made(lab, outputs):
     assert service["status"]["loadBalancer"]["ingress"][0]["ip"] == outputs["ingressAddress"] == "10.40.3.250"
 
 
-def test_the_kubeconfig_signs_in_unattended_and_holds_no_credential(lab, outputs):
+def test_the_kubeconfig_signs_in_unattended_and_contains_no_credential(lab, outputs):
     assert lab.azure("managedClusters")[0]["properties"]["disableLocalAccounts"] is True
     assert lab.world.environ("dev")["ARM_CLIENT_ID"] not in outputs["kubeconfig"]
     assert "system:masters" in user_of(lab, outputs["kubeconfig"])["groups"]

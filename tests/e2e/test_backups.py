@@ -1,4 +1,4 @@
-"""A protected environment's backups: proved, taken, restored in Rancher, and taken again before an upgrade."""
+"""A protected environment's backups are verified, taken, restored in Rancher, and taken again before an upgrade."""
 
 import json
 import ssl
@@ -44,7 +44,7 @@ def carried_out(lab):
 
 
 def ask_rancher(lab, **requests):
-    """As its dashboard does, and wait for each."""
+    """Send requests as Rancher's dashboard does, and wait for each."""
     done = len(carried_out(lab)) + len(requests)
     with httpx.Client(
         base_url=lab.published["rancherUrl"],
@@ -65,7 +65,7 @@ def declared(lab):
     return cluster["spec"]
 
 
-def test_a_young_cluster_passes_and_a_policy_without_delete_does_not(lab):
+def test_a_new_cluster_passes_and_a_policy_without_delete_does_not(lab):
     passed = backup(lab, "verify")
     assert {name: one["freshness"] for name, one in passed.items()} == {"local-rancher": "fresh", "apps": "not due"}
     with denied(lab, "s3:DeleteObject"):

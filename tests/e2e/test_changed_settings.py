@@ -1,4 +1,4 @@
-"""Our program under the real engine. An existing bucket needs no provider, so no sandbox is started."""
+"""Our program runs under the real engine. An existing bucket needs no provider, so no sandbox is started."""
 
 import pytest
 from ruamel.yaml import YAML

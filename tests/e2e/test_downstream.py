@@ -1,4 +1,4 @@
-"""Every kind of downstream cluster, on an existing Rancher and with an existing bucket."""
+"""Every kind of downstream cluster is deployed on an existing Rancher, with an existing bucket."""
 
 import base64
 import json
@@ -44,7 +44,7 @@ def test_up_waits_for_people_but_not_for_machine_pools(lab):
     assert outputs["kubeconfigs"].keys() == {"batch"}
 
 
-def test_rancher_holds_every_setting(lab, outputs):
+def test_rancher_has_every_setting(lab, outputs):
     cluster = declared(lab, "apps")
     rke, described = (
         cluster["spec"]["rkeConfig"],
@@ -121,7 +121,7 @@ def test_each_subject_is_bound_and_the_deploy_user_has_its_own_token(lab, output
     assert outputs["deployPasswords"].keys() == {"apps"}
 
 
-def test_the_state_holds_no_secret_in_plain_text(lab, outputs):
+def test_the_state_has_no_secret_in_plain_text(lab, outputs):
     state = "".join(path.read_text() for path in (lab.sandbox.folder / "backend").glob(".pulumi/stacks/*/dev.json"))
     keys = [
         config["secretKey"]
@@ -141,9 +141,9 @@ def test_nothing_changes_after_a_refresh(lab, outputs):
     lab.assert_settled()
 
 
-def test_an_unknown_user_is_refused_before_the_cluster_is_made(lab, outputs):
+def test_an_unknown_user_is_refused_before_the_cluster_is_created(lab, outputs):
     lab.change(downstream={"extra": {"bindings": {"gone": {"userId": "u-gone1"}}}})
-    # The sandbox plays every user whom the settings name, unless told to fail.
+    # The sandbox simulates every user whom the settings name, unless told to fail.
     lab.world.faults(FailingRequests(host=HOST, path="/v3/users/u-gone1", status=404))
     done = lab.pulumi("up", "--yes", "--skip-preview", "-s", "dev", status=255)
     assert f"downstream.extra.bindings.gone.userId: Rancher at {HOST} shows no user u-gone1" in done.stdout
@@ -176,7 +176,7 @@ def test_rke1_is_planned_by_the_pinned_plugin(lab):
     assert base64.b64decode(backups["s3BackupConfig"]["customCa"]).decode() == BUCKET_CA
 
 
-def test_the_sandboxes_provider_takes_it_for_rke1_and_declines(lab, monkeypatch):
+def test_the_sandboxes_provider_recognizes_rke1_and_rejects_it(lab, monkeypatch):
     monkeypatch.delenv("RANCHSTACK_SANDBOX_RKE1_PROVIDER", raising=False)
     assert "does not support RKE1" in lab.run("up", status=1)["dev"]["error"]
     # By then the key had been tried, and had left nothing behind.

@@ -1,4 +1,4 @@
-"""Running clusters in a protected environment on Rancher 2.15, and the changes that people make to them."""
+"""Running clusters in a protected environment on Rancher 2.15 get the changes that people usually make."""
 
 import json
 
@@ -68,7 +68,7 @@ def test_an_upgrade_that_a_busy_rancher_has_not_begun_is_not_reported_as_done(la
     lab.run("up", "--allow", "no-backup:downstream.apps")
 
 
-def test_a_new_image_is_backed_up_for_and_reaches_one_etcd_pool_at_a_time(lab):
+def test_a_new_image_follows_a_backup_and_reaches_one_etcd_pool_at_a_time(lab):
     lab.change(downstream={"batch": {"nodes": {"ami": NEW_AMI}, "readyTimeoutSeconds": 2}})
     refusal = lab.pulumi("up", "-s", "prod", "--yes", "--skip-preview", status=255).stdout
     assert "downstream.batch.nodes: the etcd machines of downstream.batch change, which needs a fresh" in refusal

@@ -1,4 +1,4 @@
-"""Plans on the real engine, for a program that needs no provider."""
+"""Saved plans are applied by the real engine, for a program that needs no provider."""
 
 import json
 

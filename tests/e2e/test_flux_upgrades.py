@@ -1,4 +1,4 @@
-"""Flux 2 on Azure DevOps: from an unusable key and an empty repository, through every chart up to 2.18."""
+"""Flux 2 on Azure DevOps goes from an unusable key and an empty repository, through every chart up to 2.18."""
 
 import pytest
 

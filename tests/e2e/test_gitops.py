@@ -99,7 +99,7 @@ def test_with_the_key_accepted_nothing_is_left_to_change(lab):
     lab.assert_settled()
 
 
-def test_neither_a_skipped_nor_a_forced_up_passes_over_a_stopped_helm_operator(lab, cluster):
+def test_neither_a_skipped_nor_a_forced_up_ignores_a_stopped_helm_operator(lab, cluster):
     scale = (cluster, "--namespace=fluxcd", "scale", "deployment", "helm-operator")
     lab.kubectl(*scale, "--replicas=0")
     skipped, forced = lab.run("up", status=3)[ENVIRONMENT], lab.run("up", "--force", status=1)[ENVIRONMENT]

@@ -1,4 +1,4 @@
-"""What `up` and `status` say of a whole platform whose settings stay the same while its parts are broken by hand."""
+"""`up` and `status` report the parts of a platform that are broken by hand while its settings stay the same."""
 
 import json
 
@@ -49,7 +49,7 @@ def troubles(layers):
 
 
 def reported(lab):
-    """The troubles by stack. `up` must start no engine, and agree with `status`."""
+    """Return the problems by stack. `up` must start no engine, and agree with `status`."""
     layers = lab.run("up", status=3).values()
     assert {(layer["result"], layer["attempts"]) for layer in layers} == {("unchanged", 0)}
     [status] = json.loads(lab.cli("status", "staging", "--sandbox", "--json", status=3).stdout)["environments"]
@@ -62,7 +62,7 @@ def repair(layer):
     return f"`ranchstack up staging --refresh --layer {layer}` repairs it."
 
 
-def test_a_working_platform_is_skipped_and_has_no_troubles(lab):
+def test_a_working_platform_is_skipped_and_has_no_problems(lab):
     layers = lab.run("up").values()
     assert [(layer["attempts"], layer["troubles"]) for layer in layers] == [(0, [])] * 5
 
@@ -119,7 +119,7 @@ def test_the_commands_do_repair_it_and_report_nothing_stale(lab):
     assert troubles(lab.run("up").values()) == {}
 
 
-def test_without_ranchers_deployment_no_up_ends_well(lab):
+def test_without_ranchers_deployment_no_up_succeeds(lab):
     by_hand(lab, "cattle-system", "delete", "deployment", "rancher", "--cascade=foreground")
     missing = f"rancher: Deployment cattle-system/rancher is missing. {repair('rancher')}"
 

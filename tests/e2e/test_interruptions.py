@@ -1,4 +1,4 @@
-"""The engine exits with 0 when it is cancelled among its deletions. That must not pass for success."""
+"""The engine exits with 0 when it is cancelled among its deletions. That must not count as success."""
 
 import json
 import signal
@@ -42,7 +42,7 @@ def test_a_destroy_that_gets_sigterm_fails(project):
     assert layer["lastResult"] == "failed"
 
 
-def test_a_destroy_whose_engine_someone_else_cancels_fails_on_what_the_state_holds(project):
+def test_a_destroy_whose_engine_someone_else_cancels_fails_on_what_is_left_in_the_state(project):
     error = destroy_until_signal(project, lambda command: command.children()[0].send_signal(signal.SIGINT))
     assert f"the state still holds {len(project.resources('dev'))} resources" in error
 

@@ -1,4 +1,4 @@
-"""The shipped prod, from no backup of Rancher to a rebuild from the backups that outlived it."""
+"""The sample prod starts with no backup of Rancher, and is later rebuilt from the backups that destroy kept."""
 
 import json
 import re
@@ -28,7 +28,7 @@ def report(lab, *command, status=0):
 
 
 def listed(lab):
-    """Returns the freshness and the snapshots of each folder."""
+    """Return the freshness and the snapshots of each folder."""
     found = report(lab, "backup", "list")["clusters"]
     return {one["cluster"]: (one["freshness"], [snapshot["name"] for snapshot in one["snapshots"]]) for one in found}
 
@@ -40,14 +40,14 @@ def consent_asked_by(lab, command):
 
 
 def taken_by(lab, command):
-    """Runs it with each consent that it asks for, and returns the names of its backups by their source."""
+    """Run it with each consent that it asks for, and return the names of its backups by their source."""
     consent = consent_asked_by(lab, command)
     assert not [name for _, name in consent if ":" in name], "nothing needs to be waived"
     done = report(lab, command, "--yes", *(word for pair in consent for word in pair))
     return {backup["source"]: backup["name"] for backup in done["backups"]}
 
 
-def test_with_no_backup_of_rancher_nothing_calls_it_fine(lab):
+def test_with_no_backup_of_rancher_no_command_reports_success(lab):
     lab.run("up")
     lab.change(policyExemptions=None)
 

@@ -1,4 +1,4 @@
-"""examples/library, deployed where it lies with the commands that docs/library.md gives."""
+"""examples/library is deployed in place, with the commands that docs/library.md gives."""
 
 import json
 import subprocess
@@ -51,7 +51,7 @@ def test_rancher_runs_on_it(outputs):
     assert outputs["rancherUrl"] == f"https://{HOST}"
 
 
-def test_one_component_makes_two_clusters(world, outputs):
+def test_one_component_creates_two_clusters(world, outputs):
     clusters = world.rancher_objects(HOST, "provisioning.cattle.io.cluster")
     assert {one["metadata"]["name"]: one["status"]["clusterName"] for one in clusters} == outputs["clusterIds"]
     assert len(set(outputs["clusterIds"].values())) == 2

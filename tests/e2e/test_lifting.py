@@ -34,15 +34,15 @@ def project(tmp_path):
 
 
 @pytest.fixture(autouse=True)
-def hang_ups_are_heard():
-    """Under nohup, a command would inherit that they are ignored. It does not inherit a handler."""
+def sighup_is_not_ignored():
+    """Install a handler, which a command does not inherit. Under nohup, it would inherit that SIGHUP is ignored."""
     before = signal.signal(signal.SIGHUP, lambda *_: None)
     yield
     signal.signal(signal.SIGHUP, before)
 
 
 def is_protected(project):
-    """From the backend's file, because the CLI is slower than what is being watched."""
+    """Read the backend's file, because the CLI is slower than what is being watched."""
     latest = latest_in(json.loads((project.backend / ".pulumi/stacks/ranchstack/dev.json").read_text()))
     [cluster] = [one for one in latest["resources"] if one["urn"].endswith("::cluster")]
     return cluster.get("protect", False)
@@ -62,7 +62,7 @@ def start_deleting(project):
 
     def engine():
         assert command.poll() is None, command.communicate()
-        with suppress(psutil.NoSuchProcess):  # a short command ends while we look
+        with suppress(psutil.NoSuchProcess):  # a short command may exit meanwhile
             return next((one for one in psutil.Process(command.pid).children() if "destroy" in one.cmdline()), None)
         return None
 
@@ -89,7 +89,7 @@ def test_closing_the_terminal_at_the_question_leaves_the_state_untouched(project
     assert project.cli("destroy", "dev", "--yes", status=2)["problems"][0]["setting"] == "cluster"
 
 
-def test_a_hang_up_during_the_run_puts_it_back_and_each_edit_left_a_private_copy(project):
+def test_sighup_during_the_run_restores_protection_and_each_edit_left_a_private_copy(project):
     command, _ = start_deleting(project)
     command.send_signal(signal.SIGHUP)
     command.communicate(timeout=300)
@@ -100,7 +100,7 @@ def test_a_hang_up_during_the_run_puts_it_back_and_each_edit_left_a_private_copy
     assert (len(first), first[1]["protect"]) == (len(LINKS) + 1, True)
 
 
-def test_after_a_kill_of_the_command_the_watchdog_puts_it_back(project):
+def test_after_a_kill_of_the_command_the_watchdog_restores_protection(project):
     command, engine = start_deleting(project)
     command.kill()
     engine.send_signal(signal.SIGINT)  # or it would finish what it was allowed to do
@@ -108,7 +108,7 @@ def test_after_a_kill_of_the_command_the_watchdog_puts_it_back(project):
     wait_for(lambda: is_protected(project))
 
 
-def test_after_a_kill_of_every_process_recover_puts_it_back(project):
+def test_after_a_kill_of_every_process_recover_restores_protection(project):
     command, _ = start_deleting(project)
     processes = psutil.Process(command.pid).children(recursive=True)
     for process in [*processes, command]:
@@ -134,7 +134,7 @@ def test_a_state_with_a_pending_operation_is_not_edited(project):
     assert json.loads(file.read_text()) == stored
 
 
-def test_two_clones_that_share_a_login_are_kept_apart(tmp_path, monkeypatch):
+def test_two_clones_that_share_a_login_cannot_run_at_once(tmp_path, monkeypatch):
     project = BareEngine(tmp_path, dev=sample())
     url = project.environ.pop("PULUMI_BACKEND_URL")
     project.pulumi("login", url)

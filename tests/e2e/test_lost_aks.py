@@ -1,4 +1,4 @@
-"""The runbook for a lost management cluster, on AKS: an empty cluster, Rancher's data from the bucket, and `up`."""
+"""The runbook for a lost AKS management cluster is followed: an empty cluster, the restore of Rancher, and `up`."""
 
 import ssl
 
@@ -35,7 +35,7 @@ def management(lab):
 
 
 def downstream(lab):
-    """Returns what would differ if the cluster or its credentials had been replaced."""
+    """Return what would differ if the cluster or its credentials had been replaced."""
     outputs = lab.outputs()
     kept = ("clusterIds", "kubeconfigs", "serverTokens", "rancherToken", "adminPassword", "rancherCaCertificate")
     held = ("cluster", "provisioning.cattle.io.cluster", "cloudCredential", "clusterRoleTemplateBinding", "user")

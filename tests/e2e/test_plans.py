@@ -87,7 +87,7 @@ def test_removing_a_cluster(lab):
     assert clusters(lab) == {"apps"}
 
 
-def test_a_removal_that_a_pause_holds_up_is_listed(lab):
+def test_a_removal_that_a_pause_delays_is_listed(lab):
     lab.world.withhold("nodes")
     lab.change(downstream={"apps": {"bindings": None}, "late": {}})
     layer = lab.run("up", status=3)["prod.downstream"]

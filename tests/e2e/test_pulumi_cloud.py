@@ -1,4 +1,4 @@
-"""The real CLI against a stand-in for Pulumi Cloud, as a user whose default organization is her own."""
+"""The real CLI runs against a stand-in for Pulumi Cloud, as a user whose default organization is a personal one."""
 
 from contextlib import closing
 
@@ -71,7 +71,7 @@ def test_a_first_preview_needs_no_passphrase_and_writes_neither_a_stack_nor_a_ke
     ("args", "cure"),
     [(["dev", "--save-plan", "plan"], "ranchstack create-stacks dev"), (["staging"], "secretsprovider: passphrase")],
 )
-def test_what_a_key_that_does_not_exist_yet_cannot_serve_is_refused(project, cloud, args, cure):
+def test_what_needs_the_stacks_key_is_refused_before_the_stack_exists(project, cloud, args, cure):
     assert cure in refusal(project.cli("preview", *args, status=2))
     assert cloud.writes == []
 

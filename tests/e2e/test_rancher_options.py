@@ -1,4 +1,4 @@
-"""Rancher with a supplied certificate, a private registry, backups and an admin password of the user's."""
+"""Rancher gets a supplied certificate, a private registry, backups and the user's own admin password."""
 
 import base64
 import json
@@ -25,7 +25,7 @@ def lab(open_lab):
     config = changed(
         changed(example("private-registry"), **example("rancher-backup")),
         disposable=True,
-        # Making a bucket would add a minute.
+        # Creating a bucket would add a minute.
         backups={"kind": "existing", "bucket": "example-backups"},
         backupAccessKey=SECRET,
         backupSecretKey=SECRET,
@@ -85,7 +85,7 @@ def test_a_renewed_leaf_updates_its_secret_and_nothing_else(lab):
     assert lab.run("preview")["dev"]["changes"] == {"update": 1}
 
 
-def test_the_admin_password_opens_a_rancher_whose_first_password_is_spent(lab):
+def test_the_admin_password_signs_in_once_the_bootstrap_password_no_longer_works(lab):
     before = lab.outputs()
     lab.run("destroy")
     lab.change(backups=None, backupAccessKey=None, backupSecretKey=None, rancher={"backup": None})

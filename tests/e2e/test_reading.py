@@ -1,4 +1,4 @@
-"""Secrets in the states of several stacks, read with as few keys made as may be."""
+"""Secrets in the states of several stacks are decrypted with as few key derivations as possible."""
 
 import json
 import subprocess
@@ -67,7 +67,7 @@ def open_backend(open_lab, tmp_path_factory):
     return open_one
 
 
-def test_each_key_is_made_once_and_opens_every_secret_under_it(open_backend):
+def test_each_key_is_derived_once_and_decrypts_every_secret_under_it(open_backend):
     backend, engine = open_backend()
     assert backend.all_outputs(STACKS, show_secrets=True) == {
         stack: {"name": stack.layer, "text": AWKWARD, "nested": {"inner": [stack.layer]}} for stack in STACKS

@@ -44,7 +44,7 @@ def revisions(lab):
     return {name: release["version"] for place in places for name, release in lab.releases(*place).items()}
 
 
-def test_edited_and_deleted_objects_are_shown_with_their_values_and_put_back(lab):
+def test_edited_and_deleted_objects_are_shown_with_their_values_and_repaired(lab):
     before = revisions(lab)
     patch(lab, lab.apps, FLUX, f"kustomization/{FLUX}", spec={"suspend": True, "path": "elsewhere"})
     lab.kubectl(lab.apps, "-n", FLUX, "delete", "deployment/kustomize-controller")
@@ -68,7 +68,7 @@ def test_edited_and_deleted_objects_are_shown_with_their_values_and_put_back(lab
     assert revisions(lab) == before
 
 
-def test_with_rancher_gone_nothing_is_put_back_before_the_answer(lab):
+def test_with_rancher_gone_nothing_is_repaired_before_the_answer(lab):
     lab.kubectl(LOCAL, "-n", "cattle-system", "delete", "deployment/rancher")
     lab.kubectl(lab.apps, "-n", FLUX, "delete", f"kustomization/{FLUX}")
     rehearsal, asked = lab.sandbox.rehearsal("dev"), []
@@ -80,7 +80,7 @@ def test_with_rancher_gone_nothing_is_put_back_before_the_answer(lab):
     assert not lab.get(LOCAL, "cattle-system", "deployments", "--selector", "app=rancher")["items"]
 
 
-def test_rancher_is_brought_back_first_and_then_what_lies_behind_it(lab):
+def test_rancher_is_repaired_first_and_then_what_depends_on_it(lab):
     assert changes(lab.run("up", "--refresh")) == {
         "rancher.rancher/deployment/rancher": ("create", {}),
         KUSTOMIZATION: ("create", {}),

@@ -1,4 +1,4 @@
-"""The comparison and the repair of a release's objects, against the real API server and the real helm."""
+"""A release's objects are compared and repaired, with the real API server and the real helm."""
 
 import asyncio
 import json
@@ -165,6 +165,6 @@ def test_a_field_that_cannot_change_is_drift_and_its_object_is_not_replaced(web)
     assert web.drifted() == {"PriorityClass": [(1, 1000000000)]}
 
 
-def test_a_release_whose_upgrade_failed_is_not_taken_back_to_its_older_manifest(web):
+def test_a_release_whose_upgrade_failed_is_not_reverted_to_its_older_manifest(web):
     web.upgrade("--set=tag=3", check=False)  # it fails on the PriorityClass, after the Deployment has changed
     assert "the status failed" in web.compare()["error"]

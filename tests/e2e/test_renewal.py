@@ -1,4 +1,4 @@
-"""Tokens that live for seconds: renewed in time, left to expire, rotated, and deleted."""
+"""Tokens that last for seconds are renewed in time, left to expire, rotated, and deleted."""
 
 import json
 import time
@@ -34,7 +34,7 @@ def lab(open_lab):
 
 
 def held(outputs):
-    """The names of the tokens that the outputs hold, by their names in `renewals`."""
+    """Return the names of the tokens in the outputs, by their names in `renewals`."""
     return {
         "rancher.api-token": name_of(outputs["rancherToken"]),
         "downstream.apps.kubeconfig": name_of(token_in(outputs["kubeconfigs"]["apps"])),
@@ -76,7 +76,7 @@ def age_the_leaf(lab):
     lab.pulumi("stack", "import", "-s", stack, "--file", str(file))
 
 
-def test_up_renews_at_half_of_the_life_that_rancher_gave_and_replaces_nothing_else(lab):
+def test_up_renews_at_half_of_the_lifetime_that_rancher_gave_and_replaces_nothing_else(lab):
     before, tokens = lab.outputs(), in_rancher(lab)
     due = {name: seconds(text) for name, text in before["renewals"].items()}
     assert due.pop("rancher.certificate") == pytest.approx(time.time() + 305 * DAY, abs=DAY)
@@ -102,7 +102,7 @@ def test_up_renews_at_half_of_the_life_that_rancher_gave_and_replaces_nothing_el
     assert after["rancherCaCertificate"] == before["rancherCaCertificate"]
 
 
-def test_past_every_tokens_end_preview_and_drift_work_and_write_nothing(lab):
+def test_once_every_token_has_expired_preview_and_drift_work_and_write_nothing(lab):
     time.sleep(max(0, max(seconds(token["expiresAt"]) for token in lab.rancher("token")) + 1 - time.time()))
     lab.world.faults()
     state = stored(lab)
@@ -117,7 +117,7 @@ def test_past_every_tokens_end_preview_and_drift_work_and_write_nothing(lab):
     assert valid_tokens(lab) == {}
 
 
-def test_past_every_tokens_end_up_makes_new_ones_with_their_whole_lives(lab):
+def test_once_every_token_has_expired_up_creates_new_ones_with_full_lifetimes(lab):
     layers = lab.run("up", "--refresh")
 
     assert steps(layers, "replace", "create", "delete") == {*TOKEN_MAKERS, "gitops.apps.flux-ssh"}
@@ -126,7 +126,7 @@ def test_past_every_tokens_end_up_makes_new_ones_with_their_whole_lives(lab):
     assert valid_tokens(lab).keys() == set(held(lab.outputs()).values())
 
 
-def test_a_rotation_revokes_nothing_until_it_is_whole_and_a_second_run_finishes_it(lab):
+def test_a_rotation_revokes_nothing_until_it_is_complete_and_a_second_run_finishes_it(lab):
     before = lab.outputs()
     old, rotate = name_of(before["rancherToken"]), ("rotate", "dev", "api-token", "--sandbox", "--json", "--yes")
     lab.world.faults(FailingRequests(HOST, f"/v3/tokens/{old}", "DELETE", times=None))

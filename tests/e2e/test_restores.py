@@ -1,4 +1,4 @@
-"""Restores by their printed steps: Rancher's data in place, a rebuilt downstream cluster, and a rollback of Rancher."""
+"""The printed steps restore Rancher's data in place, restore a rebuilt downstream cluster, and roll Rancher back."""
 
 import io
 import json
@@ -30,7 +30,7 @@ def cluster_ids(lab):
     return {cluster["name"]: cluster["id"] for cluster in lab.rancher("cluster") if cluster["id"] != "local"}
 
 
-def test_a_backup_holds_ranchers_token_and_does_not_show_it(lab):
+def test_a_backup_contains_ranchers_token_and_does_not_show_it(lab):
     lab.run("up")
     lab.noted = {"backup": backup_now(lab, RANCHER), "snapshot": backup_now(lab, "apps")}
 

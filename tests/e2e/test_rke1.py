@@ -1,4 +1,4 @@
-"""RKE1 clusters, created by the Terraform provider that the pinned plugin wraps. You supply its binary."""
+"""RKE1 clusters are created by the Terraform provider that the pinned plugin wraps. You supply its binary."""
 
 import json
 import os

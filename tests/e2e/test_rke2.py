@@ -1,4 +1,4 @@
-"""RKE2 on AWS, from an empty account to Rancher, then through an upgrade and the loss of its first server."""
+"""RKE2 on AWS goes from an empty account to Rancher, then through an upgrade and the loss of its first server."""
 
 import base64
 import json
@@ -38,7 +38,7 @@ def versions(lab):
     return {node["metadata"]["name"]: node["status"]["nodeInfo"]["kubeletVersion"] for node in nodes}
 
 
-def test_a_runner_that_is_shut_out_is_told_of_the_allow_list(lab):
+def test_a_runner_that_is_blocked_is_told_of_the_allow_list(lab):
     lab.world.faults(SilentApi())
     assert "may be outside cluster.api.allowedCidrs" in lab.run("up", status=1)["dev"]["error"]
 
@@ -128,7 +128,7 @@ def test_an_upgrade_stays_in_place_and_a_new_first_server_rejoins(lab, outputs):
     lab.assert_settled()
 
 
-def test_the_api_falls_silent_when_its_load_balancer_has_no_targets(lab, outputs):
+def test_the_api_stops_answering_when_its_load_balancer_has_no_targets(lab, outputs):
     elb = lab.aws("elbv2")
     (group,) = elb.describe_target_groups(Names=[f"{CLUSTER}-6443"])["TargetGroups"]
     targets = [{"Id": server["InstanceId"], "Port": 6443} for server in servers(lab)]
@@ -137,6 +137,6 @@ def test_the_api_falls_silent_when_its_load_balancer_has_no_targets(lab, outputs
     proxy = lab.world.environ("dev")["HTTPS_PROXY"]
     for attempt in Retrying(stop=stop_after_delay(30), wait=wait_fixed(0.5), reraise=True):
         with attempt:
-            with pytest.raises(httpx.HTTPError) as failure:  # until then, for want of the cluster's CA
+            with pytest.raises(httpx.HTTPError) as failure:  # until then, because the cluster's CA is missing
                 httpx.get(f"{server}/readyz", proxy=proxy)
             assert "502" in str(failure.value)

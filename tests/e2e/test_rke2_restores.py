@@ -1,4 +1,4 @@
-"""The runbooks of docs/restores.md: the loss of every server, and the way back from an upgrade."""
+"""The runbooks for the loss of every server and for the rollback of an upgrade are followed step by step."""
 
 import base64
 import json
@@ -86,7 +86,7 @@ def test_every_server_is_lost(lab):
     lab.cli("status", "dev", "--sandbox")
 
 
-def test_an_upgrade_is_taken_back_only_by_a_restore(lab):
+def test_an_upgrade_is_rolled_back_only_by_a_restore(lab):
     snapshot, ids = backup_now(lab, "local"), server_ids(lab)
     lab.change(versions={"kubernetes": NEW})
     lab.run("up", "--layer", "cluster", "--allow", "backed-up:kubernetes")

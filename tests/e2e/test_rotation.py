@@ -1,4 +1,4 @@
-"""Backup keys in a split environment and deploy keys in single ones, each stopped at every step on the way."""
+"""Rotations of backup keys (split layout) and deploy keys (single layout) are stopped at every step."""
 
 import base64
 import json
@@ -43,7 +43,7 @@ def in_iam(lab, cluster):
 
 
 def working_keys(lab, first):
-    """The access key of each holder, after writing to the bucket with what it holds."""
+    """Write to the bucket with each consumer's key, and return the access keys by consumer."""
     [credential] = (one["s3credentialConfig"] for one in lab.rancher("cloudCredential"))
     operator = lab.secret("dev", "cattle-resources-system", "rancher-backup-keys")
     with client(lab, first) as rancher:
@@ -67,7 +67,7 @@ def old_keys(first):
     return {"credential": keys["apps"], "node": keys["apps"], "operator": keys["local-rancher"]}
 
 
-def test_a_key_made_by_hand_leaves_no_room(lab, first):
+def test_a_second_key_created_by_hand_blocks_the_rotation(lab, first):
     iam, user = lab.aws("iam"), "ranchstack-dev-etcd-apps"
     theirs = iam.create_access_key(UserName=user)["AccessKey"]["AccessKeyId"]
     [problem] = lab.rotate("backup-keys", status=2)
@@ -75,7 +75,7 @@ def test_a_key_made_by_hand_leaves_no_room(lab, first):
     assert (problem["setting"], theirs in problem["message"]) == (APPS, True)
 
 
-def test_a_change_of_the_settings_is_not_slipped_in(lab, first):
+def test_a_pending_change_of_the_settings_blocks_the_rotation(lab, first):
     lab.change(downstream={"apps": {"description": "Not deployed yet"}})
     [problem] = lab.rotate("backup-keys", "--cluster=apps", status=2)
     lab.change(downstream={"apps": {"description": None}})
@@ -83,7 +83,7 @@ def test_a_change_of_the_settings_is_not_slipped_in(lab, first):
     assert len(in_iam(lab, "apps")) == 1
 
 
-def test_a_key_that_is_not_proved_is_given_to_nobody(lab, first):
+def test_a_key_that_is_not_verified_is_given_to_nobody(lab, first):
     lab.world.faults(FailingRequests("s3.*", f"/{first['backupBucket']}/", "PUT", 403, times=None))
     outcomes = lab.rotate("backup-keys", "--wait=0", status=3)
     lab.world.faults()
@@ -137,7 +137,7 @@ def key_in_cluster(flux):
 
 
 def stack_of(flux):
-    """Its outputs, and the names of its private keys."""
+    """Return the stack's outputs, and the names of its private keys."""
     folder = flux.sandbox.rehearsal(flux.environment).folder
     state = json.loads(flux.tool("pulumi", "-C", str(folder), "stack", "export", "-s", flux.environment))
     resources = state["deployment"]["resources"]

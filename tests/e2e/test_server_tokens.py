@@ -43,7 +43,7 @@ def lab(open_lab):
 
 @pytest.fixture(scope="module")
 def first(lab):
-    """From a plan that was saved before the cluster, and so its token, existed."""
+    """Deploy from a plan that was saved before the cluster and its token existed, and return the token."""
     plan = str(lab.folder / "plan.json")
     lab.run("preview", "--save-plan", plan)
     lab.run("up", "--plan", plan)
@@ -65,7 +65,7 @@ def parameters(lab):
 
 
 def found(lab):
-    """As `backup restore` finds them, with no help from the state."""
+    """Return the stored tokens as `backup restore` finds them, without the state."""
     rehearsal = lab.sandbox.rehearsal("dev")
     return kept_tokens(Engine(rehearsal.environ), Project(rehearsal.folder).load("dev"), "apps", {})
 
@@ -150,7 +150,7 @@ def test_a_key_vault_takes_over_what_is_on_record_and_the_token_of_a_rebuilt_clu
     assert len(parameters(lab)) == 3
 
 
-def test_a_store_that_cannot_be_listed_is_not_taken_for_an_empty_one(lab, first):
+def test_a_store_that_cannot_be_listed_is_not_treated_as_empty(lab, first):
     lab.world.faults(FailingRequests("team-vault.vault.azure.net", status=403, times=None))
     with pytest.raises(EngineError, match=r"answers 403.*Key Vault Secrets User"):
         found(lab)

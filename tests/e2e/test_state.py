@@ -1,4 +1,4 @@
-"""What the commands write to a file backend, and under which passphrase."""
+"""These tests check what the commands write to a file backend, and under which passphrase."""
 
 import json
 import re
@@ -38,7 +38,7 @@ def everything_in(folder):
 
 
 def steps(report):
-    """Without those of the offline graph, which knows our program and not this one."""
+    """Return the steps without those of the offline graph, which knows our program and not this one."""
     return {
         one["stack"]: [f"{step['operation']} {step['name']}" for step in one["steps"] if not step["offline"]]
         for one in report["layers"]
@@ -62,7 +62,7 @@ class TestPreviews:
         applied = project.cli("up", "staging", "--yes", "--plan", "plan.json", status=3)
         assert steps(applied) == steps(report)
 
-    def test_new_and_removed_layers_are_previewed_and_drift_is_sought_with_nothing_written(self, project):
+    def test_new_and_removed_layers_are_previewed_and_drift_is_checked_with_nothing_written(self, project):
         project.pulumi("stack", "rm", "staging.rancher", "--yes", "--preserve-config")
         project.store("staging.gitops.local", ["flux"])
         (project.folder / "Pulumi.staging.gitops.local.yaml").unlink()
@@ -101,7 +101,7 @@ class TestEmptyPassphrase:
         assert {one["type"].partition(":")[0] for one in project.resources("dev")} == {"pulumi"}
 
     @pytest.mark.long
-    def test_what_is_stored_under_it_opens_with_a_warning_and_the_steps_in_the_docs_change_it(self, project):
+    def test_what_is_stored_under_it_decrypts_with_a_warning_and_the_steps_in_the_docs_change_it(self, project):
         (project.folder / "__main__.py").write_text(PROGRAM)
         stacks = ["staging.cluster", "staging.rancher"]
         for stack in stacks:

@@ -8,9 +8,9 @@ from ruamel.yaml import YAML
 from ranchstack.automation.pulumi_cli.state import revealed
 from tests.support.stored_state import FOLDER, load, with_kubeconfigs
 
-# Renewed when they grow old, which stored ones do.
+# These are renewed before they expire, and the stored ones get older every day.
 RENEWED = ("rancher.certificate", "cluster.admin-certificate", "rancher.bootstrap", "downstream.apps.deploy-token")
-# It stands for a wait, and for nothing in Rancher.
+# This resource only waits. It creates nothing in Rancher.
 WAIT = "rancher2:index/clusterSync:ClusterSync"
 LASTING = (
     ":KubernetesCluster",
@@ -24,8 +24,8 @@ LASTING = (
 )
 
 
-def put_back_secrets(lab, resources):
-    """The preview of a changed Secret asks the cluster for it, and this cluster is new."""
+def create_secrets(lab, resources):
+    """Create the stored Secrets, because the preview of a changed one reads it from the cluster, which is new."""
     kinds = ("kubernetes:core/v1:Namespace", "kubernetes:core/v1:Secret")
     items = [revealed(resource["inputs"]) for kind in kinds for resource in resources if resource["type"] == kind]
     file = lab.folder / "objects.json"
@@ -44,7 +44,7 @@ def test_a_stored_state_previews_with_no_replacement(open_lab, release):
         deployment = {"secrets_providers": key, "resources": with_kubeconfigs(resources, kubeconfig)}
         state.write_text(json.dumps({"version": 3, "deployment": deployment}))
         lab.pulumi("stack", "import", "-s", stack, "--file", str(state))
-    put_back_secrets(lab, [resource for resources in stacks.values() for resource in resources])
+    create_secrets(lab, [resource for resources in stacks.values() for resource in resources])
 
     previewed = lab.run("preview")
     assert {stack: layer["error"] for stack, layer in previewed.items()} == dict.fromkeys(stacks)

@@ -78,7 +78,7 @@ def test_a_cluster_that_runs_flux_is_refused_before_the_first_layer(lab):
     lab.kubectl("dev", "delete", "deployment", "gitops")
 
 
-def test_a_paused_environment_holds_no_secret_in_plain_text(lab):
+def test_a_paused_environment_has_no_secret_in_plain_text(lab):
     lab.world.withhold("nodes")
     lab.run("up", status=3)
     lab.world.withhold()
@@ -112,7 +112,7 @@ def test_a_renamed_project_changes_nothing_with_either_command(lab):
     assert live_secrets(lab) == before
 
 
-def test_a_first_run_that_was_killed_before_it_stored_outputs_goes_on(lab):
+def test_a_first_run_that_was_killed_before_it_stored_outputs_continues(lab):
     state = json.loads(lab.pulumi("stack", "export", "-s", "dev.gitops.local").stdout)
     del state["deployment"]["resources"][0]["outputs"]
     (lab.folder / "state.json").write_text(json.dumps(state))

@@ -25,7 +25,7 @@ def outputs(lab):
 
 @pytest.fixture(scope="module")
 def others(lab, outputs):
-    """The team's API key, and tokens of its user that look just like the provider's."""
+    """Return the names of the team's API key, and of tokens of its user that look just like the provider's."""
     with client(lab, outputs) as rancher:
         unnamed = rancher.post("/v3/tokens", json={}).json()["token"]
         generated = rancher.post(f"/v3/clusters/{outputs['clusterIds']['edge']}?action=generateKubeconfig").json()

@@ -1,4 +1,4 @@
-"""Our reader of the settings files against the real engine's."""
+"""Our reader of the settings files is compared with the real engine's."""
 
 import json
 import random
@@ -20,7 +20,7 @@ QUOTED = ['"030"', "'no'", '"true"', '"12"', '"a\\tb\\u00e9"', "'it''s'", "!!str
 
 
 def scalars(count):
-    """Texts that are nearly numbers, dates and words, and that YAML lets stand without quotes."""
+    """Return texts that are nearly numbers, dates and keywords, and that YAML allows without quotes."""
     chance = random.Random(1)
     made = ("".join(chance.choices(PIECES, k=chance.randint(1, 5))).strip() for _ in range(count))
     return [
@@ -39,7 +39,7 @@ def settings(texts):
 
 
 def spelt(value):
-    """So that true is not 1."""
+    """Return a form in which true differs from 1."""
     return json.dumps(value, sort_keys=True)
 
 

@@ -1,4 +1,4 @@
-"""As CI runs it: separate checkouts that share only an S3 backend, with faults, deadlines and reviewed plans."""
+"""As in CI, separate checkouts share only an S3 backend, and meet faults, timeouts and reviewed plans."""
 
 import json
 import shutil
@@ -26,7 +26,7 @@ def lab(open_lab):
 
 @pytest.fixture
 def job(lab, tmp_path_factory):
-    """Starts a command in a new checkout, with a new home and no --sandbox."""
+    """Start a command in a new checkout, with a new home and no --sandbox."""
 
     def start(*args):
         rehearsal, checkout = lab.sandbox.rehearsal("staging"), tmp_path_factory.mktemp("checkout")
@@ -68,19 +68,19 @@ def test_one_checkout_deploys_a_layer_and_leaves_the_key_alone(lab, job):
     assert ".pulumi/stacks/ranchstack/staging.cluster.json" in keys
 
 
-def test_a_fresh_checkout_spares_that_layer_unless_forced(job):
+def test_a_fresh_checkout_skips_that_layer_unless_forced(job):
     assert finish(job("up", "--yes", "--layer", "cluster"))["layers"][0]["attempts"] == 0
     assert finish(job("preview", "--force", "--layer", "cluster"))["layers"][0]["attempts"] == 1
 
 
-def test_a_lasting_fault_is_not_retried(lab, job):
+def test_a_permanent_fault_is_not_retried(lab, job):
     lab.world.faults(FailingRequests(CHARTS, status=403, times=None))
     layer = rancher_layer(job, status=1)
     assert (layer["result"], layer["attempts"]) == ("failed", 1)
     assert "403" in layer["error"]
 
 
-def test_a_passing_fault_is_retried(lab, job):
+def test_a_transient_fault_is_retried(lab, job):
     lab.world.faults(FailingRequests(CHARTS, status=503, times=1))
     [layer] = finish(job("preview", "--layer", "rancher"))["layers"]
     assert (layer["result"], layer["attempts"]) == ("succeeded", 2)
