@@ -1,4 +1,4 @@
-"""Facts about AWS that several components need, and IAM documents as data."""
+"""Provides facts about AWS that several components need, and builds IAM policy documents."""
 
 import json
 from collections.abc import Sequence

@@ -1,6 +1,6 @@
-"""What changing a setting does to a deployed environment. Each setting declares it beside its type.
+"""Describes what changing a setting does to a deployed environment. Each setting declares it beside its type.
 
-A setting has one or more rules. The first whose condition holds decides, and a change that meets none is routine.
+A setting has one or more rules. The first whose condition is true applies, and a change that matches none is routine.
 In a rule's texts, `{cluster}` is the cluster's name and `{name}` the nearest key of a map, such as a pool's name.
 """
 
@@ -16,19 +16,19 @@ class Effect(StrEnum):
     ROUTINE = "routine"
     RESTART = "restart"
     CONSENT = "consent"
-    """It needs consent in a protected environment."""
+    """The change needs consent in a protected environment."""
     FIXED = "fixed"
-    """It is refused in any environment."""
+    """The change is refused in every environment."""
 
 
 @dataclass(frozen=True)
 class When:
     label: str
-    """Its name on the settings page."""
+    """The condition's name on the settings page."""
     holds: Callable[[Any, Any], bool]
-    """Takes two values that differ, the old one first. A section is a map with its `kind`, or None if it is absent."""
+    """Tests the old and the new value, which differ. A section is a map with its `kind`, or None if it is absent."""
     on_section: bool = False
-    """Whether it takes the two sections that hold the setting instead."""
+    """Whether the test receives the old and new section that contain the setting, instead of its values."""
 
 
 ALWAYS = When("", lambda old, new: True)
@@ -65,11 +65,11 @@ class Rule:
     consent: str | None = None
     """The name for `--allow`, if it is not the setting's path."""
     covers: tuple[str, ...] = ()
-    """Patterns of the logical names that the change is expected to delete or replace."""
+    """Patterns for the logical names of the resources that the change is expected to delete or replace."""
     unless: str | None = None
-    """A setting of the same section whose change takes the place of this one."""
+    """Another setting of the same section. If that changes too, this rule does not apply."""
     own_guard: bool = False
-    """Whether a dedicated guard enforces it, because that takes more than the two values."""
+    """Whether a dedicated guard enforces the rule, because it needs more than the two values."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def needs_consent(
 def cannot_change(
     reason: str, way_out: str, when: When = ALWAYS, *, unless: str | None = None, own_guard: bool = False
 ) -> Rule:
-    """`way_out` completes the sentence "Set it back, or ..."."""
+    """Return a rule that refuses the change. `way_out` completes the sentence "Set it back, or ..."."""
     return Rule(Effect.FIXED, reason, when, way_out=way_out, unless=unless, own_guard=own_guard)
 
 
@@ -112,7 +112,7 @@ SECTION = routine(when=When("see its settings", lambda old, new: False))
 KIND = routine(when=When("see the section", lambda old, new: False))
 
 UPGRADES_RELEASE = restarts("upgrades the Helm release, which restarts the pods that it changes")
-# What goes with the management cluster.
+# These resources are lost with the management cluster.
 ON_THE_CLUSTER = ("cluster*", "rancher*", "gitops.local", "gitops.local.*", "backups.local.*")
 
 

@@ -1,4 +1,4 @@
-"""The errors meant for users. Pulumi prints a `RunError` without a traceback."""
+"""Defines the errors that users see. Pulumi prints a `RunError` without a traceback."""
 
 import json
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 
 from pulumi import RunError
 
-# A run's outcome reaches the Automation API only as text, so each kind opens with fixed words.
+# A run's outcome reaches the Automation API only as text, so each kind starts with a fixed prefix.
 REFUSED = "Refused:"
 WAITING = "Waiting:"
 _PROBLEMS = "ranchstack-problems:"
@@ -14,7 +14,7 @@ _PROBLEMS = "ranchstack-problems:"
 
 @dataclass(frozen=True)
 class Problem:
-    """What is wrong with one setting, and the cure."""
+    """What is wrong with one setting, and how to fix it."""
 
     setting: str
     message: str
@@ -24,7 +24,7 @@ class Problem:
 
 
 def as_log_message(problems: Iterable[Problem]) -> str:
-    """Return a message for `pulumi.log.warn` that hands `problems` to the commands without ending the run."""
+    """Return a message for `pulumi.log.warn` that passes `problems` to the commands without ending the run."""
     # The engine would take `<{%` for the start of a colour.
     return _PROBLEMS + json.dumps(list(map(astuple, problems))).replace("<", "\\u003c")
 
@@ -40,7 +40,7 @@ def from_log_message(message: str) -> list[Problem]:
 
 
 class Refused(RunError):
-    """Stopped before any change."""
+    """The run stopped before any change."""
 
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = tuple(problems)
@@ -52,7 +52,7 @@ class Refused(RunError):
 
 
 class Waiting(RunError):
-    """A person, or an upstream layer, must act before the next `up` can go on."""
+    """A person, or an upstream layer, must act before the next `up` can continue."""
 
     def __init__(self, reason: str, instruction: str) -> None:
         self.reason = reason
@@ -61,4 +61,4 @@ class Waiting(RunError):
 
 
 class NotReady(RunError):
-    """A readiness check does not hold. It is tried again until its deadline."""
+    """A readiness check has not passed yet. It is retried until its timeout."""

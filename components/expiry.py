@@ -1,4 +1,4 @@
-"""When the tls provider renews a certificate."""
+"""Computes when the tls provider renews a certificate."""
 
 from datetime import datetime, timedelta
 from typing import cast
@@ -9,7 +9,7 @@ from pulumi import Output
 
 
 def early_renewal(certificate: tls.LocallySignedCert) -> Output[datetime]:
-    """From then on every preview replaces it, with or without a refresh."""
+    """Return the time from which every preview replaces the certificate, with or without a refresh."""
 
     def start(end: str | None, hours: int) -> datetime:
         return datetime.fromisoformat(end) - timedelta(hours=hours) if end else cast(datetime, pulumi.UNKNOWN)

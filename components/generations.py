@@ -1,4 +1,4 @@
-"""Which generations of a key exist. Two do while one takes the other's place."""
+"""Tracks which generations of a key exist. Two exist during a rotation."""
 
 from dataclasses import dataclass
 
@@ -8,9 +8,9 @@ class KeyGenerations:
     """A rotation goes (0), (0, 1), (1, 0), (1), with an `up` for each, so that a working key exists throughout."""
 
     in_use: int = 0
-    """The one that consumers are given."""
+    """The generation that consumers are given."""
     spare: int | None = None
-    """A second one: the next before consumers move, and the last until they all have."""
+    """The standby key: the next one before consumers switch, and the previous one until they all have."""
 
     def __post_init__(self) -> None:
         if self.spare == self.in_use or min(self.all) < 0:
@@ -30,5 +30,5 @@ class KeyGenerations:
 
 
 def generation_name(name: str, generation: int) -> str:
-    """The first has no number, as it had before keys could be rotated."""
+    """Return the logical name of a key's generation. Generation 0 has no suffix, and users' state depends on that."""
     return f"{name}.{generation}" if generation else name

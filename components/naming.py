@@ -1,4 +1,4 @@
-"""Physical names that fit a cloud's limits. Users' state depends on them: never change the result."""
+"""Builds physical names that fit a cloud's limits. Users' state depends on them: never change the result."""
 
 import hashlib
 import re

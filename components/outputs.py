@@ -1,4 +1,4 @@
-"""Small helpers for Pulumi's `Output`."""
+"""Provides small helpers for Pulumi's `Output`."""
 
 from typing import cast
 
@@ -6,10 +6,10 @@ from pulumi import Input, Output, Resource
 
 
 def after(value: Input[str], *resources: Resource) -> Output[str]:
-    """`value`, such that whatever uses it is made after `resources` and removed before them."""
+    """Return `value` such that whatever uses it is created after `resources` and deleted before them."""
     return Output.all(value, *(resource.urn for resource in resources)).apply(lambda values: cast(str, values[0]))
 
 
 async def resolved(value: Input[str], *resources: Resource) -> str:
-    """The plain value, once `resources` are up to date. Only for `up`: a preview may not know it."""
+    """Return the plain value once `resources` are up to date. Use it only in `up`: a preview may not know it."""
     return cast(str, await after(value, *resources).future())

@@ -1,4 +1,4 @@
-"""Providers that need no settings. A component makes its own unless it was given one, so defaults can stay off."""
+"""Provides the tls and random providers. A component creates its own unless given one, so defaults can stay off."""
 
 import pulumi_random as random
 import pulumi_tls as tls

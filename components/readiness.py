@@ -1,4 +1,4 @@
-"""Polling with a deadline."""
+"""Polls a readiness check until it passes or times out."""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 async def until(step: str, check: Callable[[], Awaitable[T]], *, seconds: float, resource: pulumi.Resource) -> T:
-    """Repeat `check` while it raises `NotReady`. Past the deadline, fail with the step and the last reason."""
+    """Repeat `check` while it raises `NotReady`. After the timeout, fail with the step and the last reason."""
     shown: set[str] = set()
 
     def show_new_reason(state: RetryCallState) -> None:

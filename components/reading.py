@@ -1,4 +1,4 @@
-"""Reading YAML and JSON that users supply, within limits. A `ValueError` says what is wrong, and quotes no value.
+"""Reads YAML and JSON that users supply, within limits. A `ValueError` says what is wrong, and quotes no value.
 
 YAML is parsed by libyaml, of which the parser in Pulumi, Helm and Kubernetes is a port. Values are built here from its
 events, because the libraries' own loaders expand merge keys without bound and resolve scalars by other rules.
@@ -28,7 +28,7 @@ _RESOLVED_TAGS = {_TAG + name for name in ("bool", "float", "int", "null")}
 _KNOWN_TAGS = {None, *_RESOLVED_TAGS, *(_TAG + name for name in ("map", "merge", "seq", "str"))}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TOO_DEEP = f"its values are nested deeper than the limit of {MAX_DEPTH} levels. Flatten them."
-_NOT_UNICODE = "it holds half of a surrogate pair, which is no character. Write the character itself."
+_NOT_UNICODE = "it contains half of a surrogate pair, which is no character. Write the character itself."
 
 
 class OverLimit(ValueError):
@@ -39,14 +39,14 @@ class OverLimit(ValueError):
 class Document:
     value: Any = None
     doubts: dict[Place, Doubt] = field(default_factory=dict)
-    """Of the ambiguous scalars, which `value` holds as text."""
+    """The reason for each ambiguous scalar, which `value` contains as text."""
     anchors: set[Place] = field(default_factory=set)
 
 
 def read_yaml(text: str) -> Document:
     first, *others = _documents(text) or [Document()]
     if others:
-        raise ValueError("it holds several YAML documents. Remove the --- between them.")
+        raise ValueError("it contains several YAML documents. Remove the --- between them.")
     return first
 
 
@@ -64,7 +64,7 @@ def load_chart_yaml(text: str) -> Any:
 
 
 def load_all_yaml(text: str) -> list[Any]:
-    """The limits are for all the documents together."""
+    """Read every document. The limits apply to all of them together."""
     return [document.value for document in _documents(text)]
 
 
@@ -72,7 +72,7 @@ def load_json(text: str, *, max_bytes: int = MAX_BYTES, max_values: int = MAX_VA
     require_small(text, max_bytes)
     # Counted before any is built. A comma inside a text counts too.
     if sum(map(text.count, ",[{")) > max_values:
-        raise OverLimit(f"it holds more than the limit of {max_values} values. Use fewer.")
+        raise OverLimit(f"it contains more than the limit of {max_values} values. Use fewer.")
     try:
         value = json.loads(text)
     except RecursionError:
@@ -102,7 +102,7 @@ def _documents(text: str) -> list[Document]:
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # libyaml's own limit, which it can meet as it reads ahead
             raise OverLimit(_TOO_DEEP) from None
-        # The library's own text quotes the lines around the fault, which may hold a secret.
+        # The library's own text quotes the lines around the error, which may contain a secret.
         line, index = (error.problem_mark.line, error.problem_mark.index) if error.problem_mark else (0, 0)
         fault = "it has a tab. Indent with spaces" if text[index : index + 1] == "\t" else error.problem
         raise ValueError(f"line {line + 1} is not valid YAML: {fault}.") from None
@@ -188,7 +188,7 @@ class _Builder:
         self._values += values
         self._size += size
         if self._values > MAX_VALUES:
-            raise OverLimit(f"with its aliases it holds more than the limit of {MAX_VALUES} values. Use fewer.")
+            raise OverLimit(f"with its aliases it contains more than the limit of {MAX_VALUES} values. Use fewer.")
         if self._size > MAX_EXPANDED_BYTES:
             raise OverLimit(f"with its aliases it is larger than the limit of {MAX_EXPANDED_BYTES // 1024} KiB.")
 
@@ -219,7 +219,7 @@ def _keeps_its_text(key: str) -> bool:
 
 
 def _is_file_mode(place: Place) -> bool:
-    """A volume's modes are written in octal throughout Kubernetes, so there a leading zero is not ambiguous."""
+    """Return whether this is a volume's mode. Kubernetes writes those in octal, so a leading zero is not ambiguous."""
     return place[-1:] == ("defaultMode",) or place[-3::2] == ("items", "mode")
 
 

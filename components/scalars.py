@@ -1,4 +1,4 @@
-"""What an unquoted YAML scalar means to Pulumi and Helm, and when that may not be what its author meant."""
+"""Resolves an unquoted YAML scalar as Pulumi and Helm do, and detects when its author may have meant otherwise."""
 
 import math
 import re
@@ -7,7 +7,7 @@ from decimal import Decimal
 from enum import Enum
 from typing import Any
 
-# Numbers reach a provider as doubles, which hold no larger integer exactly.
+# Numbers reach a provider as doubles, which cannot represent a larger integer exactly.
 _LARGEST = 2**53
 _CONSTANTS = {
     spelling: value
@@ -65,7 +65,7 @@ def resolve(text: str) -> tuple[Any, Doubt | None]:
 
 
 def _is_number(text: str) -> bool:
-    """What is too large for Go's numbers is text, such as the commit 12e4567."""
+    """Return whether Go reads the text as a number. What is too large stays text, such as the commit 12e4567."""
     # After a leading point, Go takes an underscore only between digits.
     digits = re.sub(r"(?<=\d)_(?=\d)" if text[0] == "." else "_", "", text)
     if _OTHER_BASE.fullmatch(digits):

@@ -1,4 +1,4 @@
-"""The base of every settings model, and the named types they share."""
+"""Defines the base of every settings model, and the types that they share."""
 
 import ipaddress
 import re
@@ -13,7 +13,7 @@ _LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
 
 
 class Settings(BaseModel):
-    """Frozen, snake_case in Python and camelCase in files, and strict about names."""
+    """A frozen model that is snake_case in Python and camelCase in files, and refuses unknown names."""
 
     model_config = ConfigDict(
         frozen=True,
@@ -36,7 +36,7 @@ class Settings(BaseModel):
 
 
 def models_in(annotation: Any) -> Iterator[type[Settings]]:
-    """Yield each settings model that a type holds, at any depth."""
+    """Yield each settings model that a type contains, at any depth."""
     if isinstance(annotation, type) and issubclass(annotation, Settings):
         yield annotation
         for field in annotation.model_fields.values():
@@ -107,5 +107,5 @@ Rke2Version = Annotated[
 
 
 def release_of(version: str) -> tuple[int, ...]:
-    """The leading numbers of a version: (1, 34, 9) for v1.34.9+rke2r1."""
+    """Return the leading numbers of a version: (1, 34, 9) for v1.34.9+rke2r1."""
     return tuple(int(part) for part in re.split(r"[+-]", _without_v(version))[0].split("."))

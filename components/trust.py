@@ -1,4 +1,4 @@
-"""How our TLS clients verify a server."""
+"""Configures how our TLS clients verify a server."""
 
 import ssl
 

@@ -1,3 +1,5 @@
+"""Builds the configuration of the policy pack."""
+
 from collections.abc import Mapping
 from typing import Any
 
@@ -5,6 +7,6 @@ EXEMPT = "exempt"
 
 
 def pack_config(exempt: Mapping[str, list[str]], *, advisory: bool) -> dict[str, Any]:
-    """What `--policy-pack-config` takes. `exempt` holds patterns of resource names, by rule."""
+    """Return the content of `--policy-pack-config`. `exempt` maps each rule to patterns of resource names."""
     level = "advisory" if advisory else "mandatory"
     return {"all": level, **{rule: {"enforcementLevel": level, EXEMPT: names} for rule, names in exempt.items()}}

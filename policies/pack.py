@@ -1,4 +1,4 @@
-"""The rules as a CrossGuard pack."""
+"""Serves the rules as a CrossGuard pack."""
 
 import io
 import sys
@@ -29,7 +29,7 @@ def _policy(rule: Rule) -> crossguard.Policy:
 
 
 def _validate(rule: Rule, args: Any, report: crossguard.ReportViolation) -> None:
-    resources = args.resources if rule.needs_stack else [args] * (args.resource_type in rule.types)
+    resources = args.resources if rule.needs_stack else [args] if args.resource_type in rule.types else []
     records = [Record(one.resource_type, one.name, _plain(one.props), one.opts.protect) for one in resources]
     urns = {one.name: one.urn for one in resources}
     for record, message in rule.violations(records, args.get_config().get(EXEMPT, [])):
@@ -37,7 +37,7 @@ def _validate(rule: Rule, args: Any, report: crossguard.ReportViolation) -> None
 
 
 def _plain(value: Any) -> Any:
-    """The SDK's proxies raise on an unknown value, which would spare the whole resource every further test."""
+    """Copy the inputs. The SDK's proxies raise on an unknown value, which would skip the resource's other checks."""
     if isinstance(value, Mapping):
         return {key: _item(value, key) for key in value}
     if isinstance(value, Sequence) and not isinstance(value, str):

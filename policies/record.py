@@ -1,8 +1,10 @@
+"""Describes a resource as the policy rules see it."""
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-# What the engine and the SDK put in place of text that a preview cannot know.
+# The engine and the SDK substitute this for text that a preview cannot know.
 UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 
 
@@ -16,7 +18,7 @@ class Record:
     protect: bool = False
 
     def input(self, path: str) -> Any:
-        """The value at a dotted path, None if there is none, or `UNKNOWN`."""
+        """Return the value at a dotted path, None if there is none, or `UNKNOWN`."""
         found: Any = self.inputs
         for key in path.split("."):
             if not isinstance(found, Mapping):
@@ -26,5 +28,5 @@ class Record:
 
 
 def listed(value: Any) -> Sequence[Any]:
-    """IAM writes a list of one without the brackets."""
+    """Return the value as a list. IAM writes a list of one without the brackets."""
     return value if isinstance(value, list) else [] if value is None else [value]

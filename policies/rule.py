@@ -1,3 +1,5 @@
+"""Defines a policy rule, and the decorators that turn a function into one."""
+
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -15,21 +17,21 @@ class Rule:
     types: tuple[str, ...]
     check: CheckAmong
     needs_stack: bool
-    """Whether it looks at other resources, and so can be judged only once all are known."""
+    """Whether the rule looks at other resources, and so can run only once all are known."""
 
     def violations(self, resources: Sequence[Record], exempt: Sequence[str] = ()) -> list[tuple[Record, str]]:
-        """`exempt` holds patterns of names."""
-        judged = (one for one in resources if one.type in self.types)
+        """Return each violation with its resource. `exempt` has patterns for the names to skip."""
+        checked = (one for one in resources if one.type in self.types)
         return [
             (resource, message)
-            for resource in judged
+            for resource in checked
             if not any(fnmatchcase(resource.name, pattern) for pattern in exempt)
             for message in self.check(resource, resources)
         ]
 
 
 def rule(*types: str) -> Callable[[Check], Rule]:
-    """Makes a rule of a function that yields what is wrong with one resource."""
+    """Turn a function that yields the problems of one resource into a rule."""
     return lambda check: Rule(_name(check), str(check.__doc__), types, lambda one, _: check(one), needs_stack=False)
 
 

@@ -1,1 +1,1 @@
-"""The backups layer: where etcd snapshots go."""
+"""Components and settings for the bucket that stores etcd snapshots."""

@@ -1,3 +1,5 @@
+"""Creates the S3 bucket for etcd snapshots, with an IAM user for each cluster."""
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -19,15 +21,15 @@ from .settings import ManagedBucketSettings
 class EtcdBackupsArgs:
     settings: ManagedBucketSettings
     name_prefix: Input[str]
-    """Starts the names of the bucket and the users."""
+    """The prefix of the names of the bucket and the users."""
     clusters: Sequence[str]
-    """Each gets a folder of its name, and a user that can reach no other's objects."""
+    """The clusters' names. Each gets a folder, and a user that cannot read or write the other folders."""
     account_id: Input[str] | None = None
-    """Ends the bucket's name, which must be unique worldwide. By default the provider's account."""
+    """The suffix that makes the bucket's name globally unique. The default is the provider's account."""
     disposable: bool = False
-    """Whether destroy may remove the bucket and all that is in it."""
+    """Whether destroy may delete the bucket and its contents."""
     key_generations: Mapping[str, KeyGenerations] = field(default_factory=dict)
-    """By cluster, for those whose key is or has been rotated."""
+    """The key generations of each cluster whose key is being rotated, or has been."""
 
 
 class EtcdBackups(ComponentResource):
@@ -36,7 +38,7 @@ class EtcdBackups(ComponentResource):
     bucket: Output[str]
     targets: dict[str, SnapshotTarget]
     keys: dict[str, dict[int, aws.iam.AccessKey]]
-    """By cluster and generation."""
+    """The IAM access keys, by cluster and generation."""
 
     def __init__(self, name: str, args: EtcdBackupsArgs, opts: ResourceOptions | None = None) -> None:
         if problems := list(names.user_clashes(args.clusters)):
@@ -44,7 +46,7 @@ class EtcdBackups(ComponentResource):
         super().__init__("ranchstack:index:EtcdBackups", name, None, opts)
         self.bucket = self._bucket(name, args)
         self.keys = {}
-        self.targets = {cluster: self._writer(f"{name}.{cluster}", cluster, args) for cluster in args.clusters}
+        self.targets = {cluster: self._snapshot_target(f"{name}.{cluster}", cluster, args) for cluster in args.clusters}
         self.register_outputs({"bucket": self.bucket})
 
     def _bucket_name(self, args: EtcdBackupsArgs) -> Output[str]:
@@ -54,16 +56,16 @@ class EtcdBackups(ComponentResource):
         return Output.all(args.name_prefix, account).apply(lambda known: default_bucket_name(*known))
 
     def _bucket(self, name: str, args: EtcdBackupsArgs) -> Output[str]:
-        # A bucket that is kept must stay private, encrypted and pruned, so its settings are kept with it.
+        # A retained bucket must stay private, encrypted and pruned, so its configuration is retained with it.
         kept = ResourceOptions(parent=self, retain_on_delete=not args.disposable)
         bucket_name = self._bucket_name(args)
-        made = aws.s3.Bucket(
+        created = aws.s3.Bucket(
             f"{name}.bucket",
             bucket=bucket_name,
             force_destroy=args.disposable,
             opts=kept.merge(ResourceOptions(protect=not args.disposable)),
         )
-        bucket = after(bucket_name, made)
+        bucket = after(bucket_name, created)
         private = aws.s3.BucketPublicAccessBlock(
             f"{name}.private",
             bucket=bucket,
@@ -107,7 +109,7 @@ class EtcdBackups(ComponentResource):
         )
         return after(bucket, versioning, encryption, tls_only)
 
-    def _writer(self, name: str, cluster: str, args: EtcdBackupsArgs) -> SnapshotTarget:
+    def _snapshot_target(self, name: str, cluster: str, args: EtcdBackupsArgs) -> SnapshotTarget:
         child, region = ResourceOptions(parent=self), args.settings.region
         user = aws.iam.User(
             f"{name}.user",

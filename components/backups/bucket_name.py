@@ -1,4 +1,4 @@
-"""The name of a bucket that we create. Users' state depends on it: never change the result."""
+"""Computes the name of a bucket that we create. Users' state depends on it: never change the result."""
 
 from ..naming import physical_name
 
@@ -6,5 +6,5 @@ _ACCOUNT_SUFFIX_LENGTH = len("-123456789012")
 
 
 def default_bucket_name(name_prefix: str, account_id: str) -> str:
-    """The account's id makes it unique worldwide."""
+    """Return the name. The account's id makes it globally unique."""
     return f"{physical_name(name_prefix, 'etcd', limit=63 - _ACCOUNT_SUFFIX_LENGTH)}-{account_id}"

@@ -80,9 +80,7 @@ class BucketClient:
             session_token=self.session_token,
             ca=self.ca,
         )
-        client.meta.events.register_first("needs-retry.s3", _raise_if_denied)
-        client.meta.events.register("before-parse.s3.ListObjects", self._require_s3)
-        client.meta.events.register("before-parse.s3.ListObjectsV2", self._require_s3)
+        client.meta.events.register_first("needs-retry.s3", self._check_response)
         return client
 
     @contextmanager
@@ -98,16 +96,17 @@ class BucketClient:
         except (httpx.HTTPError, BotoCoreError, ResponseParserError) as error:
             raise NotReady(f"{self.endpoint} does not answer: {error}") from None
 
-    def _require_s3(self, response_dict: dict[str, Any], **_: Any) -> None:
-        """Reject the page of another kind of server, which botocore could parse as an empty bucket."""
-        if response_dict["status_code"] == 200 and b"ListBucketResult" not in response_dict["body"]:
+    def _check_response(self, response: tuple[Any, dict[str, Any]] | None, operation: Any, **_: Any) -> None:
+        """Stop at a response that botocore would retry or misread."""
+        if response is None:
+            return
+        http, parsed = response
+        # It would retry in the bucket's real region, and so hide a wrong one from the check.
+        if 300 <= http.status_code < 500:
+            raise Denied(_error_code(parsed))
+        # It would take a web page for an empty bucket, or report it with a status of 500 that was never sent.
+        if operation.name.startswith("List") and http.raw.status == 200 and b"ListBucketResult" not in http.content:
             raise NotReady(f"what answers at {self.endpoint} is not S3")
-
-
-def _raise_if_denied(response: tuple[Any, dict[str, Any]] | None, **_: Any) -> None:
-    """Stop at a refusal. botocore would retry in the bucket's real region, and so hide a wrong one from the check."""
-    if response and 300 <= response[0].status_code < 500:
-        raise Denied(_error_code(response[1]))
 
 
 def _error_code(response: dict[str, Any]) -> str:

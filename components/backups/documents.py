@@ -1,4 +1,4 @@
-"""The bucket's and the writers' policies."""
+"""Builds the bucket policy and the policy of each cluster's IAM user."""
 
 from ..aws import allow, document, partition
 
@@ -22,7 +22,7 @@ def tls_only_policy(bucket: str, region: str) -> str:
 
 
 def writer_policy(bucket: str, region: str, folder: str) -> str:
-    """Without `s3:DeleteObjectVersion`, a stolen key can hide snapshots but not destroy them."""
+    """Allow one folder. Without `s3:DeleteObjectVersion`, a stolen key can hide snapshots but not destroy them."""
     arn = _bucket_arn(bucket, region)
     return document(
         # RKE2 checks that the bucket exists with no prefix, so listing cannot be limited to the folder.

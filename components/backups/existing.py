@@ -1,4 +1,4 @@
-"""Snapshots in a bucket that is not ours. Nothing is made, so it needs no cloud account or SDK."""
+"""Sends snapshots to an existing bucket. It creates nothing, so it needs no cloud account or SDK."""
 
 from pulumi import Input
 
@@ -20,7 +20,11 @@ def existing_target(
     secret_key: Input[str],
     ca: Input[str] = "",
 ) -> SnapshotTarget:
-    """Pruning counts all that is in a folder, so `default_folder` must keep apart environments that share a bucket."""
+    """Return a cluster's target.
+
+    Pruning counts every object in a folder, so environments that share a bucket need different values of
+    `default_folder`.
+    """
     return SnapshotTarget(
         bucket=settings.bucket,
         region=settings.region,

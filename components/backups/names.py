@@ -1,4 +1,4 @@
-"""The names of the bucket's users and folders. Users' state depends on them: never change a result."""
+"""Computes the names of the bucket's users and folders. Users' state depends on them: never change a result."""
 
 from collections.abc import Iterable, Iterator
 

@@ -78,5 +78,5 @@ def _send(trust: ssl.SSLContext, request: AWSPreparedRequest, **_: Any) -> AWSRe
     response = httpx.request(
         request.method, request.url, headers=headers, content=request.body, timeout=_TIMEOUT_SECONDS, verify=trust
     )
-    body = urllib3.HTTPResponse(io.BytesIO(response.content), preload_content=False)
+    body = urllib3.HTTPResponse(io.BytesIO(response.content), status=response.status_code, preload_content=False)
     return AWSResponse(request.url, response.status_code, response.headers, body)

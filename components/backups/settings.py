@@ -1,3 +1,5 @@
+"""Defines the settings of the backups layer: the bucket, the schedule and the token store."""
+
 import re
 from typing import Annotated, Literal, Self
 
@@ -33,36 +35,36 @@ VaultId = Annotated[
 ]
 
 
-def _reaches_less_far(old: dict[str, int], new: dict[str, int]) -> bool:
+def _shortens_history(old: dict[str, int], new: dict[str, int]) -> bool:
     hours, kept = old["intervalHours"], old.get("retention", new["retention"])
     return new["intervalHours"] < hours and new["intervalHours"] * new["retention"] < hours * kept
 
 
 SHORTER_HISTORY = needs_consent(
     "deletes older backups, unless retention is raised to match",
-    When("lower, with retention not raised to match", _reaches_less_far, on_section=True),
+    When("lower, with retention not raised to match", _shortens_history, on_section=True),
 )
-_STRANDS = "sends new backups to another place, and leaves the old ones where no command looks for them"
+_LEAVES_OLD_BACKUPS = "sends new backups to another place, and leaves the old ones where no command looks for them"
 TOKEN_STORE = ("*.serverTokens*", "*.server-token*", "*.agent-token.*", "rancher.keyStore*", "rancher.backup.kept-key*")
 
 
 class ParameterStoreSettings(Settings):
-    """Server tokens in AWS Systems Manager's Parameter Store."""
+    """Server tokens are stored in AWS Systems Manager's Parameter Store."""
 
     kind: Annotated[Literal["parameterStore"], KIND] = "parameterStore"
     region: Annotated[
         AwsRegion,
         needs_consent("leaves earlier tokens in a region where no command looks for them", covers=TOKEN_STORE),
-    ] = Field(description="AWS region of the parameters.")
+    ] = Field(description="The AWS region in which the parameters are stored.")
 
 
 class KeyVaultSettings(Settings):
-    """Server tokens in an Azure key vault that you have."""
+    """Server tokens are stored in an existing Azure key vault."""
 
     kind: Annotated[Literal["keyVault"], KIND] = "keyVault"
     vault_id: Annotated[
         VaultId, needs_consent("leaves earlier tokens in a vault where no command looks for them", covers=TOKEN_STORE)
-    ] = Field(description="Its resource id.")
+    ] = Field(description="The vault's resource id, as `az keyvault show --name NAME --query id` prints it.")
 
     @property
     def subscription_id(self) -> str:
@@ -74,7 +76,7 @@ class KeyVaultSettings(Settings):
 
 
 class NoTokenStore(Settings):
-    """Server tokens only in the secret output `serverTokens`, which destroy removes."""
+    """Server tokens are stored only in the secret output `serverTokens`, which destroy deletes."""
 
     kind: Annotated[Literal["none"], KIND] = "none"
 
@@ -83,16 +85,16 @@ TokenStoreSettings = Annotated[ParameterStoreSettings | KeyVaultSettings | NoTok
 
 
 class SnapshotSchedule(Settings):
-    """How often etcd snapshots are taken and how many stay."""
+    """How often etcd snapshots are taken and how many are kept."""
 
     interval_hours: Annotated[int, SHORTER_HISTORY, restarts("restarts the etcd nodes one at a time")] = Field(
-        default=6, description="Hours between snapshots. Must divide a day."
+        default=6, description="The hours between snapshots: 1, 2, 3, 4, 6, 8, 12 or 24."
     )
     retention: Annotated[
         int,
         needs_consent("deletes the oldest snapshots of every cluster", LOWER),
         restarts("restarts the etcd nodes one at a time"),
-    ] = Field(default=21, ge=1, description="Rounds of snapshots to keep. Each etcd node adds one a round.")
+    ] = Field(default=21, ge=1, description="How many scheduled snapshots to keep for each etcd node.")
 
     @field_validator("interval_hours")
     @classmethod
@@ -123,7 +125,7 @@ class _BucketSettings(SnapshotSchedule):
 
 
 class ManagedBucketSettings(_BucketSettings):
-    """A bucket on AWS that we make, with a key for each cluster."""
+    """A new S3 bucket on AWS, with an access key for each cluster."""
 
     kind: Annotated[Literal["managed"], KIND] = "managed"
     region: Annotated[
@@ -133,38 +135,45 @@ class ManagedBucketSettings(_BucketSettings):
             "also set backups.bucket to a new name, and keep tokenStore in the old region",
             unless="bucket",
         ),
-    ] = Field(description="AWS region of the bucket.")
-    bucket: Annotated[BucketName | None, needs_consent(_STRANDS, covers=("backups.*",))] = Field(
-        default=None, description="Name of the bucket to make. By default from the project, environment and account."
+    ] = Field(description="The bucket's AWS region, such as us-east-1.")
+    bucket: Annotated[BucketName | None, needs_consent(_LEAVES_OLD_BACKUPS, covers=("backups.*",))] = Field(
+        default=None,
+        description="The name of the new bucket. By default it is derived from the project, environment and account.",
     )
     old_version_days: Annotated[int, needs_consent("erases pruned snapshots that could still be recovered", LOWER)] = (
-        Field(default=30, ge=1, description="Days for which a pruned snapshot can be recovered.")
+        Field(default=30, ge=1, description="How many days a pruned snapshot can still be recovered.")
     )
 
 
 class ExistingBucketSettings(_BucketSettings):
-    """An S3-compatible bucket that you have, reached with the secrets `backupAccessKey` and `backupSecretKey`."""
+    """An existing S3-compatible bucket, accessed with the secrets `backupAccessKey` and `backupSecretKey`."""
 
     kind: Annotated[Literal["existing"], KIND] = "existing"
-    bucket: Annotated[BucketName, needs_consent(_STRANDS)] = Field(description="Its name.")
+    bucket: Annotated[BucketName, needs_consent(_LEAVES_OLD_BACKUPS)] = Field(description="The bucket's name.")
     endpoint: Annotated[
         Endpoint | None,
-        needs_consent(_STRANDS, unless="bucket"),
+        needs_consent(_LEAVES_OLD_BACKUPS, unless="bucket"),
         ComparedAs(lambda bucket: None if bucket.endpoint == s3_endpoint(bucket.region) else bucket.endpoint),
-    ] = Field(default=None, description="Its service's host. By default AWS's for `region`.")
+    ] = Field(
+        default=None,
+        description="The host of the S3 service, such as s3.example.com:9000. The default is AWS's endpoint for "
+        "`region`.",
+    )
     region: Annotated[
         str,
         shaped(r"[\w-]+", "a region's name"),
         needs_consent("makes every backup fail, unless the bucket is in that region", unless="bucket"),
     ] = Field(default="us-east-1", description="The region for which requests are signed.")
-    folder: Annotated[Folder | None, needs_consent(_STRANDS, unless="bucket")] = Field(
-        default=None, description="Holds a folder for each cluster. By default from the project and environment."
+    folder: Annotated[Folder | None, needs_consent(_LEAVES_OLD_BACKUPS, unless="bucket")] = Field(
+        default=None,
+        description="The parent of the clusters' folders, such as etcd/prod. By default it is derived from the "
+        "project and environment.",
     )
     ca_file: Annotated[str | None, restarts("restarts the etcd nodes one at a time")] = Field(
-        default=None, description="PEM file with the endpoint's CA, unless publicly trusted."
+        default=None, description="A PEM file with the endpoint's CA. A publicly trusted endpoint needs none."
     )
     verify: Annotated[bool, ROUTINE] = Field(
-        default=True, description="Whether `up` tries the key, with an object that it deletes again."
+        default=True, description="Whether `up` verifies the key by writing, reading and deleting a test object."
     )
 
     @model_validator(mode="after")

@@ -1,1 +1,1 @@
-"""The cluster layer: the management cluster and its ingress."""
+"""Components and settings for the management cluster and its ingress."""

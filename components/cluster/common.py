@@ -1,4 +1,4 @@
-"""Settings that every kind of management cluster shares."""
+"""Defines the settings that every kind of management cluster shares."""
 
 from typing import Annotated, Literal, Self
 
@@ -10,7 +10,7 @@ from ..kube.values import lookup
 from ..settings import DnsLabel, Seconds, Settings, shaped
 from .ingress_controllers import CONTROLLERS
 
-_REVOKES = routine("ends the account's present token or permissions", covers=("cluster.access.{name}*",))
+_REVOKES = routine("revokes the account's current token or permissions", covers=("cluster.access.{name}*",))
 
 
 class IngressSettings(ChartSettings):
@@ -25,11 +25,12 @@ class IngressSettings(ChartSettings):
             covers=("cluster.ingress.*",),
         ),
     ] = Field(
-        default="traefik", description="Decides the chart, the class, the health probe and what readiness looks at."
+        default="traefik",
+        description="The ingress controller to install. It decides the chart, the ingress class and the health checks.",
     )
-    replicas: Annotated[int, ROUTINE] = Field(default=2, ge=1, description="Pods of the controller.")
+    replicas: Annotated[int, ROUTINE] = Field(default=2, ge=1, description="The number of controller pods.")
     ready_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(
-        default=600, description="How long its pods and address may take."
+        default=600, description="How long `up` waits for the controller's pods and address."
     )
 
     @model_validator(mode="after")
@@ -46,22 +47,24 @@ class ServiceAccountSettings(Settings):
     """An account for a pipeline, with a kubeconfig of its own."""
 
     role: Annotated[str, shaped(r"[^\s/%]+", "the name of a ClusterRole, such as view or edit"), _REVOKES] = Field(
-        description="The ClusterRole that it gets. There is no default."
+        description="The ClusterRole that the account gets, such as view or edit."
     )
     only_in: Annotated[list[DnsLabel] | None, _REVOKES] = Field(
-        default=None, min_length=1, description="Namespaces in which the role holds. By default the whole cluster."
+        default=None,
+        min_length=1,
+        description="The namespaces in which the role applies. By default it applies to the whole cluster.",
     )
     namespace: Annotated[DnsLabel, _REVOKES] = Field(
-        default="ranchstack-access", description="Where the account and its token are kept."
+        default="ranchstack-access", description="The namespace of the account and its token."
     )
     token_serial: Annotated[int, _REVOKES] = Field(
-        default=1, ge=1, description="Raise it to get a new token and revoke the old one."
+        default=1, ge=1, description="Increase this to get a new token and revoke the old one."
     )
 
 
 class CommonClusterSettings(Settings):
-    """What any management cluster takes."""
+    """The settings that every kind of management cluster accepts."""
 
     service_accounts: Annotated[
         dict[DnsLabel, ServiceAccountSettings], routine("revokes the account", REMOVED, covers=("cluster.access*",))
-    ] = Field(default_factory=dict, description="Accounts for pipelines, by name.")
+    ] = Field(default_factory=dict, description="Service accounts for pipelines, by name.")

@@ -1,3 +1,5 @@
+"""Defines the settings of an existing management cluster."""
+
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -11,8 +13,10 @@ class ExistingClusterSettings(CommonClusterSettings):
 
     kind: Annotated[Literal["existing"], KIND] = "existing"
     ingress_class: Annotated[str, routine("moves Rancher to that ingress controller")] = Field(
-        default="", description="Class of its ingress controller. By default the cluster's own."
+        default="", description="The ingress class for Rancher. The default is the cluster's default class."
     )
-    ingress_address: Annotated[str, routine("moves Rancher's DNS record, if that is ours")] = Field(
-        default="", description="Where DNS must point. By default what the Ingress reports."
+    ingress_address: Annotated[str, routine("moves Rancher's DNS record, if ranchstack manages it")] = Field(
+        default="",
+        description="The address that Rancher's DNS name must point at. The default is the address in the "
+        "Ingress's status.",
     )

@@ -1,3 +1,5 @@
+"""Installs an ingress controller behind a cloud load balancer."""
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,7 +21,7 @@ from .ingress_controllers import CONTROLLERS
 
 @dataclass(frozen=True, kw_only=True)
 class LoadBalancer:
-    """The address that a cloud keeps for the ingress, and the Service annotations that claim it."""
+    """The address that a cloud reserves for the ingress, and the Service annotations that claim it."""
 
     address: Input[str]
     annotations: Mapping[str, Input[str]] = field(default_factory=dict)
@@ -31,7 +33,7 @@ class LoadBalancer:
 class IngressArgs:
     cluster: ClusterAccess
     version: Input[str]
-    """Of the chosen controller's chart."""
+    """The version of the chosen controller's chart."""
     load_balancer: LoadBalancer
     settings: IngressSettings = field(default_factory=IngressSettings)
     secret_values: Mapping[str, Any] = field(default_factory=dict, repr=False)
@@ -47,7 +49,7 @@ class Ingress(ComponentResource):
         self._args, settings = args, args.settings
         self._controller = controller = CONTROLLERS[settings.controller]
         child = resources.child_options(self, name, args.cluster)
-        # Two Services cannot hold the same ports of one address, so a new controller takes the old one's place.
+        # Two Services cannot use the same ports of one address, so a new controller must replace the old release.
         others = [Alias(name=f"{name}.{chart}") for chart in CONTROLLERS if chart != controller.chart]
         theirs = settings.over({}, args.secret_values)
         self._release = resources.release(
@@ -74,7 +76,7 @@ class Ingress(ComponentResource):
         return {**balancer.annotations, **probe}
 
     async def ready(self) -> None:
-        """Wait until the controller's pods are Ready and its Service holds the address."""
+        """Wait until the controller's pods are Ready and its Service has the address."""
         if pulumi.runtime.is_dry_run():
             return
         address = await resolved(self.point.address)

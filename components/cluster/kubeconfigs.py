@@ -1,4 +1,4 @@
-"""A kubeconfig for the same cluster as another, with a different way to sign in."""
+"""Reads a kubeconfig's current context, and builds a kubeconfig for the same cluster with other credentials."""
 
 import io
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ def current_user(kubeconfig: str) -> dict[str, Any]:
 
 
 def with_user(kubeconfig: str, name: str, user: Mapping[str, Any], namespace: str | None = None) -> str:
-    """Only the current cluster is kept, and none of the credentials."""
+    """Return a kubeconfig with the current cluster, the given user and none of the old credentials."""
     cluster = _current(kubeconfig, "cluster")
     context = {"cluster": cluster["name"], "user": name, **({"namespace": namespace} if namespace else {})}
     document = {

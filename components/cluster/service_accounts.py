@@ -1,3 +1,5 @@
+"""Creates service accounts for pipelines, each with its own kubeconfig."""
+
 import base64
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,10 +23,10 @@ class ServiceAccountsArgs:
 
 
 class ServiceAccounts(ComponentResource):
-    """Service accounts, each with a lasting token, a binding to its role and a kubeconfig."""
+    """Service accounts, each with a long-lived token, a binding to its role and a kubeconfig."""
 
     kubeconfigs: dict[str, Output[str]]
-    """Secret, by the account's name."""
+    """The secret kubeconfig of each account, by its name."""
 
     def __init__(self, name: str, args: ServiceAccountsArgs, opts: ResourceOptions | None = None) -> None:
         super().__init__("ranchstack:index:ServiceAccounts", name, None, opts)
@@ -72,7 +74,7 @@ class ServiceAccounts(ComponentResource):
     def _bindings(self, name: str, account: Output[str], settings: ServiceAccountSettings) -> list[Resource]:
         role = k8s.rbac.v1.RoleRefArgs(api_group="rbac.authorization.k8s.io", kind="ClusterRole", name=settings.role)
         subjects = [k8s.rbac.v1.SubjectArgs(kind="ServiceAccount", name=account, namespace=settings.namespace)]
-        # A binding's role cannot change, and a preview of its successor fails under the same name.
+        # A binding's role cannot change, and a preview of its replacement would fail under the same name.
         opts = self._child.merge(ResourceOptions(delete_before_replace=True))
         logical, physical = f"{self._logical}.{name}.binding", f"ranchstack-access-{name}:{settings.role}"
         if settings.only_in is None:

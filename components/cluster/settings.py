@@ -1,3 +1,5 @@
+"""Defines the union of the management cluster's kinds."""
+
 from typing import Annotated
 
 from pydantic import Field

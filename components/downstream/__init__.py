@@ -1,1 +1,1 @@
-"""The downstream layer: clusters that Rancher manages."""
+"""Components and settings for the clusters that Rancher manages."""

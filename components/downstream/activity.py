@@ -1,4 +1,4 @@
-"""Whether a cluster is active, still on its way, or waiting for something that only a person can do."""
+"""Checks whether a cluster is active, still provisioning, or waiting for something that only a person can do."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -31,7 +31,7 @@ class ActivityCheck:
     _misses: int = 0
 
     async def require_active(self) -> None:
-        """Require that the cluster runs, and runs what its spec says now."""
+        """Require that the cluster is active, and has applied its current spec."""
         cluster = await self.api.get(f"/v3/clusters/{self.cluster_id}")
         if reason := inactivity(cluster):
             if instruction := await self._instruction(cluster):
@@ -61,7 +61,10 @@ class ActivityCheck:
         return None
 
     async def _missing_roles(self) -> list[str]:
-        """An RKE2 cluster has machines as soon as they register, but nodes only once its agent has connected."""
+        """Return the flags of the roles that no node has.
+
+        An RKE2 cluster has machines as soon as they register, but nodes only once its agent has connected.
+        """
         if self.is_rke2:
             labels = [machine["metadata"]["labels"] for machine in await rollout.machines(self.api, self.name)]
             return [flag for flag, role in _ROLE_LABELS.items() if not any(own.get(role) == "true" for own in labels)]

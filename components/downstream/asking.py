@@ -1,4 +1,4 @@
-"""Questions that `up` must have answered by Rancher, and that a preview can do without."""
+"""Makes requests to Rancher that `up` needs an answer to, and that a preview can do without."""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar

@@ -1,4 +1,4 @@
-"""The API server's audit log, and what it records unless told otherwise."""
+"""Defines the settings of the API server's audit log, and its default policy."""
 
 from typing import Annotated, Any, Literal
 
@@ -19,7 +19,7 @@ DEFAULT_POLICY: dict[str, Any] = {
     "omitStages": ["RequestReceived"],
     "rules": [
         {"level": "None", "nonResourceURLs": ["/healthz*", "/livez*", "/readyz*", "/metrics*", "/version*"]},
-        # Their bodies hold credentials, which a log must not.
+        # The bodies of these requests contain credentials, which must not be logged.
         {
             "level": "Metadata",
             "resources": [
@@ -47,25 +47,30 @@ _KEEPS_LESS = needs_consent(
 class AuditLog(Settings):
     """The API server's audit log, on each control plane node."""
 
-    enabled: Annotated[bool, RESTARTS_CONTROL_PLANE] = Field(default=True, description="Whether requests are logged.")
+    enabled: Annotated[bool, RESTARTS_CONTROL_PLANE] = Field(
+        default=True, description="Whether the API server logs requests."
+    )
     max_age_days: Annotated[int, _KEEPS_LESS, RESTARTS_CONTROL_PLANE] = Field(
-        default=30, ge=0, description="Days for which old files stay."
+        default=30, ge=0, description="How many days old log files are kept. 0 means no limit."
     )
     max_backups: Annotated[int, _KEEPS_LESS, RESTARTS_CONTROL_PLANE] = Field(
-        default=10, ge=0, description="How many old files stay."
+        default=10, ge=0, description="How many old log files are kept. 0 means no limit."
     )
     max_size_mb: Annotated[int, _KEEPS_LESS, RESTARTS_CONTROL_PLANE] = Field(
-        default=100, ge=1, description="Megabytes at which a new file is begun."
+        default=100, ge=1, description="The size in megabytes at which the log is rotated."
     )
     path: Annotated[
         Annotated[str, shaped(r"-|(/[^/\s]+)+", "a file's absolute path, or - for standard output")] | None,
         RESTARTS_CONTROL_PLANE,
-    ] = Field(default=None, description="The log's file. By default the distribution's own.")
+    ] = Field(
+        default=None,
+        description="The log file's absolute path, or - for standard output. The default is the distribution's own.",
+    )
     format: Annotated[Literal["json", "legacy"], RESTARTS_CONTROL_PLANE] = Field(
-        default="json", description="The form of each line."
+        default="json", description="The format of each log line."
     )
     policy: Annotated[dict[str, Any], RESTARTS_CONTROL_PLANE] = Field(
-        default=DEFAULT_POLICY, description="A Kubernetes audit Policy, as a map or text."
+        default=DEFAULT_POLICY, description="A Kubernetes audit Policy, as a map or as YAML text."
     )
 
     @field_validator("policy", mode="before", json_schema_input_type=dict[str, Any] | str)

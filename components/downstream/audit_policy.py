@@ -1,4 +1,4 @@
-"""What the API server demands of an audit policy. It does not start with one that it cannot load.
+"""Validates an audit policy. The API server does not start with one that it cannot load.
 
 It only warns of an unknown key, and goes on without it. We refuse that too: a rule whose `verbs` is misspelt matches
 every verb.
@@ -35,7 +35,7 @@ _RESOURCES = {"group": str, "resources": list[str], "resourceNames": list[str]}
 
 
 def validate(policy: dict[str, Any]) -> None:
-    """Raises `ValueError` over the first fault."""
+    """Raise `ValueError` for the first problem."""
     if not policy.get("rules"):
         raise ValueError("the API server refuses a policy without rules. Add some, or set enabled to false.")
     _validate_keys(policy, _POLICY, "the policy")
@@ -44,7 +44,7 @@ def validate(policy: dict[str, Any]) -> None:
 
 
 def groups(policy: dict[str, Any]) -> set[str]:
-    """Returns the API groups that a valid policy names."""
+    """Return the API groups that a valid policy names."""
     return {entry.get("group") or "" for rule in policy["rules"] for entry in rule.get("resources") or []}
 
 

@@ -1,4 +1,4 @@
-"""The name that each binding has in Rancher, which is also the last part of its resource's name.
+"""Chooses each binding's name in Rancher, which is also the last part of its resource's name.
 
 Rancher refuses a second binding of one subject and role, and Pulumi creates a renamed resource before it deletes the
 old one. So a binding is named after its key only when it is created, and keeps that name when the key changes.
@@ -17,7 +17,7 @@ from ..rancher.api import RancherApi
 from .asking import ask
 from .settings import Binding
 
-# Rancher's own, for the user who created the cluster.
+# Rancher creates this binding itself, for the user who created the cluster.
 CREATORS_BINDING = "creator-cluster-owner"
 _CREATORS_ROLE = "cluster-owner"
 _GENERATED_PREFIX = "crtb-"
@@ -28,10 +28,10 @@ Holders = dict[str, list[str]]
 
 @dataclass(frozen=True, kw_only=True)
 class BindingHistory:
-    """What earlier runs know of a cluster's bindings."""
+    """What earlier runs recorded about a cluster's bindings."""
 
     grants: Mapping[str, str] | None = None
-    """The last run's `binding_grants`. Without it, every name that Rancher did not generate is taken for ours."""
+    """The last run's `binding_grants`. Without it, every name that Rancher did not generate counts as ours."""
     adopted: Collection[str] = ()
     """The keys of bindings that are imported, whatever they are called in Rancher."""
 
@@ -51,7 +51,7 @@ async def binding_names(
     setting: str = "bindings",
     resource: Resource | None = None,
 ) -> dict[str, str]:
-    """Return the name for each key. Raises `Refused` for a binding that someone else has already created."""
+    """Return the name for each key. Raise `Refused` for a binding that someone else has already created."""
     if not bindings:
         return {}
     step = "Rancher lists the cluster's bindings"
@@ -85,7 +85,10 @@ async def find_holders(
 def choose_names(
     bindings: Mapping[str, Binding], holders: Holders | None, history: BindingHistory, setting: str
 ) -> dict[str, str]:
-    """`holders` is None in a preview that Rancher does not answer, which then goes by `history` alone."""
+    """Return the name for each key.
+
+    `holders` is None in a preview that Rancher does not answer, which then uses `history` alone.
+    """
 
     def is_ours(name: str) -> bool:
         if name == CREATORS_BINDING:

@@ -1,4 +1,4 @@
-"""A local Rancher user for pipelines."""
+"""Creates a local Rancher user for pipelines, with a token."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -22,9 +22,9 @@ class DeployUser:
     user_id: Output[str]
     password: Output[str]
     token: Output[str]
-    """Good for its cluster only."""
+    """A token that is scoped to the cluster."""
     renew_from: datetime | None = None
-    """Of the token."""
+    """When `up` starts to renew the token."""
 
 
 async def deploy_user(
@@ -37,7 +37,7 @@ async def deploy_user(
     api: RancherApi | None,
     last: Issued | None,
 ) -> DeployUser:
-    """`api` is None in a preview that has no Rancher to ask."""
+    """Create the user and its token. `api` is None in a preview that has no Rancher to ask."""
     password = random.RandomPassword(
         f"{name}.deploy-password", length=32, special=False, opts=random_options(component, name)
     ).result
@@ -51,11 +51,11 @@ async def deploy_user(
     )
 
     async def as_recorded(token: str) -> datetime | None:
-        """Asked without a login, which most runs then need not make."""
+        """Return the recorded renewal time if the token still works. This needs no login, so most runs make none."""
         known = api and await cluster_id.is_known()
         if api and known and not await tokens.is_accepted(replace(api, token=token), await resolved(cluster_id)):
             return tokens.ENDED
-        # One with no record waits for the next run: until this one, the state says to delete it when it is replaced.
+        # If no time is recorded, this run looks it up and the next run renews the token.
         return last.renew_from if last else None
 
     async def as_shown(token: str) -> datetime | None:
@@ -77,9 +77,9 @@ async def deploy_user(
         description=f"Deployments, after {tokens.name_of(last.secret)}" if last and renewal.due else "Deployments",
         opts=child.merge(renewal.options("description")).merge(
             ResourceOptions(
-                # Rancher sets the life to its own limit, and the provider would replace the token over that difference.
+                # Rancher caps the lifetime, and the provider would replace the token because of that difference.
                 ignore_changes=["ttl"],
-                # Pipelines hold the old one until they next read the output. Rancher deletes it with its user.
+                # Pipelines use the old token until they next read the output. Rancher deletes it with its user.
                 retain_on_delete=True,
             )
         ),
@@ -89,14 +89,14 @@ async def deploy_user(
 
 
 async def _renewal_time(api: RancherApi, username: str, password: str, token: str) -> datetime | None:
-    """Only its own user is shown a token, and this one's scope keeps it from asking about itself."""
+    """Log in to look up the token. Only its own user can see a token, and a scoped one cannot look itself up."""
     async with _session(api, username, password) as session:
         return await tokens.renewal_time(session, tokens.name_of(token)) if session else None
 
 
 @asynccontextmanager
 async def _session(api: RancherApi, username: str, password: str) -> AsyncIterator[RancherApi | None]:
-    """Give a session of the user, or warn of why there is none."""
+    """Yield a session of the user, or warn and yield None if the login fails."""
     try:
         session = await login.log_in(api.host, api.ca, username, password)
         cause = "its password was changed by hand. Set it back"

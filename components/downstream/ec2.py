@@ -1,4 +1,4 @@
-"""What Rancher's EC2 machine driver needs, for RKE2 and RKE1 alike."""
+"""Builds the configuration of Rancher's EC2 machine driver, for RKE2 and RKE1 alike."""
 
 from dataclasses import dataclass
 from itertools import chain
@@ -13,7 +13,7 @@ from .nodes import CustomNodes, Ec2Nodes, Placement
 if TYPE_CHECKING:
     from pulumi_rancher2 import MachineConfigV2Amazonec2ConfigArgsDict
 
-# What the settings decide of a machine, under the names that Rancher stores. A change to one replaces the machine.
+# These are the fields that our settings decide, under Rancher's names. A change to one replaces the machine.
 DRIVER_FIELDS = (
     "region",
     "zone",
@@ -33,7 +33,7 @@ DRIVER_FIELDS = (
 
 @dataclass(frozen=True, kw_only=True)
 class NodeCredentials:
-    """The AWS key with which Rancher makes machines. Rancher keeps it, so it cannot be a temporary one."""
+    """The AWS key with which Rancher creates machines. Rancher stores it, so it cannot be a temporary one."""
 
     access_key: Input[str]
     secret_key: Input[str]
@@ -45,7 +45,7 @@ def require_credentials(nodes: CustomNodes | Ec2Nodes, credentials: NodeCredenti
 
 
 def cloud_credential(name: str, cluster: str, credentials: NodeCredentials, child: ResourceOptions) -> Output[str]:
-    """Returns its id."""
+    """Create the cloud credential and return its id."""
     import pulumi_rancher2 as rancher2  # slow to load, and commands need only the rest of this module
 
     return rancher2.CloudCredential(

@@ -1,4 +1,4 @@
-"""The effects that several settings of a downstream cluster share.
+"""Defines the effects that several settings of a downstream cluster share.
 
 `{distribution}` is RKE2 or Kubernetes, and `{workers}` the cluster's `maxUnavailableWorkers`.
 """
@@ -12,9 +12,9 @@ POOL_RESOURCES = ("downstream.{cluster}.pool.{name}-?", "downstream.{cluster}.te
 
 RESTARTS_NODES = restarts("restarts {distribution} on every node, {workers} at a time")
 RESTARTS_CONTROL_PLANE = restarts("restarts {distribution} on the control plane nodes, one at a time")
-REPLACES_MACHINES = restarts("replaces every machine, each once its successor has joined (on RKE1, affects new ones)")
+REPLACES_MACHINES = restarts("replaces every machine, each once its replacement has joined (on RKE1, affects new ones)")
 REPLACES_POOL = restarts(
-    "replaces the machines of {name}, each once its successor has joined (on RKE1, affects new ones)"
+    "replaces the machines of {name}, each once its replacement has joined (on RKE1, affects new ones)"
 )
 FIXED_RANGE = cannot_change("the cluster's nodes, pods and Services keep the addresses that they have", NEW_CLUSTER)
 

@@ -1,4 +1,4 @@
-"""The addresses at which a cluster's API answers: Rancher's proxy, and the authorized endpoint's."""
+"""Finds the addresses of a cluster's API: Rancher's proxy, and those of the authorized endpoint."""
 
 import base64
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ class Endpoint:
     name: str
     server: str
     ca_data: str
-    """Base64 of PEM. It is empty if the certificate is publicly trusted."""
+    """The CA as base64 of PEM, or empty if the certificate is publicly trusted."""
 
 
 def through_rancher(name: str, cluster_id: str, url: str, ca: str) -> Endpoint:
@@ -21,7 +21,7 @@ def through_rancher(name: str, cluster_id: str, url: str, ca: str) -> Endpoint:
 
 
 async def direct(api: RancherApi, name: str, cluster_id: str) -> list[Endpoint]:
-    """They have the names that Rancher gives them in the kubeconfigs that people download."""
+    """Return the authorized endpoint's addresses, named as in the kubeconfigs that Rancher generates."""
     cluster = await api.get(f"/v3/clusters/{cluster_id}")
     authorized = cluster.get("localClusterAuthEndpoint") or {}
     if not authorized.get("enabled"):

@@ -1,3 +1,5 @@
+"""Registers an existing cluster in Rancher."""
+
 from dataclasses import dataclass, field
 
 import pulumi_rancher2 as rancher2
@@ -7,7 +9,7 @@ from ..rancher.provider import child_options
 from .managed import ManagedCluster, ManagedClusterArgs
 from .settings import ImportedSettings
 
-# The provider leaves Rancher's own annotations alone only if their keys hold `cattle.io/` or `rancher.io/`.
+# The provider leaves Rancher's own annotations alone only if their keys contain `cattle.io/` or `rancher.io/`.
 _RANCHERS_ANNOTATIONS = [
     f'annotations["io.cattle.agent.{name}"]' for name in ("force.deploy", "registration-token-hash")
 ]
@@ -19,7 +21,7 @@ class ImportedClusterArgs(ManagedClusterArgs):
 
 
 class ImportedCluster(ManagedCluster):
-    """Rancher's record of a cluster that runs already. `activate()` waits until someone has run `join_command`."""
+    """Rancher's record of an existing cluster. `activate()` waits until someone has run `join_command`."""
 
     def __init__(self, name: str, args: ImportedClusterArgs, opts: ResourceOptions | None = None) -> None:
         super().__init__("ranchstack:index:ImportedCluster", name, args, args.settings, "import", opts)

@@ -1,4 +1,4 @@
-"""The text of a downstream cluster's kubeconfig."""
+"""Writes and reads the text of a downstream cluster's kubeconfig."""
 
 import io
 from collections.abc import Sequence
@@ -10,12 +10,12 @@ from ..cluster.kubeconfigs import current_user
 from ..reading import load_yaml
 from .endpoints import Endpoint
 
-# It is in users' state, and tells our kubeconfigs from those that Rancher generated.
+# This suffix is in users' state, and distinguishes our kubeconfigs from those that Rancher generated.
 _USER_SUFFIX = "-ranchstack"
 
 
 def written(endpoints: Sequence[Endpoint], token: str) -> str:
-    """Each endpoint gets a context, and the first is the current one."""
+    """Return a kubeconfig with a context for each endpoint. The first is the current one."""
     user = endpoints[0].name + _USER_SUFFIX
     document = {
         "apiVersion": "v1",
@@ -44,14 +44,14 @@ def endpoints_in(kubeconfig: str) -> list[Endpoint]:
 
 
 def is_ours(kubeconfig: str) -> bool:
-    """Whether `written` wrote it. Ours is the only kind whose token is sure to be scoped."""
+    """Return whether this module wrote the kubeconfig. Only then is its token certain to be scoped."""
     document = load_yaml(kubeconfig) or {}
     users = [user["name"] for user in document.get("users") or []]
     return users == [f"{document.get('current-context')}{_USER_SUFFIX}"]
 
 
 def token_in(kubeconfig: str) -> str | None:
-    """None if it has no user, or one that signs in another way."""
+    """Return the current user's token, or None if there is no user or it signs in another way."""
     with suppress(ValueError):
         return current_user(kubeconfig).get("token")
     return None

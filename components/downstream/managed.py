@@ -1,4 +1,4 @@
-"""What every kind of downstream cluster does once Rancher has its record: turn active, and take its bindings."""
+"""Does what every kind of downstream cluster needs once it is registered: waits for it, and binds its roles."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -32,7 +32,7 @@ _SHORTEST_TIMEOUT_SECONDS = 60
 @dataclass(frozen=True, kw_only=True)
 class ManagedClusterArgs:
     cluster_name: str
-    """Its name in Rancher. Changing it replaces an RKE2 cluster."""
+    """The cluster's name in Rancher. Changing it replaces an RKE2 cluster."""
     rancher: RancherAccess
     disposable: bool = False
     """Whether destroy may remove the cluster."""
@@ -41,12 +41,12 @@ class ManagedClusterArgs:
 @dataclass(frozen=True, kw_only=True)
 class ProvisionedClusterArgs(ManagedClusterArgs):
     snapshots: SnapshotTarget | None = None
-    """Without it, snapshots stay on the nodes' disks."""
+    """Where snapshots are uploaded. Without a target they stay on the nodes' disks."""
     schedule: SnapshotSchedule = field(default_factory=SnapshotSchedule)
     node_credentials: NodeCredentials | None = None
-    """For EC2 nodes."""
+    """The AWS key for EC2 nodes."""
     secret_manifest: Input[str] | None = field(default=None, repr=False)
-    """It is applied after `settings.additional_manifest`, and stays secret."""
+    """A manifest that is applied after `settings.additional_manifest`, and stays secret."""
 
 
 class ManagedCluster(ComponentResource):
@@ -55,11 +55,11 @@ class ManagedCluster(ComponentResource):
     cluster_id: Output[str]
     join_command: Output[str]
     deploy_user: DeployUser | None = None
-    """Set by `activate()`, if a binding has `local_user`."""
+    """The user for pipelines. `activate()` sets it if a binding has `local_user`."""
     renewals: dict[str, datetime]
-    """From when `up` renews the `kubeconfig`, the `deploy-token` and the `join-command`. Set by `activate()`."""
+    """When `up` starts to renew `kubeconfig`, `deploy-token` and `join-command`. `activate()` sets it."""
     binding_grants: dict[str, str]
-    """What each binding gives to whom, by its name in Rancher, for the next `BindingHistory`. Set by `activate()`."""
+    """Each binding's role and subject by its name in Rancher, for the next `BindingHistory`. `activate()` sets it."""
     _join_command_expires: datetime | None = None
     _child: ResourceOptions
 
@@ -85,7 +85,7 @@ class ManagedCluster(ComponentResource):
 
     @property
     def _record_options(self) -> ResourceOptions:
-        """For the cluster itself. The provider hides its registration token, but not the commands that hold it."""
+        """Return the cluster's own options. The provider hides the registration token, but not the commands with it."""
         return self._child.merge(self._timeouts).merge(
             ResourceOptions(
                 protect=not self._common.disposable,
@@ -95,7 +95,7 @@ class ManagedCluster(ComponentResource):
         )
 
     async def ready(self) -> None:
-        """Wait until the cluster is active and follows its spec. Raises `Waiting` while `join_command` must be run."""
+        """Wait until the cluster is active and up to date. Raise `Waiting` while someone must run `join_command`."""
         await self._read_join_command()
         if pulumi.runtime.is_dry_run():
             return
@@ -106,7 +106,10 @@ class ManagedCluster(ComponentResource):
         await until(f"cluster {name} is active", activity.require_active, seconds=seconds, resource=self)
 
     async def _read_join_command(self) -> None:
-        """The provider's copy is as old as the last refresh, and is empty if it read the token too early."""
+        """Read the current join command.
+
+        The provider's copy is as old as the last refresh, and is empty if it read the token too early.
+        """
         if self._joining == "unaided" or not (cluster_id := await self._known_id()):
             return
         step = f"cluster {self._common.cluster_name} has a join command"
@@ -116,7 +119,7 @@ class ManagedCluster(ComponentResource):
             self.join_command, self._join_command_expires = Output.secret(found.command), found.expires
 
     async def _known_id(self) -> str | None:
-        """A preview does not know the id of a cluster that is yet to be created."""
+        """Return the cluster's id, or None in the preview of a new cluster."""
         return await resolved(self.cluster_id) if await self.cluster_id.is_known() else None
 
     async def activate(
@@ -128,7 +131,7 @@ class ManagedCluster(ComponentResource):
     ) -> ClusterAccess:
         """Wait until `ready()`, then bind the roles and get a kubeconfig. Call it once.
 
-        What the last run left is renewed when half of its life has gone.
+        The last run's tokens are renewed once half of their lifetime has passed.
         """
         name, rancher, cluster_id = self._logical, self._common.rancher, self.cluster_id
         bindings, history = self._settings.bindings, binding_history or BindingHistory()
@@ -158,7 +161,7 @@ class ManagedCluster(ComponentResource):
             if (name := names[key]) == CREATORS_BINDING:
                 continue
             user_id: Input[Any] = binding.user_id
-            # A preview that Rancher does not answer must not take an id that it lacks for a change.
+            # If Rancher does not answer in a preview, the missing id must not show as a change.
             unasked = bool(binding.username) and key not in user_ids
             if binding.username:
                 user_id = user_ids.get(key) or Output.from_input(pulumi.UNKNOWN)

@@ -1,4 +1,4 @@
-"""The manifest that a cluster applies as it starts."""
+"""Builds the manifest that a cluster applies as it starts."""
 
 from pulumi import Input, Output
 
@@ -8,7 +8,7 @@ _SEPARATOR = "---\n# What follows is secret.\n"
 
 
 def with_secret_part(manifest: str | None, secret: Input[str] | None) -> Input[str] | None:
-    """Returns both as one text, which is secret whole if it has a secret part."""
+    """Return both parts as one text. The whole text is secret if there is a secret part."""
     if secret is None:
         return manifest
     return Output.secret(Output.concat(f"{manifest}\n" if manifest else "", _SEPARATOR, secret))

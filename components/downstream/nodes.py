@@ -1,4 +1,4 @@
-"""Where a cluster's nodes come from."""
+"""Defines the settings of a cluster's nodes: your own machines, or EC2 pools."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
@@ -28,14 +28,19 @@ _OTHER_ZONES = When(
 
 
 class CustomNodes(Settings):
-    """Machines of your own, which join by running a command."""
+    """Your own machines, which join by running a command."""
 
     kind: Annotated[Literal["custom"], KIND] = "custom"
     etcd: Annotated[
         int,
         needs_consent("deletes the oldest snapshots from the bucket, which then keeps fewer", LOWER),
         restarts("restarts the etcd nodes one at a time"),
-    ] = Field(default=3, ge=1, le=9, description="How many will run etcd. S3 keeps snapshots for each.")
+    ] = Field(
+        default=3,
+        ge=1,
+        le=9,
+        description="How many of the machines will run etcd. S3 keeps snapshots for each of them.",
+    )
 
     _is_odd = field_validator("etcd")(_odd)
 
@@ -43,9 +48,9 @@ class CustomNodes(Settings):
 class Subnet(Settings):
     """A subnet for nodes."""
 
-    id: Annotated[str, shaped(r"subnet-[0-9a-f]+", "a subnet's id"), KIND] = Field(description="Its id.")
+    id: Annotated[str, shaped(r"subnet-[0-9a-f]+", "a subnet's id"), KIND] = Field(description="The subnet's id.")
     zone: Annotated[str, shaped(r"[a-z0-9-]+\d[a-z]", "a zone such as us-east-1a"), KIND] = Field(
-        description="Its zone."
+        description="The subnet's availability zone, such as us-east-1a."
     )
 
 
@@ -54,20 +59,25 @@ class Pool(Settings):
 
     roles: Annotated[
         list[Role],
-        needs_consent("takes a role from every machine of the pool", LOSES_ITEM),
+        needs_consent("removes a role from every machine of the pool", LOSES_ITEM),
         REPLACES_POOL,
         ComparedAs(lambda pool: sorted(set(pool.roles))),
-    ] = Field(min_length=1, description="Any of etcd, controlPlane and worker.")
+    ] = Field(min_length=1, description="The roles of the pool's machines: any of etcd, controlPlane and worker.")
     count: Annotated[
         int, needs_consent("deletes machines, with the pods and any etcd members on them", LOWER, covers=POOL_RESOURCES)
-    ] = Field(default=3, ge=0, description="How many, dealt over the subnets in their order.")
+    ] = Field(default=3, ge=0, description="The number of machines. They are spread over the subnets in order.")
     instance_type: Annotated[str, REPLACES_POOL] = Field(
-        default="t3.large", min_length=1, description="EC2 instance type."
+        default="t3.large", min_length=1, description="The EC2 instance type."
     )
-    disk_gib: Annotated[int, REPLACES_POOL] = Field(default=50, ge=16, description="Size of the encrypted root disk.")
+    disk_gib: Annotated[int, REPLACES_POOL] = Field(
+        default=50, ge=16, description="The size of the encrypted root disk in GiB."
+    )
     instance_profile: Annotated[
         Annotated[str, shaped(r"[\w+=,.@-]+", "an instance profile's name. Leave out the ARN")] | None, REPLACES_POOL
-    ] = Field(default=None, description="Name of an IAM instance profile. By default they have no rights in AWS.")
+    ] = Field(
+        default=None,
+        description="The name of an IAM instance profile. Without one the machines have no AWS permissions.",
+    )
 
 
 @dataclass(frozen=True)
@@ -81,41 +91,41 @@ class Placement:
 
 
 class Ec2Nodes(Settings):
-    """Machines that Rancher makes on EC2, with the secrets `nodeAccessKey` and `nodeSecretKey`."""
+    """Machines that Rancher creates on EC2, with the secrets `nodeAccessKey` and `nodeSecretKey`."""
 
     kind: Annotated[Literal["ec2"], KIND] = "ec2"
     region: Annotated[AwsRegion, cannot_change("new machines could not join the old ones", NEW_CLUSTER)] = Field(
-        description="AWS region."
+        description="The AWS region, such as us-east-1."
     )
     vpc_id: Annotated[
         str,
         shaped(r"vpc-[0-9a-f]+", "a VPC's id"),
         needs_consent("replaces every machine with one that may not reach the others"),
-    ] = Field(description="The subnets' VPC.")
+    ] = Field(description="The id of the subnets' VPC.")
     subnets: Annotated[
         list[Subnet],
         needs_consent(
-            "deals the machines out anew, and deletes those that change zone at once",
+            "redistributes the machines, and deletes those that change zone at once",
             _OTHER_ZONES,
             covers=("downstream.{cluster}.pool.*", "downstream.{cluster}.template.*"),
         ),
         REPLACES_MACHINES,
-    ] = Field(min_length=1, description="One for each zone.")
+    ] = Field(min_length=1, description="The subnets of the nodes, one for each zone.")
     security_groups: Annotated[
         list[Annotated[str, shaped(r"(?!sg-).+", "a security group's name. Rancher finds groups by name, not by id")]],
         REPLACES_MACHINES,
-    ] = Field(min_length=1, description="Names of security groups. Rancher leaves their rules alone.")
+    ] = Field(min_length=1, description="The names of existing security groups. Rancher does not change their rules.")
     ami: Annotated[str, shaped(r"ami-[0-9a-f]+", "an image's id"), REPLACES_MACHINES] = Field(
-        description="Image with cloud-init."
+        description="The id of an image that has cloud-init."
     )
     ssh_user: Annotated[str, REPLACES_MACHINES] = Field(
-        default="ubuntu", min_length=1, description="The image's user, as which Rancher signs in."
+        default="ubuntu", min_length=1, description="The user as which Rancher signs in to the machines over SSH."
     )
     public_addresses: Annotated[bool, REPLACES_MACHINES] = Field(
-        default=False, description="Whether nodes get one, and Rancher connects to it."
+        default=False, description="Whether the nodes get public addresses, to which Rancher then connects."
     )
     tags: Annotated[dict[TagText, TagText], REPLACES_MACHINES] = Field(
-        default_factory=dict, description="For the instances."
+        default_factory=dict, description="Tags for the instances."
     )
     pools: Annotated[
         dict[DnsLabel, Pool],
@@ -124,12 +134,12 @@ class Ec2Nodes(Settings):
         ),
     ] = Field(
         default_factory=lambda: {"servers": Pool(roles=["etcd", "controlPlane"]), "workers": Pool(roles=["worker"])},
-        description="By name. By default three servers and three workers.",
+        description="The machine pools, by name. The default is three servers and three workers.",
     )
 
     @field_validator("pools")
     @classmethod
-    def _make_a_cluster(cls, pools: dict[str, Pool]) -> dict[str, Pool]:
+    def _have_every_role(cls, pools: dict[str, Pool]) -> dict[str, Pool]:
         if missing := [role for role in ROLES if not _count(pools, role)]:
             raise ValueError(f"no machine has the role {' or '.join(missing)}. A cluster needs all three.")
         _odd(_count(pools, "etcd"))

@@ -1,4 +1,4 @@
-"""Snapshots, restores and certificate rotations, which people ask of Rancher by writing into an RKE2 cluster's spec.
+"""Preserves the snapshots, restores and certificate rotations that people request in an RKE2 cluster's spec.
 
 Rancher acts whenever such a request differs from the last one that it saw, and does nothing when one is removed. The
 provider writes the whole spec, and for an ignored field it writes what its state last saw. An update that ignored
@@ -28,16 +28,16 @@ def control_plane_path(name: str) -> str:
 
 
 def is_at_rest(cluster: dict[str, Any]) -> bool:
-    """Whether every node follows the spec. It does not while a request is under way."""
+    """Return whether every node has applied the spec, which is not so while a request is in progress."""
     return condition(cluster, "Updated").get("status") == "True"
 
 
-async def standing_requests(access: RancherAccess, name: str, version: Input[str], owner: Resource) -> dict[str, Any]:
-    """What an update must write back, as it is in Rancher now."""
+async def current_requests(access: RancherAccess, name: str, version: Input[str], owner: Resource) -> dict[str, Any]:
+    """Return the requests that an update must write back, as they are in Rancher now."""
     cluster = await _live(access, name, owner)
     config = (cluster["spec"].get("rkeConfig") or {}) if cluster else {}
     kept = {}
-    # Rancher remembers the count. Were it dropped, the next rotation could take a used number and do nothing.
+    # Rancher remembers the count. If it were dropped, the next rotation could reuse a number and do nothing.
     if rotation := config.get("rotateCertificates"):
         kept["rotateCertificates"] = {"generation": rotation.get("generation"), "services": rotation.get("services")}
     if cluster and (restore := config.get("etcdSnapshotRestore") or {}).get("name"):

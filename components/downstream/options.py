@@ -1,4 +1,4 @@
-"""How Kubernetes is set up on a cluster that Rancher provisions. RKE2 and RKE1 take the same settings."""
+"""Defines the Kubernetes settings of a cluster that Rancher provisions. RKE2 and RKE1 share them."""
 
 from dataclasses import replace
 from ipaddress import IPv4Address, IPv4Network
@@ -43,16 +43,17 @@ HostAndPort = Annotated[
 
 
 class AuthorizedEndpoint(Settings):
-    """A way to the API server that works while Rancher is down."""
+    """Direct access to the API server, which works while Rancher is down."""
 
     enabled: Annotated[bool, RESTARTS_CONTROL_PLANE] = Field(
-        default=True, description="Whether kubeconfigs also get direct contexts."
+        default=True, description="Whether kubeconfigs also get contexts that bypass Rancher."
     )
     fqdn: Annotated[HostAndPort | None, RESTARTS_CONTROL_PLANE] = Field(
-        default=None, description="A name in front of the control plane nodes."
+        default=None,
+        description="The host name of a load balancer in front of the control plane nodes, with an optional port.",
     )
     ca_certificate: Annotated[str | None, ROUTINE] = Field(
-        default=None, description="PEM of the CA behind the certificate at `fqdn`."
+        default=None, description="The CA of the certificate that `fqdn` serves, as PEM."
     )
 
     @field_validator("ca_certificate")
@@ -70,12 +71,14 @@ class AuthorizedEndpoint(Settings):
 
 
 class Upgrades(Settings):
-    """How nodes take a new version or setting. Control plane nodes go one at a time."""
+    """How nodes apply a new version or setting. Control plane nodes are updated one at a time."""
 
     max_unavailable_workers: Annotated[Share, ROUTINE] = Field(
-        default="10%", description="Workers that change at once."
+        default="10%", description="How many workers are updated at once, as a count or a percentage."
     )
-    drain: Annotated[bool, ROUTINE] = Field(default=False, description="Whether a node is drained first.")
+    drain: Annotated[bool, ROUTINE] = Field(
+        default=False, description="Whether a node is drained before it is updated."
+    )
     delete_local_data: Annotated[bool, ROUTINE] = Field(
         default=True, description="Whether a drain evicts pods with emptyDir volumes. If not, any such pod blocks it."
     )
@@ -90,12 +93,15 @@ class Upgrades(Settings):
         "On RKE2 it is by default 120, or half of `drainTimeoutSeconds` if that is less. RKE1 keeps each pod's own.",
     )
     drain_timeout_seconds: Annotated[int, ROUTINE] = Field(
-        default=300, ge=1, le=10800, description="How long a drain may take."
+        default=300, ge=1, le=10800, description="How long a drain may take before it times out."
     )
 
     @property
     def rke2_grace_period(self) -> int:
-        """Rancher takes 0 as no time at all, and the provider cannot send the -1 that means each pod's own."""
+        """Return the period for RKE2.
+
+        Rancher reads 0 as no time at all, and the provider cannot send the -1 that means each pod's own.
+        """
         return self.grace_period_seconds or min(_GRACE_SECONDS, max(self.drain_timeout_seconds // 2, 1))
 
     @model_validator(mode="after")
@@ -109,17 +115,21 @@ class Upgrades(Settings):
 
 
 class ExtraArgs(Settings):
-    """Flags for Kubernetes' own programs, by name."""
+    """Extra flags for the Kubernetes components, as maps from a flag's name to its value."""
 
-    kubelet: Annotated[Flags, RESTARTS_NODES] = Field(default_factory=dict, description="For the kubelet.")
-    kube_proxy: Annotated[Flags, RESTARTS_NODES] = Field(default_factory=dict, description="For kube-proxy.")
+    kubelet: Annotated[Flags, RESTARTS_NODES] = Field(
+        default_factory=dict, description="Flags for the kubelet, such as `max-pods: 200`."
+    )
+    kube_proxy: Annotated[Flags, RESTARTS_NODES] = Field(default_factory=dict, description="Flags for kube-proxy.")
     api_server: Annotated[Flags, RESTARTS_CONTROL_PLANE] = Field(
-        default_factory=dict, description="For the API server."
+        default_factory=dict, description="Flags for the API server."
     )
     controller_manager: Annotated[Flags, RESTARTS_CONTROL_PLANE] = Field(
-        default_factory=dict, description="For the controller manager."
+        default_factory=dict, description="Flags for the controller manager."
     )
-    scheduler: Annotated[Flags, RESTARTS_CONTROL_PLANE] = Field(default_factory=dict, description="For the scheduler.")
+    scheduler: Annotated[Flags, RESTARTS_CONTROL_PLANE] = Field(
+        default_factory=dict, description="Flags for the scheduler."
+    )
 
     @field_validator("api_server")
     @classmethod
@@ -133,13 +143,20 @@ class ExtraArgs(Settings):
 class Network(Settings):
     """Addresses inside the cluster. The ranges cannot change once it has nodes."""
 
-    cluster_cidr: Annotated[Cidr, FIXED_RANGE] = Field(default="10.42.0.0/16", description="Range of the pods.")
-    service_cidr: Annotated[Cidr, FIXED_RANGE] = Field(default="10.43.0.0/16", description="Range of the Services.")
+    cluster_cidr: Annotated[Cidr, FIXED_RANGE] = Field(
+        default="10.42.0.0/16", description="The address range of the pods."
+    )
+    service_cidr: Annotated[Cidr, FIXED_RANGE] = Field(
+        default="10.43.0.0/16", description="The address range of the Services."
+    )
     cluster_dns: Annotated[
         Address | None, replace(FIXED_RANGE, unless="serviceCidr"), ComparedAs(lambda network: network.dns_address)
-    ] = Field(default=None, description="By default the tenth address of `serviceCidr`.")
+    ] = Field(
+        default=None,
+        description="The address of the cluster's DNS Service. The default is the tenth address of `serviceCidr`.",
+    )
     node_local_dns: Annotated[Address | None, restarts("restarts DNS on every node")] = Field(
-        default=None, description="Runs a DNS cache on each node at this address, such as 169.254.20.10."
+        default=None, description="Set this to run a DNS cache on each node at this address, such as 169.254.20.10."
     )
 
     @property

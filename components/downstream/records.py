@@ -1,4 +1,4 @@
-"""The objects that Rancher keeps for an RKE2 cluster, such as its machines and the records of its snapshots."""
+"""Lists the objects that Rancher keeps for an RKE2 cluster, such as its machines and snapshot records."""
 
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -11,7 +11,7 @@ SNAPSHOTS = "rke.cattle.io.etcdsnapshots"
 
 
 async def of_cluster(api: RancherApi, kind: str, label: str, name: str) -> list[dict[str, Any]]:
-    """Returns those whose `label` is the cluster's name. With its SQL cache on, Rancher ignores the selector."""
+    """Return the objects whose `label` is the cluster's name. With its SQL cache on, Rancher ignores the selector."""
     found: list[dict[str, Any]] = []
     query = urlencode({"labelSelector": f"{label}={name}"})
     while query and (page := await api.get_if_shown(f"/v1/{kind}?{query}")):

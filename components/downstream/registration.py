@@ -1,4 +1,4 @@
-"""The command with which a node or an agent joins. Rancher 2.15 replaces its token, so a stored one goes stale."""
+"""Reads the join command of a cluster. Rancher 2.15 replaces its token, so a stored command goes stale."""
 
 from dataclasses import dataclass, field
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""Flags that Kubernetes has removed and that guides still recommend. A program that is given one does not start."""
+"""Finds flags that Kubernetes has removed and guides still recommend. A component does not start with one."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""RKE1, which the current rancher2 SDK has dropped. Its resources are registered by token, for an older plugin."""
+"""Creates RKE1 clusters. The current rancher2 SDK has dropped them, so they are registered by type token."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +24,7 @@ class Rke1ClusterArgs(ProvisionedClusterArgs):
 
 
 class Rke1Cluster(ManagedCluster):
-    """An RKE1 cluster on Rancher 2.11 or older. It always makes its own provider, to pin the plugin."""
+    """An RKE1 cluster on Rancher 2.11 or older. It always creates its own provider, to pin the plugin."""
 
     def __init__(self, name: str, args: Rke1ClusterArgs, opts: ResourceOptions | None = None) -> None:
         settings, endpoint = args.settings, args.settings.authorized_endpoint
@@ -94,7 +94,7 @@ class Rke1Cluster(ManagedCluster):
 
 
 def _given(properties: dict[str, Any]) -> dict[str, Any]:
-    """Without what is unset, which the SDK's own classes would leave out too."""
+    """Return the properties without the unset ones, which the SDK's own classes would leave out too."""
     return {
         key: _given(value) if isinstance(value, dict) else value
         for key, value in properties.items()

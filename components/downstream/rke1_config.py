@@ -1,4 +1,4 @@
-"""Our settings as `rkeConfig`, under the wire names of the rancher2 plugin 9.2.0."""
+"""Translates our settings into `rkeConfig`, under the wire names of the rancher2 plugin 9.2.0."""
 
 import base64
 from typing import Any
@@ -12,9 +12,9 @@ from .manifest import with_secret_part
 from .rke2_config import as_yaml
 from .settings import Rke1Settings
 
-# The provider reads a block that holds nothing back as a change, for ever. Leaving the block out would keep the flags
-# that a user has removed. So such a block holds a flag that RKE sets to this value anyway.
-_USUAL_FLAGS = {"v": "2"}
+# The provider shows an empty block as a change in every preview. Leaving the block out would keep the flags
+# that a user has removed. So such a block gets a flag that RKE sets to this value anyway.
+_DEFAULT_FLAGS = {"v": "2"}
 
 
 def rke_config(
@@ -68,8 +68,8 @@ def rke_config(
                 "serviceClusterIpRange": network.service_cidr,
             },
             "kubelet": {"extraArgs": extra.kubelet, "clusterDnsServer": network.dns_address},
-            "kubeproxy": {"extraArgs": extra.kube_proxy or _USUAL_FLAGS},
-            "scheduler": {"extraArgs": extra.scheduler or _USUAL_FLAGS},
+            "kubeproxy": {"extraArgs": extra.kube_proxy or _DEFAULT_FLAGS},
+            "scheduler": {"extraArgs": extra.scheduler or _DEFAULT_FLAGS},
         },
     }
 

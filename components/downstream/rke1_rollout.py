@@ -1,4 +1,4 @@
-"""Whether an RKE1 cluster's nodes follow its configuration.
+"""Checks that an RKE1 cluster's nodes have applied its configuration.
 
 RKE updates the control plane, and then another of Rancher's controllers the workers. The cluster is still `active`
 for a moment before each of the two begins.
@@ -12,7 +12,7 @@ from ..rancher.api import RancherApi
 from .rollout import differing
 
 _CONFIG = "rancherKubernetesEngineConfig"
-# What we write. The applied configuration also lists nodes and images.
+# These are the fields that we write. The applied configuration also lists nodes and images.
 _WRITTEN = ("kubernetesVersion", "addons", "cloudProvider", "dns", "ingress", "services", "upgradeStrategy")
 
 

@@ -1,3 +1,5 @@
+"""Creates an RKE2 cluster in Rancher, with its machine pools and snapshot schedule."""
+
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,11 +23,11 @@ from .update_check import require_safe_update
 @dataclass(frozen=True, kw_only=True)
 class Rke2ClusterArgs(ProvisionedClusterArgs):
     kubernetes_version: Input[str]
-    """Used unless `settings` has its own."""
+    """The RKE2 version, unless `settings` has its own."""
     rancher_version: Input[str]
     settings: Rke2Settings = field(default_factory=Rke2Settings)
     unchanged: bool = False
-    """That the other arguments are those of the last `up`. A restore or rotation in Rancher then shows as no diff."""
+    """Whether the other arguments equal the last `up`'s. A restore or rotation in Rancher then shows as no diff."""
 
 
 class Rke2Cluster(ManagedCluster):
@@ -42,7 +44,7 @@ class Rke2Cluster(ManagedCluster):
         if pools and args.node_credentials:
             credential = ec2.cloud_credential(name, args.cluster_name, args.node_credentials, self._child)
         version = settings.kubernetes_version or args.kubernetes_version
-        standing: Output[dict[str, Any]] = Output.from_input(self._standing_requests(version))
+        standing: Output[dict[str, Any]] = Output.from_input(self._current_requests(version))
         ignored = [f"rkeConfig.{request}" for request in operations.REQUESTS] if args.unchanged else None
         cluster = rancher2.ClusterV2(
             f"{name}.cluster",
@@ -82,11 +84,11 @@ class Rke2Cluster(ManagedCluster):
         self.join_command = cluster.cluster_registration_token.apply(lambda token: (token and token.node_command) or "")
         self.register_outputs({"clusterId": self.cluster_id})
 
-    async def _standing_requests(self, version: Input[str]) -> dict[str, Any]:
-        """The cluster is written only once this has resolved, so a harmful update is stopped here."""
+    async def _current_requests(self, version: Input[str]) -> dict[str, Any]:
+        """Verify the update and return the requests to keep. The cluster is written only once this has resolved."""
         args, name = self._args, self._args.cluster_name
         await require_safe_update(args.rancher, name, args.settings, unchanged=args.unchanged, resource=self)
-        return {} if args.unchanged else await operations.standing_requests(args.rancher, name, version, self)
+        return {} if args.unchanged else await operations.current_requests(args.rancher, name, version, self)
 
     def _pools(self, nodes: Ec2Nodes) -> Input[list[rancher2.ClusterV2RkeConfigMachinePoolArgsDict]]:
         args, pools = self._args, []
@@ -112,7 +114,7 @@ class Rke2Cluster(ManagedCluster):
             s3_credential_config={"access_key": target.access_key, "secret_key": target.secret_key},
             opts=self._child,
         )
-        # S3 pruning counts objects, and every etcd node adds one a round.
+        # S3 pruning counts objects, and every etcd node adds one at each scheduled time.
         objects = args.schedule.retention * args.settings.nodes.etcd
         return {
             "bucket": target.bucket,
@@ -137,7 +139,7 @@ def _pool(placement: Placement, config: rancher2.MachineConfigV2) -> rancher2.Cl
         "control_plane_role": "controlPlane" in roles,
         "worker_role": "worker" in roles,
         "drain_before_delete": True,
-        # An old machine may go only once its successor has joined.
+        # An old machine is deleted only once its replacement has joined.
         "rolling_update": {"max_surge": "1", "max_unavailable": "0"},
     }
 

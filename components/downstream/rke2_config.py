@@ -1,4 +1,4 @@
-"""Our settings in RKE2's words. Rancher silently drops a number or a map, so each value is text or a list of it."""
+"""Translates our settings into RKE2's config. Rancher silently drops numbers and maps, so none is used."""
 
 import json
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ Config = dict[str, str | bool | list[str]]
 
 
 def as_yaml(data: Mapping[str, Any]) -> str:
-    """JSON, which every YAML reader takes alike, in one order."""
+    """Return JSON with sorted keys, which every YAML parser reads the same way."""
     return json.dumps(data, sort_keys=True)
 
 
@@ -41,7 +41,7 @@ def global_config(settings: Rke2Settings) -> Config:
 
 
 def control_plane_config(settings: Rke2Settings) -> Config:
-    """Apart from the rest, so that a new audit policy restarts no worker."""
+    """Return the control plane's own config. It is separate so that a new audit policy restarts no worker."""
     if settings.audit_log.enabled:
         return {"audit-policy-file": as_yaml(settings.audit_log.policy)}
     # The provider keeps the last selector when given none. This is its default, and RKE2's.

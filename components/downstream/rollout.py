@@ -1,4 +1,4 @@
-"""Whether an RKE2 cluster's nodes follow its spec.
+"""Checks that an RKE2 cluster's nodes have applied its spec.
 
 For a while after a write, every condition still describes the spec before it. So does an up-to-date observed
 generation, which a controller other than the planner also sets. These checks therefore compare contents: the spec
@@ -20,7 +20,7 @@ from .records import of_cluster
 Document = dict[str, Any]
 
 _CLUSTER_LABEL, _POOL_LABEL = "cluster.x-k8s.io/cluster-name", "rke.cattle.io/rke-machine-pool-name"
-# What we write, of all that Rancher copies from a cluster to its RKEControlPlane.
+# Rancher copies these fields, which we write, from a cluster to its RKEControlPlane.
 _PLANNED = (
     "kubernetesVersion",
     "localClusterAuthEndpoint",
@@ -34,7 +34,7 @@ _PLANNED = (
 
 
 async def require_finished(api: RancherApi, name: str) -> None:
-    """Require that the planner has applied the cluster's present spec, and that its pools have their machines."""
+    """Require that the planner has applied the cluster's current spec, and that its pools have their machines."""
     spec = (await api.get(cluster_path(name)))["spec"]
     control_plane = await api.get(control_plane_path(name))
     if (ready := condition(control_plane, "Ready")).get("status") != "True":
@@ -55,14 +55,14 @@ async def require_finished(api: RancherApi, name: str) -> None:
 
 
 async def require_replaced(api: RancherApi, name: str, pool_names: Collection[str]) -> None:
-    """Require that these pools have no machine of an earlier configuration. One goes only after its successor joins."""
+    """Require that these pools have no machine with an old configuration. Each stays until its replacement joins."""
     pools = pools_of((await api.get(cluster_path(name)))["spec"])
     named = {pool: declaration for pool, declaration in pools.items() if pool in pool_names}
     await _require_replaced(api, name, named, await machines(api, name))
 
 
 async def has_run(api: RancherApi, name: str) -> bool:
-    """Whether the cluster was ever fully provisioned."""
+    """Return whether the cluster was ever fully provisioned."""
     return bool(lookup(await api.get_if_shown(control_plane_path(name)) or {}, "status.appliedSpec"))
 
 

@@ -1,4 +1,4 @@
-"""A kubeconfig whose token works on one cluster only.
+"""Creates a kubeconfig whose token works on one cluster only.
 
 Rancher scopes the kubeconfigs that it generates only where the authorized endpoint is on, and the provider replaces an
 expired one's token with an unscoped one. So the token is a resource of its own, and we write the text around it.
@@ -24,7 +24,7 @@ from . import endpoints, kubeconfig
 from .endpoints import Endpoint
 from .token_descriptions import description_after
 
-_AT_ONCE = tokens.ENDED + timedelta(seconds=1)
+_IMMEDIATELY = tokens.ENDED + timedelta(seconds=1)
 _TIMEOUT_SECONDS = 120
 
 
@@ -44,14 +44,14 @@ async def scoped_kubeconfig(
     rancher: RancherAccess,
     last: Issued | None,
 ) -> ScopedKubeconfig:
-    """Call it once the cluster is active. The token is renewed when half of its life has gone."""
+    """Create the token and its kubeconfig, once the cluster is active. The token is renewed at half its lifetime."""
     api = await RancherApi.if_known(rancher)
     last = await _if_of_this_cluster(last, cluster_id)
 
     async def renewal_time(text: str) -> datetime | None:
         try:
             return await _renewal_time(api, text)
-        except TokenRefused:  # the API token is dead, but this one can still be tried
+        except TokenRefused:  # the API token is invalid, but this one can still be tried
             token = kubeconfig.token_in(text)
             if api and token and not await tokens.is_accepted(replace(api, token=token), await resolved(cluster_id)):
                 return tokens.ENDED
@@ -60,7 +60,7 @@ async def scoped_kubeconfig(
     renewal = Renewal(f"the kubeconfig of {cluster_name}", last, component)
     await renewal.decide(renewal_time)
     if last and not renewal.due and not kubeconfig.is_ours(last.secret):
-        # A saved plan cannot hold the token that will take this one's place.
+        # A saved plan cannot contain the token that will replace this one.
         return ScopedKubeconfig(Output.secret(after(last.secret, component)), renewal.renew_from)
     former = kubeconfig.token_in(last.secret) if last else None
     token = rancher2.Token(
@@ -68,7 +68,7 @@ async def scoped_kubeconfig(
         cluster_id=cluster_id,
         description=description_after(tokens.name_of(former or "")),
         ttl=await _ttl_seconds(api, component),
-        # Pipelines and the gitops stacks hold the old one until they next read the output.
+        # Pipelines and the gitops stacks use the old token until they next read the output.
         opts=child.merge(renewal.options("description", "ttl")).merge(ResourceOptions(retain_on_delete=True)),
     )
     direct = await _direct_endpoints(api, cluster_name, cluster_id, last, component)
@@ -83,7 +83,7 @@ async def scoped_kubeconfig(
 
 
 async def _if_of_this_cluster(last: Issued | None, cluster_id: Output[str]) -> Issued | None:
-    """A cluster that was created anew has another id, and nothing to renew."""
+    """Return `last` unless the cluster was recreated. It then has another id, and there is nothing to renew."""
     if last is None or not await cluster_id.is_known():
         return None
     servers, path = [one.server for one in kubeconfig.endpoints_in(last.secret)], f"/{await resolved(cluster_id)}"
@@ -98,11 +98,11 @@ async def _renewal_time(api: RancherApi | None, text: str) -> datetime | None:
     with suppress(NotReady, TokenRefused):
         if not text or (api and token and await tokens.renewal_time(api, tokens.name_of(token)) == tokens.ENDED):
             return tokens.ENDED
-    return _AT_ONCE
+    return _IMMEDIATELY
 
 
 async def _ttl_seconds(api: RancherApi | None, component: ComponentResource) -> Input[int]:
-    """The token lives as long as those in Rancher's own kubeconfigs. A preview need not know how long that is."""
+    """Return the lifetime of the tokens in Rancher's own kubeconfigs. A preview does not need to know it."""
     if api is None or pulumi.runtime.is_dry_run():
         unknown: Any = pulumi.UNKNOWN
         return Output.from_input(unknown)
@@ -116,7 +116,7 @@ async def _ttl_seconds(api: RancherApi | None, component: ComponentResource) -> 
 async def _direct_endpoints(
     api: RancherApi | None, name: str, cluster_id: Output[str], last: Issued | None, component: ComponentResource
 ) -> list[Endpoint]:
-    """A preview and a saved plan keep the last run's, so that a change of nodes shows as no difference."""
+    """Return the direct endpoints. A preview and a saved plan keep the last run's, so new nodes show no diff."""
     if last and (pulumi.runtime.is_dry_run() or last.renew == "later"):
         return kubeconfig.endpoints_in(last.secret)[1:]
     if api is None or not await cluster_id.is_known():

@@ -1,4 +1,4 @@
-"""Whether the security groups of a machine pool exist.
+"""Verifies that the security groups of a machine pool exist.
 
 Rancher's driver creates an empty group under a name that it does not find. Its machines then start, and never join.
 """
@@ -12,7 +12,7 @@ from .nodes import Ec2Nodes
 
 
 async def require_security_groups(nodes: Ec2Nodes, access_key: str, secret_key: str, setting: str) -> None:
-    """Ask EC2 with the driver's own key. Only Rancher has to reach EC2, so no answer is no reason to stop."""
+    """Ask EC2 with the driver's own key. Only Rancher has to reach EC2, so a failed request only warns."""
     from botocore.exceptions import BotoCoreError, ClientError
 
     try:

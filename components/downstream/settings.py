@@ -1,3 +1,5 @@
+"""Defines the settings of each kind of downstream cluster."""
+
 from dataclasses import replace
 from typing import Annotated, Literal, Self
 
@@ -26,7 +28,7 @@ ClusterName = Annotated[
     str,
     shaped(
         r"(?!local$|c-[a-z0-9]{5}$)[a-z0-9][a-z0-9-]{0,61}[a-z0-9]",
-        "a name that Rancher takes: 2 to 63 lower-case letters, digits and inner hyphens, not local and not c-xxxxx",
+        "a valid cluster name: 2 to 63 lower-case letters, digits and inner hyphens, not local and not c-xxxxx",
     ),
 ]
 UserId = Annotated[
@@ -47,7 +49,7 @@ Rke1Version = Annotated[
 
 
 _REBINDS = routine(
-    "ends the old role binding", covers=("downstream.{cluster}.binding.*", "downstream.{cluster}.deploy-*")
+    "deletes the old role binding", covers=("downstream.{cluster}.binding.*", "downstream.{cluster}.deploy-*")
 )
 # A cluster that has ingress-nginx keeps it when the choice is left to RKE2.
 _NEW_INGRESS = needs_consent(
@@ -59,18 +61,20 @@ _NEW_INGRESS = needs_consent(
 class Binding(Settings):
     """One subject's role on the cluster."""
 
-    user_id: Annotated[UserId | None, _REBINDS] = Field(default=None, description="Id of a Rancher user.")
+    user_id: Annotated[UserId | None, _REBINDS] = Field(
+        default=None, description="The id of a Rancher user, such as u-abc12."
+    )
     username: Annotated[Username | None, _REBINDS] = Field(
-        default=None, description="The name with which a local user signs in."
+        default=None, description="The username of an existing local user."
     )
     group: Annotated[GroupId | None, _REBINDS] = Field(
-        default=None, description="Principal id of a group of the identity provider."
+        default=None, description="The principal id of a group in the identity provider, such as okta_group://platform."
     )
     local_user: Annotated[DnsLabel | None, _REBINDS] = Field(
-        default=None, description="Name of a local user to make, with a token."
+        default=None, description="The name of a local user to create for pipelines, with a token."
     )
     role: Annotated[DnsLabel, _REBINDS] = Field(
-        default="cluster-member", description="Id of a cluster role template, such as cluster-owner."
+        default="cluster-member", description="The id of a cluster role template, such as cluster-owner."
     )
 
     @model_validator(mode="after")
@@ -81,14 +85,16 @@ class Binding(Settings):
 
 
 class ManagedSettings(Settings):
-    """What every cluster in Rancher has."""
+    """The settings that every kind of downstream cluster accepts."""
 
-    description: Annotated[str | None, ROUTINE] = Field(default=None, description="Shown in Rancher.")
+    description: Annotated[str | None, ROUTINE] = Field(
+        default=None, description="A description that Rancher shows for the cluster."
+    )
     bindings: Annotated[dict[DnsLabel, Binding], replace(_REBINDS, when=REMOVED)] = Field(
-        default_factory=dict, description="Role bindings, by name."
+        default_factory=dict, description="The cluster's role bindings, by name."
     )
     ready_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(
-        default=1800, description="How long it may take to turn active, or to take a change."
+        default=1800, description="How long `up` waits for the cluster to become active, or to apply a change."
     )
 
     @field_validator("bindings")
@@ -99,7 +105,7 @@ class ManagedSettings(Settings):
             if seen.setdefault(binding, name) != name:
                 raise ValueError(f"{seen[binding]} and {name} are the same binding, which Rancher refuses. Keep one.")
         if len({binding.local_user for binding in bindings.values()} - {None}) > 1:
-            raise ValueError("a cluster has one localUser, which may hold several roles. Give them all one name.")
+            raise ValueError("a cluster has one localUser, which may have several roles. Give them all one name.")
         return bindings
 
     @property
@@ -108,7 +114,7 @@ class ManagedSettings(Settings):
 
 
 class ProvisionedSettings(ManagedSettings):
-    """What a cluster has when Rancher sets up its Kubernetes."""
+    """The settings of a cluster whose Kubernetes Rancher provisions."""
 
     nodes: Annotated[
         Nodes,
@@ -118,7 +124,7 @@ class ProvisionedSettings(ManagedSettings):
             "move in several runs, each of which keeps one of them",
             EVERY_ETCD_POOL,
         ),
-    ] = Field(default_factory=CustomNodes, description="Where its nodes come from.")
+    ] = Field(default_factory=CustomNodes, description="The cluster's nodes: your own machines, or EC2 pools.")
     authorized_endpoint: Annotated[AuthorizedEndpoint, SECTION] = Field(
         default_factory=AuthorizedEndpoint, description="Direct access to the API server."
     )
@@ -127,18 +133,22 @@ class ProvisionedSettings(ManagedSettings):
         needs_consent(
             "restarts every node under another cloud provider, which does not know its volumes and load balancers"
         ),
-    ] = Field(default=None, description="Name of the cloud provider, such as external.")
+    ] = Field(default=None, description="The name of the Kubernetes cloud provider, such as external.")
     additional_manifest: Annotated[
         str | None, restarts("applies the manifests again, and may delete the objects that have left them")
     ] = Field(
         default=None,
         description="YAML to apply as the cluster starts, such as a cloud controller. Secrets go in `secretManifests`.",
     )
-    upgrades: Annotated[Upgrades, SECTION] = Field(default_factory=Upgrades, description="How nodes take changes.")
-    extra_args: Annotated[ExtraArgs, SECTION] = Field(
-        default_factory=ExtraArgs, description="Flags for Kubernetes' own programs."
+    upgrades: Annotated[Upgrades, SECTION] = Field(
+        default_factory=Upgrades, description="How nodes apply a new version or setting."
     )
-    network: Annotated[Network, SECTION] = Field(default_factory=Network, description="Addresses inside the cluster.")
+    extra_args: Annotated[ExtraArgs, SECTION] = Field(
+        default_factory=ExtraArgs, description="Extra flags for the Kubernetes components."
+    )
+    network: Annotated[Network, SECTION] = Field(
+        default_factory=Network, description="The address ranges and DNS inside the cluster."
+    )
     audit_log: Annotated[AuditLog, SECTION] = Field(default_factory=AuditLog, description="The API server's audit log.")
 
 
@@ -147,27 +157,33 @@ class Rke2Settings(ProvisionedSettings):
 
     kind: Annotated[Literal["rke2"], KIND] = "rke2"
     kubernetes_version: Annotated[Rke2Version | None, RESTARTS_NODES] = Field(
-        default=None, description="Overrides `versions.downstream`."
+        default=None,
+        description='This cluster\'s RKE2 version, such as "v1.34.9+rke2r1". The default is `versions.downstream`.',
     )
     ingress: Annotated[
         Literal["ingress-nginx", "traefik", "none"] | None,
         _NEW_INGRESS,
         RESTARTS_NODES,
-    ] = Field(default=None, description="The bundled controller. By default RKE2's choice, which an upgrade keeps.")
+    ] = Field(
+        default=None,
+        description="The bundled ingress controller. By default RKE2 chooses one, and an upgrade keeps it.",
+    )
 
 
 class Rke1Settings(ProvisionedSettings):
     """An RKE1 cluster, on Rancher 2.11 or older."""
 
     kind: Annotated[Literal["rke1"], KIND] = "rke1"
-    kubernetes_version: Annotated[Rke1Version, RESTARTS_NODES] = Field(description='Such as "v1.32.6-rancher1-1".')
+    kubernetes_version: Annotated[Rke1Version, RESTARTS_NODES] = Field(
+        description='The RKE1 version, such as "v1.32.6-rancher1-1".'
+    )
     ingress: Annotated[Literal["ingress-nginx", "none"], _NEW_INGRESS, RESTARTS_NODES] = Field(
-        default="ingress-nginx", description="The bundled controller."
+        default="ingress-nginx", description="The bundled ingress controller."
     )
 
 
 class ImportedSettings(ManagedSettings):
-    """A cluster that runs already, and joins Rancher when someone applies a manifest in it."""
+    """An existing cluster, which joins Rancher when someone applies a manifest in it."""
 
     kind: Annotated[Literal["imported"], KIND] = "imported"
     version_management: Annotated[bool, restarts("lets Rancher upgrade and restart the nodes", ON)] = Field(

@@ -1,4 +1,4 @@
-"""Whether Rancher knows the users and roles that bindings name. The provider would bind a user who does not exist."""
+"""Verifies that Rancher knows the users and roles in bindings. The provider would bind a user who does not exist."""
 
 from collections.abc import Mapping
 from urllib.parse import quote
@@ -19,7 +19,7 @@ async def known_users(
     setting: str = "bindings",
     resource: Resource | None = None,
 ) -> dict[str, str]:
-    """The user's id for each binding that names one. Raises `Refused`, so await it before making the cluster.
+    """Return the user's id for each binding that names one. It may raise `Refused`, so await it before the cluster.
 
     A preview in which Rancher does not answer yet gets no ids.
     """
@@ -36,17 +36,17 @@ async def look_up(api: RancherApi, bindings: Mapping[str, Binding], setting: str
         where = f"{setting}.{name}"
         role = await api.get_if_shown(f"/v3/roletemplates/{binding.role}")
         if role is None or role.get("context") != "cluster":
-            cure = "Give the id of one, such as cluster-owner or cluster-member."
-            problems.append(Problem(f"{where}.role", f"Rancher has no cluster role {binding.role}. {cure}"))
+            fix = "Give the id of one, such as cluster-owner or cluster-member."
+            problems.append(Problem(f"{where}.role", f"Rancher has no cluster role {binding.role}. {fix}"))
         if not (user := binding.user_id or binding.username):
             continue
         if not (found := await _user_id(api, binding)):
-            cure = (
-                "Correct it, or make the user first. Someone from an identity provider has no username: "
+            fix = (
+                "Correct it, or create the user first. Someone from an identity provider has no username: "
                 "they must sign in once, and are then named by userId."
             )
             field = "userId" if binding.user_id else "username"
-            problems.append(Problem(f"{where}.{field}", f"Rancher at {api.host} shows no user {user}. {cure}"))
+            problems.append(Problem(f"{where}.{field}", f"Rancher at {api.host} shows no user {user}. {fix}"))
             continue
         ids[name] = found
         if (first := holders.setdefault((found, binding.role), name)) != name:

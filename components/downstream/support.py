@@ -1,8 +1,8 @@
-"""What each release of Rancher can do for its clusters."""
+"""Records which Rancher releases support which cluster features."""
 
 from ..settings import release_of
 
-# The last release of the rancher2 plugin that can make RKE1 clusters.
+# The last release of the rancher2 plugin that can create RKE1 clusters.
 RKE1_PLUGIN = "9.2.0"
 
 
@@ -14,6 +14,7 @@ def rke1_refusal(rancher_version: str) -> str | None:
     if release_of(rancher_version) < (2, 12):
         return None
     return (
-        f"Rancher {rancher_version} neither makes nor manages RKE1 clusters; 2.11 is the last that does. Stay on 2.11, "
-        "add a cluster of kind rke2 under another name, move the workloads, remove this one, and then upgrade Rancher."
+        f"Rancher {rancher_version} neither creates nor manages RKE1 clusters; 2.11 is the last that does. Stay on "
+        "2.11, add a cluster of kind rke2 under another name, move the workloads, remove this one, and then "
+        "upgrade Rancher."
     )

@@ -1,4 +1,4 @@
-"""How our kubeconfig tokens are marked. Every command loads this, so it imports no provider SDK."""
+"""Marks our kubeconfig tokens by their description. Every command loads this, so it imports no provider SDK."""
 
 # Rancher drops a new token's labels, so its description marks it as ours and names the token that it followed.
 # It is in users' state and in their Ranchers: never reword it.
@@ -15,5 +15,5 @@ def is_our_description(description: str) -> bool:
 
 
 def predecessor_in(description: str) -> str:
-    """The name of the token that this one followed, or nothing."""
+    """Return the name of the token that this one replaced, or an empty string."""
     return description.partition(_AFTER)[2] if is_our_description(description) else ""

@@ -1,4 +1,4 @@
-"""Updates that Rancher accepts, and that would harm an RKE2 cluster in the state that it is in."""
+"""Refuses updates that Rancher would accept, but that would harm an RKE2 cluster in its current state."""
 
 import pulumi
 from pulumi import Resource

@@ -1,1 +1,1 @@
-"""The gitops layer: Flux, its way into the repository, and the Harness delegate."""
+"""Components and settings for Flux, its repository credentials, and the Harness delegate."""

@@ -1,4 +1,4 @@
-"""Whether Flux applies what it has fetched and, if not, whether a person must change the repository."""
+"""Checks that Flux applies what it has fetched and, if not, whether a person must change the repository."""
 
 from datetime import UTC, datetime
 
@@ -16,7 +16,7 @@ _REJECTED = ("BuildFailed", "ReconciliationFailed")
 
 
 class StillApplying(NotReady):
-    """Flux has found no fault in the repository, and has not finished with it."""
+    """Flux has found no problem in the repository, and has not finished applying it."""
 
 
 class ApplyCheck:
@@ -30,7 +30,7 @@ class ApplyCheck:
         if kustomization is None:
             return
         if kustomization["metadata"].get("annotations", {}).get(REQUESTED_AT) != self._request:
-            # After a failure Flux waits a whole interval, so ask for a new attempt and judge only that one.
+            # After a failure Flux waits a whole interval, so ask for a new attempt and check only that one.
             await self._cluster.annotate(KUSTOMIZATION, self._namespace, SYNC, {REQUESTED_AT: self._request})
         if _checks_health(kustomization):
             return
@@ -48,7 +48,7 @@ class ApplyCheck:
 
 
 async def _active_kustomization(cluster: Reader, namespace: str) -> Object | None:
-    """The charts' values may leave out the object, or its controller and CRD. A person may have suspended it."""
+    """Return the Kustomization, unless chart values leave out it or its controller, or a person has suspended it."""
     if not await cluster.find(DEPLOYMENT, namespace, fields={"metadata.name": "kustomize-controller"}):
         return None
     found = await cluster.find(KUSTOMIZATION, namespace, fields={"metadata.name": SYNC})
@@ -56,7 +56,7 @@ async def _active_kustomization(cluster: Reader, namespace: str) -> Object | Non
 
 
 def _checks_health(kustomization: Object) -> bool:
-    """Flux starts its health checks after it has applied everything."""
+    """Return whether Flux is running its health checks, which start after it has applied everything."""
     healthy = condition(kustomization, "Healthy")
     is_current = healthy.get("observedGeneration") == kustomization["metadata"]["generation"]
     return is_current and healthy.get("status") == condition(kustomization, "Ready").get("status") == "Unknown"

@@ -1,4 +1,4 @@
-"""The settings that both generations of Flux share."""
+"""Defines the settings that both generations of Flux share."""
 
 from dataclasses import replace
 from typing import Annotated, Literal, Self
@@ -27,15 +27,19 @@ class CommonFluxSettings(ChartSettings):
         AfterValidator(git_url),
         replace(_OTHER_MANIFESTS, covers=_CREDENTIALS),
         ComparedAs(lambda flux: flux.followed["url"]),
-    ] = Field(description="The git repository, as ssh://, git@host:path or https://.")
+    ] = Field(
+        description="The git repository's address, such as ssh://git@git.example.com/platform/fleet. "
+        "git@host:path and https:// also work."
+    )
     branch: Annotated[str, _OTHER_MANIFESTS, ComparedAs(lambda flux: flux.followed["branch"])] = Field(
-        default="main", min_length=1, description="The branch to follow."
+        default="main", min_length=1, description="The branch that Flux follows."
     )
     path: Annotated[
         str, replace(_OTHER_MANIFESTS, when=_LOSES_FOLDER), ComparedAs(lambda flux: flux.followed["path"])
-    ] = Field(default="./", description="The folder to apply.")
+    ] = Field(default="./", description="The folder of the repository that Flux applies.")
     known_hosts: Annotated[str, ROUTINE] = Field(
-        default="", description="The git host's keys, as `ssh-keyscan` prints them. SSH needs it."
+        default="",
+        description="The git host's SSH keys, as `ssh-keyscan HOST` prints them. An SSH repository requires them.",
     )
     key_algorithm: Annotated[
         Literal["ed25519", "rsa"] | None,
@@ -44,17 +48,20 @@ class CommonFluxSettings(ChartSettings):
             covers=_CREDENTIALS,
         ),
     ] = Field(
-        default=None, description="Of a generated deploy key. A new one is by default ed25519, or rsa for Azure DevOps."
+        default=None,
+        description="The algorithm of a generated deploy key. The default for a new key is ed25519, or rsa for "
+        "Azure DevOps.",
     )
     interval: Annotated[Duration, ROUTINE] = Field(default="5m", description="How often Flux looks for changes.")
     version: Annotated[ChartVersion | None, UPGRADES_RELEASE] = Field(
-        default=None, description="This cluster's chart, in place of versions.flux."
+        default=None, description="This cluster's Flux chart version. The default is `versions.flux`."
     )
     create_namespace: Annotated[bool, routine(covers=("gitops.{cluster}.namespace",))] = Field(
-        default=True, description="False uses a namespace that someone else manages."
+        default=True,
+        description="Whether to create Flux's namespace. Set it to false if someone else manages the namespace.",
     )
     ready_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(
-        default=300, description="How long Flux may take to become ready."
+        default=300, description="How long `up` waits for Flux to become ready."
     )
 
     @property
@@ -63,7 +70,7 @@ class CommonFluxSettings(ChartSettings):
 
     @property
     def followed(self) -> dict[str, str]:
-        """The repository, branch and path in effect, since chart values can override the settings."""
+        """Return the repository, branch and path in effect. Chart values can override the settings."""
         return followed(getattr(self, "sync", self).values, self.url, self.branch, self.path)
 
     @field_validator("known_hosts")

@@ -1,3 +1,5 @@
+"""Installs Flux 2, and waits until it has applied the repository."""
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,15 +29,15 @@ class FluxArgs:
     settings: FluxSettings
     cluster: ClusterAccess
     version: Input[str]
-    """Of the flux2 chart."""
+    """The version of the flux2 chart."""
     sync_version: Input[str]
-    """Of the flux2-sync chart."""
+    """The version of the flux2-sync chart."""
     ssh_key: SshKey | None = None
-    """For an SSH repository. By default a new one is made."""
+    """The deploy key for an SSH repository. By default one is generated."""
     key_generations: KeyGenerations = field(default_factory=KeyGenerations)
-    """Of a generated key that is or has been rotated."""
+    """The generations of a generated key that is being rotated, or has been."""
     password: Input[str] | None = field(default=None, repr=False)
-    """Goes with `settings.username`."""
+    """The password for `settings.username`."""
     secret_values: Mapping[str, Any] | None = field(default=None, repr=False)
     sync_secret_values: Mapping[str, Any] | None = field(default=None, repr=False)
 
@@ -94,7 +96,7 @@ class Flux(FluxInstallation):
         return _HTTPS_SECRET, data
 
     async def ready(self) -> None:
-        """Wait until Flux has fetched and applied the repository. Raises `Waiting` where that takes a person."""
+        """Wait until Flux has fetched and applied the repository. Raise `Waiting` if that needs a person."""
         if pulumi.runtime.is_dry_run():
             return
         settings = self._args.settings
@@ -112,7 +114,7 @@ class Flux(FluxInstallation):
                     raise
                 pulumi.log.warn(
                     f"Flux has not finished applying {settings.path}: {error.__context__}. "
-                    "It goes on by itself, and `ranchstack status` reports a failure.",
+                    "It continues by itself, and `ranchstack status` reports a failure.",
                     self,
                 )
 

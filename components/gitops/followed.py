@@ -1,4 +1,4 @@
-"""What a Flux follows: its repository, branch and path, each in one spelling."""
+"""Works out the repository, branch and path that a Flux follows, each in a canonical form."""
 
 import posixpath
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from ..kube.values import lookup
 
 
 def followed(values: Mapping[str, Any], url: str = "", branch: str = "", path: str = "") -> dict[str, str]:
-    """`values` are those of the flux2-sync chart or of the flux chart, and win over the other arguments."""
+    """Return all three. `values` are those of the flux2-sync or flux chart, and override the other arguments."""
 
     def chosen(second: str, first: str, otherwise: str) -> str:
         return str(lookup(values, second, lookup(values, first, otherwise)))
@@ -29,7 +29,7 @@ def followed(values: Mapping[str, Any], url: str = "", branch: str = "", path: s
 
 
 def _pin(values: Mapping[str, Any]) -> str | None:
-    """Flux prefers these to a branch. Moving a tag or a commit on is how such a cluster takes a release."""
+    """Describe the ref that overrides the branch, if any. A new tag or commit is a release, not another source."""
     for kind in ("commit", "name", "semver", "tag"):
         if value := str(lookup(values, f"gitRepository.spec.ref.{kind}") or ""):
             if kind != "name":

@@ -1,4 +1,4 @@
-"""Git addresses and SSH host keys, as people paste them."""
+"""Parses git addresses and SSH host keys, in the forms in which people paste them."""
 
 import base64
 import hmac
@@ -14,20 +14,20 @@ _KEY_TYPE = re.compile(r"(ssh|ecdsa|sk)-\S+")
 
 
 def git_url(url: str) -> str:
-    """An https:// or an ssh:// address."""
+    """Return the address in its https:// or ssh:// form."""
     url = url.strip()
     parts = urlsplit(url)
     if parts.scheme != "https":
         return ssh_url(url)
     if "@" in parts.netloc:
-        raise ValueError("it holds a login, which would be stored in plain text. Use username and gitPassword.")
+        raise ValueError("it contains a login, which would be stored in plain text. Use username and gitPassword.")
     if not (parts.hostname and parts.path.strip("/")) or parts.query or parts.fragment or re.search(r"\s", url):
         raise ValueError("give the address that `git clone` takes, such as https://git.example.com/platform/fleet.")
     return f"https://{parts.hostname}{_port(parts, 'https://git.example.com/platform/fleet')}{parts.path}"
 
 
 def ssh_url(url: str) -> str:
-    """The ssh:// form, as Flux 2 does not take git@host:path."""
+    """Return the ssh:// form, because Flux 2 does not accept git@host:path."""
     url = url.strip()
     if scp := _SCP_FORM.fullmatch(url):
         server = f"ssh://{scp['user']}@{scp['host']}"
@@ -39,7 +39,7 @@ def ssh_url(url: str) -> str:
             )
     parts = urlsplit(url)
     if parts.password:
-        raise ValueError("it holds a password, which would be stored in plain text. Remove it.")
+        raise ValueError("it contains a password, which would be stored in plain text. Remove it.")
     if parts.scheme != "ssh" or not (parts.username and parts.hostname and parts.path.strip("/")) or " " in url:
         raise ValueError("give an address such as ssh://git@git.example.com/platform/fleet, git@host:path or https://.")
     port = _port(parts, "ssh://git@git.example.com/platform/fleet")
@@ -57,14 +57,14 @@ def _port(parts: SplitResult, example: str) -> str:
 
 
 def takes_only_rsa(url: str) -> bool:
-    """Whether `url` is an SSH address at Azure DevOps, which takes no other kind of key."""
+    """Return whether `url` is an SSH address at Azure DevOps, which accepts only RSA keys."""
     parts = urlsplit(url)
     host = parts.hostname or ""
     return parts.scheme == "ssh" and (host == "ssh.dev.azure.com" or host.endswith(".visualstudio.com"))
 
 
 def known_hosts_for(url: str, text: str) -> str:
-    """`text` as one entry a line, provided that one of them is for the host and port of `url`."""
+    """Return `text` with one entry on each line. One of the entries must match the host and port of `url`."""
     lines = (line.split() for line in text.lstrip("\ufeff").splitlines())
     entries = [_entry(number, words) for number, words in enumerate(lines, 1) if words and words[0][0] != "#"]
     parts = urlsplit(url)
@@ -77,11 +77,11 @@ def known_hosts_for(url: str, text: str) -> str:
 
 
 def _entry(number: int, words: list[str]) -> list[str]:
-    """[marker], hosts, type and key, without the comment."""
+    """Return the entry's marker (if any), hosts, type and key, without the comment."""
     length = 4 if words[0].startswith("@") else 3
     entry, comment = words[:length], words[length:]
     if any(_KEY_TYPE.fullmatch(word) for word in comment[:-1]):
-        raise ValueError(f"line {number} holds several entries. Keep them apart with a YAML block (knownHosts: |).")
+        raise ValueError(f"line {number} has several entries. Keep them apart with a YAML block (knownHosts: |).")
     try:
         kind, blob = entry[length - 2].encode(), base64.b64decode(entry[length - 1], validate=True)
     except (IndexError, ValueError):
@@ -89,7 +89,7 @@ def _entry(number: int, words: list[str]) -> list[str]:
     if not blob[4:].startswith(kind):
         raise ValueError(f"line {number} is not HOST TYPE KEY. Paste it again from `ssh-keyscan`.")
     if not entry[-3].startswith("|"):
-        entry[-3] = entry[-3].lower()  # Flux compares host names to the letter
+        entry[-3] = entry[-3].lower()  # Flux compares host names case-sensitively
     return entry
 
 

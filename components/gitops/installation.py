@@ -1,4 +1,4 @@
-"""What both generations of Flux are built on."""
+"""Provides the namespace and the deploy key for both generations of Flux."""
 
 import pulumi_tls as tls
 from pulumi import ComponentResource, Input, Output, ResourceOptions
@@ -16,12 +16,12 @@ SSH_SECRET = "flux-ssh"
 
 
 class FluxInstallation(ComponentResource):
-    """One type token and one name for the key, so that a move between generations keeps the deploy key."""
+    """The base of both generations. They share a type token and the key's name, so a migration keeps the key."""
 
     public_key: Output[str] | None = None
-    """Of the deploy key, if there is one."""
+    """The public half of the deploy key, if there is one."""
     generated_keys: dict[int, Output[str]]
-    """The public half of each key that was made here, by generation."""
+    """The public half of each key that was generated here, by generation."""
 
     def __init__(
         self, name: str, settings: FluxSettings | FluxV1Settings, cluster: ClusterAccess, opts: ResourceOptions | None
@@ -42,7 +42,7 @@ class FluxInstallation(ComponentResource):
         return SshKey(private=key.private, public=self.public_key)
 
     def _generated_key(self, name: str, generations: KeyGenerations) -> SshKey:
-        """The one in use. A spare stays in the state, and out of the cluster."""
+        """Create the keys and return the one in use. A standby key stays in the state, and out of the cluster."""
         options = tls_options(self, name).merge(self._key_options)
         keys = {
             generation: tls.PrivateKey(

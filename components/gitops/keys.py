@@ -1,3 +1,5 @@
+"""Reads and verifies SSH deploy keys."""
+
 from dataclasses import dataclass
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -17,7 +19,7 @@ class SshKey:
 
     @classmethod
     def checked(cls, text: str) -> "SshKey":
-        """From a private key in OpenSSH or PEM form."""
+        """Return the key pair of a private key in OpenSSH or PEM form."""
         require_small(text, _MAX_KEY_BYTES)
         private = "".join(f"{line.strip()}\n" for line in text.lstrip("\ufeff").splitlines() if line.strip())
         load = serialization.load_ssh_private_key if "OPENSSH" in private else serialization.load_pem_private_key

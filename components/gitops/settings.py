@@ -1,3 +1,5 @@
+"""Defines the settings of Flux 2, and of a cluster's gitops section."""
+
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
@@ -34,7 +36,7 @@ class SyncChartSettings(ChartSettings):
         return values
 
 
-# Every resource of a cluster's gitops but those of the delegate, whose names go on with `harness`.
+# These match all of a cluster's gitops resources except the delegate's, whose names continue with `harness`.
 _FLUX_RESOURCES = ("gitops.{cluster}", "gitops.{cluster}.[!h]*", "gitops.{cluster}.helm-operator")
 
 
@@ -43,23 +45,25 @@ class FluxSettings(CommonFluxSettings):
 
     generation: Annotated[Literal[2], KIND] = Field(default=2, description="Flux's major version.")
     username: Annotated[str | None, ROUTINE] = Field(
-        default=None, min_length=1, description="For an https:// repository, with the secret gitPassword."
+        default=None,
+        min_length=1,
+        description="The username for an https:// repository. Its password is the secret `gitPassword`.",
     )
     ca_certificate: Annotated[str | None, ROUTINE] = Field(
         default=None, description="The private CA of an https:// repository, as PEM."
     )
     prune: Annotated[bool, ROUTINE] = Field(
-        default=True, description="Whether Flux removes what is removed from the repository."
+        default=True, description="Whether Flux deletes objects that are removed from the repository."
     )
     namespace: Annotated[
         DnsLabel,
         cannot_change(
             "Flux's CRDs belong to its release, so Helm would uninstall Flux and refuse to install it again",
-            "remove Flux, and hand its CRDs to the new release yourself",
+            "remove Flux, and transfer its CRDs to the new release yourself",
         ),
-    ] = Field(default="flux-system", description="Where Flux runs.")
+    ] = Field(default="flux-system", description="The namespace in which Flux runs.")
     sync: Annotated[SyncChartSettings, SECTION] = Field(
-        default_factory=SyncChartSettings, description="The flux2-sync chart."
+        default_factory=SyncChartSettings, description="The settings of the flux2-sync chart."
     )
 
     @field_validator("username", "ca_certificate")
@@ -83,12 +87,12 @@ class FluxSettings(CommonFluxSettings):
         return values
 
 
-def _second_unless_said(data: Any) -> Any:
+def _with_default_generation(data: Any) -> Any:
     return {"generation": 2, **data} if isinstance(data, dict) else data
 
 
 AnyFlux = Annotated[
-    FluxV1Settings | FluxSettings, Field(discriminator="generation"), BeforeValidator(_second_unless_said)
+    FluxV1Settings | FluxSettings, Field(discriminator="generation"), BeforeValidator(_with_default_generation)
 ]
 
 
@@ -102,12 +106,12 @@ class GitopsSettings(Settings):
             REMOVED,
             covers=_FLUX_RESOURCES,
         ),
-        Rule(Effect.RESTART, "takes the steps in docs/gitops.md", NEW_KIND, covers=_FLUX_RESOURCES, own_guard=True),
-    ] = Field(default=None, description="Flux.")
+        Rule(Effect.RESTART, "needs the steps in docs/gitops.md", NEW_KIND, covers=_FLUX_RESOURCES, own_guard=True),
+    ] = Field(default=None, description="The cluster's Flux installation.")
     harness: Annotated[
         HarnessSettings | None,
         needs_consent("uninstalls the delegate, so its pipelines stop", REMOVED, covers=("gitops.{cluster}.harness*",)),
-    ] = Field(default=None, description="The Harness delegate.")
+    ] = Field(default=None, description="The cluster's Harness delegate.")
 
     @model_validator(mode="after")
     def _not_empty(self) -> Self:

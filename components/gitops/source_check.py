@@ -1,4 +1,4 @@
-"""Whether Flux can fetch the repository and, if not, whether access to it is all that is missing."""
+"""Checks that Flux can fetch the repository and, if not, whether only access to it is missing."""
 
 import re
 from datetime import UTC, datetime
@@ -26,7 +26,7 @@ _NO_WRITING = re.compile(r"read.only|write access|not allowed to push", re.I)
 
 
 def denies_access(message: str) -> bool:
-    """Whether git's complaint is one that adding the key, with the right access, would cure."""
+    """Return whether adding the key, with enough access, would fix this git error."""
     return bool(_NO_ACCESS.search(message) or _NO_WRITING.search(message))
 
 
@@ -45,12 +45,12 @@ class ContentNeeded(Waiting):
 
 class SourceCheck:
     def __init__(self, cluster: Reader, namespace: str, name: str, public_key: str | None) -> None:
-        """Over HTTPS there is no `public_key`."""
+        """Prepare the check. An HTTPS repository has no `public_key`."""
         self._cluster, self._place, self._public_key = cluster, (namespace, name), public_key
         self._request = datetime.now(UTC).isoformat()
 
     async def require_fetch(self) -> None:
-        # Flux backs off for minutes after a failure, so ask for a new attempt and judge only that one.
+        # Flux backs off for minutes after a failure, so ask for a new attempt and check only that one.
         asked = {REQUESTED_AT: self._request}
         try:
             await self._cluster.annotate(GIT_REPOSITORY, *self._place, asked)

@@ -1,1 +1,1 @@
-"""What the components that work inside a Kubernetes cluster share."""
+"""Helpers for the components that work inside a Kubernetes cluster."""

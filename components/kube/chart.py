@@ -1,4 +1,4 @@
-"""What a user may say about any chart."""
+"""Defines the settings that every chart accepts."""
 
 import re
 from collections.abc import Mapping
@@ -26,10 +26,10 @@ class ChartSettings(Settings):
     strings: ClassVar[tuple[str, ...]] = ()
 
     repository: Annotated[Annotated[str, AfterValidator(_repository)] | None, UPGRADES_RELEASE] = Field(
-        default=None, description="An https:// or oci:// repository, in place of the makers' own."
+        default=None, description="An https:// or oci:// chart repository to use instead of the upstream one."
     )
     values: Annotated[dict[str, Any], UPGRADES_RELEASE] = Field(
-        default_factory=dict, description="Your chart values, nested or with dotted keys."
+        default_factory=dict, description="Your own chart values, nested or with dotted keys."
     )
 
     @field_validator("values")
@@ -38,12 +38,12 @@ class ChartSettings(Settings):
         return normalise(values, integers=cls.integers, strings=cls.strings)
 
     def over(self, ours: Mapping[str, Any], secret_values: Mapping[str, Any] | None = None) -> Values:
-        """`ours`, then the user's values, then the secret ones."""
+        """Merge `ours`, then the user's values, then the secret ones."""
         return merge(merge(ours, self.values), self.concealed(secret_values))
 
     @classmethod
     def concealed(cls, secret_values: Mapping[str, Any] | None) -> Values:
-        """Each leaf is a secret of its own, so that a preview still shows the values around it."""
+        """Mark each leaf as a secret of its own, so that a preview still shows the values around it."""
 
         def conceal(value: Any) -> Any:
             return (

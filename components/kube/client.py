@@ -1,4 +1,4 @@
-"""Kubernetes clients that trust the same servers as kubectl."""
+"""Creates Kubernetes clients that trust the same servers as kubectl."""
 
 from typing import Any
 

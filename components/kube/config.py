@@ -1,4 +1,4 @@
-"""Reading a kubeconfig."""
+"""Parses a kubeconfig without quoting it in an error."""
 
 from lightkube.config.kubeconfig import KubeConfig, SingleConfig
 

@@ -17,9 +17,9 @@ class _Images:
 
     version_setting: str
     tags: str
-    """Values that hold a tag or a digest, or that switch to an image with a tag of its own."""
+    """Values that contain a tag or a digest, or that switch to an image with a tag of its own."""
     names: str
-    """Values that hold an image's name. A mirror's is fine, as long as no tag follows it."""
+    """Values that contain an image's name. A mirror's name is allowed, as long as no tag follows it."""
     same_version: bool = False
     """Whether the chart's version is also that of its program."""
 
@@ -87,7 +87,7 @@ def secret_version_problems(chart: str, values: Mapping[str, Any], setting: str)
 
 
 def _is_tag_of(version: str, tag: Any) -> bool:
-    """A digest after the tag would decide in its place."""
+    """Return whether `tag` names `version`. One with a digest does not, because the digest would override it."""
     return bool(re.fullmatch(rf"v?{re.escape(version.removeprefix('v'))}(-[\w.-]+)?", str(tag)))
 
 

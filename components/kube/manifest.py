@@ -1,4 +1,4 @@
-"""Reading the objects of a Helm release from the record that Helm keeps in the cluster."""
+"""Reads the objects of a Helm release from the record that Helm keeps in the cluster."""
 
 import base64
 import gzip
@@ -45,12 +45,12 @@ def revision_of(record: Object) -> int:
 
 
 def release_in(record: Object) -> dict[str, Any]:
-    """Return what one of Helm's Secrets holds. Helm encodes it once, and the Secret does so again."""
+    """Decode one of Helm's release Secrets. Helm encodes the release once, and the Secret does so again."""
     return dict(json.loads(gzip.decompress(base64.b64decode(base64.b64decode(record["data"]["release"])))))
 
 
 def objects_in(manifest: str, kinds: Collection[str] | None = None) -> list[Object]:
-    """Return the objects of a release's `manifest`, which holds no hooks. One may leave its namespace out.
+    """Return the objects of a release's `manifest`, which has no hooks. One may leave its namespace out.
 
     With `kinds`, the others are not even parsed: a chart's CRDs are large.
     """
@@ -68,7 +68,7 @@ def _parsed(text: str) -> Any:
     try:
         return json.loads(json.dumps(yaml.load(text, _Loader)))  # as in Helm, every key becomes text
     except (yaml.YAMLError, TypeError, ValueError):  # the parser's message would quote the text, which may be secret
-        raise NotReady("Helm's record holds a manifest that cannot be parsed") from None
+        raise NotReady("Helm's record contains a manifest that cannot be parsed") from None
 
 
 def _items(document: Object) -> list[Object]:

@@ -1,4 +1,4 @@
-"""The few requests that readiness checks make of a cluster. A request that fails is `NotReady`, never a pass."""
+"""Makes the Kubernetes requests of the readiness checks. A failed request raises `NotReady`, and never passes."""
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -42,40 +42,40 @@ class Reader:
         self._client = client
 
     async def get(self, kind: Kind, namespace: str, name: str) -> Object:
-        with _answered():
+        with _translated_errors():
             return dict(await self._client.get(kind, name, namespace=namespace))
 
     async def get_global(self, kind: Kind, name: str) -> Object:
-        with _answered():
+        with _translated_errors():
             return dict(await self._client.get(kind, name))
 
     async def find(self, kind: Kind, namespace: str, **selectors: Any) -> list[Object]:
-        with _answered():
+        with _translated_errors():
             return [dict(item) async for item in self._client.list(kind, namespace=namespace, **selectors)]
 
     async def annotate(self, kind: Kind, namespace: str, name: str, annotations: dict[str, str]) -> None:
         patch = {"metadata": {"annotations": annotations}}
-        with _answered():
+        with _translated_errors():
             await self._client.patch(kind, name, patch, namespace=namespace, patch_type=PatchType.MERGE)
 
     async def delete(self, kind: Kind, namespace: str, name: str) -> None:
-        with _answered():
+        with _translated_errors():
             await self._client.delete(kind, name, namespace=namespace)
 
     async def create_global(self, kind: Kind, body: Object) -> None:
-        with _answered():
+        with _translated_errors():
             await self._client.create(kind(body))
 
     async def delete_global(self, kind: Kind, name: str) -> None:
-        with _answered():
+        with _translated_errors():
             await self._client.delete(kind, name)
 
     async def find_global(self, kind: Kind, **selectors: Any) -> list[Object]:
-        with _answered():
+        with _translated_errors():
             return [dict(item) async for item in self._client.list(kind, **selectors)]
 
     async def last_warning(self, subject: Object) -> str:
-        """The newest Warning event about `subject`, as a clause to append to a reason."""
+        """Return the newest Warning event about `subject`, as a clause to append to a reason."""
         about = {"involvedObject.uid": subject["metadata"]["uid"], "type": "Warning"}
         events = await self.find(EVENT, subject["metadata"]["namespace"], fields=about)
         newest = max(events, key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or "", default=None)
@@ -92,12 +92,12 @@ async def connect(kubeconfig: str) -> AsyncIterator[Reader]:
 
 
 @contextmanager
-def _answered() -> Iterator[None]:
+def _translated_errors() -> Iterator[None]:
     try:
         yield
     except ApiError as error:
         status, text = error.response.status_code, error.response.text
-        # Rancher's proxy takes a dead token for none at all, and its errors have no `message`.
+        # Rancher's proxy treats an invalid token as no token, and its errors have no `message`.
         if status == 401 or (status == 403 and "system:unauthenticated" in text):
             raise KubeconfigRefused(
                 "the Kubernetes API refuses the kubeconfig: it has expired or was revoked"

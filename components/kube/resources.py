@@ -1,4 +1,4 @@
-"""The provider, namespaces and Helm releases, as every component makes them."""
+"""Creates the Kubernetes provider, namespaces, Secrets and Helm releases in the same way for every component."""
 
 import hashlib
 import json
@@ -20,7 +20,10 @@ _NO_HELM_REPOSITORIES: Any = {"repositoryConfigPath": "/dev/null"}
 
 
 def child_options(component: ComponentResource, name: str, cluster: ClusterAccess) -> ResourceOptions:
-    """Options for Kubernetes children: the provider that `component` was given, or else one for `cluster`."""
+    """Return the options for Kubernetes children.
+
+    They use the provider that `component` was given, or else a new one for `cluster`.
+    """
     provider = component.get_provider("kubernetes:core/v1:Namespace") or k8s.Provider(
         f"{name}.kubernetes",
         kubeconfig=Output.secret(cluster.kubeconfig).apply(_not_empty),
@@ -43,15 +46,15 @@ def _not_empty(kubeconfig: Any) -> str:
 
 
 def kept_namespace(name: str, namespace: str, opts: ResourceOptions) -> Output[str]:
-    """A namespace that destroy leaves: with its controllers gone, finalizers would hold it for ever."""
-    made = k8s.core.v1.Namespace(
+    """Create a namespace that destroy retains. With its controllers gone, finalizers would block its deletion."""
+    created = k8s.core.v1.Namespace(
         f"{name}.namespace", metadata={"name": namespace}, opts=opts.merge(ResourceOptions(retain_on_delete=True))
     )
-    return after(namespace, made)
+    return after(namespace, created)
 
 
-def outliving_rancher(opts: ResourceOptions) -> ResourceOptions:
-    """For what could only be deleted after Rancher, when its finalizers and its webhook have nobody to answer."""
+def retained_after_rancher(opts: ResourceOptions) -> ResourceOptions:
+    """Retain a resource on delete. Once Rancher is gone, its finalizers and its webhook would block the deletion."""
     return opts.merge(ResourceOptions(retain_on_delete=True))
 
 
@@ -69,13 +72,13 @@ def secret(
         metadata=k8s.meta.v1.ObjectMetaArgs(name=secret_name, namespace=namespace, annotations=annotations),
         type=kind,
         string_data=data,
-        # The name is fixed, so a successor cannot be made first.
+        # The name is fixed, so a replacement cannot be created first.
         opts=opts.merge(ResourceOptions(delete_before_replace=True)),
     )
 
 
 def checksum(*parts: Input[Any]) -> Output[str]:
-    """For a pod's annotation, so that it restarts when what it reads only once changes. Secret if a part is."""
+    """Return a digest for a pod's annotation, so that a change restarts the pod. It is secret if any part is."""
     return Output.all(*parts).apply(
         lambda known: hashlib.sha256(json.dumps(known, sort_keys=True).encode()).hexdigest()
     )
@@ -93,8 +96,8 @@ def release(
     release_name: str | None = None,
     wait: bool = True,
 ) -> k8s.helm.v3.Release:
-    """A real Helm release, hooks included. Without `wait` the caller checks readiness, and can say what is wrong."""
-    # The program has refused these before its first resource. This holds for components used as a library.
+    """Create a Helm release, hooks included. Without `wait` the caller checks readiness, and can say what is wrong."""
+    # The program has refused these before its first resource. This check is for components used as a library.
     if problems := version_problems(chart, values, f"{chart}.values", version if isinstance(version, str) else None):
         raise Refused(problems)
     in_registry = repository.startswith("oci://")

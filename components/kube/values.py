@@ -1,4 +1,4 @@
-"""Chart values as people write them, made into the nested, typed values that Helm needs."""
+"""Converts chart values, as people write them, into the nested and typed values that Helm needs."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -18,7 +18,7 @@ _TOO_DEEP = f"these values are nested deeper than the limit of {MAX_DEPTH} level
 
 
 def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Values:
-    """Helm's rule: maps merge, and anything else in `over` wins."""
+    """Merge as Helm does: maps are merged, and anything else in `over` wins."""
     merged = dict(base)
     for key, value in over.items():
         both_maps = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)

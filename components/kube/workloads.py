@@ -1,4 +1,4 @@
-"""Whether pods are Ready and, if not, which one and why."""
+"""Checks that pods are Ready and, if not, says which one and why."""
 
 from pulumi import RunError
 
@@ -8,7 +8,7 @@ from .status import condition
 
 
 class RemovedByHand(RunError):
-    """What this run takes to be installed is gone or stopped, so waiting for it would be in vain."""
+    """Something that this run expects to be installed is missing or stopped, so waiting would not help."""
 
     def __init__(self, finding: str) -> None:
         super().__init__(f"{finding}. Run `ranchstack up` with --refresh, which repairs changes made by hand.")
@@ -26,11 +26,11 @@ async def require_pods(cluster: Reader, namespace: str, labels: dict[str, str]) 
 
 async def why_unready(cluster: Reader, pod: Object) -> str:
     name = f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
-    return f"pod {name} is not Ready: {_trouble(pod)}{await cluster.last_warning(pod)}"
+    return f"pod {name} is not Ready: {_problem(pod)}{await cluster.last_warning(pod)}"
 
 
 async def require_rollout(cluster: Reader, namespace: str, name: str) -> None:
-    """Require that a Deployment that has been installed is rolled out. Raises `RemovedByHand` if it cannot be."""
+    """Require that a Deployment that has been installed is rolled out. Raise `RemovedByHand` if it cannot be."""
     try:
         deployment = await cluster.get(DEPLOYMENT, namespace, name)
     except NotFound:
@@ -41,13 +41,13 @@ async def require_rollout(cluster: Reader, namespace: str, name: str) -> None:
 
 
 async def require_newest_pods(cluster: Reader, deployment: Object) -> None:
-    """Every replica runs the newest template. Ready pods of the version before do not count."""
+    """Require that every replica runs the newest template. Ready pods of the previous version do not count."""
     namespace, name = deployment["metadata"]["namespace"], deployment["metadata"]["name"]
     status, wanted = deployment.get("status", {}), deployment["spec"]["replicas"]
     if status.get("observedGeneration") != deployment["metadata"]["generation"]:
         raise NotReady(f"the rollout of {namespace}/{name} has not begun")
     if failure := condition(deployment, "ReplicaFailure"):
-        raise NotReady(f"{namespace}/{name} cannot make pods: {failure.get('message')}")
+        raise NotReady(f"{namespace}/{name} cannot create pods: {failure.get('message')}")
     await require_pods(cluster, namespace, deployment["spec"]["selector"]["matchLabels"])
     if any(status.get(count, 0) != wanted for count in ("replicas", "updatedReplicas", "readyReplicas")):
         raise NotReady(
@@ -56,12 +56,12 @@ async def require_newest_pods(cluster: Reader, deployment: Object) -> None:
 
 
 def is_meant_to_run(pod: Object) -> bool:
-    """Evicted pods and finished hooks stay listed, and say nothing about health."""
+    """Return whether the pod should run. Evicted pods and finished hooks stay listed, and say nothing about health."""
     ended = pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
     return not ended and "deletionTimestamp" not in pod["metadata"]
 
 
-def _trouble(pod: Object) -> str:
+def _problem(pod: Object) -> str:
     status = pod.get("status", {})
     for container in [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]:
         if waiting := container.get("state", {}).get("waiting"):

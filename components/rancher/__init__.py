@@ -1,1 +1,1 @@
-"""The rancher layer: certificates, the Helm release, its checks and the first login."""
+"""Components and settings for Rancher: its certificate, Helm release, readiness checks and first login."""

@@ -1,4 +1,4 @@
-"""The requests that checks and commands make of Rancher's API."""
+"""Makes the requests to Rancher's API that checks and commands need."""
 
 import json
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ class TokenRefused(RunError):
     """Rancher does not know the token, or it has expired, or its user is disabled."""
 
 
-class _NotShown(NotReady):
+class _NotVisible(NotReady):
     """Rancher has no such object, or none that the token may see."""
 
 
@@ -41,7 +41,7 @@ class RancherApi:
 
     @classmethod
     async def if_known(cls, access: RancherAccess) -> "RancherApi | None":
-        """Nothing in a preview that has no real token yet. A real one is a name and a secret, joined by a colon."""
+        """Return the API, or None in a preview with no real token yet. A real token has the form NAME:SECRET."""
         if pulumi.runtime.is_dry_run():
             values = Output.all(access.token, access.url, access.ca_certificate)
             if not await values.is_known() or ":" not in (await resolved(access.token) or ""):
@@ -51,7 +51,7 @@ class RancherApi:
     async def get_if_shown(self, path: str) -> dict[str, Any] | None:
         try:
             return await self.get(path)
-        except _NotShown:
+        except _NotVisible:
             return None
 
     async def get(self, path: str) -> dict[str, Any]:
@@ -61,18 +61,18 @@ class RancherApi:
         """Delete an object, unless it is gone already."""
         try:
             await self.send("DELETE", path)
-        except _NotShown:
+        except _NotVisible:
             if await self.get_if_shown(path) is not None:
                 raise
 
     async def send(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
         signed = {"Authorization": f"Bearer {self.token}"}
         reply = await https.send(method, self.host, path, body, ca=self.ca, headers=signed)
-        # Rancher's proxy takes a token that does not work for no token, and forbids what it asks.
+        # Rancher's proxy treats an invalid token as no token, and answers 403.
         if reply.status == 401 or (reply.status == 403 and UNAUTHENTICATED in reply.text):
             raise TokenRefused(f"Rancher at {self.host} refuses the API token. See docs/operations.md to renew it.")
         if not 200 <= reply.status < 300:
-            failure = _NotShown if reply.status in (403, 404) else NotReady
+            failure = _NotVisible if reply.status in (403, 404) else NotReady
             raise failure(f"Rancher answers {path} with status {reply.status}")
         if method != "GET" and not reply.text:
             return {}

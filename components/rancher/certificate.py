@@ -1,4 +1,4 @@
-"""A supplied certificate, checked and put in the order that an ingress and Rancher's agents need."""
+"""Verifies a supplied certificate, and puts its chain in the order that an ingress and Rancher's agents need."""
 
 import re
 import warnings
@@ -16,7 +16,7 @@ from . import pem
 
 
 class CertificateError(ValueError):
-    """`part` is what to mend: "certificate", "key", "ca" or "hostname"."""
+    """A certificate is unusable. `part` is what to fix: "certificate", "key", "ca" or "hostname"."""
 
     def __init__(self, part: str, message: str) -> None:
         self.part = part
@@ -26,14 +26,14 @@ class CertificateError(ValueError):
 @dataclass(frozen=True, kw_only=True)
 class ServerCertificate:
     chain: Input[str]
-    """PEM: the leaf, then its intermediates."""
+    """The leaf and then its intermediates, as PEM."""
     key: Input[str]
     ca: Input[str] | None
-    """PEM: the root. None when it is publicly trusted."""
+    """The root as PEM, or None if it is publicly trusted."""
 
     @classmethod
     def checked(cls, *, hostname: str, certificate: str, key: str | None, ca: str | None = None) -> "ServerCertificate":
-        """From PEM texts in any order. A `key` of None checks the rest, for when the key cannot be read."""
+        """Verify PEM texts in any order. If the key cannot be read, pass None to verify the rest."""
         bundle = _certificates("certificate", certificate)
         authorities = _certificates("ca", ca) if ca is not None else []
         leaf = _leaf(bundle)
@@ -74,9 +74,9 @@ def _leaf(bundle: list[x509.Certificate]) -> x509.Certificate:
     # `openssl req -x509` marks even a server's own certificate as an authority.
     leaves = [one for one in bundle if not _is_authority(one)] or [one for one in bundle if _names(one)]
     if not leaves:
-        raise CertificateError("certificate", "this holds only CA certificates. Add the server's own.")
+        raise CertificateError("certificate", "this contains only CA certificates. Add the server's own.")
     if len(leaves) > 1:
-        raise CertificateError("certificate", f"this holds {len(leaves)} server certificates. Keep only Rancher's.")
+        raise CertificateError("certificate", f"this contains {len(leaves)} server certificates. Keep only Rancher's.")
     return leaves[0]
 
 
@@ -101,7 +101,7 @@ def _require_name(leaf: x509.Certificate, hostname: str) -> None:
 def _require_dates(part: str, certificate: x509.Certificate) -> None:
     name, now = certificate.subject.rfc4514_string() or "the certificate", datetime.now(UTC)
     if now > certificate.not_valid_after_utc:
-        raise CertificateError(part, f"{name} ran out on {certificate.not_valid_after_utc:%Y-%m-%d}. Renew it.")
+        raise CertificateError(part, f"{name} expired on {certificate.not_valid_after_utc:%Y-%m-%d}. Renew it.")
     if now < certificate.not_valid_before_utc:
         start = f"{certificate.not_valid_before_utc:%Y-%m-%d %H:%M} UTC"
         raise CertificateError(part, f"{name} is not valid before {start}. Wait, or check this machine's clock.")
@@ -110,10 +110,10 @@ def _require_dates(part: str, certificate: x509.Certificate) -> None:
 def _build_chain(
     leaf: x509.Certificate, bundle: list[x509.Certificate], authorities: list[x509.Certificate], hostname: str
 ) -> tuple[list[x509.Certificate], bool]:
-    """The chain from leaf to root, and whether that root is a private one."""
+    """Return the chain from leaf to root, and whether that root is a private one."""
     known = [*bundle, *authorities]
     if authorities:
-        # A root if one was given, so that the result does not depend on which file holds the intermediates.
+        # Prefer a given root, so that the result does not depend on which file has the intermediates.
         anchors = [(list(filter(_is_self_signed, authorities)) or authorities, True)]
     else:
         anchors = [(_public_roots(), False), (list(filter(_is_self_signed, bundle)), True)]
@@ -141,7 +141,7 @@ def _build_chain(
 
 
 def _verifier(roots: list[x509.Certificate], hostname: str) -> verification.ServerVerifier:
-    # As lenient as Go, in which Rancher's agents are written. The web's profile would refuse many a company's CA.
+    # This is as lenient as Go, which Rancher's agents use. The web PKI's profile would refuse many company CAs.
     agnostic, lenient = verification.Criticality.AGNOSTIC, verification.ExtensionPolicy.permit_all
     authority = lenient().require_present(x509.BasicConstraints, agnostic, None)
     server = (

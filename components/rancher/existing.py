@@ -1,3 +1,5 @@
+"""Defines the settings of an existing Rancher."""
+
 from typing import Annotated
 
 from pydantic import Field
@@ -16,15 +18,15 @@ RancherUrl = Annotated[
 
 
 class ExistingRancherSettings(Settings):
-    """A Rancher that you have already, reached with the secret `rancherToken`."""
+    """An existing Rancher, accessed with the secret `rancherToken`."""
 
     url: Annotated[
         RancherUrl,
-        needs_consent("looks for every cluster at that address, and creates anew those that it does not find"),
-    ] = Field(description="Its address.")
+        needs_consent("looks for every cluster at that address, and recreates those that it does not find"),
+    ] = Field(description="Rancher's address, such as https://rancher.example.com.")
     ca_file: Annotated[str | None, ROUTINE] = Field(
-        default=None, description="PEM file with its CA, unless that is publicly trusted."
+        default=None, description="A PEM file with Rancher's CA. A publicly trusted certificate needs none."
     )
     ready_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(
-        default=60, description="How long it may take to answer."
+        default=60, description="How long `up` waits for Rancher to answer."
     )

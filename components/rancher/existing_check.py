@@ -1,4 +1,4 @@
-"""Whether a Rancher that is not ours is what the settings say."""
+"""Verifies that an existing Rancher matches the settings."""
 
 import re
 
@@ -27,7 +27,7 @@ def checked_token(text: str, version: str | None) -> str:
 
 
 async def require_version(api: RancherApi, version: str) -> None:
-    """Raises `NotReady` while it does not answer, and `Refused` over the token or another minor than `version`."""
+    """Raise `NotReady` while Rancher does not answer, and `Refused` for a bad token or another minor version."""
     try:
         running = str((await api.get("/v3/settings/server-version")).get("value"))
     except TokenRefused:

@@ -1,4 +1,4 @@
-"""A CA and a certificate for Rancher, kept in the stack's state."""
+"""Generates a CA and a certificate for Rancher, which are stored in the stack's state."""
 
 from datetime import datetime
 
@@ -15,10 +15,10 @@ _DAY = 24
 def generated_certificate(
     name: str, hostname: str, parent: ComponentResource
 ) -> tuple[ServerCertificate, Output[datetime]]:
-    """With the time from which `up` renews the leaf."""
+    """Return the certificate, and the time from which `up` renews its leaf."""
     child = tls_options(parent, name)
     ca_key = tls.PrivateKey(f"{name}.ca-key", algorithm="ECDSA", ecdsa_curve="P256", opts=child)
-    # Nothing here follows a setting: a new CA disconnects every downstream cluster.
+    # Nothing here depends on a setting: a new CA disconnects every downstream cluster.
     ca = tls.SelfSignedCert(
         f"{name}.ca",
         private_key_pem=ca_key.private_key_pem,

@@ -1,4 +1,4 @@
-"""Whether Rancher's host serves our certificate and, if not, whether DNS is all that is missing."""
+"""Checks that Rancher's host serves our certificate and, if not, whether only DNS is missing."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,7 @@ class HostCheck:
     chain: str
     ca: str
     has_record: bool = False
-    """Whether the program made the DNS record, so that it is waited for and no person is asked."""
+    """Whether the program created the DNS record. If so, the check waits for it instead of asking a person."""
     _misses: int = 0
 
     async def require_answer(self, address: str) -> None:
@@ -48,13 +48,13 @@ class HostCheck:
             raise DnsPending(self.hostname, address, str(by_name)) from None
 
     async def require_ca(self) -> None:
-        """Agents check a digest of this text, so it must be ours to the letter."""
+        """Require that `/cacerts` matches our CA exactly, because agents verify a digest of that text."""
         reply = await https.get(self.hostname, "/cacerts", ca=self.ca)
         if reply.status != 200:
             raise NotReady(f"/cacerts answers with status {reply.status}")
         if reply.text.strip() != self.ca.strip():
-            held = "another CA" if reply.text.strip() else "nothing"
-            raise NotReady(f"/cacerts holds {held}, so no cluster could join")
+            served = "another CA" if reply.text.strip() else "nothing"
+            raise NotReady(f"/cacerts serves {served}, so no cluster could join")
 
     async def _require_rancher(self, address: str = "") -> None:
         reply = await https.get(self.hostname, "/ping", ca=self.ca, address=address)

@@ -1,4 +1,4 @@
-"""Verified HTTPS requests to Rancher's host, by name or at a given address, through the usual proxy variables."""
+"""Makes verified HTTPS requests to Rancher, by name or at a given address, honouring the proxy variables."""
 
 import asyncio
 import ssl
@@ -16,7 +16,7 @@ _TIMEOUT_SECONDS = 10
 
 
 class Unreached(NotReady):
-    """Nothing answered, or what answered could not prove the name."""
+    """Nothing answered, or the server had no valid certificate for the name."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Logging in to a Rancher with a password."""
+"""Logs in to Rancher with a password."""
 
 import json
 from contextlib import suppress
@@ -19,7 +19,7 @@ class LoginBlocked(RunError):
 
 
 class LocalLoginHidden(LoginBlocked):
-    """Rancher lets people in through its identity provider only. Tokens still work."""
+    """Rancher lets people log in through its identity provider only. Tokens still work."""
 
 
 async def log_in(hostname: str, ca: str, username: str, password: str) -> RancherApi | None:

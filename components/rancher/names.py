@@ -1,3 +1,3 @@
-"""Where Rancher runs. Every `up` loads this, so it imports no settings model."""
+"""Names Rancher's namespace. Every `up` loads this, so it imports no settings model."""
 
 NAMESPACE = "cattle-system"

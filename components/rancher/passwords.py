@@ -1,4 +1,4 @@
-"""Finding admin's password. The provider only tries the first, for minutes, and then gives no cure."""
+"""Finds the admin's password. The provider tries only the first one, for minutes, and then suggests no fix."""
 
 import base64
 from collections.abc import Sequence
@@ -12,8 +12,8 @@ from .login import ADMIN, log_in, log_out
 from .values import NAMESPACE
 
 
-async def held_first_password(cluster: Reader) -> str:
-    """The chart keeps the one that a namespace already has, whatever our values say."""
+async def read_first_password(cluster: Reader) -> str:
+    """Read the bootstrap password. The chart keeps one that the namespace already has, whatever our values say."""
     found = await cluster.find(SECRET, NAMESPACE, fields={"metadata.name": "bootstrap-secret"})
     return base64.b64decode(found[0].get("data", {}).get("bootstrapPassword", "")).decode() if found else ""
 
@@ -21,7 +21,7 @@ async def held_first_password(cluster: Reader) -> str:
 async def wait_for_password(
     hostname: str, ca: str, candidates: Sequence[str | None], *, seconds: float, resource: Resource
 ) -> str | None:
-    """The first that works, or None if all stay refused. A new Rancher refuses all until it has made its admin."""
+    """Return the first password that works, or None. A new Rancher refuses them all until it has created its admin."""
     refused = False
 
     async def attempt() -> str:

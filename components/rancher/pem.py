@@ -1,4 +1,4 @@
-"""PEM as people really save it, read into objects and written in one canonical form."""
+"""Reads PEM in the forms in which people save it, and writes it in one canonical form."""
 
 import base64
 import binascii
@@ -17,7 +17,7 @@ _BLOCK = re.compile(r" ([A-Z0-9 ]{1,64})-----(.*?)-----END \1-----", re.DOTALL)
 
 
 def blocks(text: str) -> list[tuple[str, str]]:
-    """Each block's label and body, from PEM or from PEM wrapped in base64 as Kubernetes and Terraform hold it."""
+    """Return each block's label and body, from PEM or from base64 of PEM as Kubernetes and Terraform store it."""
     require_small(text)
     if "-----BEGIN" not in text:
         try:
@@ -27,7 +27,7 @@ def blocks(text: str) -> list[tuple[str, str]]:
     # Cut first: one search of the whole text would go to its end again for every block that is left open.
     begun = text.split("-----BEGIN")[1:]
     if len(begun) > MAX_BLOCKS:
-        raise ValueError(f"it holds more than the limit of {MAX_BLOCKS} PEM blocks. Keep those that are needed.")
+        raise ValueError(f"it contains more than the limit of {MAX_BLOCKS} PEM blocks. Keep those that are needed.")
     found = [(block[1], block[2]) for block in map(_BLOCK.match, begun) if block]
     if not found or len(found) != len(begun):
         raise ValueError("a PEM block is missing or has no matching -----END line. Copy the whole file again.")
@@ -38,7 +38,7 @@ def read_certificates(text: str) -> list[x509.Certificate]:
     found = blocks(text)
     bodies = [body for label, body in found if label == "CERTIFICATE"]
     if not bodies:
-        raise ValueError(f"this holds a {found[0][0].lower()}, not a certificate. Name the certificate's file.")
+        raise ValueError(f"this contains a {found[0][0].lower()}, not a certificate. Name the certificate's file.")
     try:
         return list(dict.fromkeys(x509.load_der_x509_certificate(_der(body)) for body in bodies))
     except ValueError:
@@ -49,9 +49,9 @@ def read_key(text: str) -> PrivateKeyTypes:
     found = blocks(text)
     keys = list(dict.fromkeys((label, body) for label, body in found if label.endswith("PRIVATE KEY")))
     if not keys:
-        raise ValueError(f"this holds a {found[0][0].lower()}, not a private key. Give the certificate's key.")
+        raise ValueError(f"this contains a {found[0][0].lower()}, not a private key. Give the certificate's key.")
     if len(keys) > 1:
-        raise ValueError("this holds several private keys. Keep only the certificate's.")
+        raise ValueError("this contains several private keys. Keep only the certificate's.")
     label, body = keys[0]
     if "ENCRYPTED" in label or "ENCRYPTED" in body:
         raise ValueError(

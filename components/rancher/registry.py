@@ -1,4 +1,4 @@
-"""The login to a private image registry."""
+"""Creates the pull secret for a private image registry."""
 
 import base64
 import json
@@ -23,7 +23,7 @@ def with_pull_secret(
     password: Input[str] | None,
     child: ResourceOptions,
 ) -> Output[str]:
-    """`namespace`, once it holds the login, if there is one."""
+    """Return `namespace`, depending on the pull secret if the registry has a login."""
     if registry is None or registry.username is None or password is None:
         return namespace
     server, username = registry.host.partition("/")[0], registry.username

@@ -1,4 +1,4 @@
-"""Renewing a token by replacing the resource that made it. The old token is left to run out, so consumers have time."""
+"""Renews a token by replacing its resource. The old token is left to expire, so that consumers have time."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -14,10 +14,10 @@ from ..readiness import until
 from .api import TokenRefused
 from .tokens import ENDED
 
-# From a token, or a kubeconfig, to the time from which it is renewed.
+# This returns the time from which a token, or a kubeconfig, is renewed.
 Ask = Callable[[str], Awaitable[datetime | None]]
 
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -27,15 +27,15 @@ class Issued:
     secret: str = field(repr=False)
     renew_from: datetime | None = None
     renew: Literal["when-due", "now", "later"] = "when-due"
-    """`later` is for a run that keeps to a saved plan, which cannot foresee a new token."""
+    """`later` is for a run that applies a saved plan, which cannot contain a new token."""
 
 
 class Renewal:
-    """One token's, in one run: `decide()`, make the resource with `options()`, and hand on what `result()` gives."""
+    """One token's renewal in one run. Call `decide()`, create the resource with `options()`, and use `result()`."""
 
     due = False
     renew_from: datetime | None = None
-    """Of the token that this run leaves. None if it never ends."""
+    """When to renew the token that this run leaves, or None if it never expires."""
 
     def __init__(self, what: str, last: Issued | None, resource: Resource) -> None:
         self._what, self._resource, self.last = what, resource, last
@@ -51,24 +51,24 @@ class Renewal:
         self.renew_from = await self._asked(ask, self.last.secret)
         self.due = self.last.renew == "now" or bool(self.renew_from and self.renew_from <= datetime.now(UTC))
         if self.due and self.last.renew == "later":
-            cure = "A saved plan cannot hold a new token: run `up` once without one."
+            fix = "A saved plan cannot contain a new token: run `up` once without one."
             if self.ended:
-                raise Refused.because("--plan", f"{self._what} has run out or was deleted. {cure}")
-            pulumi.log.warn(f"It is time to renew {self._what}. {cure}", self._resource)
+                raise Refused.because("--plan", f"{self._what} has expired or was deleted. {fix}")
+            pulumi.log.warn(f"It is time to renew {self._what}. {fix}", self._resource)
             self.due = False
         elif self.ended:
-            pulumi.log.warn(f"Rancher no longer takes {self._what}. `up` makes a new one.", self._resource)
+            pulumi.log.warn(f"Rancher no longer accepts {self._what}. `up` creates a new one.", self._resource)
 
     def options(self, *triggers: str) -> ResourceOptions:
-        """The inputs in `triggers` change for a renewal, and then keep their values until the next."""
+        """Return options under which the inputs in `triggers` change only for a renewal."""
         if self.due:
             return ResourceOptions(replace_on_changes=list(triggers))
         return ResourceOptions(ignore_changes=list(triggers))
 
-    async def result(self, secret: Output[str], maker: Resource, ask: Ask) -> Output[str]:
+    async def result(self, secret: Output[str], source: Resource, ask: Ask) -> Output[str]:
         if pulumi.runtime.is_dry_run():
             # With an unknown credential a provider compares nothing, and the preview would hide every real change.
-            return Output.secret(after(self.last.secret, maker)) if self.last and self.due else secret
+            return Output.secret(after(self.last.secret, source)) if self.last and self.due else secret
         now = await resolved(secret)
         if not (self.last and self.last.secret == now and self.renew_from):
             self.renew_from = await self._asked(ask, now)
@@ -77,8 +77,8 @@ class Renewal:
     async def _asked(self, ask: Ask, secret: str) -> datetime | None:
         if not pulumi.runtime.is_dry_run():
             step = f"Rancher shows {self._what}"
-            return await until(step, lambda: ask(secret), seconds=_PATIENCE_SECONDS, resource=self._resource)
+            return await until(step, lambda: ask(secret), seconds=_TIMEOUT_SECONDS, resource=self._resource)
         try:
             return await ask(secret)
-        except (NotReady, TokenRefused):  # this run may be the one that mends Rancher, or the API token
+        except (NotReady, TokenRefused):  # this run may be the one that repairs Rancher, or the API token
             return self.renew_from

@@ -1,3 +1,5 @@
+"""Creates Rancher's record in a Route53 zone, and the permissions for ACME challenges."""
+
 import re
 from dataclasses import dataclass
 
@@ -21,7 +23,7 @@ def record_type(address: str) -> str:
 
 
 def challenge_policy(hostname: str, dns: DnsSettings) -> str:
-    """A stolen key can write one TXT record, and can redirect no name."""
+    """Return a policy for the challenge's TXT record only, so that a stolen key cannot redirect any name."""
     prefix = f"arn:{partition(dns.region)}:route53:::"
     zone = f"{prefix}hostedzone/{dns.zone_id}"
     only_the_challenge = {
@@ -43,7 +45,7 @@ class RancherZoneArgs:
 
 
 class RancherZone(ComponentResource):
-    """Rancher's share of a Route53 zone that you have. Call each method that you need once."""
+    """Rancher's resources in an existing Route53 zone. Call each method that you need once."""
 
     def __init__(self, name: str, args: RancherZoneArgs, opts: ResourceOptions | None = None) -> None:
         super().__init__("ranchstack:index:RancherZone", name, None, opts)
@@ -66,7 +68,7 @@ class RancherZone(ComponentResource):
         )
 
     def challenge_user(self, name_prefix: str) -> AwsKeys:
-        """Make an IAM user that can answer the host's ACME challenges."""
+        """Create an IAM user that can answer the host's ACME challenges."""
         name, child = self._logical, ResourceOptions(parent=self)
         user = aws.iam.User(f"{name}.user", name=physical_name(name_prefix, "acme", limit=64), opts=child)
         policy = aws.iam.UserPolicy(f"{name}.policy", name=_POLICY, user=user.name, policy=self._policy, opts=child)

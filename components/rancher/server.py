@@ -1,3 +1,5 @@
+"""Installs Rancher, waits until it is ready, and logs in for the first time."""
+
 import zlib
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
@@ -38,7 +40,7 @@ from .values import NAMESPACE, chart_values, digest, extended, value_problems
 
 T = TypeVar("T")
 
-# How long a new Rancher may answer before it has made its admin.
+# How long a new Rancher may answer before it has created its admin.
 _ADMIN_SECONDS = 120
 _TEN_YEARS_IN_SECONDS = 3650 * 86_400
 
@@ -47,27 +49,27 @@ _TEN_YEARS_IN_SECONDS = 3650 * 86_400
 class RancherArgs:
     settings: RancherSettings
     version: Input[str]
-    """Of the chart, with no leading v."""
+    """The chart's version, with no leading v."""
     cluster: ClusterAccess
     ingress: IngressPoint = field(default_factory=IngressPoint)
     certificate: ServerCertificate | None = None
-    """Served in place of a generated one. Components read no files, so `tls.source: supplied` needs it."""
+    """A certificate to serve instead of a generated one. `tls.source: supplied` needs it: components read no files."""
     acme: AcmeArgs = field(default_factory=AcmeArgs)
-    """For `tls.source: acme`."""
+    """The arguments for `tls.source: acme`."""
     admin_password: Input[str] | None = field(default=None, repr=False)
-    """In place of a generated one. For a Rancher that has been logged in to, the password that it has now."""
+    """A password to use instead of a generated one. If someone has logged in before, give the current password."""
     registry_password: Input[str] | None = field(default=None, repr=False)
     secret_values: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
 
 class Rancher(ComponentResource):
-    """Rancher's Helm release with its secrets. `bootstrap()` checks it and gives the way in."""
+    """Rancher's Helm release with its secrets. `bootstrap()` checks it and returns the credentials."""
 
     url: Output[str]
     ca_certificate: Output[str]
     admin_password: Output[str]
     renewals: dict[str, Input[datetime]]
-    """From when `up` renews a generated `certificate` and, once `bootstrap()` has returned, the `api-token`."""
+    """When `up` starts to renew a generated `certificate` and, once `bootstrap()` has returned, the `api-token`."""
 
     def __init__(self, name: str, args: RancherArgs, opts: ResourceOptions | None = None) -> None:
         require_password(args.settings.registry, args.registry_password)
@@ -96,7 +98,7 @@ class Rancher(ComponentResource):
         self.register_outputs({"url": self.url})
 
     def _passwords(self) -> tuple[Output[str], Output[str]]:
-        """The chart's first password works once, and stays readable in the cluster. The admin's is another."""
+        """Return the bootstrap password and the admin's. The first works once, and stays readable in the cluster."""
         password = partial(
             random.RandomPassword,
             length=32,
@@ -106,7 +108,7 @@ class Rancher(ComponentResource):
             min_numeric=1,
             opts=random_options(self, self._logical),
         )
-        # A rebuilt cluster holds a new Rancher, and a new first password has it bootstrapped again.
+        # A rebuilt cluster has a new Rancher, and a new first password triggers another bootstrap.
         first = password(f"{self._logical}.first-password", keepers={"cluster": self._args.cluster.identifier})
         if (given := self._args.admin_password) is not None:
             return first.result, Output.secret(given)
@@ -133,7 +135,9 @@ class Rancher(ComponentResource):
         if self._tls.ca is None:
             return []
         return [
-            resources.secret(self._logical, secret, namespace, {file: self._tls.ca}, resources.outliving_rancher(child))
+            resources.secret(
+                self._logical, secret, namespace, {file: self._tls.ca}, resources.retained_after_rancher(child)
+            )
             for secret, file in {"tls-ca": "cacerts.pem", "tls-ca-additional": "ca-additional.pem"}.items()
         ]
 
@@ -158,7 +162,7 @@ class Rancher(ComponentResource):
             return await until(step, lambda: check(cluster), seconds=seconds, resource=self)
 
     async def address(self, *, last: str | None = None) -> Output[str]:
-        """Where DNS must point. If only the live Ingress can say, a preview takes `last` for it."""
+        """Return the address that DNS must point at. If only the live Ingress knows it, a preview uses `last`."""
         known = Output.from_input(self._args.ingress.address)
         if pulumi.runtime.is_dry_run():
             return known.apply(lambda address: address or last or cast(str, pulumi.UNKNOWN))
@@ -194,7 +198,7 @@ class Rancher(ComponentResource):
         await self._until("Rancher has installed its webhook and Cluster API", require_system_charts)
         chain = await self._until(f"{hostname} has a certificate", self._tls.chain)
         host = HostCheck(hostname, chain, await resolved(self.ca_certificate), has_record=record is not None)
-        # The record first: resolvers remember a name that was asked for too early as absent.
+        # The record comes first, because resolvers cache a name that was looked up too early as absent.
         known_address = await resolved(ingress.address, *filter(None, [record]))
 
         async def host_answers(cluster: reader.Reader) -> None:
@@ -206,25 +210,25 @@ class Rancher(ComponentResource):
     async def bootstrap(
         self, *, record: Resource | None = None, last_password: str | None = None, last_token: Issued | None = None
     ) -> RancherAccess:
-        """Wait until `ready()`, then set the admin password and make an API token. Call it once.
+        """Wait until `ready()`, then set the admin password and create an API token. Call it once.
 
         `last_password` is the admin's after the last run that got this far, and empty if it is known that none did.
-        Given that run's `last_token`, it makes a new one when half of its life has gone.
+        Given that run's `last_token`, it creates a new token once half of that one's lifetime has passed.
         """
         await self.ready(record=record)
         self._set_version_management()
         try:
-            way_in, is_new = await self._way_in(last_password)
+            working_password, is_new = await self._working_password(last_password)
             blocked = None
         except LoginBlocked as error:
-            way_in, is_new, blocked = None, False, error
+            working_password, is_new, blocked = None, False, error
         renewal = Renewal("the API token", None if is_new else last_token, self)
         await renewal.decide(self._renewal_time)
-        in_place = _do_without_login(renewal, blocked) if blocked else False
-        if way_in is None:
+        in_place = _continue_without_login(renewal, blocked) if blocked else False
+        if working_password is None:
             if not blocked:
-                self._do_without_password(renewal, last_password)
-            way_in = self.admin_password
+                self._continue_without_password(renewal, last_password)
+            working_password = self.admin_password
         provider = rancher_provider(
             f"{self._logical}.first-login",
             url=self.url,
@@ -232,29 +236,32 @@ class Rancher(ComponentResource):
             token=None,
             opts=ResourceOptions(parent=self),
         )
-        made = rancher2.Bootstrap(
+        bootstrap = rancher2.Bootstrap(
             f"{self._logical}.bootstrap",
             # The same dependencies whichever password works, or `up` would depart from a saved plan.
-            initial_password=after(Output.all(way_in, self._first_password)[0], self._release),
+            initial_password=after(Output.all(working_password, self._first_password)[0], self._release),
             password=self.admin_password,
             ui_default_landing="vue",
             # A replacement, because an update would delete the old token before any consumer had the new one.
-            token_ttl=_life_after(renewal.last.secret) if renewal.last and renewal.due else None,
+            token_ttl=_ttl_after(renewal.last.secret) if renewal.last and renewal.due else None,
             token_update=in_place or None,
             opts=ResourceOptions(parent=self, provider=provider).merge(
-                # A new Rancher is bootstrapped again. For any other, the password counts only when a token is made.
+                # A new Rancher is bootstrapped again. For any other, the password counts only when a token is created.
                 ResourceOptions(replace_on_changes=["initialPassword"])
                 if is_new
                 else renewal.options("initialPassword", "tokenTtl")
             ),
         )
-        token = await renewal.result(made.token, made, self._renewal_time)
+        token = await renewal.result(bootstrap.token, bootstrap, self._renewal_time)
         if renewal.renew_from:
             self.renewals["api-token"] = renewal.renew_from
         return RancherAccess(url=self.url, token=token, ca_certificate=self.ca_certificate)
 
     def _set_version_management(self) -> None:
-        """Left alone, Rancher offers to upgrade an RKE2 or K3s cluster that it runs on, behind its owner's back."""
+        """Turn version management on or off.
+
+        By default Rancher offers to upgrade an RKE2 or K3s cluster that it runs on.
+        """
         annotations = {
             "rancher.io/imported-cluster-version-management": str(self._args.settings.version_management).lower(),
             "pulumi.com/patchForce": "true",  # Rancher has written the annotation already
@@ -264,20 +271,20 @@ class Rancher(ComponentResource):
             api_version="management.cattle.io/v3",
             kind="Cluster",
             metadata={"name": "local", "annotations": annotations},
-            opts=resources.outliving_rancher(self._child).merge(ResourceOptions(depends_on=[self._release])),
+            opts=resources.retained_after_rancher(self._child).merge(ResourceOptions(depends_on=[self._release])),
         )
 
     async def _renewal_time(self, token: str) -> datetime | None:
         api = await RancherApi.if_known(RancherAccess(url=self.url, token=token, ca_certificate=self.ca_certificate))
         return await tokens.own_renewal_time(api) if api else None
 
-    async def _way_in(self, last_password: str | None) -> tuple[Input[str] | None, bool]:
-        """The password that works now, if any does, and whether it is still the first one."""
+    async def _working_password(self, last_password: str | None) -> tuple[Input[str] | None, bool]:
+        """Return the password that works now, if any does, and whether it is still the first one."""
         if pulumi.runtime.is_dry_run():
             return self._first_password, last_password == ""
         settings, ca = self._args.settings, await resolved(self.ca_certificate)
         ours = [await resolved(self.admin_password), last_password]
-        first = await self._until("the first password can be read", passwords.held_first_password)
+        first = await self._until("the first password can be read", passwords.read_first_password)
         working = await passwords.wait_for_password(
             settings.hostname,
             ca,
@@ -287,24 +294,24 @@ class Rancher(ComponentResource):
         )
         return working, bool(working) and working not in ours
 
-    def _do_without_password(self, renewal: Renewal, last_password: str | None) -> None:
-        """A token that still works can stay."""
+    def _continue_without_password(self, renewal: Renewal, last_password: str | None) -> None:
+        """Continue with the current token if it still works, and otherwise ask for the admin's password."""
         hostname = self._args.settings.hostname
-        cure = "Set the secret adminPassword to the password that admin has now"
+        fix = "Set the secret adminPassword to the password that admin has now"
         if last_password == "":
             raise Waiting(
                 "adminPassword",
-                f"The Rancher at {hostname} has been logged in to before, so its first password is spent. "
-                f"{cure}, then run `up` again.",
+                f"The Rancher at {hostname} has been logged in to before, so its first password no longer works. "
+                f"{fix}, then run `up` again.",
             )
-        changed = f"Rancher's admin password was changed by hand, so its token cannot be renewed. {cure}"
+        changed = f"Rancher's admin password was changed by hand, so its token cannot be renewed. {fix}"
         if renewal.ended or (renewal.last and renewal.last.renew == "now"):
             raise Waiting("adminPassword", f"{changed}, then run this again.")
         pulumi.log.warn(f"{changed}.", self)
         renewal.due = False
 
 
-def _do_without_login(renewal: Renewal, blocked: LoginBlocked) -> bool:
+def _continue_without_login(renewal: Renewal, blocked: LoginBlocked) -> bool:
     """Return whether to renew the token in place, which needs no login but deletes the old token at once."""
     if renewal.last is None or renewal.ended or not isinstance(blocked, LocalLoginHidden):
         raise Waiting("adminPassword", f"No API token can be created: {blocked}, then run `up` again.")
@@ -312,8 +319,8 @@ def _do_without_login(renewal: Renewal, blocked: LoginBlocked) -> bool:
     return due
 
 
-def _life_after(token: str) -> int:
-    """Longer than Rancher allows, so it gives its limit. It differs for each `token`, which forces the replacement."""
+def _ttl_after(token: str) -> int:
+    """Return a TTL above Rancher's limit, which then applies. It differs for each `token`, to force the replacement."""
     return _TEN_YEARS_IN_SECONDS + zlib.crc32(tokens.name_of(token).encode()) % _TEN_YEARS_IN_SECONDS
 
 

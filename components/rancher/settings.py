@@ -1,3 +1,5 @@
+"""Defines the settings of a Rancher that ranchstack installs."""
+
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, Literal
@@ -46,7 +48,7 @@ _NEW_REGISTRY = replace(_RESTARTS, covers=(f"rancher*.{PULL_SECRET}*",))
 
 
 class GeneratedTls(Settings):
-    """A CA and a certificate made by the program and kept in the stack's state."""
+    """A generated CA and certificate, stored in the stack's state."""
 
     source: Annotated[Literal["generated"], KIND] = "generated"
 
@@ -56,13 +58,13 @@ class SuppliedTls(Settings):
 
     source: Annotated[Literal["supplied"], KIND] = "supplied"
     certificate_file: Annotated[str, NEW_CA] = Field(
-        description="PEM file with the certificate and any intermediates, in any order."
+        description="A PEM file with the certificate and any intermediates, in any order."
     )
     ca_file: Annotated[str | None, NEW_CA] = Field(
-        default=None, description="PEM file with the root. Not for a public authority."
+        default=None, description="A PEM file with the root CA. A publicly trusted authority needs none."
     )
     key_file: Annotated[str | None, ROUTINE] = Field(
-        default=None, description="PEM file with the key. Or set the secret `tlsKey`."
+        default=None, description="A PEM file with the private key. Alternatively, set the secret `tlsKey`."
     )
 
 
@@ -88,27 +90,34 @@ RegistryHost = Annotated[
 
 
 class DnsSettings(Settings):
-    """The Route53 zone that holds Rancher's host name."""
+    """The Route53 zone that contains Rancher's host name."""
 
-    zone_id: Annotated[ZoneId, _LOSES_RECORD] = Field(description="Id of a hosted zone that you have.")
+    zone_id: Annotated[ZoneId, _LOSES_RECORD] = Field(
+        description="The id of an existing hosted zone, such as Z0123456789ABCDEFGHIJ."
+    )
     region: Annotated[AwsRegion, ROUTINE] = Field(
-        default="us-east-1", description="Any region of the zone's AWS partition."
+        default="us-east-1", description="Any region in the zone's AWS partition."
     )
     record: Annotated[bool, replace(_LOSES_RECORD, when=OFF)] = Field(
-        default=True, description="False leaves Rancher's record to you, and serves only ACME."
+        default=True,
+        description="Whether to create Rancher's DNS record. If false, the zone is used only for ACME challenges.",
     )
-    ttl_seconds: Annotated[Seconds, ROUTINE] = Field(default=300, description="How long resolvers keep the record.")
+    ttl_seconds: Annotated[Seconds, ROUTINE] = Field(default=300, description="How long resolvers cache the record.")
     overwrite: Annotated[bool, ROUTINE] = Field(
-        default=False, description="Whether to take over a record of this name and type."
+        default=False, description="Whether to overwrite an existing record of the same name and type."
     )
 
 
 class RegistrySettings(Settings):
     """A private registry that mirrors Rancher's images."""
 
-    host: Annotated[RegistryHost, _NEW_REGISTRY] = Field(description="Its host, with any port and path.")
+    host: Annotated[RegistryHost, _NEW_REGISTRY] = Field(
+        description="The registry's host with any port and path, such as registry.example.com:5000."
+    )
     username: Annotated[str | None, _NEW_REGISTRY] = Field(
-        default=None, min_length=1, description="Goes with the secret `registryPassword`."
+        default=None,
+        min_length=1,
+        description="The username for the registry. Its password is the secret `registryPassword`.",
     )
 
     @property
@@ -130,21 +139,21 @@ class RancherSettings(ChartSettings):
             covers=(*_LEAF, "rancher.zone.record", "rancher.bootstrap"),
             own_guard=True,
         ),
-    ] = Field(description="Where Rancher is served.")
+    ] = Field(description="The host name at which Rancher is served, such as rancher.example.com.")
     tls: Annotated[TlsSettings, replace(NEW_CA, when=NEW_KIND, covers=(*_CERTIFICATE, *_ACME))] = Field(
-        default_factory=GeneratedTls, description="Where its certificate comes from."
+        default_factory=GeneratedTls, description="Rancher's certificate: generated, supplied, or ordered by ACME."
     )
     dns: Annotated[
         DnsSettings | None,
         replace(
             _LOSES_RECORD, when=When("removed, with a record", lambda old, new: new is None and old.get("record", True))
         ),
-    ] = Field(default=None, description="Its Route53 zone. Without one, you set up DNS.")
+    ] = Field(default=None, description="The Route53 zone of the host name. Without one, you set up DNS yourself.")
     channel: Annotated[Literal["stable", "latest", "alpha"] | None, UPGRADES_RELEASE] = Field(
-        default=None, description="Which of the makers' chart repositories. By default stable."
+        default=None, description="The upstream chart repository to install from. The default is stable."
     )
     registry: Annotated[RegistrySettings | None, replace(_NEW_REGISTRY, when=ADDED_OR_REMOVED)] = Field(
-        default=None, description="Where its images come from."
+        default=None, description="A private registry from which Rancher's images are pulled."
     )
     backup: Annotated[
         RancherBackupSettings | None,
@@ -154,40 +163,42 @@ class RancherSettings(ChartSettings):
             name="rancher.backup.key",
             covers=("rancher.backup*", "rancher.keyStore*", "backups.local-rancher.*"),
         ),
-    ] = Field(default=None, description="Backups of its own data.")
-    replicas: Annotated[int, ROUTINE] = Field(default=3, ge=1, description="Rancher pods.")
+    ] = Field(default=None, description="Set this to back up Rancher's own data.")
+    replicas: Annotated[int, ROUTINE] = Field(default=3, ge=1, description="The number of Rancher pods.")
     version_management: Annotated[bool, restarts("lets Rancher upgrade and restart the nodes that it runs on", ON)] = (
         Field(default=False, description="Whether Rancher may upgrade an existing RKE2 or K3s cluster that it runs on.")
     )
     values_strategy: Annotated[Literal["default", "merge", "provide"], UPGRADES_RELEASE] = Field(
-        default="merge", description="Whose chart values apply: ours, ours with yours on top, or yours alone."
+        default="merge",
+        description="Which chart values apply: ranchstack's (default), ranchstack's with yours on top (merge), or "
+        "only yours (provide).",
     )
     ready_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(
-        default=900, description="How long each readiness check may take."
+        default=900, description="How long `up` waits for each readiness check."
     )
 
     @property
     def keeps_backups(self) -> bool:
-        """Whether it writes to the backups layer."""
+        """Return whether Rancher's data is backed up to the backups layer."""
         return self.backup is not None
 
     @property
     def has_private_ca(self) -> bool:
-        """As far as the settings say. A supplied certificate's own chain has the last word."""
+        """Return whether the settings imply a private CA. A supplied certificate's own chain overrides this."""
         return isinstance(self.tls, GeneratedTls) or self.tls.ca_file is not None
 
     @property
     def changes_aws(self) -> bool:
-        """Whether it needs a Route53 record, or rights in IAM."""
-        needs_rights = isinstance(self.tls, AcmeTls) and self.tls.credentials != "keys"
-        return self.dns is not None and (self.dns.record or needs_rights)
+        """Return whether Rancher needs a Route53 record or IAM permissions."""
+        needs_permissions = isinstance(self.tls, AcmeTls) and self.tls.credentials != "keys"
+        return self.dns is not None and (self.dns.record or needs_permissions)
 
     @property
     def chart_repository(self) -> str:
         return self.repository or f"https://releases.rancher.com/server-charts/{self.channel or 'stable'}"
 
     def problems(self) -> Iterator[Problem]:
-        """Where one of these settings needs or contradicts another."""
+        """Yield a problem wherever one of these settings needs or contradicts another."""
         if isinstance(self.tls, AcmeTls) and self.dns is None:
             yield Problem("rancher.dns", "is required by tls.source: acme, for its challenges. Set its zoneId.")
         if self.repository and self.channel:

@@ -1,4 +1,4 @@
-"""A certificate that the program holds, and so writes to the ingress's Secret itself."""
+"""Writes a supplied or generated certificate to the ingress's Secret."""
 
 from pulumi import Output, Resource, ResourceOptions
 
@@ -18,7 +18,12 @@ class SuppliedSource:
         served = {"tls.crt": certificate.chain, "tls.key": certificate.key}
         self.resources: list[Resource] = [
             resources.secret(
-                name, INGRESS_SECRET, namespace, served, resources.outliving_rancher(child), kind="kubernetes.io/tls"
+                name,
+                INGRESS_SECRET,
+                namespace,
+                served,
+                resources.retained_after_rancher(child),
+                kind="kubernetes.io/tls",
             )
         ]
 

@@ -27,7 +27,7 @@ async def require_system_charts(cluster: Reader) -> None:
 
 
 async def require_cluster_api(cluster: Reader, rancher: Object) -> None:
-    """`rancher` is its Deployment."""
+    """Require Cluster API's CRD, unless a feature flag in `rancher`, which is its Deployment, turns it off."""
     if _INSTALL_CLUSTER_API & _disabled_features(rancher):
         return
     try:

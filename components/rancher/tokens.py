@@ -1,4 +1,4 @@
-"""What Rancher says of a token. Its settings cap every life, so only it knows when one ends."""
+"""Looks up tokens in Rancher. Its settings cap every lifetime, so only Rancher knows when a token expires."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
@@ -7,20 +7,20 @@ from urllib.parse import quote
 
 from .api import RancherApi, TokenRefused
 
-# When something began and when it ends, or None for what never ends.
+# These are the times of creation and expiry, or None for what never expires.
 Span = tuple[datetime, datetime] | None
 
-# The renewal time of a token that has run out, or was deleted or disabled.
+# The renewal time of a token that has expired, or was deleted or disabled.
 ENDED = datetime.fromtimestamp(0, UTC)
 OVER = ENDED, ENDED
-# Half, so that a monthly `up` keeps the API token alive, and a fortnightly one the kubeconfigs.
+# At half the lifetime, a monthly `up` keeps the API token valid, and a fortnightly one the kubeconfigs.
 _RENEWED_AFTER = 0.5
 # The newer kind of API key, which is an object of the group ext.cattle.io.
 EXT_PREFIX = "ext/"
 
 
 def name_of(token: str) -> str:
-    """The part before the colon, which is no secret."""
+    """Return the part before the colon, which is not secret."""
     return token.partition(":")[0]
 
 
@@ -42,23 +42,26 @@ async def shown(api: RancherApi, name: str) -> dict[str, Any] | None:
 
 
 def life_of(token: Mapping[str, Any] | None) -> Span:
-    """Return the life of a token as Rancher shows it, or does not."""
+    """Return the lifetime of a token as Rancher shows it. A missing or disabled token counts as expired."""
     if token is None or token.get("enabled") is False:
         return OVER
     if not token.get("ttl"):
         return None
     # Not `expiresAt`, which a controller fills in a moment later.
-    began = datetime.fromisoformat(token["created"])
-    return began, began + timedelta(milliseconds=token["ttl"])
+    created = datetime.fromisoformat(token["created"])
+    return created, created + timedelta(milliseconds=token["ttl"])
 
 
 async def renewal_time(api: RancherApi, name: str) -> datetime | None:
-    """None for a token that never ends. Rancher shows a token to its own user only, even among administrators."""
+    """Return when to renew a token, or None if it never expires.
+
+    Rancher shows a token to its own user only, even among administrators.
+    """
     token = await shown(api, name)
     if not (life := OVER if token and token.get("expired") else life_of(token)):
         return None
-    began, ends = life
-    return began + timedelta(seconds=int((ends - began).total_seconds() * _RENEWED_AFTER))
+    created, expires = life
+    return created + timedelta(seconds=int((expires - created).total_seconds() * _RENEWED_AFTER))
 
 
 async def own_renewal_time(api: RancherApi) -> datetime | None:
@@ -69,7 +72,7 @@ async def own_renewal_time(api: RancherApi) -> datetime | None:
 
 
 async def is_accepted(api: RancherApi, cluster_id: str | None = None) -> bool:
-    """A token that is scoped to a cluster is refused on every path but that cluster's."""
+    """Return whether Rancher accepts the token. A scoped token is refused on every path but its cluster's."""
     try:
         await api.get_if_shown(f"/v3/clusters/{cluster_id}" if cluster_id else "/v3/settings/server-version")
     except TokenRefused:

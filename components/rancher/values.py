@@ -1,4 +1,4 @@
-"""The Rancher chart's values. The TLS flags and the secrets they need both follow from one fact: is there a CA?"""
+"""Builds the Rancher chart's values. The TLS flags and their secrets both follow from whether the CA is private."""
 
 import hashlib
 import json
@@ -23,12 +23,12 @@ _NGINX_TIMEOUTS = {
 
 
 def digest(text: Input[str]) -> Output[str]:
-    """For a pod's template, so that a change of `text` restarts the pod."""
+    """Return a digest for a pod's template, so that a change of `text` restarts the pod."""
     return Output.from_input(text).apply(lambda text: hashlib.sha256(text.encode()).hexdigest())
 
 
 def extended(values: Values, key: str, items: list[Any]) -> Values:
-    """`items` after the user's list at `key`, which may be secret. A merge would keep only one of the two."""
+    """Append `items` to the user's list at `key`, which may be secret. A merge would keep only one of the two."""
     theirs = values.get(key) or []
     both = theirs.apply(lambda found: [*(found or []), *items]) if isinstance(theirs, Output) else [*theirs, *items]
     return {**values, key: both}
@@ -66,7 +66,7 @@ def chart_values(
 
 
 def _with_audit_switch(values: Values) -> Values:
-    """Up to 2.11 a level above 0 turns the audit log on. Later charts ignore the level without `enabled`."""
+    """Add `auditLog.enabled`. Up to 2.11 a level above 0 turns the log on, and later charts need this switch too."""
     level = lookup(values, "auditLog.level")
     if level is None or "enabled" in values["auditLog"]:
         return values
@@ -77,7 +77,7 @@ def _with_audit_switch(values: Values) -> Values:
 def value_problems(
     settings: RancherSettings, *, private_ca: bool, secret_values: Mapping[str, Any] | None = None
 ) -> list[Problem]:
-    """Where the user's values contradict the settings or ask for a secret that will not exist."""
+    """Return a problem for each value that contradicts the settings or needs a secret that will not exist."""
     secret = normalise(secret_values or {})
 
     def setting(path: str) -> str:
@@ -88,7 +88,7 @@ def value_problems(
         return [Problem(ignored, "valuesStrategy is default, which ignores these. Use merge or provide.")]
     values = chart_values(settings, private_ca=private_ca, ingress_class="", password="", secret_values=secret)
     tls = "a private CA" if private_ca else "a publicly trusted certificate"
-    # Path: the chart's default, what will work, and why.
+    # Each path maps to the chart's default, the values that work, and the reason.
     rules: dict[str, tuple[Any, list[Any], str]] = {
         "hostname": ("", [settings.hostname], "rancher.hostname is the name that the certificate covers"),
         "tls": ("ingress", ["ingress"], "the ingress serves the certificate"),
@@ -115,6 +115,6 @@ def value_problems(
         if (value.lower() if path == "hostname" and isinstance(value, str) else value) not in working:
             problems.append(Problem(setting(path), f"must be {json.dumps(working[0])}, because {why}."))
     if "bootstrapPassword" in settings.values | secret:
-        cure = "ranchstack makes it. Remove it. The secret adminPassword sets the password to log in with."
-        problems.append(Problem(setting("bootstrapPassword"), cure))
+        fix = "ranchstack generates it. Remove it. The secret adminPassword sets the password to log in with."
+        problems.append(Problem(setting("bootstrapPassword"), fix))
     return problems

@@ -1,1 +1,1 @@
-"""RKE2's server tokens, without which no snapshot can be restored: reading them, and the stores that keep them."""
+"""Reads and stores RKE2's server tokens, without which no snapshot can be restored."""

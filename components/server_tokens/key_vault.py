@@ -1,3 +1,5 @@
+"""Stores server tokens in an Azure key vault."""
+
 from dataclasses import dataclass
 
 import pulumi_azure as azure
@@ -12,13 +14,13 @@ from .names import agent_vault_tags, backup_key_vault_tags, token_hash, vault_ta
 @dataclass(frozen=True, kw_only=True)
 class KeyVaultTokensArgs:
     name_prefix: str
-    """Starts the secrets' names."""
+    """The prefix of the secrets' names."""
     vault_id: Input[str]
-    """Of a vault in the provider's subscription: a refresh finds no other."""
+    """The id of a vault in the provider's subscription. A refresh finds no other vault."""
 
 
 class KeyVaultTokens(ComponentResource):
-    """Server tokens as secrets in a key vault that you have. Nothing that Pulumi does deletes one."""
+    """Server tokens as secrets in an existing key vault. Pulumi never deletes one."""
 
     def __init__(self, name: str, args: KeyVaultTokensArgs, opts: ResourceOptions | None = None) -> None:
         super().__init__("ranchstack:index:KeyVaultTokens", name, None, opts)
@@ -26,19 +28,19 @@ class KeyVaultTokens(ComponentResource):
         self.register_outputs({})
 
     def keep(self, name: str, cluster: str, token: Input[str]) -> None:
-        """Another `token` under the same logical `name` is added, and the one before stays."""
+        """Store a token. A new `token` under the same logical `name` is added, and the previous one stays."""
         prefix = self._args.name_prefix
         stem, tags = physical_name(prefix, cluster, limit=100), vault_tags(prefix, cluster)
         self._store(name, stem, token, token, "RKE2 server token", tags)
 
     def keep_agent(self, name: str, cluster: str, server_token: Input[str], agent_token: Input[str]) -> None:
-        """Keeps the agent token that goes with `server_token`."""
+        """Store the agent token that goes with `server_token`."""
         prefix = self._args.name_prefix
         stem, tags = f"{physical_name(prefix, cluster, limit=100)}-agent", agent_vault_tags(prefix, cluster)
         self._store(name, stem, server_token, agent_token, "RKE2 agent token", tags)
 
     def keep_backup_key(self, name: str, encryption_config: Input[str]) -> None:
-        """Keeps the config that holds the key to Rancher's backups."""
+        """Store the encryption config of Rancher's backups."""
         prefix = self._args.name_prefix
         stem, tags = f"{physical_name(prefix, limit=80)}-rancher-backup-key", backup_key_vault_tags(prefix)
         self._store(name, stem, encryption_config, encryption_config, "rancher-backup encryption config", tags)

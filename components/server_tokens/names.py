@@ -1,4 +1,4 @@
-"""Where a token is kept. Tokens of destroyed environments are found by these names: never change a result."""
+"""Names the places where tokens are stored. Tokens outlive their environments: never change a result."""
 
 import hashlib
 import re
@@ -7,13 +7,13 @@ from ..naming import physical_name
 
 
 def token_hash(token: str) -> str:
-    """As RKE2 writes it into a snapshot's metadata. Of a token in the long form, only the password counts."""
+    """Return the hash that RKE2 writes into a snapshot's metadata. Only the password of a long-form token counts."""
     long_form = re.fullmatch(r"K10[0-9a-f]*::[^:]*:(.+)", token)
     return hashlib.sha256((long_form[1] if long_form else token).encode()).hexdigest()[:12]
 
 
 def environment_folder(name_prefix: str) -> str:
-    """In Parameter Store. The management cluster's keys are in it too."""
+    """Return the environment's Parameter Store folder, which also contains the management cluster's keys."""
     return f"/ranchstack/{physical_name(name_prefix, limit=64)}"
 
 
@@ -22,22 +22,22 @@ def parameter_folder(name_prefix: str, cluster: str) -> str:
 
 
 def vault_tags(name_prefix: str, cluster: str) -> dict[str, str]:
-    """A vault has no folders, and hyphens cannot show where in a secret's name the cluster's begins."""
+    """Return the tags of a cluster's secrets. A vault has no folders, and hyphenated names would be ambiguous."""
     return {"ranchstack-environment": physical_name(name_prefix, limit=64), "ranchstack-cluster": cluster}
 
 
 def agent_folder(name_prefix: str, cluster: str) -> str:
-    """Returns the folder of a cluster's agent tokens. Each is named by the hash of its server token."""
+    """Return the folder of a cluster's agent tokens. Each is named by the hash of its server token."""
     return f"{environment_folder(name_prefix)}/agent-tokens/{cluster}"
 
 
 def agent_vault_tags(name_prefix: str, cluster: str) -> dict[str, str]:
-    """Returns tags that a search for the cluster's server tokens does not match."""
+    """Return tags that a search for the cluster's server tokens does not match."""
     return {"ranchstack-environment": physical_name(name_prefix, limit=64), "ranchstack-agent-of": cluster}
 
 
 def backup_key_folder(name_prefix: str) -> str:
-    """Returns the folder of the keys to Rancher's backups. Each is named by its hash."""
+    """Return the folder of the keys to Rancher's backups. Each is named by its hash."""
     return f"{environment_folder(name_prefix)}/rancher-backup-keys"
 
 

@@ -1,3 +1,5 @@
+"""Stores server tokens in AWS Parameter Store."""
+
 from dataclasses import dataclass
 
 import pulumi_aws as aws
@@ -9,16 +11,16 @@ from .names import agent_folder, backup_key_folder, environment_folder, paramete
 @dataclass(frozen=True, kw_only=True)
 class ParameterStoreTokensArgs:
     name_prefix: str
-    """Names the parameters' folder."""
+    """The prefix from which the parameters' folder is named."""
     own_key: bool = True
-    """Whether to make a KMS key, which is kept and charged for. Under AWS's own key, any machine in the account that
-    has Session Manager's policy can read the tokens."""
+    """Whether to create a KMS key, which is retained and charged for. Under AWS's own key, any machine in the
+    account that has Session Manager's policy can read the tokens."""
     contents: str = "server tokens"
-    """For the description of that key."""
+    """What the key encrypts, for its description."""
 
 
 class ParameterStoreTokens(ComponentResource):
-    """Server tokens as SecureString parameters, which nothing that Pulumi does deletes."""
+    """Server tokens as SecureString parameters. Pulumi never deletes one."""
 
     key_arn: Output[str] | None = None
 
@@ -31,17 +33,17 @@ class ParameterStoreTokens(ComponentResource):
         self.register_outputs({})
 
     def keep(self, name: str, cluster: str, token: Input[str]) -> None:
-        """Another `token` under the same logical `name` is added, and the one before stays."""
+        """Store a token. A new `token` under the same logical `name` is added, and the previous one stays."""
         description = "RKE2's server token. The snapshots that were taken under it cannot be restored without it."
         self._store(name, parameter_folder(self._prefix, cluster), token, token, description)
 
     def keep_agent(self, name: str, cluster: str, server_token: Input[str], agent_token: Input[str]) -> None:
-        """Keeps the agent token that goes with `server_token`."""
+        """Store the agent token that goes with `server_token`."""
         description = "RKE2's agent token. A restore needs it beside the server token whose hash is its name."
         self._store(name, agent_folder(self._prefix, cluster), server_token, agent_token, description)
 
     def keep_backup_key(self, name: str, encryption_config: Input[str]) -> None:
-        """Keeps the config that holds the key to Rancher's backups."""
+        """Store the encryption config of Rancher's backups."""
         description = "rancher-backup's encryption config. Its backups cannot be restored without it."
         self._store(name, backup_key_folder(self._prefix), encryption_config, encryption_config, description)
 

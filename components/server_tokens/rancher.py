@@ -1,4 +1,4 @@
-"""The tokens of a cluster that Rancher provisions, from the Secret in which Rancher keeps them."""
+"""Reads the tokens of a cluster that Rancher provisions, from the Secret in which Rancher stores them."""
 
 import base64
 import hashlib
@@ -18,14 +18,14 @@ class TokenWithheld(Exception):
 
 @dataclass(frozen=True, repr=False)
 class ClusterTokens:
-    """A snapshot holds both. RKE2 restores it only with the server's, and starts from it only with the agent's."""
+    """A cluster's two tokens. RKE2 needs the server's to restore a snapshot, and the agent's to start from it."""
 
     server: str
     agent: str
 
 
 def state_secret(cluster: str) -> str:
-    """Its namespace and name. Rancher cuts a long name, and ends it with a digest."""
+    """Return the Secret's namespace and name. Rancher truncates a long name, and appends a digest."""
     name = f"{cluster}-rke-state"
     if len(name) > _LONGEST_NAME:
         stem = name[:57].removesuffix("-")
@@ -34,7 +34,7 @@ def state_secret(cluster: str) -> str:
 
 
 async def cluster_tokens(api: RancherApi, cluster: str) -> ClusterTokens | None:
-    """Returns None until a node of each role has registered."""
+    """Return the tokens, or None until a node of each role has registered."""
     path = f"/v1/secrets/{state_secret(cluster)}"
     reply = await https.get(api.host, path, ca=api.ca, headers={"Authorization": f"Bearer {api.token}"})
     if reply.status == 403:

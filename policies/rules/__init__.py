@@ -1,4 +1,4 @@
-"""Every rule. A value that a preview cannot know passes there, and is judged in `up`."""
+"""Collects every rule. A value that a preview cannot know passes there, and is checked in `up`."""
 
 from ..rule import Rule
 from . import aws, azure, backups, kubernetes, network, rancher

@@ -1,3 +1,5 @@
+"""Defines the rules for AWS buckets, IAM policies and machines."""
+
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -18,7 +20,7 @@ def _settings_of(bucket: Record, kind: str, stack: Sequence[Record]) -> list[Rec
 
 def _allowing(policy: Record) -> list[dict[str, Any]]:
     text = policy.input("policy")
-    try:  # a project's own code may give a map, or text that holds a secret's placeholder
+    try:  # a project's own code may give a map, or text that contains a secret's placeholder
         document = json.loads(text) if isinstance(text, str) else text
     except ValueError:
         return []

@@ -1,3 +1,5 @@
+"""Defines the rules for AKS."""
+
 from collections.abc import Iterator
 
 from ..record import Record

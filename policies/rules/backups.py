@@ -1,6 +1,6 @@
-"""The rules that a protected environment can be restored.
+"""Defines the rules that ensure a protected environment can be restored.
 
-A split stack's pack sees only that stack's resources, and a rule about a missing resource could be judged only after
+A split stack's pack sees only that stack's resources, and a rule about a missing resource could be checked only after
 the others had changed. So the program registers each gap that it finds in the settings, as a resource to refuse.
 """
 

@@ -1,4 +1,4 @@
-"""Flags of Kubernetes' programs that undo a protection. RKE2 and RKE1 let each override their own."""
+"""Finds Kubernetes flags that turn off a protection. RKE2 and RKE1 let these override their own defaults."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -41,7 +41,7 @@ def _is_off(value: str) -> bool:
     return not _is_on(value)
 
 
-def _is_nowhere(value: str) -> bool:
+def _is_empty(value: str) -> bool:
     return value in ("", "/dev/null")
 
 
@@ -58,7 +58,7 @@ ACCESS_CONTROL = (
     Unsafe("apiServer", "anonymous-auth", _is_on, "lets in requests with no credentials"),
     Unsafe("apiServer", "authorization-mode", _has_no_rbac, "lets requests past RBAC"),
     Unsafe("apiServer", "service-account-lookup", _is_off, "keeps deleted service account tokens working"),
-    Unsafe("apiServer", "requestheader-allowed-names", _is_nowhere, "lets any client of the proxy's CA be any user"),
+    Unsafe("apiServer", "requestheader-allowed-names", _is_empty, "lets any client of the proxy's CA be any user"),
     Unsafe(
         "apiServer",
         "enable-admission-plugins",
@@ -79,10 +79,10 @@ ACCESS_CONTROL = (
     Unsafe("scheduler", "authorization-always-allow-paths", _has_every_path, "authorizes every request"),
 )
 AUDIT = (
-    Unsafe("apiServer", "audit-policy-file", _is_nowhere, "records nothing"),
-    Unsafe("apiServer", "audit-log-path", _is_nowhere, "throws the audit log away"),
+    Unsafe("apiServer", "audit-policy-file", _is_empty, "records nothing"),
+    Unsafe("apiServer", "audit-log-path", _is_empty, "throws the audit log away"),
 )
-ENCRYPTION = (Unsafe("apiServer", "encryption-provider-config", _is_nowhere, "stores Secrets in plain text"),)
+ENCRYPTION = (Unsafe("apiServer", "encryption-provider-config", _is_empty, "stores Secrets in plain text"),)
 
 
 def violations(cluster: Record, unsafe: tuple[Unsafe, ...]) -> Iterator[str]:

@@ -1,3 +1,5 @@
+"""Defines the rules for Helm releases, role bindings and retired software."""
+
 import re
 from collections.abc import Iterator
 
@@ -36,5 +38,5 @@ def no_end_of_life(resource: Record) -> Iterator[str]:
     """Nothing runs that no longer gets security fixes."""
     if resource.input("rkeConfig"):
         yield "RKE1 reached its end of life in July 2025. Move to RKE2."
-    elif cure := _RETIRED_CHARTS.get(str(resource.input("chart")).rpartition("/")[2]):
-        yield cure
+    elif fix := _RETIRED_CHARTS.get(str(resource.input("chart")).rpartition("/")[2]):
+        yield fix

@@ -1,3 +1,5 @@
+"""Defines the rules against API servers and SSH that are open to the internet."""
+
 from collections.abc import Iterator
 from typing import Any
 

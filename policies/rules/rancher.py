@@ -1,3 +1,5 @@
+"""Defines the rules for the clusters that Rancher provisions."""
+
 import re
 from collections.abc import Iterator
 
@@ -6,7 +8,7 @@ from ..rule import rule
 from . import flags
 
 RKE2 = "rancher2:index/clusterV2:ClusterV2"
-# Also the type of an imported cluster, which has no rkeConfig and whose settings are not ours to judge.
+# This is also the type of an imported cluster, which has no rkeConfig and whose settings are not checked.
 RKE1 = "rancher2:index/cluster:Cluster"
 
 

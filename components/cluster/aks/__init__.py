@@ -1,1 +1,1 @@
-"""AKS as the management cluster."""
+"""Creates the management cluster on AKS."""

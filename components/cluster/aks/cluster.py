@@ -1,3 +1,5 @@
+"""Creates an AKS cluster with its identity, role assignments and kubeconfig."""
+
 from dataclasses import dataclass
 from ipaddress import IPv4Network
 from typing import Any
@@ -18,7 +20,7 @@ from .kubelogin import usable_kubeconfig
 from .settings import AksMaintenanceWindow, AksSettings
 from .site import Site
 
-# Short enough for the DNS prefix (54) and for the node resource group (80).
+# This is short enough for the DNS prefix (54) and for the node resource group (80).
 _NAME_LIMIT = 54
 
 
@@ -26,20 +28,20 @@ _NAME_LIMIT = 54
 class AksClusterArgs:
     settings: AksSettings
     name_prefix: Input[str]
-    """Names the cluster and its resource group, and starts every other name."""
+    """The name of the cluster and its resource group, and the prefix of every other name."""
     kubernetes_version: Input[str]
-    """Of the control plane and every pool. With a minor alone, Azure chooses the patch."""
+    """The version of the control plane and every pool. Given only a minor version, Azure chooses the patch."""
     disposable: bool = False
     """Whether destroy may remove the cluster and its logs."""
 
 
 class AksCluster(ComponentResource):
-    """An AKS cluster in its own resource group, with its pools and a lasting address for its ingress."""
+    """An AKS cluster in its own resource group, with its pools and a static address for its ingress."""
 
     name: Output[str]
     resource_group: Output[str]
     oidc_issuer_url: Output[str]
-    """What a federated credential for workload identity names as its issuer."""
+    """The issuer URL that a federated credential for workload identity must name."""
     kubelet_object_id: Output[str]
     """The identity with which the nodes pull images."""
     access: ClusterAccess
@@ -52,12 +54,12 @@ class AksCluster(ComponentResource):
         self._site = site = Site(parent=self, logical=name, stem=stem, settings=settings, disposable=args.disposable)
 
         self._group = group = site.group("group", stem)
-        # Assigned by us, so that its rights are granted while the cluster is still being made.
+        # The identity is user-assigned, so that its roles are granted while the cluster is still being created.
         self._identity = azure.authorization.UserAssignedIdentity(
             f"{name}.identity", name=stem, **site.inside(group), opts=site.child
         )
         subnet = network.subnet_id(site, group)
-        subnet_rights = site.grant("subnet-rights", "Network Contributor", subnet, self._identity.principal_id)
+        subnet_role = site.grant("subnet-rights", "Network Contributor", subnet, self._identity.principal_id)
         workspace = logs.workspace_id(site, group, settings.log_analytics) if settings.log_analytics else None
         self._aks = cluster = self._cluster(args.kubernetes_version, subnet, workspace)
         pools.add_user_pools(site, cluster.id, subnet, args.kubernetes_version)
@@ -66,13 +68,13 @@ class AksCluster(ComponentResource):
 
         self.name, self.resource_group, self.oidc_issuer_url = cluster.name, group.name, cluster.oidc_issuer_url
         self.kubelet_object_id = cluster.kubelet_identity.apply(lambda identity: identity.object_id or "")
-        rights = [subnet_rights, *self._pull_rights(), *self._deployer_rights()]
-        self.access = ClusterAccess(kubeconfig=after(self._kubeconfig(), *rights), identifier=self._api_host())
+        roles = [subnet_role, *self._pull_roles(), *self._deployer_roles()]
+        self.access = ClusterAccess(kubeconfig=after(self._kubeconfig(), *roles), identifier=self._api_host())
         self.load_balancer = network.load_balancer(site, self._identity.principal_id)
         self.register_outputs({"name": self.name})
 
     async def ready(self) -> None:
-        """Wait until the API lets this machine in. New roles and address ranges take minutes to hold."""
+        """Wait until the API accepts requests from this machine. New roles and address ranges take minutes to apply."""
         if pulumi.runtime.is_dry_run():
             return
         async with reader.connect(await resolved(self.access.kubeconfig)) as cluster:
@@ -83,13 +85,13 @@ class AksCluster(ComponentResource):
             try:
                 await until("the API answers", check, seconds=self._settings.api_timeout_seconds, resource=self)
             except NotReady as error:
-                raise NotReady("\n".join([str(error), *_ways_to_be_shut_out(self._settings)])) from None
+                raise NotReady("\n".join([str(error), *_possible_causes(self._settings)])) from None
 
     def _cluster(
         self, version: Input[str], subnet: Output[str], workspace: Input[str] | None
     ) -> azure.containerservice.KubernetesCluster:
         site, settings, ranges = self._site, self._settings, self._settings.network
-        zone_rights = network.private_zone_rights(site, subnet, self._identity.principal_id)
+        zone_roles = network.private_zone_roles(site, subnet, self._identity.principal_id)
         return azure.containerservice.KubernetesCluster(
             f"{site.logical}.aks",
             name=site.stem,
@@ -119,11 +121,11 @@ class AksCluster(ComponentResource):
                 else {"log_analytics_workspace_id": workspace, "msi_auth_for_monitoring_enabled": True}
             ),
             **site.inside(self._group),
-            **_ways_in(settings),
-            opts=site.stateful_child.merge(ResourceOptions(depends_on=zone_rights)),
+            **_access_arguments(settings),
+            opts=site.stateful_child.merge(ResourceOptions(depends_on=zone_roles)),
         )
 
-    def _pull_rights(self) -> list[Resource]:
+    def _pull_roles(self) -> list[Resource]:
         # Images are pulled by the kubelet's identity, not the control plane's. Registry names are unique worldwide.
         registries = {path.rpartition("/")[2].lower(): path for path in self._settings.container_registry_ids}
         return [
@@ -131,7 +133,7 @@ class AksCluster(ComponentResource):
             for name, path in registries.items()
         ]
 
-    def _deployer_rights(self) -> list[Resource]:
+    def _deployer_roles(self) -> list[Resource]:
         if not (self._settings.entra and self._settings.entra.grants_deployer):
             return []
         caller = azure.core.get_client_config_output(opts=InvokeOptions(parent=self))
@@ -146,7 +148,10 @@ class AksCluster(ComponentResource):
         return given.apply(lambda kubeconfigs: usable_kubeconfig(entra, **kubeconfigs))
 
     def _api_host(self) -> Output[str]:
-        """It holds a random part, so it tells a rebuilt cluster from the one before."""
+        """Return the API's host name.
+
+        It has a random part, so it distinguishes a rebuilt cluster from the previous one.
+        """
         private = self._settings.private_api
         return self._aks.private_fqdn if private and not private.public_dns else self._aks.fqdn
 
@@ -166,8 +171,8 @@ def _node_image_window(
     )
 
 
-def _ways_in(settings: AksSettings) -> dict[str, Any]:
-    """The cluster's arguments that say who reaches its API and its nodes, and how they sign in."""
+def _access_arguments(settings: AksSettings) -> dict[str, Any]:
+    """Return the cluster's arguments that say who can reach its API and its nodes, and how they sign in."""
     arguments: dict[str, Any] = {}
     if settings.authorized_ip_ranges:
         arguments["api_server_access_profile"] = {"authorized_ip_ranges": sorted(set(settings.authorized_ip_ranges))}
@@ -186,7 +191,7 @@ def _ways_in(settings: AksSettings) -> dict[str, Any]:
     return arguments
 
 
-def _ways_to_be_shut_out(settings: AksSettings) -> list[str]:
+def _possible_causes(settings: AksSettings) -> list[str]:
     causes = {
         "This machine's public address may be outside cluster.authorizedIpRanges. Add it.": (
             settings.authorized_ip_ranges

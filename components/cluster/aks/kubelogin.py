@@ -1,4 +1,4 @@
-"""The kubeconfig of a cluster with Entra ID, and what a runner needs in order to use it."""
+"""Builds the kubeconfig of a cluster with Entra ID, and checks that this machine can use it."""
 
 import os
 import shutil
@@ -9,7 +9,7 @@ from ..kubeconfigs import current_user, with_user
 from .settings import AksEntra
 
 _INSTALL = "Install Azure's kubelogin with `az aks install-cli` or `brew install Azure/kubelogin/kubelogin`."
-# For each way to sign in: groups of variables, of which one in each must be set.
+# Each login method needs one variable from each of its groups.
 _VARIABLES = {
     "spn": [["ARM_CLIENT_ID"], ["ARM_CLIENT_SECRET", "ARM_CLIENT_CERTIFICATE_PATH"]],
     "workloadidentity": [
@@ -20,7 +20,7 @@ _VARIABLES = {
 
 
 def usable_kubeconfig(entra: AksEntra, *, user: str, admin: str | None) -> str:
-    """`user` and `admin` are Azure's. The preview of a change to `entra` still sees those from before it."""
+    """Choose between Azure's `user` and `admin` kubeconfigs. A preview that changes `entra` still sees the old ones."""
     if entra.local_accounts and admin:
         return admin
     plugin = current_user(user).get("exec")
@@ -44,7 +44,7 @@ def usable_kubeconfig(entra: AksEntra, *, user: str, admin: str | None) -> str:
 
 
 def runner_problems(entra: AksEntra | None, environ: Mapping[str, str] = os.environ) -> Iterator[Problem]:
-    """What would keep this machine out of the cluster once it is made."""
+    """Yield whatever would stop this machine from signing in to the cluster once it exists."""
     if entra is None or entra.local_accounts:
         return
     if shutil.which("kubelogin", path=environ.get("PATH")) is None:
@@ -54,6 +54,6 @@ def runner_problems(entra: AksEntra | None, environ: Mapping[str, str] = os.envi
         if not any(environ.get(name) for name in names):
             yield Problem(
                 "cluster.entra.login",
-                f"signing in by {login} needs {' or '.join(names)} in the environment. Set it, or choose the way "
+                f"signing in by {login} needs {' or '.join(names)} in the environment. Set it, or choose the method "
                 "that fits your credentials: after `az login`, export AAD_LOGIN_METHOD=azurecli.",
             )

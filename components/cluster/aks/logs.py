@@ -1,4 +1,4 @@
-"""Container Insights."""
+"""Sets up Container Insights for an AKS cluster."""
 
 import json
 
@@ -28,7 +28,7 @@ def workspace_id(site: Site, group: azure.core.ResourceGroup, settings: AksLogAn
 def collect(
     site: Site, group: azure.core.ResourceGroup, settings: AksLogAnalytics, workspace: Input[str], cluster: Input[str]
 ) -> None:
-    """An agent that signs in with the cluster's identity sends nothing until a rule tells it what to send."""
+    """Create the data collection rule. An agent that signs in with the cluster's identity sends nothing without one."""
     collection = {"interval": "1m", "namespaceFilteringMode": "Off", "enableContainerLogV2": True}
     rule = azure.monitoring.DataCollectionRule(
         f"{site.logical}.log-rule",
@@ -47,7 +47,7 @@ def collect(
                 }
             ]
         },
-        # A rule must be where its workspace is.
+        # A rule must be in its workspace's location.
         **site.inside(group, settings.workspace_location),
         opts=site.child,
     )

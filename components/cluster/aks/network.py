@@ -1,4 +1,4 @@
-"""The nodes' subnet and the ingress's address."""
+"""Creates the nodes' subnet and the ingress's address."""
 
 import pulumi_azure as azure
 from pulumi import Input, Output, Resource
@@ -32,8 +32,8 @@ def subnet_id(site: Site, group: azure.core.ResourceGroup) -> Output[str]:
     ).id
 
 
-def private_zone_rights(site: Site, subnet: Output[str], principal: Input[str]) -> list[Resource]:
-    """AKS refuses to make a cluster that may not write to the given zone and link it to the nodes' network."""
+def private_zone_roles(site: Site, subnet: Output[str], principal: Input[str]) -> list[Resource]:
+    """Grant access to the private zone and the network. AKS refuses to create a cluster that cannot link the two."""
     private = site.settings.private_api
     if private is None or private.dns_zone_id is None:
         return []
@@ -71,11 +71,11 @@ def _public(site: Site, principal: Input[str]) -> LoadBalancer:
         **site.inside(group),
         opts=site.child,
     )
-    rights = site.grant("address-rights", "Network Contributor", group.id, principal)
+    roles = site.grant("address-rights", "Network Contributor", group.id, principal)
     return LoadBalancer(
         address=address.ip_address,
         annotations={
-            f"{_ANNOTATION}-load-balancer-resource-group": after(group.name, rights),
+            f"{_ANNOTATION}-load-balancer-resource-group": after(group.name, roles),
             f"{_ANNOTATION}-pip-name": address.name,
         },
         health_path_annotation=_HEALTH_PATH,

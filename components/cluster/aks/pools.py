@@ -1,4 +1,4 @@
-"""Node pools. None is given a node count: that is the autoscaler's."""
+"""Creates the node pools. None is given a node count, because the autoscaler sets it."""
 
 import hashlib
 from typing import Any
@@ -13,7 +13,7 @@ from .site import Site
 def system_pool(
     site: Site, subnet: Input[str], version: Input[str]
 ) -> azure.containerservice.KubernetesClusterDefaultNodePoolArgs:
-    # Its name is no setting, because a new one replaces the cluster.
+    # The pool's name is not a setting, because changing it replaces the cluster.
     return azure.containerservice.KubernetesClusterDefaultNodePoolArgs(
         name=SYSTEM_POOL,
         temporary_name_for_rotation=SYSTEM_POOL_IN_ROTATION,
@@ -22,7 +22,7 @@ def system_pool(
 
 
 def add_user_pools(site: Site, cluster_id: Input[str], subnet: Input[str], version: Input[str]) -> None:
-    """They follow the cluster, so a new version reaches the control plane first."""
+    """Create the user pools. They depend on the cluster, so a new version reaches the control plane first."""
     for name, pool in site.settings.user_pools.items():
         azure.containerservice.KubernetesClusterNodePool(
             f"{site.logical}.pool.{name}",
@@ -46,7 +46,7 @@ def _shared(site: Site, pool: AksPool, subnet: Input[str], version: Input[str]) 
         "auto_scaling_enabled": True,
         "min_count": pool.min_count,
         "max_count": pool.max_count,
-        # Left out, the labels that a pool has would stay.
+        # If this were omitted when empty, the pool would keep its old labels.
         "node_labels": pool.labels,
         "tags": site.settings.tags or None,
         "upgrade_settings": {"max_surge": f"{SURGE_PERCENT}%"},

@@ -1,4 +1,4 @@
-"""Which address ranges AKS accepts for a new cluster.
+"""Checks the address ranges of a new cluster against what AKS accepts.
 
 The ranges cannot change later, so these are not validators: a cluster that runs with other ranges must stay usable.
 """
@@ -31,7 +31,7 @@ def range_problems(settings: AksSettings) -> Iterator[tuple[str, Problem]]:
     for name, cidr in fixed_ranges(settings.network).items():
         given = IPv4Network(cidr)
         if any(given.overlaps(reserved) for reserved in _RESERVED):
-            message = f"{cidr} overlaps a range that AKS reserves. Keep clear of {', '.join(map(str, _RESERVED))}."
+            message = f"{cidr} overlaps a range that AKS reserves. Avoid {', '.join(map(str, _RESERVED))}."
         elif given.num_addresses < needed.get(name, 0):
             each = ", as each takes a /24" if name == "podCidr" else ""
             message = (

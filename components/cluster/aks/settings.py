@@ -1,3 +1,5 @@
+"""Defines the settings of a management cluster on AKS."""
+
 import re
 from dataclasses import replace
 from ipaddress import IPv4Address, IPv4Network
@@ -121,17 +123,22 @@ _CHANGES_ACCESS = routine("changes who can sign in to the cluster", covers=("clu
 class AksPool(Settings):
     """An autoscaling node pool. It starts with `minCount` nodes, and from then on the autoscaler decides."""
 
-    vm_size: Annotated[str, _REBUILDS_POOL] = Field(default="Standard_D4s_v5", description="Azure size of each node.")
-    min_count: Annotated[int, _FEWER_NODES] = Field(default=3, ge=1, description="Fewest nodes.")
-    max_count: Annotated[int, _FEWER_NODES] = Field(default=6, ge=1, le=1000, description="Most nodes.")
+    vm_size: Annotated[str, _REBUILDS_POOL] = Field(
+        default="Standard_D4s_v5", description="The Azure VM size of each node."
+    )
+    min_count: Annotated[int, _FEWER_NODES] = Field(default=3, ge=1, description="The minimum number of nodes.")
+    max_count: Annotated[int, _FEWER_NODES] = Field(
+        default=6, ge=1, le=1000, description="The maximum number of nodes."
+    )
     zones: Annotated[Zones | None, _REBUILDS_POOL] = Field(
-        default=None, description="Availability zones, in place of the cluster's."
+        default=None,
+        description="The pool's availability zones, such as [1, 2, 3]. The default is the cluster's `zones`.",
     )
     os_disk_size_gb: Annotated[int | None, _REBUILDS_POOL] = Field(
-        default=None, ge=30, le=2048, description="By default Azure's choice."
+        default=None, ge=30, le=2048, description="The size of each node's OS disk in GB. By default Azure chooses it."
     )
     labels: Annotated[dict[LabelName, LabelValue], ROUTINE] = Field(
-        default_factory=dict, description="Kubernetes labels of its nodes."
+        default_factory=dict, description="The Kubernetes labels of the pool's nodes."
     )
 
     @model_validator(mode="after")
@@ -142,11 +149,11 @@ class AksPool(Settings):
 
 
 class AksUserPool(AksPool):
-    """A pool for workloads, which comes and goes without touching the cluster."""
+    """A pool for workloads. Adding or removing one does not affect the rest of the cluster."""
 
-    min_count: Annotated[int, _FEWER_NODES] = Field(default=1, ge=0, description="Fewest nodes.")
+    min_count: Annotated[int, _FEWER_NODES] = Field(default=1, ge=0, description="The minimum number of nodes.")
     taints: Annotated[list[Taint], restarts("evicts the pods that do not tolerate a new NoExecute taint")] = Field(
-        default_factory=list, description="Taints of its nodes, as key=value:Effect."
+        default_factory=list, description="The taints of the pool's nodes, such as team=data:NoSchedule."
     )
 
 
@@ -155,23 +162,28 @@ class AksNetwork(Settings):
 
     subnet_id: Annotated[
         Annotated[str, _resource_id("Microsoft.Network/virtualNetworks/NAME/subnets/NAME")] | None, _FIXED_SUBNET
-    ] = Field(default=None, description="A subnet of yours, in place of a new network.")
+    ] = Field(
+        default=None,
+        description="The resource id of an existing subnet for the nodes. By default a new network is created.",
+    )
     address_space: Annotated[Cidr, ROUTINE] = Field(
-        default="10.224.0.0/16", description="Range of the new virtual network."
+        default="10.224.0.0/16", description="The address range of the new virtual network."
     )
     subnet_cidr: Annotated[
         Cidr,
         replace(_FIXED_SUBNET, unless="subnetId"),
         ComparedAs(lambda network: None if network.subnet_id else network.subnet_cidr),
-    ] = Field(default="10.224.0.0/22", description="Range of the new subnet.")
+    ] = Field(default="10.224.0.0/22", description="The address range of the new subnet.")
     pod_cidr: Annotated[Cidr, _REPLACES_CLUSTER] = Field(
-        default="10.244.0.0/16", description="Overlay range of the pods."
+        default="10.244.0.0/16", description="The address range of the pods, which use an overlay network."
     )
     service_cidr: Annotated[Cidr, _REPLACES_CLUSTER] = Field(
-        default="10.0.0.0/16", description="Range of the Services."
+        default="10.0.0.0/16", description="The address range of the Services."
     )
     check_ranges: Annotated[bool, ROUTINE] = Field(
-        default=True, description="False lets `check` pass a running cluster whose ranges a new one could not have."
+        default=True,
+        description="Whether to verify the ranges. Set it to false if a running cluster has ranges that AKS would "
+        "refuse for a new one.",
     )
 
     @model_validator(mode="after")
@@ -183,7 +195,9 @@ class AksNetwork(Settings):
         elif IPv4Network(self.subnet_cidr).subnet_of(IPv4Network(self.address_space)):
             ranges = {"addressSpace": self.address_space, **ranges}
         else:
-            raise ValueError(f"subnetCidr {self.subnet_cidr} is outside addressSpace {self.address_space}. Move it in.")
+            raise ValueError(
+                f"subnetCidr {self.subnet_cidr} is outside addressSpace {self.address_space}. Choose a range inside it."
+            )
         for one, other in combinations(ranges, 2):
             if IPv4Network(ranges[one]).overlaps(IPv4Network(ranges[other])):
                 raise ValueError(f"{one} {ranges[one]} overlaps {other} {ranges[other]}. Give each its own range.")
@@ -196,28 +210,28 @@ class AksSsh(Settings):
     """The nodes' admin user. Adding, changing or removing it replaces the cluster."""
 
     admin_username: Annotated[str, shaped(r"[A-Za-z][\w-]*", "a Linux user name"), _REPLACES_CLUSTER] = Field(
-        default="azureuser", description="Name of the user."
+        default="azureuser", description="The admin user's name."
     )
     public_key: Annotated[str, AfterValidator(_public_key), _REPLACES_CLUSTER] = Field(
-        description="The line of an OpenSSH .pub file."
+        description="The user's OpenSSH public key: the one line of a .pub file."
     )
 
 
 class AksLogAnalytics(Settings):
-    """Container Insights, in a new workspace or one of yours."""
+    """Container Insights, in a new or an existing Log Analytics workspace."""
 
     workspace_id: Annotated[
         Annotated[str, _resource_id("Microsoft.OperationalInsights/workspaces/NAME")] | None,
         replace(_DELETES_LOGS, when=ADDED),
         routine("sends new logs to another workspace", covers=("cluster.log-*",)),
-    ] = Field(default=None, description="A workspace of yours, in place of a new one.")
+    ] = Field(default=None, description="The resource id of an existing workspace. By default a new one is created.")
     workspace_location: Annotated[
         AzureLocation | None,
         replace(_DELETES_LOGS, unless="workspaceId"),
         ComparedAs(lambda logs: None if logs.workspace_id else logs.workspace_location),
-    ] = Field(default=None, description="By default the cluster's location.")
+    ] = Field(default=None, description="The workspace's Azure location. The default is the cluster's.")
     retention_days: Annotated[int, needs_consent("deletes older logs", LOWER, unless="workspaceId")] = Field(
-        default=30, ge=30, le=730, description="How long a new workspace keeps logs."
+        default=30, ge=30, le=730, description="How many days a new workspace keeps logs."
     )
 
     @model_validator(mode="after")
@@ -231,19 +245,22 @@ class AksEntra(Settings):
     """Sign-in with Entra ID. Azure cannot turn it off again."""
 
     admin_group_ids: Annotated[list[Guid], _CHANGES_ACCESS] = Field(
-        default_factory=list, description="Groups whose members are cluster admins."
+        default_factory=list, description="The object ids of the Entra ID groups whose members are cluster admins."
     )
     azure_rbac: Annotated[bool, _CHANGES_ACCESS] = Field(
-        default=True, description="Whether Azure's role assignments hold inside the cluster."
+        default=True, description="Whether Azure role assignments grant permissions inside the cluster."
     )
     local_accounts: Annotated[bool, _CHANGES_ACCESS] = Field(
-        default=True, description="With them the kubeconfig holds a certificate. Without them it runs kubelogin."
+        default=True,
+        description="Whether local accounts are enabled. If so, the kubeconfig has a client certificate. If not, "
+        "it runs kubelogin.",
     )
     login: Annotated[Literal["spn", "workloadidentity", "msi", "azurecli", "azurepipelines"], ROUTINE] = Field(
         default="spn", description="How kubelogin signs in. The variable AAD_LOGIN_METHOD overrides it in one shell."
     )
     grant_deployer: Annotated[bool, _CHANGES_ACCESS] = Field(
-        default=True, description="Without local accounts, make the identity that runs `up` a cluster admin."
+        default=True,
+        description="Whether the identity that runs `up` becomes a cluster admin when local accounts are disabled.",
     )
 
     @property
@@ -251,7 +268,7 @@ class AksEntra(Settings):
         return self.grant_deployer and self.azure_rbac and not self.local_accounts
 
     @model_validator(mode="after")
-    def _someone_can_get_in(self) -> Self:
+    def _someone_has_access(self) -> Self:
         if not (self.local_accounts or self.grants_deployer or self.admin_group_ids):
             raise ValueError(
                 "without local accounts nobody could deploy to this cluster. Put a group of the deploy identity in "
@@ -265,9 +282,13 @@ class AksPrivateApi(Settings):
 
     dns_zone_id: Annotated[
         Annotated[str, _resource_id("Microsoft.Network/privateDnsZones/NAME")] | None, _REPLACES_CLUSTER
-    ] = Field(default=None, description="A private DNS zone of yours. By default AKS makes one for the nodes' network.")
+    ] = Field(
+        default=None,
+        description="The resource id of an existing private DNS zone. By default AKS creates one for the nodes' "
+        "network.",
+    )
     public_dns: Annotated[bool, _REPLACES_CLUSTER] = Field(
-        default=False, description="Put the private address in public DNS, and use no zone."
+        default=False, description="Whether to publish the private address in public DNS instead of in a private zone."
     )
 
     @model_validator(mode="after")
@@ -278,10 +299,12 @@ class AksPrivateApi(Settings):
 
 
 class AksInternalLoadBalancer(Settings):
-    """An ingress address in the nodes' subnet, in place of a public one."""
+    """A private ingress address in the nodes' subnet, instead of a public one."""
 
     address: Annotated[Annotated[str, AfterValidator(_address)] | None, _MOVES_ADDRESS] = Field(
-        default=None, description="A free address. Required in a subnet of yours; in a new one, by default the last."
+        default=None,
+        description="A free address in the subnet. It is required with an existing subnet. In a new one the "
+        "default is the last address.",
     )
 
 
@@ -289,14 +312,14 @@ class AksMaintenanceWindow(Settings):
     """The weekly hours in which AKS may drain the nodes to give them a new image."""
 
     day: Annotated[Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"], ROUTINE] = (
-        Field(default="Sunday", description="The day on which it opens.")
+        Field(default="Sunday", description="The day on which the window opens.")
     )
     start: Annotated[str, shaped(r"([01]\d|2[0-3]):[0-5]\d", 'a time such as "02:00"'), ROUTINE] = Field(
-        default="02:00", description="The time at which it opens."
+        default="02:00", description="The time at which the window opens."
     )
-    hours: Annotated[int, ROUTINE] = Field(default=4, ge=4, le=24, description="How long it stays open.")
+    hours: Annotated[int, ROUTINE] = Field(default=4, ge=4, le=24, description="How many hours the window stays open.")
     utc_offset: Annotated[str, shaped(r"[+-](0\d|1[0-4]):[0-5]\d", 'an offset such as "+01:00"'), ROUTINE] = Field(
-        default="+00:00", description="The time zone of `day` and `start`."
+        default="+00:00", description="The time zone of `day` and `start`, as an offset from UTC."
     )
 
 
@@ -304,43 +327,56 @@ class AksSettings(CommonClusterSettings):
     """A new AKS cluster."""
 
     kind: Annotated[Literal["aks"], KIND] = "aks"
-    location: Annotated[AzureLocation, _REPLACES_CLUSTER] = Field(description="Azure location.")
+    location: Annotated[AzureLocation, _REPLACES_CLUSTER] = Field(description="The Azure location, such as eastus2.")
     tier: Annotated[Literal["Free", "Standard", "Premium"], ROUTINE] = Field(
-        default="Free", description="Pricing tier of the API server."
+        default="Free", description="The pricing tier of the control plane."
     )
     support_plan: Annotated[Literal["KubernetesOfficial", "AKSLongTermSupport"] | None, ROUTINE] = Field(
-        default=None, description="By default long-term support with tier Premium, which it needs."
+        default=None, description="The support plan. Long-term support needs `tier: Premium`, and is the default there."
     )
     dns_prefix: Annotated[
         Annotated[str, shaped(r"(?i)[a-z0-9]([a-z0-9-]{0,52}[a-z0-9])?", "1 to 54 letters, digits and inner hyphens")]
         | None,
         _REPLACES_CLUSTER,
-    ] = Field(default=None, description="Starts the API's host name. By default the cluster's name.")
+    ] = Field(
+        default=None, description="The first part of the API server's host name. The default is the cluster's name."
+    )
     tags: Annotated[
         dict[Annotated[str, shaped(r"[^<>%&\\?/]{1,512}", "a tag name: it has none of < > % & \\ ? /")], Text], ROUTINE
-    ] = Field(default_factory=dict, max_length=50, description="Tags of every Azure resource that takes them.")
+    ] = Field(default_factory=dict, max_length=50, description="Tags for every Azure resource that supports them.")
     zones: Annotated[Zones, restarts("rebuilds each pool that has no zones of its own, which restarts its pods")] = (
-        Field(default_factory=list, description="Availability zones of every pool without its own.")
+        Field(
+            default_factory=list,
+            description="The availability zones of every pool that has none of its own, such as [1, 2, 3].",
+        )
     )
-    system_pool: Annotated[AksPool, SECTION] = Field(default_factory=AksPool, description="The pool that runs Rancher.")
+    system_pool: Annotated[AksPool, SECTION] = Field(
+        default_factory=AksPool, description="The system node pool, which runs Rancher."
+    )
     user_pools: Annotated[
         dict[PoolName, AksUserPool],
         needs_consent(
             "deletes the pool with its nodes", REMOVED, name="cluster.pool.{name}", covers=("cluster.pool.{name}",)
         ),
-    ] = Field(default_factory=dict, description="More pools, by name.")
+    ] = Field(default_factory=dict, description="Additional node pools, by name.")
     maintenance_window: Annotated[AksMaintenanceWindow | None, _or_true(AksMaintenanceWindow), ROUTINE] = Field(
-        default=None, description="When the nodes may get a new image. By default at any hour."
+        default=None, description="When AKS may give the nodes a new image. By default it may at any time."
     )
     network: Annotated[AksNetwork, SECTION] = Field(
         default_factory=AksNetwork, description="The subnet and the address ranges."
     )
     private_api: Annotated[AksPrivateApi | None, _or_true(AksPrivateApi), _REPLACES_IF_TOGGLED] = Field(
-        default=None, description="Give the API server no public address."
+        default=None, description="Set this to give the API server a private address only."
     )
     authorized_ip_ranges: Annotated[
         list[Annotated[Cidr, AfterValidator(_public_range)]] | None, routine("changes who can reach the Kubernetes API")
-    ] = Field(default=None, min_length=1, max_length=200, description="Who may reach a public API. By default anyone.")
+    ] = Field(
+        default=None,
+        min_length=1,
+        max_length=200,
+        description="The address ranges that may reach a public API server, such as 203.0.113.0/24. By default "
+        "any address may.",
+    )
     internal_load_balancer: Annotated[
         AksInternalLoadBalancer | None,
         _or_true(AksInternalLoadBalancer),
@@ -351,34 +387,39 @@ class AksSettings(CommonClusterSettings):
             covers=("cluster.ingress-*", "cluster.address-rights"),
         ),
         replace(_MOVES_ADDRESS, when=REMOVED),
-    ] = Field(default=None, description="Give the ingress no public address.")
+    ] = Field(default=None, description="Set this to give the ingress a private address only.")
     entra: Annotated[
         AksEntra | None,
         _or_true(AksEntra),
         cannot_change("Azure cannot turn Entra ID off again", "destroy the cluster first", REMOVED),
         needs_consent("turns on Entra ID, which Azure cannot turn off again", ADDED),
-    ] = Field(default=None, description="Sign-in with Entra ID.")
+    ] = Field(default=None, description="Set this to enable sign-in with Entra ID.")
     workload_identity: Annotated[bool, needs_consent("stops pods from signing in to Azure", OFF)] = Field(
-        default=False, description="Let pods sign in to Azure as their service account."
+        default=False, description="Whether pods can sign in to Azure with their service account."
     )
     ssh: Annotated[AksSsh | None, _REPLACES_IF_TOGGLED] = Field(
-        default=None, description="The nodes' admin user and its key."
+        default=None, description="The nodes' admin user and its SSH key."
     )
     log_analytics: Annotated[
         AksLogAnalytics | None,
         _or_true(AksLogAnalytics),
         replace(
             _DELETES_LOGS,
-            when=When("removed, with a workspace of ours", lambda old, new: new is None and not old.get("workspaceId")),
+            when=When(
+                "removed, with a workspace that ranchstack created",
+                lambda old, new: new is None and not old.get("workspaceId"),
+            ),
         ),
         routine("stops collecting logs", REMOVED, covers=("cluster.log-*",)),
-    ] = Field(default=None, description="Send logs to Log Analytics.")
+    ] = Field(default=None, description="Set this to send logs to Log Analytics.")
     container_registry_ids: Annotated[
         list[Annotated[str, _resource_id("Microsoft.ContainerRegistry/registries/NAME")]],
         routine("stops the nodes from pulling from that registry", LOSES_ITEM, covers=("cluster.pull-rights.*",)),
-    ] = Field(default_factory=list, description="Registries from which the nodes may pull.")
+    ] = Field(
+        default_factory=list, description="The resource ids of the container registries from which the nodes may pull."
+    )
     api_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(
-        default=600, description="How long the API may take to let the runner in."
+        default=600, description="How long `up` waits for the API server to accept its requests."
     )
     ingress: Annotated[IngressSettings, SECTION] = Field(
         default_factory=IngressSettings, description="The ingress controller."
@@ -406,7 +447,7 @@ class AksSettings(CommonClusterSettings):
     @classmethod
     def _api_is_public(cls, ranges: list[str] | None, info: ValidationInfo) -> list[str] | None:
         if ranges and info.data.get("private_api"):
-            raise ValueError("guards a public API, and privateApi is set. Remove one.")
+            raise ValueError("applies only to a public API, and privateApi is set. Remove one.")
         return ranges
 
     @field_validator("internal_load_balancer")
@@ -419,7 +460,7 @@ class AksSettings(CommonClusterSettings):
             return balancer
         if network.subnet_id:
             if balancer.address is None:
-                raise ValueError("needs an address that stays, for DNS to point at. Set address to a free one.")
+                raise ValueError("needs a fixed address for DNS to point at. Set address to a free one.")
             return balancer
         # Nodes take addresses from the low end.
         subnet = IPv4Network(network.subnet_cidr)

@@ -1,4 +1,4 @@
-"""What the parts of an AKS cluster share."""
+"""Holds the names, options and helpers that the parts of an AKS cluster share."""
 
 import uuid
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Site:
     parent: Resource
     logical: str
     stem: Output[str]
-    """Starts every physical name."""
+    """The prefix of every physical name."""
     settings: AksSettings
     disposable: bool
 
@@ -50,14 +50,14 @@ class Site:
     def grant(
         self, part: str, role: str, scope: Input[str], principal: Input[str], *, is_new: bool = True
     ) -> azure.authorization.Assignment:
-        """`is_new` says that the principal is a managed identity of our making."""
+        """Assign a role. `is_new` says that the principal is a managed identity that this component creates."""
         return azure.authorization.Assignment(
             f"{self.logical}.{part}",
             name=Output.concat(scope, role, principal).apply(lambda text: str(uuid.uuid5(uuid.NAMESPACE_URL, text))),
             scope=scope,
             role_definition_name=role,
             principal_id=principal,
-            # Naming the type spares the look-up that fails while a new identity spreads through Entra ID.
+            # Naming the type skips a lookup that fails while a new identity replicates through Entra ID.
             principal_type="ServicePrincipal" if is_new else None,
             opts=self.child,
         )

@@ -1,4 +1,4 @@
-"""A module for each ingress controller."""
+"""This package has a module for each supported ingress controller."""
 
 from .nginx import NGINX
 from .traefik import TRAEFIK

@@ -1,3 +1,5 @@
+"""Describes what differs between ingress controllers."""
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -8,20 +10,20 @@ from ...kube.values import Values
 
 @dataclass(frozen=True, kw_only=True)
 class Controller:
-    """All that differs from one ingress controller to the next."""
+    """The chart, names and values of one ingress controller."""
 
     chart: str
-    """Also names the release and its namespace, and is the `app.kubernetes.io/name` of its pods."""
+    """The chart's name. It is also that of the release, the namespace and the pods' `app.kubernetes.io/name`."""
     repository: str
     class_name: str
     workload: str
     """The name of its Deployment and of its Service."""
     health_path: str | None
-    """What answers 200 on the Service's own ports. `None` where a cloud probes those ports by TCP."""
+    """A path that answers 200 on the Service's own ports, or `None` if the cloud probes those ports by TCP."""
     values: Callable[[int, Mapping[str, Input[str]], Values], Values]
-    """Given the replicas, the Service's annotations, and the user's values, which will go over the result."""
+    """Builds our chart values from the replicas, the Service's annotations and the user's values."""
     fixed: Mapping[str, object]
-    """The values that the names above rest on."""
+    """The chart values that the names above depend on, which a user must not change."""
     integers: tuple[str, ...]
 
 
@@ -34,7 +36,7 @@ def spread(labels: Mapping[str, str]) -> list[Values]:
             # A cluster with one node, or no zones, must still run every replica.
             "whenUnsatisfiable": "ScheduleAnyway",
             "labelSelector": {"matchLabels": dict(labels)},
-            # Or the pods that a rollout is about to remove would count.
+            # Otherwise the pods that a rollout is about to remove would count.
             "matchLabelKeys": ["pod-template-hash"],
         }
         for key in ("kubernetes.io/hostname", "topology.kubernetes.io/zone")

@@ -1,3 +1,5 @@
+"""Describes the ingress-nginx chart."""
+
 from collections.abc import Mapping
 
 from pulumi import Input

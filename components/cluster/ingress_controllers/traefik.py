@@ -1,3 +1,5 @@
+"""Describes the Traefik chart."""
+
 from collections.abc import Mapping
 
 from pulumi import Input

@@ -1,1 +1,1 @@
-"""RKE2 on AWS as the management cluster."""
+"""Creates the management cluster as RKE2 on AWS."""

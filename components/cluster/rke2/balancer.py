@@ -1,4 +1,4 @@
-"""A network load balancer in front of the servers, with its allow-list."""
+"""Creates a network load balancer in front of the servers, with its allow-list."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -26,7 +26,7 @@ class Balancer:
         internal: bool,
         keeps_client_address: bool,
     ) -> None:
-        """`allowed` gives each port's ranges. The servers themselves reach every port."""
+        """Create the load balancer. `allowed` gives each port's ranges, and the servers can reach every port."""
         self._scope, self._part = scope, part
         self.ports = list(allowed)
         own = subnets.private_cidrs if internal else subnets.nat_cidrs
@@ -70,7 +70,7 @@ class Balancer:
             vpc_id=subnets.vpc_id,
             port=port,
             protocol="TCP",
-            # With it, a server's request that comes back to the same server is dropped.
+            # With the client's address preserved, a server's request that is routed back to that server is dropped.
             preserve_client_ip="true" if keeps_client_address else "false",
             deregistration_delay=30,
             health_check={"protocol": "TCP", "interval": 10, "healthy_threshold": 2, "unhealthy_threshold": 2},
@@ -78,7 +78,7 @@ class Balancer:
         )
 
     def send_to(self, servers: Sequence[aws.ec2.Instance]) -> list[Resource]:
-        """Returns what must exist for a request to arrive."""
+        """Register the servers as targets, and return the resources that a request needs in order to arrive."""
         targets = [
             aws.lb.TargetGroupAttachment(
                 self._scope.logical(f"{self._part}-{port}-server-{number}"),

@@ -1,3 +1,5 @@
+"""Creates an RKE2 cluster on EC2, and waits until it is ready."""
+
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import partial
@@ -34,11 +36,11 @@ _AFTER_RESTORE_SECONDS = 30
 class Rke2AwsClusterArgs:
     settings: Rke2AwsSettings
     name_prefix: Input[str]
-    """Names the cluster, and starts every other name."""
+    """The name of the cluster, and the prefix of every other name."""
     kubernetes_version: str
-    """Such as v1.34.9+rke2r1."""
+    """The RKE2 version, such as v1.34.9+rke2r1."""
     snapshots: SnapshotTarget | None = None
-    """Without it, snapshots stay on the servers' disks."""
+    """Where snapshots are uploaded. Without a target they stay on the servers' disks."""
     schedule: SnapshotSchedule = field(default_factory=SnapshotSchedule)
     disposable: bool = False
     """Whether destroy may remove the servers and the keys."""
@@ -47,7 +49,7 @@ class Rke2AwsClusterArgs:
 
 
 class Rke2AwsCluster(ComponentResource):
-    """RKE2 servers on EC2 behind two load balancers. `access()` waits for them and gives the way in."""
+    """RKE2 servers on EC2 behind two load balancers. `access()` waits for them and returns the credentials."""
 
     name: Output[str]
     node_role: NodeRole
@@ -141,7 +143,10 @@ class Rke2AwsCluster(ComponentResource):
             )
 
     async def _require_restored(self, nodes: node_check.NodeCheck) -> None:
-        """New servers never found a second cluster, so waiting longer would not help."""
+        """Ask for a restore if no cluster answers.
+
+        New servers never start a second cluster, so waiting would not help.
+        """
         seconds = min(_AFTER_RESTORE_SECONDS, self._args.settings.ready_timeout_seconds)
         try:
             await until("the Kubernetes API answers", nodes.require_api, seconds=seconds, resource=self)
@@ -154,10 +159,10 @@ class Rke2AwsCluster(ComponentResource):
             ) from None
 
     async def access(self) -> ClusterAccess:
-        """Wait until `ready()`, then hand the servers their snapshot keys. Call it once."""
+        """Wait until `ready()`, then give the servers their snapshot keys. Call it once."""
         await self.ready()
         if target := self._args.snapshots:
-            # In a Secret, they are out of reach of the servers' role, and a new key needs no restart.
+            # In a Secret the keys are out of reach of the servers' role, and a new key needs no restart.
             resources.secret(
                 self._logical,
                 SNAPSHOT_SECRET,

@@ -1,4 +1,4 @@
-"""The join token and the CAs. Making the CAs here gives a kubeconfig without a way into any server."""
+"""Creates the join token and the CAs. With the CAs here, a kubeconfig needs no login to any server."""
 
 import base64
 import json
@@ -26,14 +26,14 @@ class _Authority:
 
 class Keys:
     cluster_id: Output[str]
-    """Tells a rebuilt cluster from the one before, whose keys may still be in the store."""
+    """An id that distinguishes a rebuilt cluster from the previous one, whose keys may still be stored."""
     folder: Output[str]
-    """Of this cluster's parameters."""
+    """The Parameter Store folder of this cluster."""
     token: Output[str]
     store: aws.ssm.Parameter
     encryption_key: aws.kms.Key
     renew_from: Output[datetime]
-    """Of the administrator's certificate. Set by `kubeconfig()`."""
+    """When `up` starts to renew the administrator's certificate. `kubeconfig()` sets it."""
     admin_serial: Output[str]
     """The serial number of that certificate, which changes with each renewal. Set by `kubeconfig()`."""
 
@@ -65,7 +65,7 @@ class Keys:
             type="SecureString",
             key_id=self.encryption_key.arn,
             value=content,
-            # The tags are the servers' seals.
+            # The servers write these tags to lock themselves out.
             opts=scope.kept.merge(ResourceOptions(ignore_changes=["tags", "tagsAll"])),
         )
 
@@ -85,7 +85,7 @@ class Keys:
         return _Authority(certificate.cert_pem, key.private_key_pem)
 
     def kubeconfig(self, api_host: Input[str]) -> Output[str]:
-        """An administrator's. Call it once."""
+        """Create an administrator's certificate and return its kubeconfig. Call it once."""
         logical = self._scope.logical
         key = tls.PrivateKey(logical("admin-key"), algorithm="ECDSA", ecdsa_curve="P256", opts=self._tls)
         request = tls.CertRequest(

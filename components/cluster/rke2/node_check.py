@@ -1,4 +1,4 @@
-"""Whether the API answers through its load balancer, and every server is Ready on the newest plan."""
+"""Checks that the API answers through its load balancer, and that every server is Ready on the newest plan."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -27,13 +27,13 @@ class NodeCheck:
 
     async def require_servers(self, instance_ids: Sequence[str], digest: str) -> None:
         nodes = await self._servers()
-        for name in departed(nodes, instance_ids):
-            # RKE2 then drops its etcd member. While a dead one is listed, etcd lets no successor in.
+        for name in replaced_nodes(nodes, instance_ids):
+            # RKE2 then removes its etcd member. While a dead member is listed, etcd does not let a replacement join.
             await self._request("DELETE", f"{_NODES}/{name}")
         require_ready(nodes, instance_ids, digest)
 
     async def versions(self) -> list[str]:
-        """Returns the version that each server's kubelet last reported."""
+        """Return the version that each server's kubelet last reported."""
         return [lookup(node, "status.nodeInfo.kubeletVersion", "") for node in await self._servers()]
 
     async def _servers(self) -> list[Object]:
@@ -61,8 +61,8 @@ async def connect(kubeconfig: str, *, private: bool) -> AsyncIterator[NodeCheck]
         yield NodeCheck(client, private=private)
 
 
-def departed(nodes: Sequence[Object], instance_ids: Sequence[str]) -> list[str]:
-    """Servers whose number another machine now has. One that is still Ready is never taken out."""
+def replaced_nodes(nodes: Sequence[Object], instance_ids: Sequence[str]) -> list[str]:
+    """Return the nodes whose number now belongs to another machine. One that is still Ready is never included."""
     numbers = {str(number): instance for number, instance in enumerate(instance_ids)}
     return [
         name
@@ -74,20 +74,23 @@ def departed(nodes: Sequence[Object], instance_ids: Sequence[str]) -> list[str]:
 
 def require_ready(nodes: Sequence[Object], instance_ids: Sequence[str], digest: str) -> None:
     by_name = {node["metadata"]["name"]: node for node in nodes}
-    for problem in (_absence, lambda node: _lag(node, digest)):  # a server that is down holds up all the others
+    for problem in (
+        _readiness_problem,
+        lambda node: _plan_problem(node, digest),
+    ):  # a server that is down blocks the others
         for number, instance in enumerate(instance_ids):
             if found := problem(by_name.get(instance, {})):
                 raise NotReady(f"server {number} ({instance}) {found}. To see why, run {_LOGS}.")
 
 
-def _absence(node: Object) -> str:
+def _readiness_problem(node: Object) -> str:
     if not node:
         return "has not joined"
     ready = condition(node, "Ready")
     return "" if ready.get("status") == "True" else f"is not Ready: {ready.get('message') or 'it has not reported'}"
 
 
-def _lag(node: Object, digest: str) -> str:
+def _plan_problem(node: Object, digest: str) -> str:
     if node["metadata"].get("annotations", {}).get(PLAN_ANNOTATION) == digest:
         return ""
     return f"runs {node['status']['nodeInfo']['kubeletVersion']}, and has not taken the newest version and settings"

@@ -1,4 +1,4 @@
-"""What the servers should run. They read it from Parameter Store, so a change needs no new machine."""
+"""Builds the plan that the servers follow. They read it from Parameter Store, so a change needs no new machine."""
 
 import hashlib
 import json
@@ -17,14 +17,14 @@ NUMBER_LABEL, PLAN_ANNOTATION = "ranchstack/server", "ranchstack/plan"
 def plan(
     settings: Rke2AwsSettings, version: str, api_host: str, snapshots: SnapshotSchedule | None, *, serial: str
 ) -> str:
-    """Returns the plan as JSON. It holds no secret, because pods that use the servers' role can read it.
+    """Return the plan as JSON. It contains no secret, because pods that use the servers' role can read it.
 
     A server keeps the script that it was launched with. The script of 0.2.0 restarts RKE2 only for a new plan, and
     only a restart renews RKE2's certificates, so `serial` must change at least every 90 days.
     """
     config: dict[str, Any] = {
         "tls-san": [api_host],
-        # Always named, because RKE2's own default changes at 1.36.
+        # This is always set, because RKE2's own default changes at 1.36.
         "ingress-controller": [settings.ingress.controller],
     }
     if snapshots:
@@ -47,7 +47,7 @@ def with_version(text: str, version: str) -> str:
 
 
 def founder_config(text: str, instance_id: str) -> str:
-    """Returns the config.yaml that server.sh writes on a server 0 that joins no other."""
+    """Return the config.yaml that server.sh writes on a server 0 that joins no other."""
     return _written(json.loads(text)["config"] | {"node-name": instance_id, "node-label": [f"{NUMBER_LABEL}=0"]})
 
 
@@ -56,7 +56,7 @@ def _written(document: dict[str, Any]) -> str:
 
 
 def s3_retention(settings: Rke2AwsSettings, snapshots: SnapshotSchedule) -> int:
-    """Pruning counts the objects of all servers together."""
+    """Return how many objects S3 keeps. Pruning counts the objects of all servers together."""
     return snapshots.retention * settings.servers.count
 
 

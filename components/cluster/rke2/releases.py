@@ -1,4 +1,4 @@
-"""What each RKE2 release can do."""
+"""Records which RKE2 releases have the features that we need."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from ...errors import Problem
 from ...settings import release_of
 from .settings import IngressController
 
-# From each minor to its first patch with the feature. Later minors have it from their start.
+# These map each minor version to its first patch with the feature. Later minor versions always have it.
 _TRAEFIK_AND_S3_SECRET = {28: 12, 29: 7, 30: 3}
 _S3_RETENTION = {31: 12, 32: 8, 33: 4}
 _FIRST_WITHOUT_NGINX = (1, 37)
@@ -18,7 +18,7 @@ def _has(feature: dict[int, int], version: str) -> bool:
 
 
 def counts_s3_apart(version: str) -> bool:
-    """Earlier releases have one retention count for the disk and for S3."""
+    """Return whether S3 has a retention count of its own. Earlier releases have one for both the disk and S3."""
     return _has(_S3_RETENTION, version)
 
 

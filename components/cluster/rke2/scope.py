@@ -1,3 +1,5 @@
+"""Holds the names and resource options that the parts of an RKE2 cluster share."""
+
 from dataclasses import dataclass
 
 from pulumi import ComponentResource, Output, ResourceOptions
@@ -7,7 +9,7 @@ from ...naming import physical_name
 
 @dataclass(frozen=True)
 class Scope:
-    """What the parts of one cluster share: their parent, and how they are named."""
+    """The parent and the naming rules of one cluster's resources."""
 
     parent: ComponentResource
     name: str
@@ -29,7 +31,7 @@ class Scope:
 
     @property
     def deleted_first(self) -> ResourceOptions:
-        """For what has a fixed name, so that a successor cannot be made first."""
+        """Return the options for a resource with a fixed name, whose replacement cannot be created first."""
         return ResourceOptions(parent=self.parent, delete_before_replace=True)
 
     @property

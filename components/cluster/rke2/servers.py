@@ -1,4 +1,4 @@
-"""The machines, their role and their firewall."""
+"""Creates the servers' instances, IAM role and security group."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ from .user_data import user_data
 
 # Not `kernel-default`, which moves to a new line every year: 6.18 dropped the ip_tables module.
 _IMAGE = "/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-6.12-"
-# A change to any of these would stop or replace every server at once. A server takes them when it is made.
+# A change to any of these would stop or replace every server at once, so they apply only to new servers.
 _FIXED_AT_LAUNCH = ["ami", "instanceType", "userData"]
 
 
@@ -59,7 +59,7 @@ class Servers:
                 root_block_device={"encrypted": True, "volume_type": "gp3", "volume_size": settings.servers.disk_gib},
                 user_data=self._user_data(number),
                 tags=scope.tags(f"server-{number}"),
-                # A successor that joined first would leave etcd with an even number of members, one of them dead.
+                # A replacement that joined first would leave etcd with an even number of members, one of them dead.
                 opts=scope.protected.merge(
                     ResourceOptions(ignore_changes=_FIXED_AT_LAUNCH, delete_before_replace=True)
                 ),

@@ -1,4 +1,4 @@
-"""A server's cloud-init data. Anyone who may describe the instance can read it, so it only says where things are."""
+"""Builds a server's cloud-init data. Anyone who may describe the instance can read it, so it has no secret."""
 
 import json
 from pathlib import Path

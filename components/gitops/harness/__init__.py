@@ -1,1 +1,1 @@
-"""The Harness delegate."""
+"""Components and settings for the Harness delegate."""

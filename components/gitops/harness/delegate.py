@@ -1,3 +1,5 @@
+"""Installs a Harness delegate and its optional upgrader."""
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,7 +28,7 @@ class HarnessDelegateArgs:
     cluster: ClusterAccess
     token: Input[str] = field(repr=False)
     secret_env: Mapping[str, Input[str]] = field(default_factory=dict, repr=False)
-    """Further variables, which go into the token's Secret."""
+    """Additional environment variables, which are stored in the token's Secret."""
 
 
 class HarnessDelegate(ComponentResource):
@@ -37,7 +39,7 @@ class HarnessDelegate(ComponentResource):
         self._args, settings = args, args.settings
         child = resources.child_options(self, name, args.cluster)
         self._namespace = resources.kept_namespace(name, settings.namespace, child)
-        # Names are fixed, so a successor cannot be made first.
+        # Names are fixed, so a replacement cannot be created first.
         self._child = child.merge(ResourceOptions(delete_before_replace=True))
 
         token, variables = Output.secret(args.token), manifests.variables(settings)
@@ -74,7 +76,7 @@ class HarnessDelegate(ComponentResource):
     def _bindings(self, name: str) -> list[Resource]:
         settings = self._args.settings
         binding, grant = (
-            # With the role, which cannot change: a preview of a successor fails under the same name.
+            # The name includes the role, which cannot change: previewing a replacement fails under the same name.
             f"{settings.namespace}-{settings.name}:{settings.role}",
             self._grant(settings.name, "ClusterRole", settings.role),
         )
@@ -101,7 +103,7 @@ class HarnessDelegate(ComponentResource):
         settings = self._args.settings
         deployment = k8s.apps.v1.Deployment(
             f"{name}.deployment",
-            # The force takes the image back from an upgrader that has been turned off.
+            # Forcing the patch takes the image field back from an upgrader that has been turned off.
             metadata=self._metadata(settings.name, _NO_WAIT if settings.upgrader else _NO_WAIT | _FORCE),
             spec=manifests.deployment_spec(settings, checksum, with_image=True),
             opts=self._after(*needs).merge(ResourceOptions(ignore_changes=["spec"] if settings.upgrader else None)),

@@ -1,4 +1,4 @@
-"""What the delegate and its upgrader are told, and how they run."""
+"""Builds the configuration and the pod specs of the delegate and its upgrader."""
 
 import json
 from typing import Any
@@ -67,7 +67,7 @@ def deployment_spec(settings: HarnessSettings, checksum: Input[str], *, with_ima
 
 
 def upgrader_name(settings: HarnessSettings) -> str:
-    """Of every object of the upgrader. It is the name that Harness gives the CronJob."""
+    """Return the name of every object of the upgrader, which is the name that Harness gives the CronJob."""
     return f"{settings.name}-upgrader-job"
 
 

@@ -1,3 +1,5 @@
+"""Defines the settings of the Harness delegate."""
+
 from dataclasses import replace
 from typing import Annotated
 
@@ -21,11 +23,11 @@ _REBINDS = routine("changes what the delegate may do", covers=_RESOURCES)
 
 
 class UpgraderSettings(Settings):
-    """Harness's job that moves the delegate to new images."""
+    """Harness's CronJob that upgrades the delegate's image."""
 
-    image: Annotated[Image, ROUTINE] = Field(description="The upgrader's own image.")
+    image: Annotated[Image, ROUTINE] = Field(description="The upgrader's image, with its tag.")
     schedule: Annotated[str, shaped(r"(\S+ +){4}\S+|@[a-z]+", 'a cron schedule such as "0 * * * *"'), ROUTINE] = Field(
-        default="0 * * * *", description="When it looks for a new image."
+        default="0 * * * *", description="The cron schedule on which the upgrader looks for a new image."
     )
 
 
@@ -33,44 +35,53 @@ class HarnessSettings(Settings):
     """A Harness delegate. Its token is the secret `harnessToken`."""
 
     account_id: Annotated[str, shaped(r"[\w-]+", "a Harness account id"), _RESTARTS] = Field(
-        description="The Harness account."
+        description="The id of the Harness account."
     )
     image: Annotated[Image, _RESTARTS] = Field(
-        description="The delegate's image. With an upgrader, only the first one."
+        description="The delegate's image, such as harness/delegate:26.02.88404. With an upgrader, this is only "
+        "the initial image."
     )
     role: Annotated[str, shaped(r"[^\s/%]+", "the name of a ClusterRole, such as edit"), _REBINDS] = Field(
         description="The ClusterRole that the delegate gets, such as view, edit or cluster-admin."
     )
     role_namespaces: Annotated[list[DnsLabel] | None, _REBINDS] = Field(
-        default=None, min_length=1, description="Existing namespaces in which the role holds. By default, everywhere."
+        default=None,
+        min_length=1,
+        description="The existing namespaces in which the role applies. By default it applies to the whole cluster.",
     )
     name: Annotated[DelegateName, _RESTARTS] = Field(
-        default="kubernetes-delegate", description="Its name in Harness and in the cluster."
+        default="kubernetes-delegate", description="The delegate's name in Harness and in the cluster."
     )
-    namespace: Annotated[DnsLabel, _RESTARTS] = Field(default="harness-delegate-ng", description="Where it runs.")
+    namespace: Annotated[DnsLabel, _RESTARTS] = Field(
+        default="harness-delegate-ng", description="The namespace in which the delegate runs."
+    )
     manager_url: Annotated[
         str, shaped(r"https://[^\s/@]+(/\S*)?", "an https:// address", lambda url: url.rstrip("/")), _RESTARTS
     ] = Field(default="https://app.harness.io", description="The manager endpoint that your account's page shows.")
     tags: Annotated[list[Annotated[str, shaped(r"[^,]+", "a tag without commas")]], _RESTARTS] = Field(
-        default_factory=list, description="By which pipelines select it."
+        default_factory=list, description="The tags by which pipelines select the delegate."
     )
-    replicas: Annotated[int, ROUTINE] = Field(default=1, ge=1, description="How many run.")
+    replicas: Annotated[int, ROUTINE] = Field(default=1, ge=1, description="The number of delegate pods.")
     cpu: Annotated[str, shaped(r"\d+(\.\d+)?m?", "an amount of CPU such as 500m"), _RESTARTS] = Field(
-        default="500m", description="CPU requested for each."
+        default="500m", description="The CPU request of each pod."
     )
     memory: Annotated[str, shaped(r"\d+(\.\d+)?[MG]i?", "an amount of memory such as 2Gi"), _RESTARTS] = Field(
-        default="2Gi", description="Memory requested for each, and its limit."
+        default="2Gi", description="The memory request and limit of each pod."
     )
     env: Annotated[dict[Annotated[str, shaped(r"[A-Za-z_]\w*", "a variable's name")], str], _RESTARTS] = Field(
-        default_factory=dict, description="Further variables, such as INIT_SCRIPT or PROXY_HOST. None is secret."
+        default_factory=dict,
+        description="Additional environment variables, such as INIT_SCRIPT or PROXY_HOST. They are not stored as "
+        "secrets.",
     )
     upgrader: Annotated[UpgraderSettings | None, replace(_RESTARTS, when=ADDED_OR_REMOVED)] = Field(
-        default=None, description="Set it to let Harness choose the image."
+        default=None, description="Set this to let Harness upgrade the delegate's image."
     )
     min_ready_seconds: Annotated[int, ROUTINE] = Field(
-        default=120, ge=0, description="How long an old pod stays once a new one is Ready."
+        default=120, ge=0, description="How long an old pod keeps running after its replacement is Ready."
     )
-    ready_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(default=600, description="How long a rollout may take.")
+    ready_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(
+        default=600, description="How long `up` waits for a rollout."
+    )
 
     @field_validator("env")
     @classmethod

@@ -1,1 +1,1 @@
-"""Flux v1 with helm-operator. Their makers ended both in November 2022."""
+"""Components for Flux v1 with helm-operator. Upstream archived both in November 2022."""

@@ -1,4 +1,4 @@
-"""Whether Flux v1 runs, has synced, or has gone. It has no status of its own to read."""
+"""Checks whether Flux v1 runs, has synced, or is gone. It has no status of its own to read."""
 
 from ...errors import NotReady
 from ...kube.reader import DEPLOYMENT, POD, SECRET, Object, Reader
@@ -29,13 +29,13 @@ async def require_sync(cluster: Reader, namespace: str) -> None:
 
 
 def flags_of(deployment: Object) -> dict[str, str]:
-    """As Flux runs. The user's values may have changed any of ours."""
+    """Return the flags that Flux runs with. The user's values may have changed any of ours."""
     arguments = deployment["spec"]["template"]["spec"]["containers"][0].get("args", [])
     return dict(argument.partition("=")[::2] for argument in arguments)
 
 
 async def remains(cluster: Reader, namespace: str) -> list[str]:
-    """What still runs, or would. helm-operator may take five minutes to end."""
+    """Return the Deployments and pods that are left. helm-operator may take five minutes to terminate."""
     return [
         f"{what} {namespace}/{found['metadata']['name']}"
         for what, kind in (("deployment", DEPLOYMENT), ("pod", POD))

@@ -1,3 +1,5 @@
+"""Installs Flux v1 and helm-operator, and waits for the first sync."""
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,13 +28,13 @@ class FluxV1Args:
     settings: FluxV1Settings
     cluster: ClusterAccess
     version: Input[str]
-    """Of the flux chart."""
+    """The version of the flux chart."""
     operator_version: Input[str]
-    """Of the helm-operator chart."""
+    """The version of the helm-operator chart."""
     ssh_key: SshKey | None = None
-    """For an SSH repository. It wins over `settings.generate_key`."""
+    """The deploy key for an SSH repository. It overrides `settings.generate_key`."""
     key_generations: KeyGenerations = field(default_factory=KeyGenerations)
-    """Of a generated key that is or has been rotated."""
+    """The generations of a generated key that is being rotated, or has been."""
     secret_values: Mapping[str, Any] | None = field(default=None, repr=False)
     operator_secret_values: Mapping[str, Any] | None = field(default=None, repr=False)
 
@@ -55,11 +57,11 @@ class FluxV1(FluxInstallation):
         flux, operator = (values(settings, SSH_SECRET if key else "") for values in (flux_values, operator_values))
         if key:
             access = {_CHECKSUM: resources.checksum(key.public, settings.url, settings.branch, settings.known_hosts)}
-            # Flux notes its last sync on this secret. A new secret has no note, so the check judges the new access.
-            anew = child.merge(ResourceOptions(replace_on_changes=["metadata.annotations"]))
+            # Flux records its last sync on this secret. A new secret has no record, so the check tests the new access.
+            recreated = child.merge(ResourceOptions(replace_on_changes=["metadata.annotations"]))
             data = {"identity": key.private}
-            secret = resources.secret(name, SSH_SECRET, self._namespace, data, anew, annotations=access)
-            # Not through an input: the engine would uninstall the releases whenever it replaced the secret.
+            secret = resources.secret(name, SSH_SECRET, self._namespace, data, recreated, annotations=access)
+            # This is not an input, or the engine would uninstall the releases whenever it replaced the secret.
             child = child.merge(ResourceOptions(depends_on=[secret]))
             flux["annotations"] = operator["podAnnotations"] = access
         # Helm installs the CRD from the chart's crds/ folder, and never deletes what came from there.
@@ -81,7 +83,7 @@ class FluxV1(FluxInstallation):
             self._releases.append(release)
 
     async def ready(self) -> None:
-        """Wait until both run and Flux has applied the repository. Raises `Waiting` if it runs and has not."""
+        """Wait until both run and Flux has applied the repository. Raise `Waiting` if it runs and has not."""
         settings, namespace = self._args.settings, self._args.settings.namespace
         if pulumi.runtime.is_dry_run() or settings.stopped:
             return
@@ -122,7 +124,7 @@ class FluxV1(FluxInstallation):
 
 
 async def flux_v1_remains(cluster: ClusterAccess, namespace: str) -> list[str]:
-    """What is left of Flux v1 on a cluster. A preview asks nothing."""
+    """Return what is left of Flux v1 on a cluster. A preview makes no request."""
     if pulumi.runtime.is_dry_run():
         return []
     async with reader.connect(await resolved(cluster.kubeconfig)) as connected:

@@ -1,3 +1,5 @@
+"""Defines the settings of Flux v1 and helm-operator."""
+
 from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
@@ -37,11 +39,11 @@ class FluxV1Settings(CommonFluxSettings):
 
     generation: Annotated[Literal[1], KIND] = Field(default=1, description="Flux's major version.")
     prune: Annotated[bool, needs_consent("deletes all that Flux once applied and the repository no longer has", ON)] = (
-        Field(default=False, description="Whether Flux removes what is removed from the repository.")
+        Field(default=False, description="Whether Flux deletes objects that are removed from the repository.")
     )
     namespace: Annotated[
-        DnsLabel, restarts("installs Flux and helm-operator anew", covers=(*_RELEASES, "gitops.{cluster}.namespace"))
-    ] = Field(default="fluxcd", description="Where Flux and helm-operator run.")
+        DnsLabel, restarts("reinstalls Flux and helm-operator", covers=(*_RELEASES, "gitops.{cluster}.namespace"))
+    ] = Field(default="fluxcd", description="The namespace in which Flux and helm-operator run.")
     generate_key: Annotated[
         bool,
         needs_consent(
@@ -49,21 +51,26 @@ class FluxV1Settings(CommonFluxSettings):
             OFF,
             covers=("gitops.{cluster}.deploy-key*", "gitops.{cluster}.flux-ssh"),
         ),
-    ] = Field(default=True, description="Whether to make a deploy key when none is supplied.")
+    ] = Field(default=True, description="Whether to generate a deploy key when none is supplied.")
     read_only: Annotated[bool, UPGRADES_RELEASE] = Field(
-        default=False, description="True needs no write access, and ends image automation."
+        default=False,
+        description="Whether Flux only reads the repository. It then needs no write access, and image automation "
+        "stops.",
     )
     stopped: Annotated[
         bool, restarts("uninstalls Flux and helm-operator, and leaves the applications", ON, covers=_RELEASES)
-    ] = Field(default=False, description="Uninstall both and keep the key: the step before Flux 2.")
+    ] = Field(
+        default=False,
+        description="Set this to uninstall Flux and helm-operator but keep the deploy key, as the step before Flux 2.",
+    )
     sync_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(
         default=90, description="How long `up` waits for the first sync."
     )
     helm_operator: Annotated[HelmOperatorSettings, SECTION] = Field(
-        default_factory=HelmOperatorSettings, description="The helm-operator chart."
+        default_factory=HelmOperatorSettings, description="The settings of the helm-operator chart."
     )
 
     @property
     def writes(self) -> bool:
-        """Flux syncs nothing until a trial push has worked, and over HTTPS it has no credentials for one."""
+        """Return whether Flux pushes. It syncs nothing until a test push works, and has no credentials over HTTPS."""
         return self.uses_ssh and not self.read_only

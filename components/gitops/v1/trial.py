@@ -1,4 +1,4 @@
-"""Flux v1 can follow only one key. So a pod like its own tries another with git, and applies nothing."""
+"""Tests a new deploy key with git, in a pod like Flux v1's own. Flux itself can use only one key."""
 
 import math
 
@@ -7,27 +7,27 @@ from ...kube.reader import POD, Object, Reader
 from .checks import flags_of
 
 _KEY_VOLUME = "git-key"
-# A dry run sends nothing, but a host turns away a read-only key before that.
+# A dry run sends nothing, but a host rejects a read-only key before that.
 SCRIPT = """\
 set -e
 cd "$(mktemp -d)"
 git clone --quiet --bare --depth 1 --branch "$2" -- "$1" .
 if [ "$3" = write ]; then git push --quiet --dry-run origin HEAD:refs/tags/ranchstack-key-trial; fi
 """
-_OF_A_DAEMON = ("args", "ports", "livenessProbe", "readinessProbe", "startupProbe", "lifecycle")
+_DAEMON_FIELDS = ("args", "ports", "livenessProbe", "readinessProbe", "startupProbe", "lifecycle")
 
 
 class GitFailed(Exception):
-    """With what git said."""
+    """git failed, and the message is its output."""
 
 
 def pod_spec(deployment: Object, secret: str, seconds: float) -> Object:
-    """Flux's own image, host keys and variables, with the key in `secret`."""
+    """Return a pod with Flux's own image, host keys and variables, and with the key in `secret`."""
     spec, flags = deployment["spec"]["template"]["spec"], flags_of(deployment)
     if all(volume["name"] != _KEY_VOLUME for volume in spec.get("volumes", [])):
         raise NotReady(f"Flux's pod has no volume {_KEY_VOLUME}, so its key cannot be exchanged")
     access = "read" if flags.get("--git-readonly") in ("", "true") else "write"
-    container = {field: value for field, value in spec["containers"][0].items() if field not in _OF_A_DAEMON}
+    container = {field: value for field, value in spec["containers"][0].items() if field not in _DAEMON_FIELDS}
     container |= {
         "command": ["sh", "-c", SCRIPT, "trial", flags["--git-url"], flags["--git-branch"], access],
         "terminationMessagePolicy": "FallbackToLogsOnError",
@@ -41,7 +41,7 @@ def pod_spec(deployment: Object, secret: str, seconds: float) -> Object:
 
 
 async def require_success(cluster: Reader, namespace: str, name: str) -> None:
-    """By the container and not the pod, which an injected sidecar would keep running."""
+    """Require that git's container succeeded. An injected sidecar could keep the pod itself running."""
     pod = await cluster.get(POD, namespace, name)
     ours = (one for one in pod["spec"]["containers"] if SCRIPT in one.get("command", []))
     states = {one["name"]: one.get("state", {}) for one in pod.get("status", {}).get("containerStatuses", [])}

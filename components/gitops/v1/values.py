@@ -1,11 +1,11 @@
-"""Our values for the flux and helm-operator charts."""
+"""Builds our values for the flux and helm-operator charts."""
 
 from ...kube.values import Values
 from .settings import FluxV1Settings
 
 
 def flux_values(settings: FluxV1Settings, secret_name: str) -> Values:
-    """An empty `secret_name` leaves the key to Flux."""
+    """Return the flux chart's values. With an empty `secret_name`, Flux generates its own key."""
     folders = (folder.strip().removeprefix("./").strip("/") for folder in settings.path.split(","))
     return {
         "git": {

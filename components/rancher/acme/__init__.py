@@ -1,1 +1,1 @@
-"""A certificate from an ACME server, which cert-manager orders and renews by DNS challenges on Route53."""
+"""Gets a certificate from an ACME server. cert-manager orders and renews it, with DNS challenges on Route53."""

@@ -1,4 +1,4 @@
-"""cert-manager's Helm release."""
+"""Installs cert-manager's Helm release."""
 
 from pulumi import Output, Resource, ResourceOptions
 
@@ -16,7 +16,7 @@ _TEMPORARY_KEYS = "route53-temporary-keys"
 
 def cert_manager(name: str, settings: CertManagerSettings, args: AcmeArgs, child: ResourceOptions) -> Resource:
     namespace = resources.kept_namespace(f"{name}.cert-manager", NAMESPACE, child)
-    # The definitions outlive the release: deleting them would delete every team's certificates.
+    # The CRDs outlive the release: deleting them would delete every team's certificates.
     values: Values = settings.over({"crds": {"enabled": True, "keep": True}}, args.secret_values)
     if args.issuer_keys is None:
         values = extended(values, "extraArgs", ["--issuer-ambient-credentials"])
@@ -33,7 +33,7 @@ def cert_manager(name: str, settings: CertManagerSettings, args: AcmeArgs, child
         # A running pod never sees its variables change.
         restart = {"podAnnotations": {"ranchstack/keys-sha256": digest(Output.concat(*variables.values()))}}
         values = merge(extended(values, "extraEnv", references), restart)
-    # Helm waits, because the webhook must answer before an Issuer can be made.
+    # Helm waits, because the webhook must answer before an Issuer can be created.
     return resources.release(
         name,
         chart="cert-manager",

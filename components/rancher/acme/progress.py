@@ -1,4 +1,4 @@
-"""Whether cert-manager has issued a certificate and, if not, what its orders and challenges say."""
+"""Checks that cert-manager has issued a certificate and, if not, reports its orders and challenges."""
 
 import base64
 
@@ -15,13 +15,13 @@ _CHALLENGE = create_namespaced_resource("acme.cert-manager.io", "v1", "Challenge
 
 
 async def issued_chain(cluster: Reader, namespace: str, name: str) -> str:
-    """`name` is that of both the Issuer and the Certificate."""
+    """Return the issued chain. `name` is that of both the Issuer and the Certificate."""
     # An Issuer that is broken under a valid certificate would otherwise go unseen until the renewal.
-    if trouble := _trouble(await cluster.get(_ISSUER, namespace, name)):
-        raise NotReady(f"Issuer {namespace}/{name} is not Ready: {trouble}")
+    if problem := _problem(await cluster.get(_ISSUER, namespace, name)):
+        raise NotReady(f"Issuer {namespace}/{name} is not Ready: {problem}")
     certificate = await cluster.get(_CERTIFICATE, namespace, name)
-    if trouble := _trouble(certificate):
-        lines = [f"Certificate {namespace}/{name} is not Ready: {trouble}"]
+    if problem := _problem(certificate):
+        lines = [f"Certificate {namespace}/{name} is not Ready: {problem}"]
         for label, kind in (("Order", _ORDER), ("Challenge", _CHALLENGE)):
             found = await cluster.find(kind, namespace)
             lines += [f"  {label} {_state(one)}" for one in found if one["spec"]["issuerRef"]["name"] == name]
@@ -30,13 +30,13 @@ async def issued_chain(cluster: Reader, namespace: str, name: str) -> str:
     return base64.b64decode(secret["data"]["tls.crt"]).decode()
 
 
-def _trouble(subject: Object) -> str:
+def _problem(subject: Object) -> str:
     ready = condition(subject, "Ready")
     if ready.get("observedGeneration") != subject["metadata"]["generation"]:
         return "cert-manager has not looked at it yet"
     if ready["status"] == "True":
         return ""
-    # Only this one tells of an order that failed.
+    # Only the Issuing condition reports a failed order.
     return str(condition(subject, "Issuing").get("message") or ready.get("message") or "no reason is given")
 
 

@@ -1,3 +1,5 @@
+"""Defines the settings of a certificate from an ACME server."""
+
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
@@ -14,7 +16,7 @@ def _directory(url: str) -> str:
     return url if urlsplit(url).path.strip("/") else f"{url.rstrip('/')}/directory"
 
 
-NEW_CA = needs_consent("disconnects every downstream cluster if the CA is another", name="new-ca", own_guard=True)
+NEW_CA = needs_consent("disconnects every downstream cluster if the CA changes", name="new-ca", own_guard=True)
 
 
 class CertManagerSettings(ChartSettings):
@@ -29,7 +31,10 @@ class CertManagerSettings(ChartSettings):
             OFF,
             covers=("rancher.cert-manager*",),
         ),
-    ] = Field(default=True, description="False uses the cert-manager that the cluster has already.")
+    ] = Field(
+        default=True,
+        description="Whether to install cert-manager. Set it to false to use one that the cluster already has.",
+    )
 
     @model_validator(mode="after")
     def _nothing_ignored(self) -> "CertManagerSettings":
@@ -39,11 +44,11 @@ class CertManagerSettings(ChartSettings):
 
 
 class ExternalAccount(Settings):
-    """An account that the ACME server wants each client bound to."""
+    """An external account binding, which some ACME servers require."""
 
-    key_id: Annotated[str, ROUTINE] = Field(min_length=1, description="The id of its key.")
+    key_id: Annotated[str, ROUTINE] = Field(min_length=1, description="The key id that the ACME server gave you.")
     secret_name: Annotated[DnsLabel, ROUTINE] = Field(
-        description="Your Secret in cattle-system, with the HMAC key under `secret`."
+        description="The name of your Secret in cattle-system that has the HMAC key under `secret`."
     )
 
 
@@ -52,15 +57,18 @@ class AcmeTls(Settings):
 
     source: Annotated[Literal["acme"], KIND] = "acme"
     email: Annotated[str, shaped(r"[^@\s]+@[^@\s]+\.[^@\s]+", "an e-mail address"), ROUTINE] = Field(
-        description="Contact of the ACME account."
+        description="The contact address of the ACME account."
     )
     server: Annotated[
         str,
         shaped(r"https://[^\s/@]+/\S+", "the https:// URL of an ACME directory", _directory),
         routine("orders the next certificate from that server"),
-    ] = Field(default=_LETS_ENCRYPT, description="The directory's URL. One with no path gets /directory.")
+    ] = Field(
+        default=_LETS_ENCRYPT, description="The URL of the ACME directory. If it has no path, /directory is added."
+    )
     ca_file: Annotated[str | None, NEW_CA] = Field(
-        default=None, description="PEM file with the root of what it issues. Not for a public authority."
+        default=None,
+        description="A PEM file with the root CA of the issued certificates. A publicly trusted authority needs none.",
     )
     public_server: Annotated[bool, ROUTINE] = Field(
         default=False, description="Whether the server's own certificate is publicly trusted although caFile is set."
@@ -73,13 +81,14 @@ class AcmeTls(Settings):
         ),
     ] = Field(
         default="user",
-        description="Who answers challenges: an IAM user that we make, the nodes' role, or the secret `acmeAccessKey`.",
+        description="The credentials that answer DNS challenges: a new IAM user, the nodes' role, or the secret "
+        "`acmeAccessKey`.",
     )
     external_account: Annotated[ExternalAccount | None, ROUTINE] = Field(
-        default=None, description="For a server that demands one."
+        default=None, description="The external account binding, if the server requires one."
     )
     cert_manager: Annotated[CertManagerSettings, SECTION] = Field(
-        default_factory=CertManagerSettings, description="Its Helm release."
+        default_factory=CertManagerSettings, description="The settings of cert-manager's Helm release."
     )
 
     @model_validator(mode="after")
@@ -94,5 +103,5 @@ class AcmeTls(Settings):
 
     @property
     def has_private_server(self) -> bool:
-        """Whether cert-manager must trust `ca_file`, and nothing else, to reach the server."""
+        """Return whether cert-manager must trust `ca_file`, and nothing else, to reach the server."""
         return self.ca_file is not None and not (self.public_server or self._is_lets_encrypt)

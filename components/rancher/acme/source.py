@@ -1,4 +1,4 @@
-"""The Issuer and the Certificate."""
+"""Creates cert-manager's Issuer and Certificate for Rancher."""
 
 import base64
 from typing import Any
@@ -32,7 +32,7 @@ class AcmeSource:
         namespace: Output[str],
         child: ResourceOptions,
     ) -> None:
-        def make(kind: str, spec: dict[str, Any], needs: list[Resource]) -> Resource:
+        def create(kind: str, spec: dict[str, Any], needs: list[Resource]) -> Resource:
             return CustomResource(
                 f"{name}.acme-{kind.lower()}",
                 api_version="cert-manager.io/v1",
@@ -48,14 +48,14 @@ class AcmeSource:
         if keys := args.issuer_keys:
             data = {"accessKey": Output.secret(keys.access_key), "secretKey": Output.secret(keys.secret_key)}
             needs.append(resources.secret(name, _KEYS, namespace, data, child))
-        issuer = make("Issuer", {"acme": _account(tls, args) | {"solvers": [_solver(hostname, dns, args)]}}, needs)
+        issuer = create("Issuer", {"acme": _account(tls, args) | {"solvers": [_solver(hostname, dns, args)]}}, needs)
         certificate = {
             "secretName": INGRESS_SECRET,
             "dnsNames": [hostname],
             "issuerRef": {"group": "cert-manager.io", "kind": "Issuer", "name": _NAME},
         }
         self.ca: str | None = args.ca
-        self.resources = [*needs, issuer, make("Certificate", certificate, [issuer])]
+        self.resources = [*needs, issuer, create("Certificate", certificate, [issuer])]
 
     async def chain(self, cluster: Reader) -> str:
         return await issued_chain(cluster, NAMESPACE, _NAME)

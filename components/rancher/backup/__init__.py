@@ -1,1 +1,1 @@
-"""Backups of Rancher's own data, by the rancher-backup operator."""
+"""Backs up Rancher's own data with the rancher-backup operator."""

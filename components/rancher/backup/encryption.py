@@ -1,9 +1,9 @@
-"""The operator's encryption config. A backup is a plain archive, in which it encrypts each object by its type."""
+"""Builds the operator's encryption config. A backup is a plain archive in which each object is encrypted by type."""
 
 import base64
 import json
 
-# Operators before Rancher 2.10 ignore the wildcard, so the types that are known to hold credentials are named too.
+# Operators before Rancher 2.10 ignore the wildcard, so the types that are known to contain credentials are named too.
 _WITH_CREDENTIALS = (
     "secrets",
     "configmaps",
@@ -23,7 +23,7 @@ _WITH_CREDENTIALS = (
 
 
 def encryption_config(key: str) -> str:
-    """Returns a config that encrypts everything. Each file names its key, so `key1` must keep its name."""
+    """Return a config that encrypts everything. Each file names its key, so `key1` must keep its name."""
     providers = [{"secretbox": {"keys": [{"name": "key1", "secret": base64.b64encode(key.encode()).decode()}]}}]
     # Kubernetes refuses a wildcard in one list with types that it covers.
     rules = [{"resources": list(types), "providers": providers} for types in (_WITH_CREDENTIALS, ["*.*"])]

@@ -1,4 +1,4 @@
-"""What the operator and its objects are called. Every command loads this, so it imports no client."""
+"""Names the operator and its objects. Every command loads this, so it imports no client."""
 
 import base64
 
@@ -11,5 +11,5 @@ CLUSTERS = "clusters.management.cattle.io"
 
 
 def encoded_ca(pem: str) -> str:
-    """As the operator takes an endpoint's CA."""
+    """Encode an endpoint's CA as the operator expects it."""
     return base64.b64encode(pem.encode()).decode()

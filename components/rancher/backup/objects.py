@@ -1,4 +1,4 @@
-"""The operator's Backups in the cluster. Commands ask for them too, so this loads no provider SDK."""
+"""Reads the operator's Backup objects. Commands import this too, so it loads no provider SDK."""
 
 from lightkube.generic_resource import create_global_resource
 
@@ -10,7 +10,7 @@ BACKUP = create_global_resource("resources.cattle.io", "v1", "Backup", "backups"
 
 
 async def require_backup(cluster: reader.Reader, name: str) -> str:
-    """The file that a Backup wrote last."""
+    """Return the name of the file that a Backup wrote last. Raise `NotReady` if it fails or has not run."""
     backup = await cluster.get_global(BACKUP, name)
     # Ready stays true once any backup has succeeded. This condition is there only while the newest one fails.
     if failure := condition(backup, "Reconciling").get("message"):

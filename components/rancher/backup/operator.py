@@ -1,3 +1,5 @@
+"""Installs the rancher-backup operator, with its encryption key and schedule."""
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -30,7 +32,7 @@ _KEYS = "rancher-backup-keys"
 class RancherBackupArgs:
     settings: RancherBackupSettings
     version: Input[str]
-    """Of both charts."""
+    """The version of both charts."""
     cluster: ClusterAccess
     target: SnapshotTarget
     registry: RegistrySettings | None = None
@@ -46,7 +48,7 @@ class RancherBackup(ComponentResource):
     """The rancher-backup operator and its key. `schedule()` starts the backups."""
 
     encryption_config: Output[str]
-    """What a restore needs. Secret."""
+    """The secret encryption config, which a restore needs."""
 
     def __init__(self, name: str, args: RancherBackupArgs, opts: ResourceOptions | None = None) -> None:
         require_password(args.registry, args.registry_password)
@@ -83,7 +85,7 @@ class RancherBackup(ComponentResource):
         self.register_outputs({})
 
     async def schedule(self) -> None:
-        """Make the schedule, and wait for a backup. The first is taken at once, so call this when Rancher runs."""
+        """Create the schedule and wait for a backup. The first is taken at once, so call this when Rancher runs."""
         settings = self._args.settings
         backup = CustomResource(
             f"{self._logical}.schedule",
@@ -107,7 +109,10 @@ class RancherBackup(ComponentResource):
 
 
 def _values(args: RancherBackupArgs) -> Values:
-    """The bucket is the operator's default place, so that a Restore or a backup by hand needs no details."""
+    """Return our values.
+
+    The bucket is the operator's default location, so a manual Restore or Backup needs no details.
+    """
     target = args.target
     values: Values = {
         "s3": {

@@ -1,8 +1,8 @@
-"""Which release of the rancher-backup charts goes with which Rancher."""
+"""Records which release of the rancher-backup charts goes with which Rancher."""
 
 from ...settings import release_of
 
-# The first number of a chart in Rancher's own repository, less the minor of the Rancher that it is for.
+# A chart's major version in Rancher's own repository is this much above the minor version of its Rancher.
 _CHART_OFFSET = 95
 # A public release for each minor of Rancher 2.
 _KNOWN = {

@@ -1,3 +1,5 @@
+"""Defines the settings of Rancher's own backups."""
+
 from typing import Annotated
 
 from pydantic import Field
@@ -11,10 +13,10 @@ class RancherBackupSettings(SnapshotSchedule, ChartSettings):
     """Encrypted backups of Rancher's own data, in the bucket of the backups layer."""
 
     interval_hours: Annotated[int, SHORTER_HISTORY] = Field(
-        default=6, description="Hours between backups. Must divide a day."
+        default=6, description="The hours between backups: 1, 2, 3, 4, 6, 8, 12 or 24."
     )
     retention: Annotated[int, needs_consent("deletes the oldest backups of Rancher's data", LOWER)] = Field(
-        default=21, ge=1, description="Backups to keep."
+        default=21, ge=1, description="How many backups to keep."
     )
     resource_set: Annotated[
         str,

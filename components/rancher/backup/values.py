@@ -1,4 +1,4 @@
-"""The values of the operator's chart that a deployment and a restore have in common."""
+"""Builds the values of the operator's chart that a deployment and a restore share."""
 
 from ...kube.values import Values
 from ..settings import RegistrySettings

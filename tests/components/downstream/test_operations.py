@@ -15,5 +15,5 @@ def test_an_update_keeps_a_restore_only_while_it_is_under_way(monkeypatch, updat
         return {"spec": {"rkeConfig": config}, "status": {"conditions": [{"type": "Updated", "status": updated}]}}
 
     monkeypatch.setattr(operations, "_live", live)
-    standing = asyncio.run(operations.standing_requests(None, "apps", "v1.34.9+rke2r1", None))
+    standing = asyncio.run(operations.current_requests(None, "apps", "v1.34.9+rke2r1", None))
     assert standing == ({"etcdSnapshotRestore": kept} if kept else {})

@@ -63,8 +63,8 @@ def test_our_certificate_and_our_ca_pass(serve):
         ({"leaf": issue("placeholder", issue("ingress"), hosts=["localhost"])}, "from the expected CA"),
         ({"leaf": issue("earlier", CA, hosts=["localhost"])}, "another certificate"),
         ({"status": 503}, "status 503"),
-        ({"cacerts": ""}, "/cacerts holds nothing"),
-        ({"cacerts": CA.pem.replace("\n", "\r\n")}, "/cacerts holds another CA"),
+        ({"cacerts": ""}, "/cacerts serves nothing"),
+        ({"cacerts": CA.pem.replace("\n", "\r\n")}, "/cacerts serves another CA"),
     ],
 )
 def test_anything_else_fails_and_is_not_blamed_on_dns(serve, served, words):

@@ -1,1 +1,1 @@
-"""The VPC that the cluster runs in: a new one, or given subnets."""
+"""Provides the cluster's subnets, in a new or an existing VPC."""

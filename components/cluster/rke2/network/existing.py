@@ -1,3 +1,5 @@
+"""Looks up the subnets of an existing VPC, and verifies that the cluster can run in them."""
+
 from collections.abc import Sequence
 
 import pulumi_aws as aws
@@ -5,7 +7,7 @@ from pulumi import InvokeOptions, Output
 
 from ....errors import Refused
 from ..scope import Scope
-from ..settings import ExistingVpc, cluster_range_under
+from ..settings import ExistingVpc, overlapping_cluster_range
 from .subnets import Subnets
 
 Found = Sequence[aws.ec2.GetSubnetResult]
@@ -16,7 +18,7 @@ def existing_vpc(scope: Scope, settings: ExistingVpc, *, needs_nat: bool) -> Sub
     ids, count = [*settings.private_subnet_ids, *settings.public_subnet_ids], len(settings.private_subnet_ids)
     found = Output.all(*(aws.ec2.get_subnet_output(id=one, opts=ask) for one in ids))
     vpc_id = found.apply(lambda subnets: shared_vpc(subnets[:count], subnets[count:]))
-    # Through `vpc_id`, nothing is made in subnets that are refused.
+    # Each id depends on `vpc_id`, so nothing is created in subnets that are refused.
     checked = [Output.all(one, vpc_id).apply(lambda pair: str(pair[0])) for one in ids]
     gateways = aws.ec2.get_nat_gateways_output(
         vpc_id=vpc_id, filters=[{"name": "state", "values": ["available"]}], opts=ask
@@ -49,13 +51,13 @@ def nat_cidrs(nats: Sequence[aws.ec2.GetNatGatewayResult], *, needed: bool) -> l
 
 
 def _addresses(nat: aws.ec2.GetNatGatewayResult) -> list[str]:
-    """A private gateway has none, and a regional one has some in each zone."""
+    """Return a gateway's public addresses. A private gateway has none, and a regional one has some in each zone."""
     regional = (entry.public_ip for entry in nat.regional_nat_gateway_addresses or [])
     return [address for address in (nat.public_ip, *regional) if address]
 
 
 def shared_vpc(private: Found, public: Found) -> str:
-    """The subnets' VPC. Raises `Refused` for subnets in which the cluster could not work."""
+    """Return the subnets' VPC. Raise `Refused` if the cluster could not work in these subnets."""
     vpcs = sorted({subnet.vpc_id for subnet in [*private, *public]})
     if len(vpcs) > 1:
         raise Refused.because("cluster.network", f"the subnets are in {' and '.join(vpcs)}. Give those of one VPC.")
@@ -70,7 +72,7 @@ def shared_vpc(private: Found, public: Found) -> str:
             f"none is in {unserved[0]}, so no load balancer could reach a server there. Add one.",
         )
     for subnet in [*private, *public]:
-        if taken := cluster_range_under(subnet.cidr_block):
+        if taken := overlapping_cluster_range(subnet.cidr_block):
             raise Refused.because(
                 "cluster.network", f"{subnet.id} overlaps {taken}, which RKE2 uses inside the cluster. Give another."
             )

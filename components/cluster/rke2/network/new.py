@@ -1,3 +1,5 @@
+"""Creates a VPC with a public and a private subnet in each zone."""
+
 from ipaddress import IPv4Network
 
 import pulumi_aws as aws
@@ -24,32 +26,32 @@ def new_vpc(scope: Scope, settings: NewVpc) -> Subnets:
     eighths = [str(part) for part in IPv4Network(settings.cidr).subnets(prefixlen_diff=3)]
     private_cidrs, public_cidrs = eighths[: len(zones)], eighths[4:]
 
-    def subnet(part: str, zone: Input[str], cidr: str, way_out: aws.ec2.RouteTableRouteArgsDict) -> Output[str]:
-        made = aws.ec2.Subnet(
+    def subnet(part: str, zone: Input[str], cidr: str, target: aws.ec2.RouteTableRouteArgsDict) -> Output[str]:
+        created = aws.ec2.Subnet(
             scope.logical(part),
             vpc_id=vpc.id,
             availability_zone=zone,
             cidr_block=cidr,
             tags=scope.tags(part),
-            # The region's first zones may be others one day.
+            # The region's first zones may change when AWS adds one.
             opts=scope.child.merge(ResourceOptions(ignore_changes=["availabilityZone"])),
         )
         routes = aws.ec2.RouteTable(
             scope.logical(f"{part}-routes"), vpc_id=vpc.id, tags=scope.tags(part), opts=scope.child
         )
-        # A resource of its own, so that routes which the team adds, to a peer or a VPN, are left alone.
+        # The route is a separate resource, so that routes which the team adds, to a peer or a VPN, are left alone.
         route = aws.ec2.Route(
             scope.logical(f"{part}-way-out"),
             route_table_id=routes.id,
             destination_cidr_block=ANYWHERE,
-            gateway_id=way_out.get("gateway_id"),
-            nat_gateway_id=way_out.get("nat_gateway_id"),
+            gateway_id=target.get("gateway_id"),
+            nat_gateway_id=target.get("nat_gateway_id"),
             opts=scope.child,
         )
         routed = aws.ec2.RouteTableAssociation(
-            scope.logical(f"{part}-routing"), subnet_id=made.id, route_table_id=routes.id, opts=scope.child
+            scope.logical(f"{part}-routing"), subnet_id=created.id, route_table_id=routes.id, opts=scope.child
         )
-        return after(made.id, route, routed)
+        return after(created.id, route, routed)
 
     public = [
         subnet(f"public-{number}", zone, public_cidrs[number], {"gateway_id": gateway.id})

@@ -1,3 +1,5 @@
+"""Describes the subnets that the cluster runs in."""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,4 +13,4 @@ class Subnets:
     public_ids: Sequence[Output[str]]
     private_cidrs: Output[list[str]]
     nat_cidrs: Output[list[str]]
-    """Where the servers' requests come from, as an internet-facing load balancer sees them."""
+    """The source ranges of the servers' requests, as an internet-facing load balancer sees them."""

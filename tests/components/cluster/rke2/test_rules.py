@@ -8,7 +8,7 @@ import pytest
 from ranchstack.components.backups.settings import SnapshotSchedule
 from ranchstack.components.cluster.rke2.documents import server_policy
 from ranchstack.components.cluster.rke2.network.existing import nat_cidrs, shared_vpc
-from ranchstack.components.cluster.rke2.node_check import departed, require_ready
+from ranchstack.components.cluster.rke2.node_check import replaced_nodes, require_ready
 from ranchstack.components.cluster.rke2.plan import plan
 from ranchstack.components.cluster.rke2.settings import Rke2AwsSettings
 from ranchstack.components.errors import NotReady, Refused
@@ -69,7 +69,7 @@ def test_a_public_api_needs_the_address_of_a_nat_gateway():
 
 def test_only_a_dead_server_with_a_successor_is_taken_out():
     nodes = [node("replaced", 0, "Unknown"), node("alive", 0), node("down", 1, "Unknown"), node("other", 5, "Unknown")]
-    assert departed(nodes, ["successor", "down"]) == ["replaced"]
+    assert replaced_nodes(nodes, ["successor", "down"]) == ["replaced"]
 
 
 @pytest.mark.parametrize(
