@@ -9,6 +9,8 @@ from pulumi import RunError
 # A run's outcome reaches the Automation API only as text, so each kind starts with a fixed prefix.
 REFUSED = "Refused:"
 WAITING = "Waiting:"
+CHECKING = "Checking that"
+CHECK_FAILED = "The check that"
 _PROBLEMS = "ranchstack-problems:"
 
 

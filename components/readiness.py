@@ -6,7 +6,7 @@ from typing import TypeVar
 import pulumi
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_delay, wait_exponential
 
-from .errors import NotReady
+from .errors import CHECK_FAILED, CHECKING, NotReady
 
 T = TypeVar("T")
 
@@ -19,7 +19,7 @@ async def until(step: str, check: Callable[[], Awaitable[T]], *, seconds: float,
         reason = str(state.outcome.exception()) if state.outcome else ""
         if reason not in shown:
             shown.add(reason)
-            pulumi.log.info(f"Checking that {step}: {reason}", resource, ephemeral=True)
+            pulumi.log.info(f"{CHECKING} {step}: {reason}", resource, ephemeral=True)
 
     attempts = AsyncRetrying(
         retry=retry_if_exception_type(NotReady),
@@ -35,4 +35,4 @@ async def until(step: str, check: Callable[[], Awaitable[T]], *, seconds: float,
     try:
         return await attempts(attempt)
     except NotReady as error:
-        raise NotReady(f"The check that {step} failed after {seconds:g} s: {error}") from None
+        raise NotReady(f"{CHECK_FAILED} {step} failed after {seconds:g} s: {error}") from None

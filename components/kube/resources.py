@@ -24,8 +24,16 @@ def child_options(component: ComponentResource, name: str, cluster: ClusterAcces
 
     They use the provider that `component` was given, or else a new one for `cluster`.
     """
-    provider = component.get_provider("kubernetes:core/v1:Namespace") or k8s.Provider(
-        f"{name}.kubernetes",
+    provider = component.get_provider("kubernetes:core/v1:Namespace") or kubernetes_provider(
+        f"{name}.kubernetes", cluster, ResourceOptions(parent=component)
+    )
+    return ResourceOptions(parent=component, provider=provider)
+
+
+def kubernetes_provider(name: str, cluster: ClusterAccess, opts: ResourceOptions | None = None) -> k8s.Provider:
+    """Create a provider for `cluster`. A new kubeconfig for the same cluster replaces none of its resources."""
+    return k8s.Provider(
+        name,
         kubeconfig=Output.secret(cluster.kubeconfig).apply(_not_empty),
         cluster_identifier=cluster.identifier,
         enable_secret_mutable=True,
@@ -34,9 +42,8 @@ def child_options(component: ComponentResource, name: str, cluster: ClusterAcces
         # A namespace may be there already, or have been kept by an earlier destroy.
         upsert_existing_objects=True,
         helm_release_settings=_NO_HELM_REPOSITORIES,
-        opts=ResourceOptions(parent=component),
+        opts=opts,
     )
-    return ResourceOptions(parent=component, provider=provider)
 
 
 def _not_empty(kubeconfig: Any) -> str:

@@ -12,16 +12,20 @@ from ranchstack.automation import Project, Refused, Snapshot
 from ranchstack.automation.backups import restoring
 from ranchstack.automation.backups.restore_management import ManagementRestore
 from ranchstack.automation.server_tokens import KeptToken
+from ranchstack.probes.server_tokens import Parameter
+from ranchstack.probes.snapshots import required_token_hash
 from ranchstack.program.layers.backups.outputs import SNAPSHOTS
 from ranchstack.program.stacks import StackId
 from tests.components.cluster.rke2.machines import BUCKET_KEY, NEW, OLD, RELEASED_SCRIPT, Cloud
+from tests.support.fake_engine import FakeEngine
 from tests.support.settings import example, write_project
 
 NAME = 'it\'s $(a) `name`; "really"'
 TAKEN = datetime(2026, 3, 1, tzinfo=UTC)
-OUTPUTS = {key: {"local": field} for field, key in SNAPSHOTS.keys.items()} | {"keysParameter": "/keys"}
+OUTPUTS = {key.name: {"local": field} for field, key in SNAPSHOTS.fields.items()} | {"keysParameter": "/keys"}
+CURRENT = Parameter(name="/keys", region="us-east-1")
 KEPT = [
-    KeptToken(hash="now", kept_at=TAKEN, place="the parameter /keys", command="ranchstack fetch now"),
+    KeptToken(hash="now", kept_at=TAKEN, place="the parameter /keys", command="ranchstack fetch now", location=CURRENT),
     KeptToken(hash="earlier", kept_at=TAKEN, place="the parameter /earlier", command="ranchstack fetch earlier"),
 ]
 
@@ -55,7 +59,7 @@ def printed(servers, *, version=OLD, token="now", plan_changed=TAKEN, layout="si
     plan = {"id": "/plan", "inputs": {"insecureValue": cloud.plan}, "modified": plan_changed.isoformat()}
     stacks = {StackId("dev"): [*state, {"urn": "urn::cluster.plan", **plan}]}
     backend = SimpleNamespace(deployed=lambda: list(stacks), states=lambda _: stacks)
-    engine = SimpleNamespace(probe=lambda *_, **__: {"rke2-token-hash": token})
+    engine = FakeEngine({required_token_hash: token})
     config = example("rke2", layout=layout, versions={"kubernetes": version})
     environment = Project(write_project(cloud.folder / "project", dev=config)).load("dev")
     return ManagementRestore(backend, engine, environment, OUTPUTS, "local", Snapshot(NAME, 1, TAKEN)).plan().steps
