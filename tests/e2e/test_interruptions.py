@@ -44,7 +44,7 @@ def test_a_destroy_that_gets_sigterm_fails(project):
 
 def test_a_destroy_whose_engine_someone_else_cancels_fails_on_what_is_left_in_the_state(project):
     error = destroy_until_signal(project, lambda command: command.children()[0].send_signal(signal.SIGINT))
-    assert f"the state still holds {len(project.resources('dev'))} resources" in error
+    assert f"the state still has {len(project.resources('dev'))} resources" in error
 
 
 def test_an_up_that_is_interrupted_among_its_deletions_fails(project):
