@@ -11,8 +11,9 @@ from ranchstack.program.config.environment import Environment
 from ranchstack.program.config.project import Project
 from ranchstack.program.config.validation import offline_problems
 
-from .graph import PlannedResource
-from .whole_graph import Graph, whole_graph
+from .graph import Graph, PlannedResource
+from .resource_types import HELM_RELEASE
+from .whole_graph import whole_graph
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class CheckReport:
     problems: list[Problem]
     warnings: list[Problem] = field(default_factory=list)
     resources: list[PlannedResource] = field(default_factory=list)
+    has_all_extensions: bool = False
+    """Whether `resources` has every resource that the project's functions add to the layers."""
 
     @property
     def ok(self) -> bool:
@@ -40,7 +43,7 @@ def check(project: Project, environment: str) -> CheckReport:
         graph = whole_graph(loaded)
     except Refused as refusal:
         return CheckReport(list(refusal.problems))
-    report = _judged(loaded, graph)
+    report = _report(loaded, graph)
     # These are not in check_environment, which `up` calls too: it knows what is deployed, and what would be deleted.
     problems = [*offline_problems(loaded.settings), *report.problems]
     if not graph.calls_run:
@@ -50,11 +53,11 @@ def check(project: Project, environment: str) -> CheckReport:
 
 
 def check_environment(environment: Environment, environ: Mapping[str, str] | None = None) -> CheckReport:
-    """`environ` is the engine's whole environment, for the project's own code. By default it is this process's."""
-    return _judged(environment, whole_graph(environment, environ))
+    """Check the graph. The project's own code runs with the variables `environ`, by default this process's."""
+    return _report(environment, whole_graph(environment, environ))
 
 
-def _judged(environment: Environment, graph: Graph) -> CheckReport:
+def _report(environment: Environment, graph: Graph) -> CheckReport:
     settings, resources = environment.settings, graph.resources
     records = [resource.record() for resource in resources]
     violations = [
@@ -63,7 +66,7 @@ def _judged(environment: Environment, graph: Graph) -> CheckReport:
         for record, message in rule.violations(records, settings.exempt_resources.get(rule.name, []))
     ]
     names = [resource.name for resource in resources]
-    strays = [
+    unadoptable = [
         Problem(f"adopt.{name}", f"names no resource. {name_hint(name, names)}")
         for name in settings.adopt
         if name not in names
@@ -72,9 +75,9 @@ def _judged(environment: Environment, graph: Graph) -> CheckReport:
             f"adopt.{resource.name}", "a Helm release cannot be imported. docs/migrating.md shows how to take it over."
         )
         for resource in resources
-        if resource.name in settings.adopt and resource.type == "kubernetes:helm.sh/v3:Release"
+        if resource.name in settings.adopt and resource.type == HELM_RELEASE
     ]
-    problems, warnings = [*graph.problems, *strays], [*environment.warnings, *graph.warnings]
+    problems, warnings = [*graph.problems, *unadoptable], [*environment.warnings, *graph.warnings]
     # A resource of the project's own may be in every stack.
     (warnings if settings.disposable else problems).extend(dict.fromkeys(violations))
-    return CheckReport(problems, warnings, resources)
+    return CheckReport(problems, warnings, resources, graph.has_all_extensions)

@@ -10,18 +10,18 @@ from dataclasses import replace
 from typing import Any
 
 from ranchstack.policies.record import UNKNOWN
+from ranchstack.program.extensions.ownership import is_extension
 from ranchstack.program.layers import LAYERS
 from ranchstack.program.layers.backups.outputs import SNAPSHOTS
 from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 from ranchstack.program.stacks import Part, StackId
 
 from .graph import PlannedResource
-from .pulumi_cli.state import Resource, State, name_of
+from .pulumi_cli.state import State, name_of
 from .removals import is_bookkeeping, removal
 from .report import LayerReport, Step
+from .resource_types import CLUSTER_BINDING, COMPONENT_PREFIX, PROVIDER_PREFIX
 
-_PROVIDER = "pulumi:providers:"
-_BINDING = "rancher2:index/clusterRoleTemplateBinding:ClusterRoleTemplateBinding"
 # Rotations number these, and only the outputs say how far they have come.
 _NUMBERED = re.compile(r"(\.(?:key|deploy-key|server-token|agent-token))\.\d+$")
 # A token store keeps a key that it once had, whatever the settings say now.
@@ -38,17 +38,23 @@ def with_offline_steps(
     planned: Sequence[PlannedResource],
     states: Mapping[StackId, State],
     adopted: Collection[str] = (),
+    *,
+    has_all_extensions: bool = False,
 ) -> list[LayerReport]:
-    """Return the layers of a preview, each with the steps that the engine did not reach."""
+    """Return the layers of a preview, each with the steps that the engine did not reach.
+
+    Without `has_all_extensions`, `planned` may lack some of a project's own resources, so none shows as deleted.
+    """
 
     def completed(layer: LayerReport) -> LayerReport:
-        wanted = [resource for resource in planned if _is_ours(resource.urn, layer.stack)]
-        stored = [resource for resource in states.get(layer.stack, []) if _is_ours(resource["urn"], layer.stack)]
-        steps = _deletions(stored, wanted)
+        stack, state = layer.stack, states.get(layer.stack, [])
+        wanted = [one for one in planned if (stack.holds(one.extends) if one.extends else _is_ours(one.urn, stack))]
+        added = {one["urn"] for one in state if has_all_extensions and is_extension(one["urn"])}
+        steps = _deletions([one for one in state if _is_ours(one["urn"], stack) or one["urn"] in added], state, wanted)
         if layer.done:  # the program still declares a removed cluster's user and key
-            steps = [step for step in steps if step.type.startswith("aws:iam/")]
+            steps = [step for step in steps if step.type.startswith("aws:iam/") and step.urn not in added]
         else:  # what the engine has reached stays, and it has said what happens to it
-            steps = [*_creations(stored, wanted, layer.stack, adopted), *steps]
+            steps = [*_creations(state, wanted, stack, adopted), *steps]
             steps = [step for step in steps if step.urn not in layer.registered]
         seen = {(step.type, step.name) for step in layer.steps}
         return layer.with_steps([*layer.steps, *(step for step in steps if (step.type, step.name) not in seen)])
@@ -73,25 +79,25 @@ def _is_partial(layer: LayerReport, layers: Sequence[LayerReport]) -> bool:
 
 
 def _is_ours(urn: str, stack: StackId) -> bool:
-    """Return whether it belongs to a layer of `stack`. Nothing says in which stack a user's own resource is."""
+    """Return whether a layer of `stack` creates it, and not the project's own code."""
     _, _, types, name = urn.split("::", 3)
     layer, _, rest = name.partition(".")
     in_stack = layer in LAYERS and stack.holds(Part(layer, rest.partition(".")[0]))
-    return in_stack and types.startswith(("ranchstack:", _PROVIDER))
+    return in_stack and types.startswith((COMPONENT_PREFIX, PROVIDER_PREFIX))
 
 
-def _deletions(stored: State, wanted: list[PlannedResource]) -> list[Step]:
+def _deletions(stored: State, state: State, wanted: list[PlannedResource]) -> list[Step]:
+    """Return the steps for those of `stored`, a subset of `state`, that are no longer wanted."""
     known = {_identity(resource.type, name) for resource in wanted for name in (resource.name, *resource.aliases)}
     renamed = _renamed_bindings(stored, wanted).values()
     if any(resource.name == f"{_TOKEN_STORE}.aws" for resource in wanted):
         known.add((_KMS_KEY, f"{_TOKEN_STORE}.key"))
 
-    def stays(resource: Resource) -> bool:
-        return _identity(resource["type"], name_of(resource)) in known or name_of(resource) in renamed
-
-    # A cluster from before providers were shared keeps its own.
-    in_use = {resource.get("provider", "").rpartition("::")[0] for resource in stored if stays(resource)}
-    gone = [one for one in stored if not stays(one) and one["urn"] not in in_use]
+    gone = [one for one in stored if _identity(one["type"], name_of(one)) not in known and name_of(one) not in renamed]
+    # A provider that only a project's own resources use stays as long as they do.
+    urns = {one["urn"] for one in gone}
+    in_use = {one.get("provider", "").rpartition("::")[0] for one in state if one["urn"] not in urns}
+    gone = [one for one in gone if one["urn"] not in in_use]
     return [replace(step, offline=True) for step in removal_steps(gone)]
 
 
@@ -104,8 +110,8 @@ def _creations(stored: State, wanted: list[PlannedResource], stack: StackId, ado
         if resource.name not in renamed
         and known.isdisjoint(_identity(resource.type, name) for name in (resource.name, *resource.aliases))
     ]
-    # A shared provider is created only for a new cluster.
-    users = {resource.layer for resource in new if not resource.type.startswith(_PROVIDER)}
+    # A provider is created only for a resource that needs it.
+    users = {resource.layer for resource in new if not resource.type.startswith(PROVIDER_PREFIX)}
     return [
         Step(
             "import" if resource.name in adopted else "create",
@@ -125,8 +131,8 @@ def _identity(type_: str, name: str) -> tuple[str, str]:
 
 def _renamed_bindings(stored: State, wanted: list[PlannedResource]) -> dict[str, str]:
     """Return stored names by planned name. A binding keeps the name that it was created with when its key changes."""
-    old = {name_of(one): one.get("inputs", {}) for one in stored if one["type"] == _BINDING}
-    new = {one.name: one.record().inputs for one in wanted if one.type == _BINDING}
+    old = {name_of(one): one.get("inputs", {}) for one in stored if one["type"] == CLUSTER_BINDING}
+    new = {one.name: one.record().inputs for one in wanted if one.type == CLUSTER_BINDING}
     renamed: dict[str, str] = {}
     for name in sorted(new.keys() - old.keys(), key=lambda name: (_is_unknown(new[name].get("userId")), name)):
         candidates = sorted(old.keys() - new.keys() - set(renamed.values()))

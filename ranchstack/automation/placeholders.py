@@ -1,4 +1,4 @@
-"""What stands in for the clouds' answers while a graph is built under mocks."""
+"""Placeholders for the clouds' answers while a graph is built under mocks."""
 
 from collections.abc import Callable
 from typing import Any
@@ -34,7 +34,7 @@ _ANSWERS: dict[str, dict[str, Any]] = {
     "aws:ssm/getParameter:getParameter": {"insecureValue": LATER},
     "aws:ec2/getNatGateways:getNatGateways": {"ids": [LATER]},
     "aws:ec2/getNatGateway:getNatGateway": {"publicIp": LATER},
-    # With no zone, the rules that only real subnets can be held against are passed over.
+    # With no zone, the rules that need a real subnet are skipped.
     "aws:ec2/getSubnet:getSubnet": {"vpcId": LATER, "cidrBlock": LATER},
 }
 
@@ -45,7 +45,7 @@ class Placeholders(Mocks):
         self._is_own = is_own
 
     def new_resource(self, args: MockResourceArgs) -> tuple[str | None, dict[str, Any]]:
-        if self._is_own(args.name):  # unknown, as in a first preview: its code would choke on a placeholder
+        if self._is_own(args.name):  # unknown, as in a first preview: its code might fail on a placeholder
             return None, dict(args.inputs)
         computed = _COMPUTED.get(args.typ.rpartition(":")[2], [])
         return f"[id of {args.name}]", {**args.inputs, **dict.fromkeys(computed, LATER)}

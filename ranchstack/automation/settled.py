@@ -7,8 +7,9 @@ from typing import Any
 
 from ranchstack.components.downstream.kubeconfig import token_in
 from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.project import Project
 from ranchstack.program.digests import upstream_digest
-from ranchstack.program.fingerprint import fingerprints, may_skip, resources_digest
+from ranchstack.program.fingerprint import fingerprints, resources_digest
 from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 from ranchstack.program.layers.rancher.outputs import RANCHER
 from ranchstack.program.outputs import FINGERPRINTS, RENEWALS
@@ -45,7 +46,7 @@ class Settled:
         self._after: dict[StackId, Document] = {}
         self._reading = threading.Lock()
         recorded = [stack for stack in deployments if self._record(stack)]
-        recorded = recorded if recorded and may_skip(environment) else []
+        recorded = recorded if recorded and _may_skip(environment) else []
         now = fingerprints(environment, recorded, secrets) if recorded else {}
         alike = [stack for stack in recorded if is_as_recorded(deployments[stack], self._record(stack), now[stack])]
         self._spared = {stack for stack in alike if was_left_by(runs[stack], deployments[stack])}
@@ -116,3 +117,8 @@ def was_left_by(run: Document, deployment: Document) -> bool:
         return False
     began, ended = (datetime.fromisoformat(run[field]) for field in ("startTime", "endTime"))
     return began <= datetime.fromisoformat(deployment["manifest"]["time"]) <= ended + _LAST_SAVE
+
+
+def _may_skip(environment: Environment) -> bool:
+    project = Project.around(environment.folder)
+    return not project.has_own_code and not (project.exists and project.written(environment.name).imports_esc)

@@ -1,10 +1,10 @@
-"""All that decides what a run of a stack does. A run that succeeds records it, so that an identical run is skipped.
+"""Digests of every input of a stack. A run that succeeds records them, so that an identical run is skipped.
 
 The record is a secret output, because a digest of a short secret gives the secret away.
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,17 @@ from typing import Any
 import pulumi
 
 from .config.environment import Environment
+from .config.own_code import modules_in
 from .config.project import Project
 from .config.settings import EnvironmentSettings
 from .digests import READ_BY_EVERY_LAYER, digest, settings_digest
 from .layers import LAYERS
 from .stacks import StackId
 
-_THE_ENGINES_OWN = ("pulumi:pulumi:", "pulumi:providers:pulumi")
+EXTENSIONS = "extensions"
+"""The entry of a fingerprint that covers a project's own resources. Without it, a project's own code always runs."""
+
+_ENGINE_TYPES = ("pulumi:pulumi:", "pulumi:providers:pulumi")
 _OUR_CODE = ("program", "components", "policies")
 # They select the stacks or steer the commands, and reach no resource.
 _FOR_THE_COMMANDS = ("layout", "organization", "promote_from", "key_life_days")
@@ -32,21 +36,12 @@ _PACKAGES = (
 )
 
 
-def may_skip(environment: Environment) -> bool:
-    """Return whether the fingerprints cover all that the program can read.
-
-    A project's own code can read any file, variable, package or server, and an ESC environment can change at any time.
-    """
-    project = Project.around(environment.folder)
-    return not project.has_own_code and not (project.exists and project.written(environment.name).imports_esc)
-
-
 def plan_inputs_digest(environment: Environment) -> str:
     """Return a digest of what a saved plan depends on besides its settings. Secrets count by their ciphertext."""
     project = Project.around(environment.folder)
     written = project.written(environment.name)
     secrets = {name: written.ours.get(name) for name in environment.secrets}
-    code = _contents(project.folder, _modules(project.folder, set())) if project.has_own_code else None
+    code = _contents(project.folder, modules_in(project.folder)) if project.has_own_code else None
     return digest(written.others, secrets, environment.files, code)
 
 
@@ -94,7 +89,7 @@ class Registrations:
 
 def resources_digest(resources: Iterable[tuple[str, str, bool]]) -> str:
     """Return a digest of types, names and `protect`, which `pulumi state` can change with no trace in the history."""
-    return digest(sorted(one for one in resources if not one[0].startswith(_THE_ENGINES_OWN)))
+    return digest(sorted(one for one in resources if not one[0].startswith(_ENGINE_TYPES)))
 
 
 def _packages_digest() -> str:
@@ -102,22 +97,13 @@ def _packages_digest() -> str:
 
 
 def _code_digest(project: Project) -> str:
-    """Cover our code, the project's manifest, and its modules, which Python would import in place of others."""
+    """Return a digest of our code and the project's. Its modules count even if unused, as they can shadow others."""
     ours, folder = Path(__file__).parents[1], project.program.parent
     theirs = [project.folder / "Pulumi.yaml", *folder.glob("*.py")]
     theirs += (module for marker in folder.glob("*/__init__.py") for module in marker.parent.rglob("*.py"))
+    theirs += modules_in(project.folder) if project.has_own_code else []
     shipped = (path for part in _OUR_CODE for path in (ours / part).rglob("*") if path.suffix in (".py", ".pyi", ".sh"))
     return digest(_contents(ours, shipped), _contents(project.folder, theirs))
-
-
-def _modules(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    """Find the Python files in and below `folder`, but not in hidden folders or Python environments."""
-    is_environment = any((folder / marker).exists() for marker in ("pyvenv.cfg", "conda-meta"))
-    if folder.resolve() not in seen and not is_environment:
-        seen.add(folder.resolve())
-        yield from folder.glob("*.py")
-        for inner in sorted(folder.glob("[!.]*/")):
-            yield from _modules(inner, seen)
 
 
 def _contents(root: Path, paths: Iterable[Path]) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from typing import TYPE_CHECKING
 
 import pulumi
 
@@ -16,16 +17,20 @@ from .config.environment import Environment
 from .config.project import Project, read_yaml
 from .effects.recording import record_settings
 from .exports import Exports
+from .extensions.extension import Extend
 from .fingerprint import Registrations
 from .outputs import LIFTED, WAITING_FOR, Pause
 from .references import StackOutputs, UpstreamPending
 from .stacks import StackId, parts_of, upstream_of
 from .wiring import Wiring
 
+if TYPE_CHECKING:
+    from .extensions.runner import Extensions
+
 _NO_ORGANIZATION = "organization"  # what a file or bucket backend calls its only one
 
 
-async def main() -> None:
+async def main(extend: Extend | None = None) -> None:
     stack = StackId.parse(pulumi.get_stack())
     previous = await StackOutputs.read(stack)
     exports = Exports(previous)
@@ -33,13 +38,17 @@ async def main() -> None:
         wiring = await _guarded_wiring(stack, previous)
         adoption = Adoption(wiring.environment.settings.adopt, previous.values)
         registrations = Registrations()
-        stops = await wiring.build(list(filter(stack.holds, parts_of(wiring.environment.settings))), build)
+        extensions = None if extend is None else _extensions(wiring, extend)
+        parts = list(filter(stack.holds, parts_of(wiring.environment.settings)))
+        stops = await wiring.build(parts, extensions.build if extensions else build)
         wiring.exports |= adoption.exports()
         record_settings(wiring, registrations)
         if stops:
             exports.stopped(wiring)
             raise _reason_to_stop(stops)
-        exports.succeeded(wiring, registrations, imports_now=adoption.imports_now)
+        exports.succeeded(
+            wiring, registrations, extensions.digest if extensions else None, imports_now=adoption.imports_now
+        )
     finally:
         exports.register()
         # The engine stores the outputs before it deletes anything, and the note must outlast the deletions.
@@ -62,8 +71,16 @@ async def _guarded_wiring(stack: StackId, previous: StackOutputs) -> Wiring:
     return Wiring(environment, stack, previous, {str(outputs.stack.layer): outputs for outputs in upstream})
 
 
+def _extensions(wiring: Wiring, extend: Extend) -> "Extensions":
+    from .extensions.runner import Extensions, problem_with
+
+    if problem := problem_with(extend):
+        raise Refused.because("extend", problem)
+    return Extensions(wiring, extend)
+
+
 def _check_where_state_goes(environment: Environment, previous: StackOutputs) -> None:
-    """The commands check these before they create a stack. Plain `pulumi` has only the program to do so."""
+    """Check the organization and the passphrase. The commands do so earlier, but plain `pulumi` does not."""
     stack, wanted, actual = previous.stack, environment.settings.organization, pulumi.get_organization()
     if wanted and actual and actual.lower() not in (wanted.lower(), _NO_ORGANIZATION):
         raise Refused.because(
@@ -77,7 +94,7 @@ def _check_where_state_goes(environment: Environment, previous: StackOutputs) ->
 
 
 def _reason_to_stop(stops: list[BaseException]) -> BaseException:
-    """Raising is the only way to stop that deletes nothing."""
+    """Return the error that ends the run. Raising is the only way to stop that deletes nothing."""
     waits = {stop.instruction: stop for stop in stops if isinstance(stop, Waiting)}
     failures = [stop for stop in stops if not isinstance(stop, Waiting)]
     if people := [wait for wait in waits.values() if not isinstance(wait, UpstreamPending)]:

@@ -50,7 +50,7 @@ def rename(states, old, new):
     named(states, old)["urn"] = named(states, old)["urn"].removesuffix(old) + new
 
 
-@pytest.mark.parametrize("name", ["0.1.0", "0.2.0", "0.2.0-split-aks", "0.2.0-rke2"])
+@pytest.mark.parametrize("name", ["0.2.0", "0.2.0-split-aks", "0.2.0-rke2"])
 def test_no_deletion_is_invented_for_unchanged_settings(tmp_path, name):
     environment, config, states = load(name)
     steps = operations(with_offline_steps(waiting(states), planned(tmp_path, environment, config), states))

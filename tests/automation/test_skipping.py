@@ -1,4 +1,4 @@
-"""Each input of a run must defeat the skip, and only for the stacks that read it."""
+"""Each input of a run must end the skip, and only for the stacks that read it."""
 
 from contextvars import ContextVar
 from copy import deepcopy
@@ -8,9 +8,8 @@ import pytest
 
 from ranchstack.automation import Project, graph
 from ranchstack.automation.pulumi_cli.engine import EngineError
-from ranchstack.automation.settled import Settled
-from ranchstack.program import building as builders
-from ranchstack.program import fingerprint
+from ranchstack.automation.skipping import Skipping
+from ranchstack.program import building, fingerprint
 from ranchstack.program.config.settings import EnvironmentSettings, Versions
 from ranchstack.program.digests import upstream_digest
 from ranchstack.program.fingerprint import fingerprints, resources_digest
@@ -91,21 +90,21 @@ class Deployed:
     def outputs(self, stack, show_secrets):
         return self.published[stack.layer]
 
-    def probe(self, module, function, held, **_):
+    def probe(self, function, /, url, ca, held):
         if self.dead is None:
             raise EngineError("it does not answer")
         return [token for token, _ in held if token in self.dead]
 
-    def settled(self):
+    def skipping(self):
         states = {staging(layer): deepcopy(state) for layer, state in self.states.items()}
         runs = {staging(layer): run for layer, run in self.runs.items()}
-        settled = Settled(self, Project(self.folder).load("staging"), states, runs, self.plain_secrets)
-        settled.run_those_with_dead_tokens(self, settled.may_run(list(map(staging, LAYERS))))
-        return settled
+        skipping = Skipping(self, self, Project(self.folder).load("staging"), states, runs, self.plain_secrets)
+        skipping.run_those_with_dead_tokens(skipping.may_run(list(map(staging, LAYERS))))
+        return skipping
 
     def running(self):
-        settled = self.settled()
-        return {layer for layer in ALL if not settled.spares(staging(layer))}
+        skipping = self.skipping()
+        return {layer for layer in ALL if not skipping.skips(staging(layer))}
 
 
 @pytest.fixture
@@ -183,7 +182,7 @@ def test_a_key_of_another_namespace(deployed, value):
     [("__main__.py", "import extras.sizes\n"), ("Pulumi.staging.yaml", "environment: [shared]\n")],
     ids=["own-code", "esc"],
 )
-def test_a_program_that_can_read_anything_always_runs(deployed, name, text):
+def test_own_code_outside_extend_and_esc_always_run(deployed, name, text):
     append(deployed.folder / name, text)
     for layer in ALL:
         deployed._record(layer)
@@ -214,12 +213,12 @@ def test_an_upstream_output(deployed):
 
 
 def test_an_upstream_output_that_this_run_has_changed(deployed):
-    settled, ran = deployed.settled(), [staging("downstream")]
+    skipping, ran = deployed.skipping(), [staging("downstream")]
     deployed.published["downstream"]["kubeconfigs"]["apps"] = "renewed"
-    assert settled.spares(staging("gitops")) and not settled.spares(staging("gitops"), ran)
+    assert skipping.skips(staging("gitops")) and not skipping.skips(staging("gitops"), ran)
 
 
-def test_but_not_another_clusters(deployed):
+def test_another_clusters_entry_is_no_input(deployed):
     deployed.published["downstream"]["kubeconfigs"]["edge"] = "new"
     assert deployed.running() == set()
 
@@ -241,7 +240,7 @@ RUNS = {
 
 
 @pytest.mark.parametrize("run", RUNS.values(), ids=RUNS)
-def test_only_a_whole_and_successful_update_is_trusted(deployed, run):
+def test_only_a_full_and_successful_update_is_trusted(deployed, run):
     deployed.runs["cluster"] |= run
     assert deployed.running() == {"cluster"}
 
@@ -326,7 +325,7 @@ def test_no_layer_reads_a_setting_that_its_fingerprint_leaves_out(monkeypatch):
     monkeypatch.setattr(EnvironmentSettings, "backup_folders", folders)
     for module in (token_stores, server_tokens):
         monkeypatch.setattr(module, "token_store", noting("token_store", module.token_store))
-    monkeypatch.setattr(builders, "gaps_of", noting("backup_gaps", builders.gaps_of))
+    monkeypatch.setattr(building, "gaps_of", noting("backup_gaps", building.gaps_of))
     monkeypatch.setattr(graph, "build", watched)
     examples = Project(ROOT / "examples" / "settings")
     for environment in [*map(examples.load, examples.environments()), Project(ROOT).load("prod")]:

@@ -1,0 +1,78 @@
+"""Deploys a copy of examples/extend, and changes what its code reads."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support.settings import ROOT, sample
+
+EXAMPLE = ROOT / "examples" / "extend"
+
+
+@pytest.fixture(scope="module", params=["single", pytest.param("split", marks=pytest.mark.long)])
+def lab(open_lab, request):
+    lab = open_lab("dev", sample("dev", EXAMPLE, layout=request.param))
+    for name in ("__main__.py", "teams.toml"):
+        shutil.copy(EXAMPLE / name, lab.folder)
+    lab.run("up")
+    return lab
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def steps(layers):
+    return {step["name"]: step["operation"] for layer in layers.values() for step in layer["steps"]}
+
+
+def default_requests(lab):
+    ranges = lab.get("edge", "default", "limitranges", "--all-namespaces")["items"]
+    return {one["metadata"]["namespace"]: one["spec"]["limits"][0]["defaultRequest"]["cpu"] for one in ranges}
+
+
+def test_the_resources_are_on_the_servers_and_the_export_is_by_cluster(lab):
+    assert default_requests(lab) == {"payments": "100m", "search": "250m"}
+    assert {one["name"]: one["value"] for one in lab.rancher("setting")}["ui-pl"] == "Rancher dev"
+    outputs = lab.outputs()
+    cluster = f"https://rancher.corp.example.com/dashboard/c/{outputs['clusterIds']['edge']}"
+    assert outputs["teamLinks"]["edge"]["search"] == f"{cluster}/explorer/namespace/search"
+
+
+def test_every_stack_is_skipped_while_nothing_changes(lab):
+    assert {(layer["result"], layer["attempts"]) for layer in lab.run("up").values()} == {("unchanged", 0)}
+
+
+def test_a_change_to_a_file_that_the_code_reads_is_applied(lab):
+    edit(lab.folder / "teams.toml", '"100m"', '"200m"')
+    edit(lab.folder / "teams.toml", '[search]\ncpu = "250m"\nmemory = "512Mi"\n', "")
+    layers = lab.run("up")
+    assert steps(layers) == {
+        "edge-payments-defaults": "update",
+        "edge-search-defaults": "delete",
+        "edge-search": "forget",
+    }
+    assert default_requests(lab) == {"payments": "200m"}
+    if "dev.rancher" in layers:  # its function does not use that file
+        assert layers["dev.rancher"]["attempts"] == 0
+
+
+def test_a_function_that_raises_names_its_line_and_deletes_nothing(lab):
+    program = lab.folder / "__main__.py"
+    edit(program, "    links = {}\n", "    links = {}[0]\n")
+    line = program.read_text().splitlines().index("    links = {}[0]") + 1
+    stack = "dev.downstream" if lab.config["layout"] == "split" else "dev"
+    failed = lab.pulumi("up", "--yes", "--skip-preview", "--stack", stack, status=None)
+    edit(program, "    links = {}[0]\n", "    links = {}\n")
+    assert failed.returncode and f"extends downstream.edge failed at __main__.py:{line}" in failed.stdout
+    assert default_requests(lab) == {"payments": "200m"}
+    assert "teamLinks" in json.loads(lab.pulumi("stack", "output", "--json", "--stack", stack).stdout)
+
+
+def test_removing_the_function_removes_its_resources_and_its_output(lab):
+    edit(lab.folder / "__main__.py", ', "downstream": add_teams', "")
+    assert steps(lab.run("up"))["edge-payments-defaults"] == "delete"
+    assert default_requests(lab) == {}
+    assert "teamLinks" not in lab.outputs()
