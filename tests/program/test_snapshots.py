@@ -8,8 +8,8 @@ import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from ranchstack.automation import Project, check
-from ranchstack.automation.graph import Recorder, record
 from ranchstack.automation.placeholders import Placeholders
+from ranchstack.automation.pulumi_cli.mocks import Recorder, record
 from ranchstack.program.building import build
 from ranchstack.program.digests import settings_digest
 from ranchstack.program.effects.record import as_output, current
