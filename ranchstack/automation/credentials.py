@@ -1,37 +1,31 @@
-"""The days left on every certificate, token and key, and what renews each."""
+"""The days left on every certificate, token and key that the layers declare, and what renews each."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from ranchstack import probes
+from ranchstack.components.rancher.tokens import Span
 from ranchstack.program.config.environment import Environment
+from ranchstack.program.health.expiry import Expiring
 from ranchstack.program.layers import LAYERS
-from ranchstack.program.outputs import KEYS_CREATED, RENEWALS
+from ranchstack.program.outputs import RENEWALS, Outputs
 from ranchstack.program.stacks import Part
 
+from .masking import masked
 from .pulumi_cli.engine import Engine
 
 _USUAL_NOTICE = timedelta(days=30)
-_ROTATIONS = {"backups": "backup-keys", "gitops": "deploy-key"}
-_CURES = {
-    "cluster.ca": "Rotate the cluster's CA with its own tools, then run `ranchstack up {name} --refresh`",
-    "cluster.api-certificate": "Restart RKE2 on each server in turn, which renews it. AKS renews its own",
-    "cluster.kubeconfig": "Set the secret kubeconfig anew or, for AKS, run `ranchstack up {name} --refresh`",
-    "rancher.ca": "Follow 'Change the CA' in docs/operations.md",
-    "rancher.certificate": "Supply a new one and run `ranchstack up {name}` or, for ACME, see why cert-manager has not",
-    "rancher.api-token": "Make a new one in Rancher, set the secret rancherToken and run `ranchstack up {name}`",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Credential:
     name: str
-    """Such as rancher.api-token or downstream.apps.kubeconfig."""
-    began: datetime | None = None
-    ends: datetime | None = None
-    """None if it never does, or could not be read."""
-    cure: str = ""
+    """Its name, such as rancher.api-token or downstream.apps.kubeconfig."""
+    issued: datetime | None = None
+    expires: datetime | None = None
+    """It is None if the credential never expires, or could not be read."""
+    fix: str = ""
     error: str | None = None
 
     @property
@@ -41,77 +35,47 @@ class Credential:
 
     @property
     def days_left(self) -> int | None:
-        return None if self.ends is None else max((self.ends - datetime.now(UTC)).days, 0)
+        return None if self.expires is None else max((self.expires - datetime.now(UTC)).days, 0)
 
     @property
-    def near_its_end(self) -> bool:
-        """Later than `up` renews it, so that this means a missed renewal; and half a year ahead for a ten-year CA."""
-        if self.began is None or self.ends is None:
+    def expires_soon(self) -> bool:
+        """Whether to warn. That starts after `up` should have renewed it, and half a year ahead for a ten-year CA."""
+        if self.issued is None or self.expires is None:
             return False
-        life = self.ends - self.began
-        return self.ends - datetime.now(UTC) <= min(life / 4, max(_USUAL_NOTICE, life / 20))
+        lifetime = self.expires - self.issued
+        return self.expires - datetime.now(UTC) <= min(lifetime / 4, max(_USUAL_NOTICE, lifetime / 20))
 
     @property
-    def trouble(self) -> str | None:
+    def problem(self) -> str | None:
         if self.error:
-            return f"its end cannot be read: {self.error}"
-        if not (self.ends and self.near_its_end):
+            return f"its expiry cannot be read: {self.error}"
+        if not (self.expires and self.expires_soon):
             return None
-        when = "it has ended" if self.ends <= datetime.now(UTC) else f"it ends on {self.ends:%Y-%m-%d at %H:%M} UTC"
-        return f"{when}. {self.cure}."
+        if self.expires <= datetime.now(UTC):
+            return f"it has expired. {self.fix}."
+        return f"it expires on {self.expires:%Y-%m-%d at %H:%M} UTC. {self.fix}."
 
     def to_json(self) -> dict[str, Any]:
         return {
             "name": self.name,
-            "ends": self.ends and self.ends.isoformat(timespec="seconds"),
+            "ends": self.expires and self.expires.isoformat(timespec="seconds"),
             "daysLeft": self.days_left,
-            "nearItsEnd": self.near_its_end,
-            "trouble": self.trouble,
+            "nearItsEnd": self.expires_soon,
+            "trouble": self.problem,
         }
 
 
-def credentials(engine: Engine, environment: Environment, outputs: Mapping[str, Any]) -> list[Credential]:
-    """`outputs` are those of all stacks, with secrets."""
-    users = {
-        name: cluster.local_user for name, cluster in environment.settings.downstream.items() if cluster.local_user
-    }
-    read = engine.probe("lifetimes", "lifetimes", outputs=outputs, deploy_users=users)
+def credentials(engine: Engine, environment: Environment, outputs: Outputs) -> list[Credential]:
+    """Return every layer's credentials, sorted by name. `outputs` are those of all stacks, with secrets."""
 
-    def cure(name: str) -> str:
-        by_up = name in outputs.get(RENEWALS.name, {}) or name not in _CURES
-        return ("`ranchstack up {name} --force` renews it" if by_up else _CURES[name]).format(name=environment.name)
+    def credential(declared: Expiring, lifetime: Span | str) -> Credential:
+        if isinstance(lifetime, str):
+            return Credential(name=declared.name, error=masked(lifetime, outputs))
+        issued, expires = lifetime or (None, None)
+        by_hand = None if declared.name in RENEWALS.entries(outputs) else declared.fix
+        fix = by_hand or f"`ranchstack up {environment.name} --force` renews it"
+        return Credential(name=declared.name, issued=issued, expires=expires, fix=fix)
 
-    ending = [
-        Credential(
-            name=name,
-            began=_time(life.get("began")),
-            ends=_time(life.get("ends")),
-            error=life.get("error"),
-            cure=cure(name),
-        )
-        for name, life in read.items()
-    ]
-    keys = [_key(environment, name, created) for name, created in outputs.get(KEYS_CREATED.name, {}).items()]
-    renewals = outputs.get(RENEWALS.name, {})
-    commands = [_join_command(name, renewals[name], cure(name)) for name in renewals if name.endswith(".join-command")]
-    return sorted([*ending, *keys, *commands], key=lambda one: one.name)
-
-
-def _join_command(name: str, expires: str, fix: str) -> Credential:
-    """Rancher replaces the token only as it expires, so there is nothing to do, and no warning, before then."""
-    return Credential(name=name, began=_time(expires), ends=_time(expires), cure=fix)
-
-
-def _key(environment: Environment, name: str, created: str) -> Credential:
-    """Such a key works for ever, so its end is the one that the settings give it."""
-    began, command = datetime.fromisoformat(created), _ROTATIONS[name.partition(".")[0]]
-    return Credential(
-        name=f"{name}.key",
-        began=began,
-        ends=began + timedelta(days=environment.settings.key_life_days),
-        cure=f"It still works, but is nearly keyLifeDays old: run `ranchstack rotate {environment.name} {command}`",
-    )
-
-
-def _time(text: str | None) -> datetime | None:
-    return datetime.fromisoformat(text) if text else None
+    declared = [one for layer in LAYERS.values() for one in layer.credentials(environment, outputs)]
+    declared.sort(key=lambda one: one.name)
+    return list(map(credential, declared, engine.probe(probes.lifetimes.lifetimes, declared)))

@@ -4,25 +4,28 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ranchstack import probes
+
 from .pulumi_cli.backend import Backend
 from .pulumi_cli.engine import Engine, EngineError
 from .pulumi_cli.events import EventLog
 from .pulumi_cli.state import LeftState, name_of
+from .rancher_credentials import provider_api
+from .resource_types import CLUSTER_V2
 
-_CLUSTER = "rancher2:index/clusterV2:ClusterV2"
 _INTERVAL_SECONDS = 5
 
 
 @contextmanager
 def watched(backend: Backend, engine: Engine, log: EventLog) -> Iterator[None]:
-    """While the engine deletes a cluster, reports what Rancher waits for, and frees it from its snapshot records."""
+    """While the engine deletes a cluster, report what Rancher waits for, and delete the records that block it."""
     ended = threading.Event()
 
     def watch() -> None:
         state = None
         while not ended.wait(_INTERVAL_SECONDS):
             try:
-                if urns := {urn for urn in log.deleting if f"{_CLUSTER}::" in urn}:
+                if urns := {urn for urn in log.deleting if f"{CLUSTER_V2}::" in urn}:
                     state = state or LeftState.of(backend.deployment(log.stack))
                     _unblock(engine, log, state, urns)
             except EngineError as error:
@@ -39,8 +42,7 @@ def watched(backend: Backend, engine: Engine, log: EventLog) -> Iterator[None]:
 
 def _unblock(engine: Engine, log: EventLog, state: LeftState, urns: set[str]) -> None:
     for cluster in (resource for resource in state.resources if resource["urn"] in urns):
-        provider = state.provider_inputs(cluster)
-        access = {"url": provider["apiUrl"], "token": provider["tokenKey"], "ca": provider.get("caCerts") or ""}
-        obstacle = engine.probe("deletions", "unblock", **access, name=cluster["id"].partition("/")[2])
+        api = provider_api(state.provider_inputs(cluster))
+        obstacle = engine.probe(probes.deletions.unblock, api, cluster["id"].partition("/")[2])
         if obstacle and (news := f"deleting {name_of(cluster)}: Rancher waits for {obstacle}") != log.last_news:
             log.tell(news)

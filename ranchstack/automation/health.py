@@ -1,28 +1,30 @@
-"""The quick health check that `status` makes of every layer, and `up` of those that it covers."""
+"""The quick health check that `status` runs on every layer, and `up` on those that it covers."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from ranchstack import probes
 from ranchstack.program.config.environment import Environment
-from ranchstack.program.health import Installed, Symptom, Verdict
+from ranchstack.program.health.symptoms import Installed, Subject, Symptom, Verdict
 from ranchstack.program.layers import LAYERS
 from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.outputs import Outputs
 from ranchstack.program.stacks import Part, StackId, parts_of, stacks_of, upstream_of
 
+from .masking import masked
+from .ownership import is_ours
 from .pulumi_cli.backend import Backend, merged
 from .pulumi_cli.engine import Engine, EngineError
-from .pulumi_cli.state import State, name_of, outputs_of
+from .pulumi_cli.state import State, is_half_done, name_of, outputs_of
 from .report import LayerReport, Report
+from .resource_types import HELM_RELEASE
 
-_KINDS = {
-    "kubernetes:helm.sh/v3:Release": "Release",
-    "kubernetes:apps/v1:Deployment": "Deployment",
-    # A patch follows its Deployment in the state, and has the last word on the replicas.
-    "kubernetes:apps/v1:DeploymentPatch": "Deployment",
-    "kubernetes:resources.cattle.io/v1:Backup": "Backup",
-}
-_OUR_COMPONENTS = "ranchstack:"
-_HALF_DONE = ("delete", "pendingReplacement", "initErrors")
+_CHECKED_TYPES = (
+    HELM_RELEASE,
+    "kubernetes:apps/v1:Deployment",
+    # A patch follows its Deployment in the state, so its replicas win.
+    "kubernetes:apps/v1:DeploymentPatch",
+)
 
 
 @dataclass(frozen=True)
@@ -40,25 +42,21 @@ def check_health(
 ) -> dict[StackId, Health]:
     """Check `stacks`. `states` are theirs and those of the stacks that they read, with secrets."""
     settings, found = environment.settings, dict.fromkeys(stacks, Health())
-    # Only the nodes may be able to use such a bucket.
-    exempt = [] if getattr(settings.backups, "verify", True) else [Part(SNAPSHOTS.layer)]
-    homes = {part: stack for part in parts_of(settings) for stack in found if stack.holds(part)}
-    asked = {part: list(_installed(states[stack], part)) for part, stack in homes.items() if part not in exempt}
-    if not asked:
+    parts = [part for part in parts_of(settings) if LAYERS[part.layer].is_checkable(settings)]
+    stack_of = {part: stack for part in parts for stack in found if stack.holds(part)}
+    subjects = [
+        Subject(part, LAYERS[part.layer].host(part.cluster), tuple(_installed(states[stack], part)))
+        for part, stack in stack_of.items()
+    ]
+    if not subjects:
         return found
+    outputs = merged(map(outputs_of, states.values()))
     try:
-        answers = engine.probe(
-            "health",
-            "symptoms",
-            environment=environment.name,
-            outputs=merged(map(outputs_of, states.values())),
-            parts=[(part.layer, part.cluster, installed) for part, installed in asked.items()],
-        )
+        answers = engine.probe(probes.health.symptoms, environment.name, outputs, subjects)
     except EngineError as error:
-        answers = [[_unchecked(error)]] * len(asked)
-    for part, symptoms in zip(asked, answers, strict=True):
-        stack = homes[part]
-        described = (_described(Symptom(Verdict(verdict), *rest), part, stack) for verdict, *rest in symptoms)
+        answers = [[_unchecked(error)] for _ in subjects]
+    for (part, stack), symptoms in zip(stack_of.items(), answers, strict=True):
+        described = (_described(_without_secrets(symptom, outputs), part, stack) for symptom in symptoms)
         found[stack] = Health((*found[stack].found, *described))
     return found
 
@@ -82,23 +80,27 @@ def with_health(
         found = {stack: Health((_described(_unchecked(error), stack, stack),)) for stack in stacks}
     else:
         found = check_health(engine, environment, states, stacks)
-    return replace(report, layers=[_judged(layer, found.get(layer.stack, Health())) for layer in report.layers])
+    return replace(report, layers=[_with_symptoms(layer, found.get(layer.stack, Health())) for layer in report.layers])
 
 
 def _read_by(stacks: list[StackId], environment: Environment) -> set[StackId]:
-    """Return the stacks that hold the credentials for checking `stacks`."""
+    """Return the stacks that have the credentials for checking `stacks`. No other layer's check uses a backup key."""
     upstream = {needed for stack in stacks for needed in upstream_of(stack, environment.settings)}
     return {stack for stack in upstream if stack.layer != SNAPSHOTS.layer}
 
 
 def _read_again(backend: Backend, ran: list[StackId], unread: set[StackId]) -> dict[StackId, State]:
-    # Decrypting is slow, and a stack for one cluster holds no credential that a check needs.
-    plain = [stack for stack in ran if stack.layer and LAYERS[stack.layer].stack_per_cluster]
-    opened = backend.deployments([stack for stack in {*ran, *unread} if stack not in plain])
-    return backend.states(plain) | {stack: deployment["resources"] for stack, deployment in opened.items()}
+    # Decrypting is slow, and there can be many stacks for single clusters.
+    plain = [stack for stack in ran if stack.cluster and not _has_secret_outputs(stack)]
+    decrypted = backend.deployments([stack for stack in {*ran, *unread} if stack not in plain])
+    return backend.states(plain) | {stack: deployment["resources"] for stack, deployment in decrypted.items()}
 
 
-def _judged(layer: LayerReport, health: Health) -> LayerReport:
+def _has_secret_outputs(stack: StackId) -> bool:
+    return any(key.secret for layer in stack.layers for key in LAYERS[layer].outputs)
+
+
+def _with_symptoms(layer: LayerReport, health: Health) -> LayerReport:
     if not layer.done:  # it has said why, and much of it may be missing for that reason
         return replace(layer, troubles=health.texts(Verdict.DRIFTED))
     return replace(
@@ -109,14 +111,21 @@ def _judged(layer: LayerReport, health: Health) -> LayerReport:
 
 
 def _installed(state: State, part: Part) -> Iterator[Installed]:
-    """Leave out what the project's own code installs, which may be in any cluster."""
+    """Yield what our components installed for `part`. What the project's own code installs may be in any cluster."""
+    checked = (*_CHECKED_TYPES, *LAYERS[part.layer].checked_types)
     for resource in state:
-        kind, types = _KINDS.get(resource["type"]), resource["urn"].split("::")[2]
-        is_ours = types.startswith(_OUR_COMPONENTS) and name_of(resource).startswith(f"{part}.")
-        if kind and is_ours and resource.get("id") and not any(resource.get(mark) for mark in _HALF_DONE):
+        is_its = is_ours(resource["urn"]) and name_of(resource).startswith(f"{part}.")
+        if resource["type"] in checked and is_its and resource.get("id") and not is_half_done(resource):
+            kind = resource["type"].rpartition(":")[2].removesuffix("Patch")
             namespace, _, name = resource["id"].rpartition("/")
-            replicas = resource.get("inputs", {}).get("spec", {}).get("replicas")
-            yield Installed(kind, namespace, name, replicas)
+            yield Installed(kind, namespace, name, resource.get("inputs", {}).get("spec", {}).get("replicas"))
+
+
+def _without_secrets(symptom: Symptom, outputs: Outputs) -> Symptom:
+    """Mask the message of a check that an error stopped, since any library may have written it."""
+    if symptom.verdict in (Verdict.UNCHECKED, Verdict.INCONCLUSIVE):
+        return symptom._replace(message=masked(symptom.message, outputs))
+    return symptom
 
 
 def _unchecked(error: EngineError) -> Symptom:

@@ -15,7 +15,7 @@ _SHORTEST = 6
 _RANCHER_TOKEN = re.compile(r"\b((?:token|kubeconfig)-[\w-]+:)\w{16,}")
 # A parser quotes only a part of a document, and cuts a long line short.
 _FRAGMENT = re.compile(r"[\w+/=-]{16,}")
-_URL = re.compile(r"https?://\S+")
+_URL = re.compile(r"https?://[\w.:/-]+")
 
 
 def masked(text: str, *given: Mapping[str, object]) -> str:

@@ -8,37 +8,37 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from ranchstack import probes
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program.config.settings import LOCAL
-from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.layers import LAYERS
 from ranchstack.program.layers.cluster.outputs import MANAGEMENT
-from ranchstack.program.layers.rancher.outputs import RANCHER
+from ranchstack.program.layers.rancher.outputs import API_TOKEN, CA_CERTIFICATE, RANCHER, RANCHER_URL
 from ranchstack.program.stacks import Part, StackId
 
 from .pulumi_cli.engine import EngineError
 from .pulumi_cli.state import outputs_of
-from .release_drift import READY_SECONDS, Repairs, require_no_other_run, with_steps
-from .releases import Comparison, compare, releases_in
+from .rancher_credentials import needs_rancher as needs_rancher
+from .release_drift import READY_SECONDS, Repairs, with_steps
+from .releases import Comparison, Release, compare, releases_in
 from .report import LayerReport, Report, Result
 from .runner import Runner
 from .update import Confirm, declined
 
-_SERVE_RANCHER = ("rancher", "traefik", "ingress-nginx")
 
-
-def needs_rancher(stack: StackId) -> bool:
-    return stack.layer not in (SNAPSHOTS.layer, MANAGEMENT.layer) and stack.cluster != LOCAL
+def _serves_rancher(release: Release) -> bool:
+    """Return whether it is Rancher's own release or the ingress controller's."""
+    return release.name == "rancher" or release.name in LAYERS[MANAGEMENT.layer].charts
 
 
 @dataclass(frozen=True)
 class Outage:
     runner: Runner
     stacks: list[StackId]
-    """Those of the chosen stacks that are deployed."""
+    """The chosen stacks that are deployed."""
     url: str
-    ca: str | None
+    ca: str
     comparisons: list[Comparison]
-    """Of the chosen stacks' releases in the management cluster. The other clusters are reached through Rancher."""
+    """The comparisons of their releases in the management cluster. Other clusters are reached through Rancher."""
 
     @classmethod
     def find(cls, runner: Runner, deployed: Sequence[StackId], chosen: Sequence[StackId]) -> "Outage | None":
@@ -49,13 +49,13 @@ class Outage:
         backend, engine = runner.backend, runner.engine
         for state in backend.states([one for one in deployed if one.holds(Part(RANCHER.layer))]).values():
             outputs = outputs_of(state)
-            url, ca = outputs.get(RANCHER.keys["url"]), outputs.get(RANCHER.keys["ca_certificate"])
-            if RANCHER.keys["token"] not in outputs or engine.probe("health", "rancher_answers", url=url, ca=ca):
+            url, ca = RANCHER_URL.get(outputs) or "", CA_CERTIFICATE.get(outputs) or ""
+            if not API_TOKEN.is_in(outputs) or engine.probe(probes.health.rancher_answers, url, ca):
                 continue
-            direct = [one for one in releases_in(backend, deployed) if str(url) not in one.kubeconfig]
+            direct = [one for one in releases_in(backend, deployed) if url not in one.kubeconfig]
             found = compare(backend, engine, direct)
             stacks = [stack for stack in chosen if stack in deployed]
-            outage = cls(runner, stacks, str(url), ca, [one for one in found if one.release.stack in stacks])
+            outage = cls(runner, stacks, url, ca, [one for one in found if one.release.stack in stacks])
             if not outage._causes:
                 raise outage.refusal(outage._fix(found))
             return outage
@@ -71,7 +71,7 @@ class Outage:
     def plan(self, previewed: Report, version: str | None) -> Report:
         """Return the plan for bringing Rancher back, whose `version` is the one in the settings.
 
-        `previewed` is a preview without a refresh, for its guards. A layer may fail there for want of Rancher.
+        `previewed` is a preview without a refresh, for its guards. A layer may fail there because Rancher is down.
         """
         later = f"It is previewed once {self.url} answers again."
         layers = [
@@ -80,20 +80,20 @@ class Outage:
         ]
         layers = [with_steps(layer, self._causes) for layer in layers]
         plan = replace(previewed, layers=layers, problems=previewed.all_problems)
-        # After a restore for a rollback, the version in Helm's record would ruin the data by starting.
+        # After a restore for a rollback, the version in Helm's record would corrupt the data by starting.
         installed = next((one.version for one in self._causes if one.release.name == "rancher"), version)
         if plan.ok and installed != version:
             fix = f"Helm's record is of {installed}, so run `up` without --refresh, which installs {version}."
             raise self.refusal(fix)
         return plan
 
-    def end(self, plan: Report, confirm: Confirm | None, go_on: Callable[[], Report]) -> Report:
-        """Carry out `plan` if it is approved, wait for Rancher, and return the report of `go_on` with these steps."""
+    def end(self, plan: Report, confirm: Confirm | None, proceed: Callable[[], Report]) -> Report:
+        """Carry out `plan` if it is approved, wait for Rancher, and return the report of `proceed` with these steps."""
         if not plan.ok:
             return replace(plan, operation="up", layers=[replace(layer, steps=[]) for layer in plan.layers])
         if confirm and not confirm(plan):
             raise declined()
-        require_no_other_run(self.runner, self.stacks)
+        self.runner.backend.require_unlocked(self.stacks)  # the repair does not go through the engine
         repairs = Repairs(self.runner)
         repairs.put_back(self._causes)
         if not repairs.errors:
@@ -104,8 +104,8 @@ class Outage:
             try:
                 self.runner.observer.progressed(self._causes[0].release.stack, f"waiting for {self.url}")
                 seconds = min(READY_SECONDS, self.runner.options.timeout_seconds)
-                self.runner.engine.probe("releases", "await_rancher", url=self.url, ca=self.ca, seconds=seconds)
-                report = go_on()
+                self.runner.engine.probe(probes.releases.await_rancher, self.url, self.ca, seconds)
+                report = proceed()
                 problems = report.all_problems
             except EngineError as error:
                 problems = [Problem("", str(error))]
@@ -119,10 +119,10 @@ class Outage:
 
     @property
     def _causes(self) -> list[Comparison]:
-        return [one for one in self.comparisons if one.objects and one.release.name in _SERVE_RANCHER]
+        return [one for one in self.comparisons if one.objects and _serves_rancher(one.release)]
 
     def _stops_the_repair(self, previewed: LayerReport) -> bool:
-        """A program declares its resources only after its guards, so one that failed sooner has not passed them."""
+        """Return whether its guards did not pass. A program declares its resources only after they have."""
         own = {one.release.urn for one in self._causes if one.release.stack == previewed.stack}
         unguarded = previewed.result in (Result.FAILED, Result.SKIPPED) and not own <= previewed.registered.keys()
         return previewed.refused or unguarded or self.runner.engine.interrupted.is_set()
@@ -130,7 +130,7 @@ class Outage:
     def _fix(self, found: list[Comparison]) -> str:
         for one in found:
             release, environment = one.release, one.release.stack.environment
-            if release.name not in _SERVE_RANCHER:
+            if not _serves_rancher(release):
                 continue
             if one.objects:
                 return f"Run `ranchstack up {environment} --refresh` with no --layer, which puts back {release}."

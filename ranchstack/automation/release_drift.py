@@ -6,12 +6,13 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import TypeVar
 
-from ranchstack.components.errors import Problem, Refused
+from ranchstack import probes
+from ranchstack.probes.release_types import DriftedObject
 from ranchstack.program.stacks import StackId
 
 from .dead_tokens import substitute_kubeconfigs
 from .pulumi_cli.engine import EngineError
-from .releases import Comparison, DriftedObject, compare, releases_in
+from .releases import Comparison, compare, releases_in
 from .report import LayerReport, Report, Result
 from .runner import Runner
 
@@ -44,15 +45,8 @@ def failed(layer: LayerReport, errors: Sequence[str]) -> LayerReport:
     return replace(layer, result=Result.FAILED, refused=False, error="\n".join(filter(None, [layer.error, *errors])))
 
 
-def require_no_other_run(runner: Runner, stacks: Sequence[StackId]) -> None:
-    """A repair does not go through the engine, so nothing else would keep it out of a stack that is locked."""
-    fix = "Nothing is put back meanwhile. If that run was killed, run `ranchstack recover`."
-    if stacks and (locks := runner.backend.locks(list(dict.fromkeys(stacks)))):
-        raise Refused(Problem(str(lock.stack), f"{lock}. {fix}") for lock in locks)
-
-
 class Repairs:
-    """This puts objects back, and remembers what came of it for the report."""
+    """Puts objects back, and remembers the results for the report."""
 
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
@@ -60,7 +54,7 @@ class Repairs:
         self.errors: dict[StackId, list[str]] = {}
 
     def put_back(self, comparisons: Sequence[Comparison]) -> None:
-        """One release at a time, because one holds the definitions and the controllers that the next needs."""
+        """Repair one release at a time, because one has the definitions and the controllers that the next needs."""
         for one in comparisons:
             if not one.objects or self._runner.engine.interrupted.is_set():
                 continue
@@ -68,9 +62,8 @@ class Repairs:
             self._runner.observer.progressed(release.stack, f"putting back the objects of {release}")
             try:
                 with self._kubeconfigs(one) as substitutes:
-                    place = release.place(substitutes.get(release.kubeconfig, release.kubeconfig))
-                    asked = {"release": place, "revision": one.revision, "objects": keys}
-                    failures = self._runner.engine.probe("releases", "repair", **asked)
+                    place = release.place(substitutes)
+                    failures = self._runner.engine.probe(probes.releases.repair, place, one.revision, keys)
             except EngineError as error:
                 failures = dict.fromkeys(keys, str(error))
             self.done.append(replace(one, objects=[found for found in one.objects if found.key not in failures]))
@@ -79,22 +72,17 @@ class Repairs:
                     self.fail(release.stack, _not_put_back(one, found, failures[found.key]))
 
     def await_rollouts(self, stacks: Sequence[StackId]) -> None:
-        """Helm would wait for the Deployments that it had written, and the program checks only some of them."""
+        """Wait for the repaired Deployments, as Helm would. The program checks only some of them."""
         runner, seconds = self._runner, min(READY_SECONDS, self._runner.options.timeout_seconds)
-        repaired = {
-            one.release.urn: deployments
-            for one in self.done
-            if (deployments := [(found.namespace, found.name) for found in one.objects if found.kind == "Deployment"])
-        }
-        homes = [stack for stack in stacks if any(one.release.stack == stack for one in self.done)]
+        repaired = {one.release.urn: deployments for one in self.done if (deployments := _deployments_in(one))}
+        repaired_stacks = [stack for stack in stacks if any(one.release.stack == stack for one in self.done)]
         # The states are read again, because the run may have renewed a kubeconfig.
-        for release in releases_in(runner.backend, homes) if repaired else []:
+        for release in releases_in(runner.backend, repaired_stacks) if repaired else []:
             if release.urn not in repaired or runner.engine.interrupted.is_set():
                 continue
             runner.observer.progressed(release.stack, f"waiting for the pods of {release}")
-            asked = {"kubeconfig": release.kubeconfig, "deployments": repaired[release.urn], "seconds": seconds}
             try:
-                runner.engine.probe("releases", "await_rollouts", **asked)
+                runner.engine.probe(probes.releases.await_rollouts, release.kubeconfig, repaired[release.urn], seconds)
             except EngineError as error:
                 self.fail(release.stack, f"The objects of {release} were put back, but after {seconds:g} s {error}.")
 
@@ -112,7 +100,7 @@ class Repairs:
 
 
 class ReleaseDrift:
-    """This is the share of one `up --refresh` that the engine cannot do. With no `stacks` it does nothing."""
+    """The part of one `up --refresh` that the engine cannot do. With no `stacks` it does nothing."""
 
     def __init__(self, runner: Runner, stacks: Sequence[StackId]) -> None:
         self._runner, self._stacks, self._repairs = runner, stacks, Repairs(runner)
@@ -150,7 +138,9 @@ class ReleaseDrift:
 
     def around(self, run: Callable[[], Layers], *, repeatable: bool) -> Layers:
         """Carry out the approved plan, in which `run` is the engine's part, and return all that was done."""
-        require_no_other_run(self._runner, [one.release.stack for one in self._first if one.objects])
+        # A repair does not go through the engine, so nothing else would keep it out of a stack that is locked.
+        if stacks := list(dict.fromkeys(one.release.stack for one in self._first if one.objects)):
+            self._runner.backend.require_unlocked(stacks)
         self._repairs.put_back(self._first)
         layers = run()
         if left := self._left_by_upgrades(layers):
@@ -162,7 +152,7 @@ class ReleaseDrift:
         return list(map(self._warned, self._repairs.reported_in(layers)))
 
     def _left_by_upgrades(self, layers: Layers) -> list[Comparison]:
-        """Helm puts back neither a custom resource's fields nor one that its manifest leaves out."""
+        """Compare again. An upgrade repairs neither a custom resource's fields nor one that its manifest omits."""
         runner, applied = self._runner, {urn for layer in layers for urn in layer.registered}
         shown = {one.release.urn: one for one in self._after_upgrade if one.release.urn in applied}
         if not shown or runner.engine.interrupted.is_set():
@@ -177,9 +167,13 @@ class ReleaseDrift:
         return left
 
     def _warned(self, layer: LayerReport) -> LayerReport:
-        """A cluster that is lost, or a release whose upgrade failed, must not stop the run that restores it."""
+        """Add warnings, not errors: a lost cluster or a failed upgrade must not stop the run that restores it."""
         errors = [one.error for one in self._unread if one.error and one.release.stack == layer.stack]
         return replace(layer, warnings=[*layer.warnings, *errors])
+
+
+def _deployments_in(comparison: Comparison) -> list[tuple[str, str]]:
+    return [(str(one.namespace), one.name) for one in comparison.objects if one.kind == "Deployment"]
 
 
 def _not_put_back(comparison: Comparison, found: DriftedObject, reason: str) -> str:

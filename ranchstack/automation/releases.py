@@ -6,24 +6,27 @@ The provider's refresh reads only Helm's record of a release, so the engine neve
 import base64
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pulumi.runtime import rpc
-
+from ranchstack import probes
+from ranchstack.probes.release_types import Compared, DriftedObject, NotCompared, Place
 from ranchstack.program.layers.backups.outputs import SNAPSHOTS
 from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 from ranchstack.program.stacks import StackId
 
 from . import values
 from .dead_tokens import substitute_kubeconfigs
+from .masking import masked
+from .ownership import is_ours
 from .pulumi_cli.backend import Backend
 from .pulumi_cli.engine import Engine, EngineError
+from .pulumi_cli.markers import is_secret
 from .pulumi_cli.state import LeftState, Resource, name_of
 from .report import Diff, Step
+from .resource_types import HELM_RELEASE
 
-_RELEASE = "kubernetes:helm.sh/v3:Release"
 _DIGEST = re.compile(r"[0-9a-f]{40,}")
 
 
@@ -51,11 +54,12 @@ class Release:
     def kubeconfig(self) -> str:
         return str(self.state.provider_inputs(self.resource).get("kubeconfig", ""))
 
-    def place(self, kubeconfig: str) -> dict[str, str]:
-        return {"kubeconfig": kubeconfig, "namespace": self.namespace, "name": self.name}
+    def place(self, substitutes: Mapping[str, str]) -> Place:
+        """Return where it is, with the substitute for its kubeconfig if there is one."""
+        return Place(substitutes.get(self.kubeconfig, self.kubeconfig), self.namespace, self.name)
 
     def reveals(self, value: Any) -> bool:
-        """Return whether `value` may hold one of its secret values, or a digest of one."""
+        """Return whether `value` may contain one of its secret values, or a digest of one."""
         texts = list(_texts(value)) if self.secrets else []
         return any(_DIGEST.search(text) or any(secret in text for secret in self.secrets) for text in texts)
 
@@ -64,46 +68,10 @@ class Release:
 
 
 @dataclass(frozen=True, repr=False)
-class DriftedObject:
-    """This is one object that differs from its release's manifest, as the probe describes it."""
-
-    key: str
-    api_version: str
-    kind: str
-    namespace: str | None
-    name: str
-    missing: bool
-    changes: list[tuple[list[Any], Any, Any]]
-
-    def step(self, release: Release) -> Step:
-        within = f"/{self.kind.lower()}/{self.name}"
-        return Step(
-            "create" if self.missing else "update",
-            f"kubernetes:{self.api_version if '/' in self.api_version else f'core/{self.api_version}'}:{self.kind}",
-            name_of(release.resource) + within,
-            release.urn + within,
-            diffs=tuple(diff for change in self.changes for diff in self._diffs(release, *change)),
-            effects=(f"puts back {self}, as {release} declares it",),
-        )
-
-    def _diffs(self, release: Release, steps: list[Any], old: Any, new: Any) -> Iterator[Diff]:
-        path = ""
-        for step in steps:
-            path = values.child(path, step) if isinstance(step, str) else f"{path}[{_index_text(step)}]"
-        if (self.kind == "Secret" and steps[0] != "metadata") or release.reveals([old, new]):
-            yield Diff(path, None if old is None else values.SECRET, values.SECRET)
-        else:
-            yield from values.differences(old, new, path)
-
-    def __str__(self) -> str:
-        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
-
-
-@dataclass(frozen=True, repr=False)
 class Comparison:
     release: Release
     revision: int | None = None
-    """This is None if the cluster has no record of the release, which the engine's refresh reports."""
+    """It is None if the cluster has no record of the release, which the engine's refresh reports."""
     version: str | None = None
     """The version of the chart in that revision."""
     objects: list[DriftedObject] = field(default_factory=list)
@@ -114,17 +82,18 @@ class Comparison:
 
     @property
     def steps(self) -> list[Step]:
-        return [one.step(self.release) for one in self.objects]
+        return [_step(self.release, one) for one in self.objects]
 
 
 def releases_in(backend: Backend, stacks: Sequence[StackId]) -> list[Release]:
     """Return the releases that our components installed in `stacks`, each after those that it depends on."""
-    sealed = backend.sealed([stack for stack in stacks if stack.layer not in (SNAPSHOTS.layer, DOWNSTREAM.layer)])
-    sealed = {stack: one for stack, one in sealed.items() if any(map(_is_our_release, one["resources"]))}
+    # These two install no release, and their states can be large. Any other layer's is read.
+    encrypted = backend.sealed([stack for stack in stacks if stack.layer not in (SNAPSHOTS.layer, DOWNSTREAM.layer)])
+    encrypted = {stack: one for stack, one in encrypted.items() if any(map(_is_our_release, one["resources"]))}
     found = []
-    for stack, deployment in backend.opened(sealed).items():
+    for stack, deployment in backend.opened(encrypted).items():
         state = LeftState.of(deployment)
-        for stored, resource in zip(sealed[stack]["resources"], state.resources, strict=True):
+        for stored, resource in zip(encrypted[stack]["resources"], state.resources, strict=True):
             if _is_our_release(resource):
                 secrets = _secret_texts(stored["inputs"], resource["inputs"])
                 found.append(Release(stack, resource, state, frozenset(_forms(secrets))))
@@ -139,7 +108,7 @@ def compare(backend: Backend, engine: Engine, releases: Sequence[Release]) -> li
         try:
             with substitute_kubeconfigs(backend, engine, stack, refused[0].state.resources) as substitutes:
                 again = {one.release.urn: one for one in _compare(engine, refused, substitutes)}
-        except EngineError:  # Rancher takes no credential at all, and the stack's own run gives the fix
+        except EngineError:  # Rancher accepts no credential at all, and the stack's own run gives the fix
             continue
         # They stay marked, because a repair will need a substitute too.
         found = [replace(again[urn], refused=True) if (urn := one.release.urn) in again else one for one in found]
@@ -147,24 +116,46 @@ def compare(backend: Backend, engine: Engine, releases: Sequence[Release]) -> li
 
 
 def _compare(engine: Engine, releases: Sequence[Release], substitutes: dict[str, str]) -> list[Comparison]:
-    places = [release.place(substitutes.get(release.kubeconfig, release.kubeconfig)) for release in releases]
+    places = [release.place(substitutes) for release in releases]
     try:
-        answers = engine.probe("releases", "compare", releases=places) if places else []
+        answers = engine.probe(probes.releases.compare, places) if places else []
     except EngineError as error:
-        answers = [{"error": str(error), "refused": False}] * len(places)
+        answers = [NotCompared(str(error)) for _ in places]
 
-    def comparison(release: Release, answer: dict[str, Any]) -> Comparison:
-        if "error" in answer:
-            error = f"The objects of {release} were not compared: {answer['error']}."
-            return Comparison(release, error=error, refused=answer["refused"])
-        objects = [DriftedObject(**one) for one in answer["objects"]]
-        return Comparison(release, answer["revision"], answer["version"], objects)
+    def comparison(release: Release, answer: Compared | NotCompared) -> Comparison:
+        if isinstance(answer, Compared):
+            return Comparison(release, answer.revision, answer.version, answer.objects)
+        reason = masked(answer.reason, {"kubeconfig": release.kubeconfig})
+        error = f"The objects of {release} were not compared: {reason}."
+        return Comparison(release, error=error, refused=answer.kubeconfig_refused)
 
     return list(map(comparison, releases, answers))
 
 
 def _is_our_release(resource: Resource) -> bool:
-    return resource["type"] == _RELEASE and "::ranchstack:" in resource.get("parent", "").replace("$", "::")
+    return resource["type"] == HELM_RELEASE and is_ours(resource["urn"])
+
+
+def _step(release: Release, drifted: DriftedObject) -> Step:
+    within, version = f"/{drifted.kind.lower()}/{drifted.name}", drifted.api_version
+    return Step(
+        "create" if drifted.missing else "update",
+        f"kubernetes:{version if '/' in version else f'core/{version}'}:{drifted.kind}",
+        name_of(release.resource) + within,
+        release.urn + within,
+        diffs=tuple(diff for change in drifted.changes for diff in _diffs(release, drifted.kind, *change)),
+        effects=(f"puts back {drifted}, as {release} declares it",),
+    )
+
+
+def _diffs(release: Release, kind: str, steps: Sequence[Any], old: Any, new: Any) -> Iterator[Diff]:
+    path = ""
+    for step in steps:
+        path = values.child(path, step) if isinstance(step, str) else f"{path}[{_index_text(step)}]"
+    if (kind == "Secret" and steps[0] != "metadata") or release.reveals([old, new]):
+        yield Diff(path, None if old is None else values.SECRET, values.SECRET)
+    else:
+        yield from values.differences(old, new, path)
 
 
 def _index_text(step: Any) -> str:
@@ -173,7 +164,7 @@ def _index_text(step: Any) -> str:
 
 def _secret_texts(stored: Any, plain: Any) -> Iterator[str]:
     """Yield the values in `plain` that `stored`, its form in the state, marks as secret."""
-    if rpc.is_rpc_secret(stored):
+    if is_secret(stored):
         yield from _texts(plain)
     elif isinstance(stored, dict):
         for key, item in stored.items():
@@ -184,7 +175,7 @@ def _secret_texts(stored: Any, plain: Any) -> Iterator[str]:
 
 
 def _forms(secrets: Iterator[str]) -> Iterator[str]:
-    """Word by word, because a template may indent or fold a long text."""
+    """Yield each in base64 and word by word, because a template may indent or fold a long text."""
     for secret in filter(None, secrets):
         yield base64.b64encode(secret.encode()).decode()
         for word in secret.split():

@@ -6,7 +6,8 @@ from typing import Any
 
 from ranchstack.program.config.environment import Environment
 from ranchstack.program.digests import settings_digest, upstream_digest
-from ranchstack.program.health import Verdict
+from ranchstack.program.health.symptoms import Verdict
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
 from ranchstack.program.outputs import DIGESTS, PROVEN, WAITING_FOR
 from ranchstack.program.stacks import Part, StackId, parts_of, stacks_of, upstream_of
 
@@ -25,7 +26,7 @@ NOT_DEPLOYED = "not deployed"
 class LayerStatus:
     stack: StackId
     last_result: str = NOT_DEPLOYED
-    """succeeded, failed, waiting, or not deployed."""
+    """It is succeeded, failed, waiting, or not deployed."""
     last_run: str | None = None
     history: dict[str, list[str]] = field(default_factory=dict)
     """The versions that have run successfully, oldest first."""
@@ -35,7 +36,7 @@ class LayerStatus:
     backups: list[ClusterBackups] = field(default_factory=list)
     credentials: list[Credential] = field(default_factory=list)
     health_known: bool = True
-    """False if all of its `troubles` are checks that could not tell."""
+    """It is False if all of its `troubles` are checks that could not tell."""
     warnings: list[str] = field(default_factory=list)
     """What is wrong with the Flux objects that the user's repository has added."""
 
@@ -51,7 +52,7 @@ class LayerStatus:
     def reminders(self) -> list[str]:
         """Return its warnings, late backups and credentials that expire soon. It may be healthy all the same."""
         late = [f"backups.{one.cluster}: {one.trouble}" for one in self.backups if one.trouble]
-        return self.warnings + late + [f"{one.name}: {one.trouble}" for one in self.credentials if one.trouble]
+        return self.warnings + late + [f"{one.name}: {one.problem}" for one in self.credentials if one.problem]
 
     @property
     def needs_attention(self) -> bool:
@@ -83,32 +84,32 @@ def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -
     # What destroy kept has no outputs, and is not a deployment.
     deployed = [stack for stack in deployed if outputs[stack] or runs[stack].get("kind") != "destroy"]
     in_use = any(stack.holds(part) for part in parts_of(settings) for stack in deployed)
-    health, backups, held = _live(engine, environment, states, deployed) if in_use else ({}, [], [])
+    health, backups, expiring = _live(engine, environment, states, deployed) if in_use else ({}, [], [])
     gaps = uncovered(settings, merged(outputs.values()))
 
     def status(stack: StackId) -> LayerStatus:
         if stack not in deployed:
             return LayerStatus(stack)
-        digests = outputs[stack].get(DIGESTS.name, {}).get(str(stack), {})
+        digests = DIGESTS.entry(outputs[stack], str(stack)) or {}
         upstream = (outputs.get(needed, {}) for needed in upstream_of(stack, settings))
         # The engine records a destroy as succeeded even if it was cancelled. This one left the stack deployed.
         result = "failed" if runs[stack].get("kind") == "destroy" else runs[stack].get("result", "failed")
         found = health.get(stack, Health())
-        faults = found.texts(Verdict.DRIFTED, Verdict.FAILING, Verdict.INCOMPLETE)
-        faults += [str(gap) for gap in gaps if stack.holds(gap.part)]
-        doubts = found.texts(Verdict.UNCHECKED, Verdict.INCONCLUSIVE)
+        problems = found.texts(Verdict.DRIFTED, Verdict.FAILING, Verdict.INCOMPLETE)
+        problems += [str(gap) for gap in gaps if stack.holds(gap.part)]
+        unknown = found.texts(Verdict.UNCHECKED, Verdict.INCONCLUSIVE)
         return LayerStatus(
             stack,
-            last_result="waiting" if WAITING_FOR.name in outputs[stack] else result,
+            last_result="waiting" if WAITING_FOR.is_in(outputs[stack]) else result,
             last_run=runs[stack].get("endTime"),
-            history=outputs[stack].get(PROVEN.name, {}),
-            troubles=faults + doubts,
-            health_known=bool(faults) or not doubts,
+            history=dict(PROVEN.entries(outputs[stack])),
+            troubles=problems + unknown,
+            health_known=bool(problems) or not unknown,
             warnings=found.texts(Verdict.FOREIGN),
             settings_changed=digests.get("settings") != settings_digest(environment, stack),
             upstream_changed=bool(digests) and digests["upstream"] != upstream_digest(stack, upstream),
-            backups=backups if stack.holds(Part("backups")) else [],
-            credentials=[one for one in held if stack.holds(one.part)],
+            backups=backups if stack.holds(Part(SNAPSHOTS.layer)) else [],
+            credentials=[one for one in expiring if stack.holds(one.part)],
         )
 
     return list(map(status, dict.fromkeys([*stacks_of(environment.name, settings), *deployed])))
@@ -117,10 +118,10 @@ def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -
 def _live(
     engine: Engine, environment: Environment, states: dict[StackId, State], deployed: list[StackId]
 ) -> tuple[dict[StackId, Health], list[ClusterBackups], list[Credential]]:
-    """Side by side, because each may wait for a server that is down."""
+    """Ask the servers concurrently, because each may wait for a server that is down."""
     outputs = merged(map(outputs_of, states.values()))
     with ThreadPoolExecutor() as pool:
         backups = pool.submit(inventory, engine, environment.settings, outputs)
-        held = pool.submit(credentials, engine, environment, outputs)
+        expiring = pool.submit(credentials, engine, environment, outputs)
         health = check_health(engine, environment, states, deployed)
-    return health, backups.result(), held.result()
+    return health, backups.result(), expiring.result()

@@ -4,99 +4,105 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
-
-from pulumi.runtime import rpc
+from urllib.parse import urlsplit
 
 from ranchstack.components.downstream.kubeconfig import token_in
 from ranchstack.components.downstream.token_descriptions import predecessor_in
 from ranchstack.components.rancher.tokens import name_of
-from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.program.layers.downstream.outputs import CLUSTER_IDS, KUBECONFIGS
 
+from .ownership import is_ours
+from .pulumi_cli.markers import plaintext_secret
 from .pulumi_cli.state import Resource, State, outputs_of
+from .resource_types import BOOTSTRAP, CLUSTER, CLUSTER_V2, PROVIDER_PREFIX, TOKEN
 
-BOOTSTRAP = "rancher2:index/bootstrap:Bootstrap"
 CLUSTER_SYNC = "rancher2:index/clusterSync:ClusterSync"
-TOKEN = "rancher2:index/token:Token"
-_CLUSTER, _CLUSTER_V2 = "rancher2:index/cluster:Cluster", "rancher2:index/clusterV2:ClusterV2"
-# Whenever the provider reads one of these, it creates a token unless the output `kubeConfig` holds one that works.
+"""Only a state that 0.2.0 wrote has one of ours."""
+# Whenever the provider reads one of these, it creates a token unless the output `kubeConfig` has one that works.
 # No input turns that off, but it leaves a kubeconfig with no user as it is.
-_GENERATING = (_CLUSTER, _CLUSTER_V2, CLUSTER_SYNC)
+_GENERATING = (CLUSTER, CLUSTER_V2, CLUSTER_SYNC)
 NO_USER = '{"apiVersion": "v1", "kind": "Config"}'
+# A token is its name, a colon and its secret.
+_TOKEN_NAME = re.compile(r"(?:token|kubeconfig)-[\w-]+(?=:\w)")
 
 
 @dataclass(frozen=True, repr=False)
-class HeldToken:
+class StoredToken:
     """A token with which a provider signs in."""
 
     urn: str
     field: str
-    """Where a substitute goes."""
+    """The property that a substitute goes into."""
     text: str
     token: str
     cluster_id: str | None = None
     sides: tuple[str, ...] = ("inputs", "outputs")
 
 
-def held_tokens(resources: State, url: str) -> Iterator[HeldToken]:
-    """Give the tokens in providers' inputs. A kubeconfig counts only if it leads through the Rancher at `url`."""
+def provider_tokens(resources: State, url: str) -> Iterator[StoredToken]:
+    """Yield the tokens with which providers sign in to the Rancher at `url`. Another server must get no substitute."""
     through_rancher = re.compile(rf"{re.escape(url)}/k8s/clusters/([\w-]+)")
-    for resource in resources:
-        inputs = resource.get("inputs", {})
-        if resource["type"] == "pulumi:providers:rancher2" and (token := inputs.get("tokenKey")):
-            yield HeldToken(resource["urn"], "tokenKey", token, token)
-        elif resource["type"] == "pulumi:providers:kubernetes":
-            text = inputs.get("kubeconfig", "")
-            if (server := through_rancher.search(text)) and (token := token_in(text)):
-                yield HeldToken(resource["urn"], "kubeconfig", text, token, server[1])
+    for provider in (one for one in resources if one["type"].startswith(PROVIDER_PREFIX)):
+        inputs = provider.get("inputs", {})
+        if token := inputs.get("tokenKey"):
+            if urlsplit(inputs.get("apiUrl", "")).netloc == urlsplit(url).netloc:
+                yield StoredToken(provider["urn"], "tokenKey", token, token)
+        elif isinstance(text := inputs.get("kubeconfig"), str):
+            server = through_rancher.search(text)
+            if server and (token := token_in(text)):
+                yield StoredToken(provider["urn"], "kubeconfig", text, token, server[1])
 
 
-def bootstrap_tokens(resources: State) -> Iterator[HeldToken]:
-    """Once its token is dead, Bootstrap tries `tempToken`, and then opens a session of admin that it never ends."""
+def token_names_in(resource: Resource) -> set[str]:
+    """Return the names of the tokens anywhere in its inputs, whether it is a provider, a Secret or anything else."""
+    return set(_TOKEN_NAME.findall(json.dumps(resource.get("inputs"))))
+
+
+def bootstrap_tokens(resources: State) -> Iterator[StoredToken]:
+    """Yield Bootstrap's token. If that is refused, it tries `tempToken`, then logs in as admin and never logs out."""
     for resource in resources:
         if resource["type"] == BOOTSTRAP and (token := resource.get("outputs", {}).get("token")):
-            yield HeldToken(resource["urn"], "tempToken", token, token, sides=("outputs",))
+            yield StoredToken(resource["urn"], "tempToken", token, token, sides=("outputs",))
 
 
 def generating(resources: State) -> list[Resource]:
-    """Return the resources for which the provider may create a token when it next reads them."""
-    return [one for one in resources if one["type"] in _GENERATING and _generated(one) != NO_USER]
+    """Return the resources of ours for which the provider may create a token when it next reads them."""
+    return [one for one in _ours(resources, *_GENERATING) if _generated(one) != NO_USER]
 
 
 def stop_generating(resources: State) -> None:
-    """Edit a state, so that the provider creates no more tokens for its clusters."""
-    for resource in resources:
-        if resource["type"] in _GENERATING:
-            resource.setdefault("outputs", {})["kubeConfig"] = secret(NO_USER)
-
-
-def secret(text: str) -> dict[str, Any]:
-    """Return a value for an edited state, which the engine encrypts as it imports it."""
-    return {rpc._special_sig_key: rpc._special_secret_sig, "plaintext": json.dumps(text)}
+    """Edit a state, so that the provider creates no more tokens for our clusters."""
+    for resource in _ours(resources, *_GENERATING):
+        resource.setdefault("outputs", {})["kubeConfig"] = plaintext_secret(NO_USER)
 
 
 def cluster_ids(resources: State) -> set[str]:
-    imported = {one.get("id") for one in resources if one["type"] == _CLUSTER}
-    provisioned = {one.get("outputs", {}).get("clusterV1Id") for one in resources if one["type"] == _CLUSTER_V2}
+    imported = {one.get("id") for one in _ours(resources, CLUSTER)}
+    provisioned = {one.get("outputs", {}).get("clusterV1Id") for one in _ours(resources, CLUSTER_V2)}
     return set(filter(None, imported | provisioned))
 
 
 def predecessors(resources: State) -> set[str]:
-    """Return the names of the tokens that the present kubeconfig tokens followed."""
-    descriptions = (one.get("outputs", {}).get("description") or "" for one in resources if one["type"] == TOKEN)
+    """Return the names of the tokens that the current kubeconfig tokens replaced."""
+    descriptions = (one.get("outputs", {}).get("description") or "" for one in _ours(resources, TOKEN))
     return set(filter(None, map(predecessor_in, descriptions)))
 
 
 def kubeconfig_tokens(resources: State) -> dict[str, str]:
-    """Return every kubeconfig token that the state proves to be ours, by name. Some have no secret any more."""
+    """Return every kubeconfig token that the state shows to be ours, by name. Some have no secret any more."""
     generated = filter(None, (token_in(_generated(one)) for one in generating(resources)))
-    held = {name_of(token): token for token in [*generated, *_handed_out(resources)]}
-    return dict.fromkeys(predecessors(resources), "") | held
+    stored = {name_of(token): token for token in [*generated, *_handed_out(resources)]}
+    return dict.fromkeys(predecessors(resources), "") | stored
 
 
-def in_use(resources: State, url: str) -> set[str]:
-    """Return the names of the tokens that the stack hands out or signs in with."""
-    return set(map(name_of, [*_handed_out(resources), *(one.token for one in held_tokens(resources, url))]))
+def in_use(resources: State) -> set[str]:
+    """Return the names of the tokens that the stack hands out, or that any of its resources was given."""
+    return set(map(name_of, _handed_out(resources))).union(*map(token_names_in, resources))
+
+
+def _ours(resources: State, *types: str) -> list[Resource]:
+    """Leave out a user's own clusters and tokens, whose kubeconfigs may be in use anywhere."""
+    return [one for one in resources if one["type"] in types and is_ours(one["urn"])]
 
 
 def _generated(resource: Resource) -> str:
@@ -104,9 +110,10 @@ def _generated(resource: Resource) -> str:
 
 
 def _handed_out(resources: State) -> list[str]:
-    """A destroy that leaves something also leaves the outputs, so only those of the remaining clusters count."""
+    # A destroy that leaves something also leaves the outputs, so only those of the remaining clusters count.
     outputs, remaining = outputs_of(resources), cluster_ids(resources)
-    ids, kubeconfigs = (outputs.get(DOWNSTREAM.keys[field], {}) for field in ("identifier", "kubeconfig"))
-    published = (token_in(text) for name, text in kubeconfigs.items() if ids.get(name) in remaining)
-    created = (one.get("outputs", {}).get("token") for one in resources if one["type"] == TOKEN)
-    return list(filter(None, [*published, *created]))
+    kubeconfigs = (
+        text for name, text in KUBECONFIGS.entries(outputs).items() if CLUSTER_IDS.entry(outputs, name) in remaining
+    )
+    created = (one.get("outputs", {}).get("token") for one in _ours(resources, TOKEN))
+    return list(filter(None, [*map(token_in, kubeconfigs), *created]))

@@ -1,4 +1,4 @@
-"""status and graph."""
+"""The commands `status` and `graph`."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,7 +20,7 @@ def status(
     sandbox: InSandbox = False,
     as_json: Json = False,
 ) -> None:
-    """Show each layer's versions and health, backup age and credentials' days left. Status 3 if any needs care."""
+    """Show each layer's versions and health, backup age and credentials' days left. Status 3 if any has a problem."""
     from ranchstack.automation import EngineError, Project, Refused
 
     found: dict[str, list[LayerStatus]] = {}
@@ -55,14 +55,15 @@ def _print_table(layers: list["LayerStatus"]) -> None:
     for layer in layers:
         health = {True: Text("healthy", "green"), False: Text("unhealthy", "red"), None: Text()}[layer.healthy]
         health = health if layer.health_known else Text("unknown", "yellow")
-        changed = ["settings"] * layer.settings_changed + ["upstream"] * layer.upstream_changed
+        changes = {"settings": layer.settings_changed, "upstream": layer.upstream_changed}
+        changed = [name for name, has_changed in changes.items() if has_changed]
         versions = "\n".join(f"{name} {version}" for name, version in layer.versions.items())
         table.add_row(str(layer.stack), versions, layer.last_result, health, ", ".join(changed))
     out.print(table, soft_wrap=False)
     _print_ages(layers)
     for layer in layers:
-        for trouble in [*layer.troubles, *layer.reminders]:
-            out.print(f"{layer.stack.environment} {trouble}", style="red")
+        for problem in [*layer.troubles, *layer.reminders]:
+            out.print(f"{layer.stack.environment} {problem}", style="red")
 
 
 def _print_ages(layers: list["LayerStatus"]) -> None:
@@ -72,12 +73,12 @@ def _print_ages(layers: list["LayerStatus"]) -> None:
     credentials = Table("Environment", "Certificate, token or key", "Days left", box=None, pad_edge=False)
     for layer in layers:
         name = layer.stack.environment
-        for kept in layer.backups:
-            age = f"{in_words(kept.newest.age)} ago" if kept.newest else "none"
-            backups.add_row(name, kept.cluster, age, kept.freshness.value, style="red" if kept.trouble else None)
+        for source in layer.backups:
+            age = f"{in_words(source.newest.age)} ago" if source.newest else "none"
+            backups.add_row(name, source.cluster, age, source.freshness.value, style="red" if source.trouble else None)
         for one in layer.credentials:
-            left = "unknown" if one.error else "no end" if one.ends is None else str(one.days_left)
-            credentials.add_row(name, one.name, left, style="red" if one.trouble else None)
+            left = "unknown" if one.error else "never expires" if one.expires is None else str(one.days_left)
+            credentials.add_row(name, one.name, left, style="red" if one.problem else None)
     for table in (backups, credentials):
         if table.rows:
             out.line()

@@ -1,4 +1,4 @@
-"""rotate."""
+"""The command `rotate`."""
 
 import sys
 from textwrap import indent
@@ -32,7 +32,7 @@ def rotate(
     sandbox: InSandbox = False,
     as_json: Json = False,
 ) -> None:
-    """Make a new credential, prove it, move its consumers, and only then revoke the old. Run it again to go on."""
+    """Create and verify a new credential, move its consumers to it, then revoke the old. Run it again to resume."""
     from ranchstack.automation import Refused, RunOptions
 
     from .progress import Progress
@@ -73,4 +73,4 @@ def _print(rotation: "Rotation", console: Console) -> None:
         if outcome.message:
             console.print(indent(outcome.message, "  "))
     if rotation.status:
-        console.print("The rotation is not over. Run the same command again to go on.")
+        console.print("The rotation has not finished. Run the same command again to resume it.")

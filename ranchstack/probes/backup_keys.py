@@ -1,11 +1,12 @@
-"""Whether a new backup key works, and whether those who write snapshots really have it."""
+"""Whether a new backup key works, and whether the backup sources really have it."""
 
 import asyncio
 import base64
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar, assert_never
 from urllib.parse import urlencode
 
 from ranchstack.components.backups.key_check import KeyCheck
@@ -14,15 +15,50 @@ from ranchstack.components.kube import reader
 from ranchstack.components.rancher.api import RancherApi
 
 from . import aws
+from .calls import probe
+
+T = TypeVar("T")
 
 _AT_ONCE = 8
 _PLANS = "/k8s/clusters/local/api/v1/namespaces/fleet-default/secrets"
 _CONTROL_PLANES = "/k8s/clusters/local/apis/rke.cattle.io/v1/namespaces/fleet-default/rkecontrolplanes"
 _CONFIG_FILE = "/config.yaml.d/50-rancher.yaml"
 
-Asked = dict[str, dict[str, Any]]
+
+@dataclass(frozen=True, repr=False)
+class NewKey:
+    client: KeyCheck
+    folder: str
 
 
+@dataclass(frozen=True, repr=False)
+class SecretEntry:
+    access_key: str
+    kubeconfig: str
+    namespace: str
+    name: str
+    entry: str
+
+
+@dataclass(frozen=True, repr=False)
+class Rke1Record:
+    access_key: str
+    api: RancherApi
+    cluster_id: str
+
+
+@dataclass(frozen=True, repr=False)
+class Rke2Nodes:
+    access_key: str
+    api: RancherApi
+    cluster: str
+
+
+Consumer = SecretEntry | Rke1Record | Rke2Nodes
+"""Where the new `access_key` must have arrived."""
+
+
+@probe("listing the IAM users' keys")
 async def listed(users: list[str], region: str, role: str | None) -> dict[str, list[str]]:
     iam = aws.client("iam", region, role)  # a user has two keys at most, so there is one page
     return {
@@ -30,58 +66,72 @@ async def listed(users: list[str], region: str, role: str | None) -> dict[str, l
     }
 
 
-async def unproved(keys: Asked) -> dict[str, str]:
-    return await _objections(_require_rights, keys)
+@probe("trying the new backup keys")
+async def verify(keys: Mapping[str, NewKey]) -> dict[str, str]:
+    """Return, by name, why any key does not work."""
+    return await _problems(_require_permissions, keys)
 
 
-async def lagging(keys: Asked) -> dict[str, str]:
-    checks: dict[str, Callable[..., Awaitable[None]]] = {"secret": _in_secret, "rke1": _in_rke1, "rke2": _on_nodes}
-    return await _objections(lambda kind, **holder: checks[kind](**holder), keys)
+@probe("checking that the new backup keys have arrived")
+async def outdated(consumers: Mapping[str, Consumer]) -> dict[str, str]:
+    """Return, by name, why any consumer may still use its old key."""
+    return await _problems(_require_new_key, consumers)
 
 
-async def _objections(check: Callable[..., Awaitable[None]], keys: Asked) -> dict[str, str]:
-    turns = asyncio.Semaphore(_AT_ONCE)
+async def _problems(check: Callable[[T], Awaitable[None]], subjects: Mapping[str, T]) -> dict[str, str]:
+    slots = asyncio.Semaphore(_AT_ONCE)
 
-    async def objection(asked: dict[str, Any]) -> str | None:
-        async with turns:
+    async def problem(subject: T) -> str | None:
+        async with slots:
             try:
-                await check(**asked)
+                await check(subject)
             except NotReady as reason:
                 return str(reason)
         return None
 
-    found = await asyncio.gather(*map(objection, keys.values()))
-    return {name: reason for name, reason in zip(keys, found, strict=True) if reason}
+    found = await asyncio.gather(*map(problem, subjects.values()))
+    return {name: reason for name, reason in zip(subjects, found, strict=True) if reason}
 
 
-async def _require_rights(folder: str, **key: str) -> None:
-    refusals = await asyncio.to_thread(KeyCheck(**key).refusals, folder)
-    if refused := [f"{right} ({reason})" for right, reason in refusals.items() if reason]:
+async def _require_permissions(key: NewKey) -> None:
+    refusals = await asyncio.to_thread(key.client.refusals, key.folder)
+    if refused := [f"{action} ({reason})" for action, reason in refusals.items() if reason]:
         raise NotReady(f"S3 does not let it {', '.join(refused)}")
 
 
-async def _in_secret(access_key: str, kubeconfig: str, namespace: str, name: str, entry: str) -> None:
-    """RKE2's own servers and rancher-backup both read their Secret at every use."""
-    async with reader.connect(kubeconfig) as cluster:
-        secret = await cluster.get(reader.SECRET, namespace, name)
-    if base64.b64decode(secret.get("data", {}).get(entry, "")).decode().strip() != access_key:
-        raise NotReady(f"the Secret {namespace}/{name} holds another key, which `up --refresh` mends")
+async def _require_new_key(consumer: Consumer) -> None:
+    match consumer:
+        case SecretEntry():
+            await _in_secret(consumer)
+        case Rke1Record():
+            await _in_rke1(consumer)
+        case Rke2Nodes():
+            await _on_nodes(consumer.access_key, consumer.api, consumer.cluster)
+        case _:
+            assert_never(consumer)
 
 
-async def _in_rke1(access_key: str, url: str, token: str, ca: str, cluster_id: str) -> None:
-    """Rancher takes an RKE1 cluster's snapshots itself, with the key in the cluster's record."""
-    found = cluster = await RancherApi.at(url, token, ca).get(f"/v3/clusters/{cluster_id}")
+async def _in_secret(place: SecretEntry) -> None:
+    """Check the Secret alone. RKE2's own servers and rancher-backup both read theirs at every use."""
+    async with reader.connect(place.kubeconfig) as cluster:
+        secret = await cluster.get(reader.SECRET, place.namespace, place.name)
+    if base64.b64decode(secret.get("data", {}).get(place.entry, "")).decode().strip() != place.access_key:
+        raise NotReady(f"the Secret {place.namespace}/{place.name} has another key, which `up --refresh` repairs")
+
+
+async def _in_rke1(record: Rke1Record) -> None:
+    """Check the cluster's record. Rancher takes an RKE1 cluster's snapshots itself, with the key that is in it."""
+    found = cluster = await record.api.get(f"/v3/clusters/{record.cluster_id}")
     for field in ("rancherKubernetesEngineConfig", "services", "etcd", "backupConfig", "s3BackupConfig"):
         found = found.get(field) or {}
-    if found.get("accessKey") != access_key:
-        raise NotReady("the cluster in Rancher holds another key, which `up --refresh` mends")
+    if found.get("accessKey") != record.access_key:
+        raise NotReady("the cluster in Rancher has another key, which `up --refresh` repairs")
     if cluster.get("state") != "active":
         raise NotReady(f"the cluster is {cluster.get('state')}")
 
 
-async def _on_nodes(access_key: str, url: str, token: str, ca: str, cluster: str) -> None:
-    """Rancher copies the key into each etcd node's plan, and notes the plan that the node last carried out."""
-    api = RancherApi.at(url, token, ca)
+async def _on_nodes(access_key: str, api: RancherApi, cluster: str) -> None:
+    """Check each etcd node's plan, into which Rancher copies the key, and the plan that the node last applied."""
     query = urlencode({"labelSelector": f"rke.cattle.io/cluster-name={cluster},rke.cattle.io/etcd-role=true"})
     secrets = await api.get_if_shown(f"{_PLANS}?{query}")
     if secrets is None:
@@ -105,7 +155,7 @@ def _key_in(secret: dict[str, Any], entry: str) -> str | None:
 
 
 async def _plan_again(api: RancherApi, cluster: str) -> None:
-    """Rancher's planner does not watch cloud credentials. It does watch this object, whose spec stays as it is."""
+    """Annotate the control plane, which Rancher's planner watches. It does not watch cloud credentials."""
     control_plane = await api.get(f"{_CONTROL_PLANES}/{cluster}")
     control_plane["metadata"].setdefault("annotations", {})["ranchstack/key-changed"] = datetime.now(UTC).isoformat()
     await api.send("PUT", f"{_CONTROL_PLANES}/{cluster}", control_plane)

@@ -11,6 +11,8 @@ R = TypeVar("R")
 Probe = Callable[P, Coroutine[Any, Any, R]]
 """An async function at the top level of a module. Its arguments and its result must be picklable."""
 
+Waits = str | float | Callable[..., float]
+
 # Each request has a much shorter timeout of its own. This one ends a process that hangs all the same.
 TIMEOUT_SECONDS = 600.0
 
@@ -18,16 +20,17 @@ TIMEOUT_SECONDS = 600.0
 @dataclass(frozen=True)
 class _Declaration:
     purpose: str
-    waits: str | float
+    waits: Waits
 
 
 _DECLARED: dict[Probe[..., Any], _Declaration] = {}
 
 
-def probe(purpose: str, *, waits: str | float = 0) -> Callable[[Probe[P, R]], Probe[P, R]]:
+def probe(purpose: str, *, waits: Waits = 0) -> Callable[[Probe[P, R]], Probe[P, R]]:
     """Declare a probe. `purpose` completes "Timed out while ...", as in "listing the snapshots".
 
-    `waits` is how long it waits by design, which is added to its timeout: seconds, or the argument that gives them.
+    `waits` is how long it waits by design, which is added to its timeout: seconds, the argument that gives them,
+    or a function that works them out from the arguments, which it gets by name.
     """
 
     def declare(function: Probe[P, R]) -> Probe[P, R]:
@@ -59,6 +62,8 @@ class Call:
     @property
     def timeout_seconds(self) -> float:
         waits = self._declaration.waits
+        if callable(waits):
+            return TIMEOUT_SECONDS + waits(**self.arguments)
         return TIMEOUT_SECONDS + float(self.arguments[waits] if isinstance(waits, str) else waits)
 
     @property

@@ -87,7 +87,7 @@ class ObjectApi:
         except Exception as error:  # transports and credential plugins share no base class
             raise NoAnswer(f"the Kubernetes API does not answer: {str(error) or type(error).__name__}") from None
         status = response.status_code
-        # Rancher's proxy takes a dead token for none at all.
+        # Rancher's proxy takes an expired token for none at all.
         if status == 401 or (status == 403 and "system:unauthenticated" in response.text):
             raise KubeconfigRefused("the Kubernetes API refuses the kubeconfig: it has expired or was revoked")
         message = f"the Kubernetes API answers with status {status}"

@@ -1,4 +1,4 @@
-"""How a live Kubernetes object departs from its manifest.
+"""How a live Kubernetes object differs from its manifest.
 
 Only what the manifest declares is compared, so defaults and whatever controllers add are no difference.
 """
@@ -23,7 +23,7 @@ _SOURCE_REF: Path = ("spec", "ref")
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
 # One volume can be mounted twice, so a mount goes by its path.
 _ITEM_KEYS = ("mountPath", "name", "containerPort")
-_HOLD_QUANTITIES = ("limits", "requests", "sizeLimit", "hard")
+_QUANTITY_FIELDS = ("limits", "requests", "sizeLimit", "hard")
 _SECONDS = {"ms": Decimal("0.001"), "s": Decimal(1), "m": Decimal(60), "h": Decimal(3600)}
 _DURATION_PART = r"(\d+(?:\.\d+)?)(ms|s|m|h)"
 _SUSPENDABLE = re.compile(r"\w+\.toolkit\.fluxcd\.io/\w+")
@@ -31,7 +31,7 @@ _BLANK_CA_BUNDLE = "Cg=="
 
 
 def expected(declared: Object, live: Object) -> Object:
-    """Return what `live` must hold: its manifest, less what others own, and plus what the manifest implies."""
+    """Return what `live` must contain: its manifest, less what others own, and plus what the manifest implies."""
     kind, wanted = declared["kind"], copy.deepcopy(declared)
     for field in ("apiVersion", "kind", "status"):
         wanted.pop(field, None)
@@ -75,7 +75,7 @@ def differing(wanted: Any, live: Any, path: Path = ()) -> Iterator[Path]:
 
 
 def value_at(subject: Any, path: Path) -> Any:
-    """Return what `subject` holds at `path`, or None."""
+    """Return what `subject` has at `path`, or None."""
     for step in path:
         if isinstance(step, str):
             subject = subject.get(step) if isinstance(subject, dict) else None
@@ -116,17 +116,17 @@ def widened(live: Object, paths: Sequence[Path]) -> list[Path]:
         wide = path
         while value_at(live, wide) is None:
             wide = wide[:-1]
-        return wide if len(wide) > 1 and wide[0] != "metadata" and not _holds_items(value_at(live, wide)) else path
+        return wide if len(wide) > 1 and wide[0] != "metadata" and not _contains_items(value_at(live, wide)) else path
 
     wider = list(map(widen, paths))
     outermost = (path for path in wider if not any(path[: len(other)] == other != path for other in wider))
     return list(dict.fromkeys(outermost))
 
 
-def _holds_items(value: Any) -> bool:
+def _contains_items(value: Any) -> bool:
     """Return whether `value` has a list of maps in it, to which others may have added, as to a pod's containers."""
     if isinstance(value, dict):
-        return any(map(_holds_items, value.values()))
+        return any(map(_contains_items, value.values()))
     return isinstance(value, list) and any(isinstance(item, dict) for item in value)
 
 
@@ -163,7 +163,7 @@ def _index(items: Any, step: int | tuple[str, Any]) -> int | None:
 def _same(wanted: Any, live: Any, path: Path) -> bool:
     if wanted == live or (not wanted and not live):  # the server leaves out false and 0
         return True
-    if any(step in _HOLD_QUANTITIES for step in path[-2:]):
+    if any(step in _QUANTITY_FIELDS for step in path[-2:]):
         with suppress(ValueError, ArithmeticError):
             return parse_quantity(str(wanted)) == parse_quantity(str(live))
     # Flux writes `5m` back as `5m0s`.

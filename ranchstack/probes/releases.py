@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypedDict, TypeVar
+from typing import TypeVar
 
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_delay, wait_exponential
 
@@ -15,9 +15,11 @@ from ranchstack.components.kube.manifest import objects_in, release_in, revision
 from ranchstack.components.kube.workloads import require_newest_pods
 from ranchstack.components.rancher.backup.names import API_VERSION
 
+from .calls import probe
 from .health import rancher_answers
 from .object_api import ObjectApi, Rejected, connect
 from .object_comparison import REPLICAS, Object, Path, differing, expected, restored, value_at, widened
+from .release_types import Compared, DriftedObject, NotCompared, Place
 
 T = TypeVar("T")
 
@@ -27,46 +29,40 @@ _RUN_ONCE = ("Job", "Pod")
 _CONFLICT, _INVALID = 409, 422
 
 
-class Place(TypedDict):
-    """This says where a release is."""
-
-    kubeconfig: str
-    namespace: str
-    name: str
-
-
 @dataclass(frozen=True)
 class _Drift:
     collection: str | None
     live: Object | None
-    """This is None if the object is missing."""
+    """It is None if the object is missing."""
     repaired: Object | None = None
     paths: Collection[Path] = ()
 
 
-async def compare(releases: list[Place]) -> list[dict[str, Any]]:
-    """Return each release's `revision`, `version` and the `objects` that differ, or an `error`. Nothing is written."""
+@probe("comparing the Helm releases with their objects", waits=_RETRY_SECONDS)
+async def compare(releases: list[Place]) -> list[Compared | NotCompared]:
+    """Find the objects of each release that differ from its manifest. Nothing is written."""
 
-    async def report(place: Place) -> dict[str, Any]:
+    async def report(place: Place) -> Compared | NotCompared:
         try:
-            async with connect(place["kubeconfig"]) as api:
+            async with connect(place.kubeconfig) as api:
                 revision, version, objects = await _declared(api, place)
-                looks = (partial(_drift, api, one, place["namespace"]) for one in objects)
+                looks = (partial(_drift, api, one, place.namespace) for one in objects)
                 drifts = await asyncio.gather(*(_retried(look, _RETRY_SECONDS, _is_conflict) for look in looks))
                 if any(drifts):
                     await _require_no_restore(api, place)
         except (NotReady, ValueError, OSError) as error:
-            return {"error": str(error), "refused": isinstance(error, reader.KubeconfigRefused)}
+            return NotCompared(str(error), isinstance(error, reader.KubeconfigRefused))
         found = [_described(one, drift, place) for one, drift in zip(objects, drifts, strict=True) if drift]
-        return {"revision": revision, "version": version, "objects": found}
+        return Compared(revision, version, found)
 
     return await asyncio.gather(*map(report, releases))
 
 
-async def repair(release: Place, revision: int, objects: list[str]) -> dict[str, str]:
+@probe("repairing a Helm release's objects", waits=_RETRY_SECONDS)
+async def repair(release: Place, revision: int | None, objects: list[str]) -> dict[str, str]:
     """Put back the `objects` that `compare` named, in Helm's order. Return the reason for each that failed."""
     failures: dict[str, str] = {}
-    async with connect(release["kubeconfig"]) as api:
+    async with connect(release.kubeconfig) as api:
         newest, _, declared = await _declared(api, release)
         if newest != revision:
             raise NotReady("the release was upgraded after it had been compared")
@@ -74,7 +70,7 @@ async def repair(release: Place, revision: int, objects: list[str]) -> dict[str,
         left = {key: one for one in declared if (key := _key(one)) in objects}
 
         async def put_back_the_rest() -> None:
-            """In rounds, because one object's deletion may end only once a later one, its controller, is back."""
+            """Work in rounds, because one object's deletion may end only once a later one, its controller, is back."""
             for key, one in list(left.items()):
                 try:
                     await _put_back(api, one, release)
@@ -83,7 +79,7 @@ async def repair(release: Place, revision: int, objects: list[str]) -> dict[str,
                     # The server's message can quote the object.
                     quotes_secret = one["kind"] == "Secret" and isinstance(error, Rejected)
                     failures[key] = "the Kubernetes API rejects it" if quotes_secret else str(error)
-                    if _may_pass(error):
+                    if _is_transient(error):
                         continue
                 del left[key]
             if left:
@@ -94,6 +90,7 @@ async def repair(release: Place, revision: int, objects: list[str]) -> dict[str,
     return failures
 
 
+@probe("waiting for the repaired Deployments", waits="seconds")
 async def await_rollouts(kubeconfig: str, deployments: list[tuple[str, str]], seconds: float) -> None:
     """Wait until each of the Deployments, given by namespace and name, runs its newest template."""
 
@@ -106,6 +103,7 @@ async def await_rollouts(kubeconfig: str, deployments: list[tuple[str, str]], se
         await asyncio.gather(*(_retried(partial(require_rollout, cluster, *one), seconds) for one in deployments))
 
 
+@probe("waiting for Rancher", waits="seconds")
 async def await_rancher(url: str, ca: str, seconds: float) -> None:
     async def require_answer() -> None:
         if not await rancher_answers(url, ca):
@@ -116,8 +114,8 @@ async def await_rancher(url: str, ca: str, seconds: float) -> None:
 
 async def _declared(api: ObjectApi, place: Place) -> tuple[int | None, str | None, list[Object]]:
     """Return the newest revision, its chart's version and its objects. An uninstalled release has none."""
-    selector = f"owner=helm,name={place['name']},status!=superseded"
-    records = await api.items(f"/api/v1/namespaces/{place['namespace']}/secrets", selector)
+    selector = f"owner=helm,name={place.name},status!=superseded"
+    records = await api.items(f"/api/v1/namespaces/{place.namespace}/secrets", selector)
     if not records:
         return None, None, []
     newest = max(records, key=revision_of)
@@ -131,14 +129,14 @@ async def _declared(api: ObjectApi, place: Place) -> tuple[int | None, str | Non
 
 
 async def _require_no_restore(api: ObjectApi, place: Place) -> None:
-    """rancher-backup stops Rancher for the whole of a Restore. Started sooner, it would run on half of its data."""
+    """Refuse to start Rancher during a Restore, for which rancher-backup stops it. It would run on half its data."""
     kind = {"apiVersion": API_VERSION, "kind": "Restore", "metadata": {}}
-    collection = await api.collection(kind, "") if place["name"] == "rancher" else None
+    collection = await api.collection(kind, "") if place.name == "rancher" else None
     for restore in await api.items(collection) if collection else []:
         if not restore.get("status", {}).get("restoreCompletionTs"):
             raise NotReady(
                 f"Restore {restore['metadata']['name']} has not finished, and Rancher must stay stopped until it has. "
-                "Wait for it, or delete it if it has failed for good"
+                "Wait for it, or delete it if it has failed permanently"
             )
 
 
@@ -155,11 +153,11 @@ async def _drift(api: ObjectApi, declared: Object, namespace: str) -> _Drift | N
         paths.remove(REPLICAS)
     if not paths:
         return None
-    repaired, paths = await _rehearsed(api, collection, live, wanted, paths)
+    repaired, paths = await _dry_run(api, collection, live, wanted, paths)
     return _Drift(collection, live, repaired, paths) if paths else None
 
 
-async def _rehearsed(
+async def _dry_run(
     api: ObjectApi, collection: str, live: Object, wanted: Object, paths: list[Path]
 ) -> tuple[Object, list[Path]]:
     """Return the repaired object, and the paths that storing it would change.
@@ -189,7 +187,7 @@ async def _is_autoscaled(api: ObjectApi, workload: Object) -> bool:
 
 
 async def _put_back(api: ObjectApi, declared: Object, place: Place) -> None:
-    if not (drift := await _drift(api, declared, place["namespace"])):
+    if not (drift := await _drift(api, declared, place.namespace)):
         return
     if not drift.collection:
         api.forget_kinds()  # its definition may have been put back a moment ago
@@ -199,7 +197,7 @@ async def _put_back(api: ObjectApi, declared: Object, place: Place) -> None:
         return
     # Helm refuses to take over an object that lacks these.
     metadata = declared["metadata"]
-    owner = {"meta.helm.sh/release-name": place["name"], "meta.helm.sh/release-namespace": place["namespace"]}
+    owner = {"meta.helm.sh/release-name": place.name, "meta.helm.sh/release-namespace": place.namespace}
     labels = (metadata.get("labels") or {}) | {"app.kubernetes.io/managed-by": "Helm"}
     marked = metadata | {"labels": labels, "annotations": (metadata.get("annotations") or {}) | owner}
     await api.create(drift.collection, declared | {"metadata": marked})
@@ -210,7 +208,7 @@ def _is_conflict(error: BaseException) -> bool:
     return isinstance(error, Rejected) and error.status == _CONFLICT
 
 
-def _may_pass(error: NotReady) -> bool:
+def _is_transient(error: NotReady) -> bool:
     """A conflict ends once a deletion has finished, and a webhook answers again once its pod has started."""
     if isinstance(error, Rejected):
         return error.status in (404, _CONFLICT, 429) or error.status >= 500
@@ -220,10 +218,10 @@ def _may_pass(error: NotReady) -> bool:
 async def _retried(
     attempt: Callable[[], Awaitable[T]],
     seconds: float,
-    may_pass: Callable[[BaseException], bool] = lambda error: isinstance(error, NotReady),
+    is_transient: Callable[[BaseException], bool] = lambda error: isinstance(error, NotReady),
 ) -> T:
     wait, stop = wait_exponential(multiplier=0.25, exp_base=1.3, max=5), stop_after_delay(seconds)
-    retrying = AsyncRetrying(retry=retry_if_exception(may_pass), wait=wait, stop=stop, reraise=True)
+    retrying = AsyncRetrying(retry=retry_if_exception(is_transient), wait=wait, stop=stop, reraise=True)
     result: T = await retrying(attempt)
     return result
 
@@ -234,14 +232,14 @@ def _key(declared: Object) -> str:
     return "/".join([declared["apiVersion"], declared["kind"], metadata.get("namespace") or "", metadata["name"]])
 
 
-def _described(declared: Object, drift: _Drift, place: Place) -> dict[str, Any]:
+def _described(declared: Object, drift: _Drift, place: Place) -> DriftedObject:
     namespaced = drift.collection is None or "/namespaces/" in drift.collection
-    return {
-        "key": _key(declared),
-        "api_version": declared["apiVersion"],
-        "kind": declared["kind"],
-        "namespace": (declared["metadata"].get("namespace") or place["namespace"]) if namespaced else None,
-        "name": declared["metadata"]["name"],
-        "missing": drift.live is None,
-        "changes": [(path, value_at(drift.live, path), value_at(drift.repaired, path)) for path in drift.paths],
-    }
+    return DriftedObject(
+        key=_key(declared),
+        api_version=declared["apiVersion"],
+        kind=declared["kind"],
+        namespace=(declared["metadata"].get("namespace") or place.namespace) if namespaced else None,
+        name=declared["metadata"]["name"],
+        missing=drift.live is None,
+        changes=[(path, value_at(drift.live, path), value_at(drift.repaired, path)) for path in drift.paths],
+    )

@@ -1,47 +1,91 @@
-"""Trying, lending and revoking Rancher's tokens."""
+"""Verifying, substituting and revoking Rancher's tokens. `up` imports this module, so it loads no slow client."""
 
 import asyncio
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from ranchstack.components.rancher import login, tokens
 from ranchstack.components.rancher.api import RancherApi
 
+from .calls import probe
 
-async def refused(url: str, ca: str, held: list[list[Any]]) -> list[str]:
-    """Of the `held` tokens, each with its cluster's id."""
+
+class HeldToken(NamedTuple):
+    token: str
+    cluster_id: str | None = None
+    """The cluster that it may be scoped to."""
+
+
+@dataclass(frozen=True, repr=False)
+class Login:
+    """A Rancher, and the credentials to try on it."""
+
+    url: str
+    ca: str
+    api_token: str | None
+    admin_password: str | None
+
+
+@dataclass(frozen=True)
+class LoginFailed:
+    """Rancher accepts neither credential."""
+
+    blocked_by: str = ""
+    """Why no password can work, if that is known."""
+
+
+@dataclass(frozen=True, repr=False)
+class SignedIn:
+    api: RancherApi
+    is_session: bool = False
+    """Whether the token comes from a login, and so needs a logout."""
+
+
+@dataclass(frozen=True, repr=False)
+class Substitution:
+    refused: list[str]
+    substitute: SignedIn | None = None
+    """What works in place of the `refused` tokens, if there are any."""
+
+
+async def sign_in(given: Login) -> SignedIn | LoginFailed:
+    api = RancherApi.at(given.url, (given.api_token or "").strip(), given.ca)
+    if api.token and await tokens.is_accepted(api):
+        return SignedIn(api)
+    try:
+        if given.admin_password and (
+            session := await login.log_in(api.host, api.ca, login.ADMIN, given.admin_password)
+        ):
+            return SignedIn(session, is_session=True)
+    except login.LoginBlocked as blocked:
+        return LoginFailed(str(blocked))
+    return LoginFailed()
+
+
+@probe("asking Rancher which tokens it accepts")
+async def refused(url: str, ca: str, held: Sequence[HeldToken]) -> list[str]:
+    """Return the tokens among `held` that Rancher refuses."""
     accepted = await asyncio.gather(*(tokens.is_accepted(RancherApi.at(url, token, ca), id_) for token, id_ in held))
     return [token for (token, _), works in zip(held, accepted, strict=True) if not works]
 
 
-async def sign_in(url: str, ca: str, api_tokens: list[str], passwords: list[str]) -> dict[str, Any]:
-    """Return a `token` that works, and `session` if it needs a logout. Or `lockedOut`, with a cause if one is known."""
-    for token in api_tokens:
-        if await tokens.is_accepted(RancherApi.at(url, token, ca)):
-            return {"token": token}
-    try:
-        for password in passwords:
-            if session := await login.log_in(RancherApi.at(url, "", ca).host, ca, login.ADMIN, password):
-                return {"token": session.token, "session": True}
-    except login.LoginBlocked as blocked:
-        return {"lockedOut": str(blocked)}
-    return {"lockedOut": ""}
+@probe("finding a substitute for Rancher's expired tokens")
+async def substitution(given: Login, held: Sequence[HeldToken]) -> Substitution | LoginFailed:
+    if not (dead := await refused(given.url, given.ca, held)):
+        return Substitution([])
+    substitute = await sign_in(given)
+    return substitute if isinstance(substitute, LoginFailed) else Substitution(dead, substitute)
 
 
-async def stand_in(
-    url: str, ca: str, held: list[list[Any]], api_tokens: list[str], passwords: list[str]
-) -> dict[str, Any]:
-    """Return which of the `held` tokens are `dead`, and what `sign_in` finds to use in their place."""
-    dead = await refused(url, ca, held)
-    return {"dead": dead, **(await sign_in(url, ca, api_tokens, passwords) if dead else {})}
+@probe("logging out of Rancher")
+async def log_out(session: RancherApi) -> None:
+    await login.log_out(session)
 
 
-async def log_out(url: str, ca: str, token: str) -> None:
-    await login.log_out(RancherApi.at(url, token, ca))
-
-
-async def unproved(url: str, ca: str, token: str) -> str | None:
-    """Why the token cannot do what the layers after Rancher need, if it cannot."""
-    api = RancherApi.at(url, token, ca)
+@probe("verifying the new API token")
+async def verify(api: RancherApi) -> str | None:
+    """Return why the token cannot do what the layers after Rancher need, or None if it can."""
     if await tokens.own_renewal_time(api) == tokens.ENDED:
         return "Rancher refuses it"
     if await api.get_if_shown("/v3/clusters/local") is None:
@@ -49,10 +93,10 @@ async def unproved(url: str, ca: str, token: str) -> str | None:
     return None
 
 
-async def revoke(url: str, ca: str, token: str, names: list[str]) -> list[str]:
-    """Returns those that Rancher still had."""
-    api = RancherApi.at(url, token, ca)
-    living = [name for name in names if await api.get_if_shown(tokens.path_of(name))]
-    for name in living:
+@probe("revoking the old API tokens")
+async def revoke(api: RancherApi, names: Sequence[str]) -> list[str]:
+    """Delete the tokens, and return the names of those that Rancher still had."""
+    existing = [name for name in names if await api.get_if_shown(tokens.path_of(name))]
+    for name in existing:
         await api.delete(tokens.path_of(name))
-    return living
+    return existing

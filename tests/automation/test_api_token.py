@@ -1,73 +1,110 @@
-"""What `rotate api-token` refuses, and that it revokes nothing while a provider lacks the new token."""
-
-from types import SimpleNamespace
+"""What `rotate api-token` refuses, and that it revokes nothing while any resource has the old token."""
 
 import pytest
 
 from ranchstack.automation import Project, Refused
+from ranchstack.automation.pulumi_cli.state import outputs_of
 from ranchstack.automation.rotation.api_token import ApiToken
 from ranchstack.automation.rotation.report import Phase
+from ranchstack.probes import revocation, tokens
 from ranchstack.program.stacks import StackId
-from tests.support.settings import example, on_existing_cluster, write_project
+from tests.support.settings import example, sample, write_project
+from tests.support.token_states import provider, users_own
+
+OLD, NEW = "token-old:secret", "token-new:secret"
+RANCHER, DOWNSTREAM, GITOPS = StackId("dev", "rancher"), StackId("dev", "downstream"), StackId("dev", "gitops", "apps")
 
 
-class Rehearsed:
-    """A split environment whose stacks run only if they are in `working`."""
+class FakeRun:
+    """A split environment whose stacks run only if they are in `working`. `holders` give a stack its resource."""
 
     name, clusters = "dev", ()
 
-    def __init__(self, environment, working=("rancher", "downstream"), objection=None):
-        self.environment, self.working, self.revoked = environment, working, []
-        self.published = self.held = "token-old:secret"
-        answers = {
-            "unproved": lambda **_: objection,
-            "revoke": lambda names, **_: self.revoked.extend(names),
-            "unclaimed": lambda **_: ["token-stray"],
-        }
-        self.engine = SimpleNamespace(probe=lambda module, function, **given: answers[function](**given))
-        self.require_deployed = self.read = self.require_nothing_else = self.ask = lambda *_: None
+    def __init__(self, folder, config=None, working=(RANCHER, DOWNSTREAM, GITOPS), problem=None, holders=None):
+        config = config or sample("staging", promoteFrom=None)
+        self.environment = Project(write_project(folder, dev=config)).load("dev")
+        self.engine, self.working, self.problem, self.revoked, self.ran = self, working, problem, [], []
+        self.holders = {DOWNSTREAM: lambda token: provider("rancher2", "downstream.rancher2", tokenKey=token)}
+        self.holders |= holders or {}
+        self.tokens = dict.fromkeys([RANCHER, GITOPS, *self.holders], OLD)
+        self.require_deployed = self.ask = lambda _: None
+
+    def probe(self, function, /, api, *args):
+        assert api.token == NEW
+        if function is tokens.revoke:
+            self.revoked.extend(*args)
+        return {tokens.verify: self.problem, tokens.revoke: self.revoked, revocation.unclaimed: ["token-stray"]}[
+            function
+        ]
+
+    def require_no_other_changes(self, stacks, unfinished=()):
+        self.previewed, self.expected_changes = list(stacks), unfinished
 
     def stack_of(self, part):
         return StackId("dev", part.layer)
 
-    def outputs(self, stack):
-        rancher = {"rancherUrl": "https://rancher.test", "rancherCaCertificate": ""}
-        return {**rancher, "rancherToken": self.published, "rancherFormerTokens": ["token-old"]}
+    def states(self):
+        token = self.tokens[RANCHER]
+        outputs = {"rancherUrl": "https://rancher.test", "rancherCaCertificate": "", "rancherToken": token}
+        outputs["rancherFormerTokens"] = ["token-old"] if token == NEW else []
+        states = {stack: [holder(self.tokens[stack])] for stack, holder in self.holders.items()}
+        return {GITOPS: [], RANCHER: [users_own("pulumi:pulumi:Stack", "root") | {"outputs": outputs}]} | states
 
-    def resources(self, stack):
-        return {"it": {"urn": "it", "type": "pulumi:providers:rancher2", "inputs": {"tokenKey": self.held}}}
+    def outputs(self, stack):
+        return outputs_of(self.states()[stack])
 
     def up(self, stacks, variables):
-        [stack] = stacks
-        if stack.layer in self.working:
-            self.published = "token-new:secret"
-            self.held = self.published if stack.layer == "downstream" else self.held
-        return stack.layer in self.working
-
-
-def environment(folder, config):
-    return Project(write_project(folder, dev=config)).load("dev")
+        self.ran += stacks
+        self.tokens |= {stack: NEW for stack in stacks if stack in self.working}
+        return set(stacks) <= set(self.working)
 
 
 @pytest.mark.parametrize(
-    ("trouble", "phase", "revoked"),
+    ("failure", "phase", "revoked"),
     [
         ({"working": ()}, Phase.PENDING, []),
-        ({"objection": "Rancher refuses it"}, Phase.MADE, []),
-        ({"working": ("rancher",)}, Phase.MADE, []),
+        ({"problem": "Rancher refuses it"}, Phase.CREATED, []),
+        ({"working": (RANCHER,)}, Phase.CREATED, []),
         ({}, Phase.ROTATED, ["token-old"]),
     ],
-    ids=["not made", "not proved", "not handed over", "whole"],
+    ids=["not created", "not verified", "not passed on", "finished"],
 )
-def test_the_old_token_is_revoked_last(tmp_path, trouble, phase, revoked):
-    run = Rehearsed(environment(tmp_path, on_existing_cluster(layout="split")), **trouble)
+def test_the_old_token_is_revoked_last(tmp_path, failure, phase, revoked):
+    run = FakeRun(tmp_path, **failure)
     [outcome] = ApiToken(run).rotate()
     assert (outcome.phase, run.revoked) == (phase, revoked)
-    assert run.held == ("token-new:secret" if revoked else "token-old:secret")
+    assert run.tokens[DOWNSTREAM] == (NEW if revoked else OLD)
+    assert GITOPS not in run.ran
+
+
+@pytest.mark.parametrize(
+    "holder",
+    [
+        lambda token: provider("rancher2", "mine", tokenKey=token),
+        lambda token: provider("kubernetes", "mine", kubeconfig=f"user:\n  token:\n{token}"),
+        lambda token: users_own("kubernetes:core/v1:Secret", "mine", stringData={"bearer": token}),
+    ],
+    ids=["rancher2 provider", "kubeconfig", "Secret"],
+)
+def test_a_stack_of_another_layer_that_has_the_token_is_updated_first(tmp_path, holder):
+    run = FakeRun(tmp_path, holders={GITOPS: holder})
+    [outcome] = ApiToken(run).rotate()
+    assert (outcome.phase, run.tokens[GITOPS]) == (Phase.ROTATED, NEW)
+    assert GITOPS in run.previewed and "mine" in run.expected_changes
+
+
+@pytest.mark.parametrize(
+    "stack", [GITOPS, StackId("dev", "gitops", "removed")], ids=["hard-coded", "left the settings"]
+)
+def test_nothing_is_revoked_while_a_resource_keeps_the_old_token(tmp_path, stack):
+    run = FakeRun(tmp_path, holders={stack: lambda _: provider("rancher2", "mine", tokenKey=OLD)})
+    [outcome] = ApiToken(run).rotate()
+    assert (outcome.phase, run.revoked) == (Phase.CREATED, [])
+    assert f"still have it: mine in {stack}." in outcome.message
 
 
 def test_a_token_that_only_looks_like_ours_is_named_and_not_revoked(tmp_path):
-    run = Rehearsed(environment(tmp_path, on_existing_cluster(layout="split")))
+    run = FakeRun(tmp_path)
     [outcome] = ApiToken(run).rotate()
     assert "stay valid: token-stray" in outcome.message
     assert run.revoked == ["token-old"]
@@ -75,4 +112,4 @@ def test_a_token_that_only_looks_like_ours_is_named_and_not_revoked(tmp_path):
 
 def test_an_existing_ranchers_token_is_refused_with_the_steps(tmp_path):
     with pytest.raises(Refused, match=r"rancherToken: .*run `ranchstack up dev`.*delete the old key"):
-        ApiToken(Rehearsed(environment(tmp_path, example("existing-rancher"))))
+        ApiToken(FakeRun(tmp_path, example("existing-rancher")))

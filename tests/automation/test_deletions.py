@@ -1,4 +1,4 @@
-"""A cluster whose deletion Rancher holds up."""
+"""A cluster whose deletion Rancher blocks."""
 
 import threading
 from types import SimpleNamespace
@@ -8,6 +8,8 @@ from pulumi.automation import EngineEvent
 
 from ranchstack.automation import Observer, deletions
 from ranchstack.automation.pulumi_cli.events import EventLog
+from ranchstack.components.rancher.api import RancherApi
+from ranchstack.probes.deletions import unblock
 from ranchstack.program.stacks import StackId
 from tests.support.in_process_rancher import URL, in_process_rancher
 
@@ -39,7 +41,7 @@ def event(kind, operation):
 
 
 def test_a_cluster_that_is_not_being_deleted_keeps_its_records(rancher):
-    assert rancher.probe("deletions", "unblock", url=URL, token=rancher.token, ca=rancher.ca, name="apps") is None
+    assert rancher.probe(unblock, RancherApi.at(URL, rancher.token, rancher.ca), "apps") is None
     assert names(rancher, RECORDS) == ["apps", "apps-eu"]
 
 

@@ -1,4 +1,4 @@
-"""What `up` asks the health probe, and what it makes of the answers."""
+"""What `up` asks the health probe, and how it reports the answers."""
 
 import subprocess
 import sys
@@ -8,13 +8,16 @@ import pytest
 
 from ranchstack.automation import EngineError, LayerReport, Project, Report, Result
 from ranchstack.automation.health import with_health
-from ranchstack.program.health import Verdict
-from ranchstack.program.stacks import StackId
+from ranchstack.probes.calls import Call
+from ranchstack.probes.health import CHECKS
+from ranchstack.program.health.symptoms import Subject, Symptom, Verdict
+from ranchstack.program.stacks import Part, StackId
 from tests.support.settings import SECRET, sample, write_project
 
 RELEASE = "kubernetes:helm.sh/v3:Release"
 CLUSTER, RANCHER, DOWNSTREAM = (StackId("dev", layer) for layer in ("cluster", "rancher", "downstream"))
 GITOPS, SINGLE = StackId("dev", "gitops", "apps"), StackId("dev")
+APPS = Part("downstream", "apps")
 
 
 def resource(name, identifier, kind=RELEASE, parent="ranchstack:index:Any$", **fields):
@@ -42,11 +45,11 @@ class World:
     def deployments(self, stacks):
         return {stack: {"resources": self.stored[stack]} for stack in stacks}
 
-    def probe(self, module, function, **arguments):
-        self.asked = arguments
+    def probe(self, function, /, *args, **kwargs):
+        self.asked = Call(function, args, kwargs).arguments
         if self.symptoms is None:
             raise EngineError("it crashed")
-        return [self.symptoms.get(layer, []) for layer, _, _ in arguments["parts"]]
+        return [self.symptoms.get(subject.part.layer, []) for subject in self.asked["subjects"]]
 
     def up(self, *layers, before=None, **changes):
         config = sample("staging", promoteFrom=None, layout="split" if layers[0].stack.layer else "single", **changes)
@@ -63,7 +66,7 @@ def world(tmp_path):
 @pytest.mark.parametrize("attempts", [0, 1], ids=["skipped", "ran with no change"])
 @pytest.mark.parametrize(("stack", "flags"), [(RANCHER, "--refresh --layer rancher"), (SINGLE, "--refresh")])
 def test_a_missing_deployment_ends_up_with_status_3_and_the_command(world, stack, flags, attempts):
-    world.symptoms = {"rancher": [["drifted", "Deployment a/b is missing", ""]]}
+    world.symptoms = {"rancher": [Symptom(Verdict.DRIFTED, "Deployment a/b is missing")]}
     report = world.up(LayerReport(stack, Result.UNCHANGED, attempts=attempts))
     assert report.status == 3
     assert report.layers[0].troubles == [f"rancher: Deployment a/b is missing. `ranchstack up dev {flags}` repairs it."]
@@ -73,8 +76,8 @@ def test_a_missing_deployment_ends_up_with_status_3_and_the_command(world, stack
     ("verdict", "status"),
     [(Verdict.FAILING, 3), (Verdict.UNCHECKED, 3), (Verdict.INCONCLUSIVE, 0), (Verdict.FOREIGN, 0)],
 )
-def test_what_is_not_known_to_be_a_fault_of_ours_only_warns(world, verdict, status):
-    world.symptoms = {"gitops": [[verdict.value, "so it is", "Do this."]]}
+def test_only_a_known_failure_or_an_unanswered_check_changes_the_status(world, verdict, status):
+    world.symptoms = {"gitops": [Symptom(verdict, "so it is", "Do this.")]}
     report = world.up(LayerReport(GITOPS, Result.UNCHANGED))
     [layer] = report.layers
     assert (report.status, layer.troubles + layer.warnings) == (status, ["gitops.apps: so it is. Do this."])
@@ -82,7 +85,10 @@ def test_what_is_not_known_to_be_a_fault_of_ours_only_warns(world, verdict, stat
 
 @pytest.mark.parametrize("result", [Result.WAITING, Result.FAILED])
 def test_a_layer_that_stopped_gains_only_what_a_refresh_repairs(world, result):
-    world.symptoms = {"downstream": [["failing", "it has no nodes", ""]], "rancher": [["drifted", "it is gone", ""]]}
+    world.symptoms = {
+        "downstream": [Symptom(Verdict.FAILING, "it has no nodes")],
+        "rancher": [Symptom(Verdict.DRIFTED, "it is gone")],
+    }
     [layer] = world.up(LayerReport(SINGLE, result, attempts=1)).layers
     assert layer.troubles == ["rancher: it is gone. `ranchstack up dev --refresh` repairs it."]
 
@@ -99,7 +105,10 @@ def test_the_check_uses_what_the_run_has_just_stored(world):
         "kubeconfigs": {"apps": "renewed"},
         "rancherToken": "of a stack that was not chosen",
     }
-    assert world.asked["parts"] == [("downstream", "apps", []), ("gitops", "apps", [("Release", "ns", "flux2", None)])]
+    assert world.asked["subjects"] == [
+        Subject(APPS, APPS),
+        Subject(Part("gitops", "apps"), APPS, (("Release", "ns", "flux2", None),)),
+    ]
 
 
 def test_each_part_is_asked_about_what_our_components_installed_for_it(world):
@@ -114,7 +123,7 @@ def test_each_part_is_asked_about_what_our_components_installed_for_it(world):
         resource("gitops.apps-eu.flux2", "ns/flux2"),
     )
     world.up(LayerReport(SINGLE, Result.UNCHANGED))
-    assert {layer: installed for layer, _, installed in world.asked["parts"] if installed} == {
+    assert {one.part.layer: list(one.installed) for one in world.asked["subjects"] if one.installed} == {
         "rancher": [("Release", "cert-manager", "cert-manager", None), ("Backup", "", "daily", None)],
         "gitops": [("Deployment", "ns", "delegate", 2)],
     }
@@ -124,13 +133,20 @@ def test_each_part_is_asked_about_what_our_components_installed_for_it(world):
 def test_a_bucket_that_only_the_nodes_may_use_is_not_asked(world, verify):
     bucket = {"kind": "existing", "bucket": "snapshots", "verify": verify}
     world.up(LayerReport(SINGLE, Result.UNCHANGED), backups=bucket, backupAccessKey=SECRET, backupSecretKey=SECRET)
-    assert ("backups" in [layer for layer, _, _ in world.asked["parts"]]) == verify
+    assert ("backups" in [one.part.layer for one in world.asked["subjects"]]) == verify
 
 
-def test_a_probe_that_crashes_is_no_pass(world):
+def test_a_probe_that_crashes_does_not_count_as_healthy(world):
     world.symptoms = None
     [layer] = world.up(LayerReport(CLUSTER, Result.UNCHANGED)).layers
     assert layer.troubles == ["cluster: it could not be checked: it crashed."]
+
+
+def test_an_error_that_quotes_a_secret_output_is_masked(world):
+    world.stored[CLUSTER] = state(kubeconfig="users: unparsable")
+    world.symptoms = {"cluster": [Symptom(Verdict.UNCHECKED, "cannot parse users: unparsable")]}
+    [layer] = world.up(LayerReport(CLUSTER, Result.UNCHANGED)).layers
+    assert layer.troubles == ["cluster: cannot parse [secret]."]
 
 
 def test_an_interrupted_or_refused_run_asks_nothing(world):
@@ -140,8 +156,8 @@ def test_an_interrupted_or_refused_run_asks_nothing(world):
     assert world.asked is None
 
 
-@pytest.mark.parametrize(("module", "also"), [("probes.health", {"pydantic"}), ("automation", set())])
-def test_an_up_with_nothing_to_do_loads_no_slow_package(module, also):
-    code = f"import sys, ranchstack.{module}; print(*sys.modules)"
+def test_the_checks_load_no_settings_model_and_no_provider_sdk():
+    code = f"import sys, {CHECKS}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"pulumi_rancher2", "pulumi_kubernetes", "pulumi_aws", "boto3", *also} & set(loaded)
+    assert "ranchstack.program.layers.downstream.health" in loaded
+    assert not {"pulumi_rancher2", "pulumi_kubernetes", "pulumi_aws", "boto3", "pydantic"} & set(loaded)

@@ -1,10 +1,11 @@
-"""What the health check makes of workloads, of Flux's reports and of servers that do not answer."""
+"""What the health checks report of workloads, of Flux's reports and of servers that do not answer."""
 
 import asyncio
 import base64
 import gzip
 import json
 import socket
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
@@ -14,11 +15,17 @@ from ranchstack.components.downstream import kubeconfig
 from ranchstack.components.downstream.endpoints import Endpoint
 from ranchstack.components.kube import reader
 from ranchstack.components.rancher.backup.objects import BACKUP
-from ranchstack.probes.flux_health import FLUX_KINDS, flux_symptom
-from ranchstack.probes.release_health import RESTORE, installed_symptoms, rancher_symptoms
-from ranchstack.probes.workload_health import WORKLOADS, pods_symptom, workload_symptom
-from ranchstack.program.health import Installed, Verdict
+from ranchstack.probes.health import symptoms
+from ranchstack.program.health import runner
+from ranchstack.program.health.checks import LayerHealth
+from ranchstack.program.health.flux import FLUX_KINDS, flux_symptom
+from ranchstack.program.health.releases import installed_symptoms
+from ranchstack.program.health.symptoms import Installed, Subject, Verdict
+from ranchstack.program.health.workloads import WORKLOADS, pods_symptom, workload_symptom
+from ranchstack.program.layers import LAYERS
 from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.layers.rancher.health import RESTORE, rancher_symptoms
+from ranchstack.program.stacks import Part
 from tests.support.in_process_rancher import URL, in_process_rancher
 
 NO_PATH = "kustomization path not found: stat /tmp/kustomization-1/apps: no such file or directory"
@@ -79,7 +86,7 @@ class Cluster:
         self._objects = objects
 
     async def find(self, kind, namespace, labels=None):
-        alike = [one for one in self._objects if KINDS[one["kind"]] is kind]
+        alike = [one for one in self._objects if KINDS[one["kind"]] is kind and namespace in ("ns", "")]
         if not alike and kind in FLUX_KINDS.values():
             raise reader.NotFound("no such kind")
         return [one for one in alike if (labels or {}).items() <= one["metadata"]["labels"].items()]
@@ -115,7 +122,7 @@ def test_whatever_a_release_declares_must_be_there():
     )
     releases = [Installed("Release", "ns", name) for name in ("flux2", "sync", "gone")]
     others = [Installed("Deployment", "ns", "delegate", 1), Installed("Backup", "", "daily")]
-    assert sorted(found_in(cluster, *releases, *others)) == [
+    assert sorted(found_in(cluster, *releases, *others, check=rancher_symptoms)) == [
         (Verdict.DRIFTED, "Backup daily is missing, so Rancher's data is not backed up"),
         (Verdict.DRIFTED, "Deployment ns/delegate is missing"),
         (Verdict.DRIFTED, "Deployment ns/kustomize-controller is missing"),
@@ -161,7 +168,9 @@ def test_no_refresh_is_advised_for_a_rancher_that_a_restore_has_stopped(status, 
 
 def test_a_failing_backup_is_reported_though_the_operator_runs():
     backup = thing("Backup", "daily", conditions=[state("Ready", "True"), state("Reconciling", "True", message="no")])
-    assert found_in(Cluster(backup), Installed("Backup", "", "daily")) == [(Verdict.FAILING, "Backup daily fails: no")]
+    assert found_in(Cluster(backup), Installed("Backup", "", "daily"), check=rancher_symptoms) == [
+        (Verdict.FAILING, "Backup daily fails: no")
+    ]
 
 
 ROLLING = ("True", "ReplicaSetUpdated")
@@ -226,7 +235,7 @@ FLUX_STATES = {
 
 
 @pytest.mark.parametrize(("live", "words"), FLUX_STATES.values(), ids=FLUX_STATES)
-def test_a_kustomization_fails_only_on_a_verdict_that_still_holds(live, words):
+def test_a_kustomization_fails_only_on_a_verdict_that_is_still_current(live, words):
     symptom = flux_symptom("Kustomization", live, declared("Kustomization", "sync", path="apps"))
     assert (symptom and (symptom.verdict, words in symptom.message)) == (words and (Verdict.FAILING, True))
 
@@ -273,12 +282,13 @@ def closed_address():
 
 def verdicts(rancher, parts, **outputs):
     published = {"rancherUrl": URL, "rancherToken": rancher.token, "rancherCaCertificate": rancher.ca} | outputs
-    return rancher.probe("health", "symptoms", environment="dev", outputs=published, parts=parts)
+    subjects = [Subject(Part(layer, name), LAYERS[layer].host(name), installed) for layer, name, installed in parts]
+    return rancher.probe(symptoms, "dev", published, subjects)
 
 
-def test_an_api_server_out_of_reach_is_not_called_broken_while_its_rancher_answers(rancher, closed_address):
+def test_an_api_server_that_is_unreachable_is_not_called_broken_while_its_rancher_answers(rancher, closed_address):
     private = {"kubeconfig": kubeconfig.written([Endpoint("dev", closed_address, "")], "t"), "adminPassword": "p"}
-    parts = [("cluster", None, [("Release", "traefik", "traefik")])]
+    parts = [("cluster", None, [Installed("Release", "traefik", "traefik")])]
 
     [[alive]] = verdicts(rancher, parts, **private)
     [[lost]] = verdicts(rancher, parts, **private, rancherUrl=closed_address)
@@ -287,9 +297,9 @@ def test_an_api_server_out_of_reach_is_not_called_broken_while_its_rancher_answe
     assert "could not be checked" in alive.message
 
 
-def test_a_bucket_out_of_reach_is_not_called_broken(rancher, closed_address):
-    target = dict.fromkeys(SNAPSHOTS.keys, "any") | {"endpoint": urlsplit(closed_address).netloc, "endpoint_ca": ""}
-    outputs = {key: {"apps": target[field], "edge": target[field]} for field, key in SNAPSHOTS.keys.items()}
+def test_a_bucket_that_is_unreachable_is_not_called_broken(rancher, closed_address):
+    target = dict.fromkeys(SNAPSHOTS.fields, "any") | {"endpoint": urlsplit(closed_address).netloc, "endpoint_ca": ""}
+    outputs = {key.name: {"apps": target[field], "edge": target[field]} for field, key in SNAPSHOTS.fields.items()}
     [[found]] = verdicts(rancher, [("backups", None, [])], **outputs)
     assert (found.verdict, "could not be checked" in found.message) == (Verdict.INCONCLUSIVE, True)
 
@@ -309,3 +319,24 @@ def test_a_revoked_api_token_is_reported_with_its_fix(rancher, outputs, fix):
 def test_a_cluster_that_was_deleted_in_rancher_is_reported(rancher):
     [[found]] = verdicts(rancher, [("downstream", "apps", [])], clusterIds={"apps": "c-gone"})
     assert found[:2] == (Verdict.DRIFTED, "Rancher has no cluster apps")
+
+
+@pytest.mark.parametrize(
+    ("host", "installed", "expected"),
+    [
+        (Part("cluster"), ["web"], ["the Helm release ns/web is not installed"]),
+        (Part("downstream", "apps"), ["web"], ["Deployment ns/web is missing"]),
+        (Part("downstream", "absent"), ["web"], ["it is not fully deployed"]),
+        (Part("downstream", "absent"), [], []),
+        (Part("projects"), ["web"], []),
+        (None, ["web"], []),
+    ],
+    ids=["management", "downstream", "no cluster yet", "nothing installed", "host without clusters", "no host"],
+)
+def test_a_layer_without_checks_has_its_releases_checked_in_its_host(monkeypatch, host, installed, expected):
+    clusters = {"management": Cluster(), "apps": Cluster(release("web", declared("Deployment", "web")))}
+    monkeypatch.setattr(reader, "connect", lambda kubeconfig: nullcontext(clusters[kubeconfig]))
+    monkeypatch.setitem(runner._HEALTH, "projects", LayerHealth)
+    subject = Subject(Part("projects"), host, tuple(Installed("Release", "ns", name) for name in installed))
+    [found] = asyncio.run(symptoms("dev", {"kubeconfig": "management", "kubeconfigs": {"apps": "apps"}}, [subject]))
+    assert [one.message for one in found] == expected

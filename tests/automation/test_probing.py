@@ -86,7 +86,7 @@ def test_only_secrets_are_masked(text, given, expected):
 
 
 def test_the_command_loads_no_client_that_only_probes_need():
-    code = "import sys, ranchstack.cli.app, ranchstack.automation, ranchstack.probes.tokens; print(*sys.modules)"
+    code = "import sys, ranchstack.cli.app, ranchstack.automation, ranchstack.probes.health; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     slow = {"pulumi_rancher2", "pulumi_kubernetes", "pulumi_aws", "botocore", "lightkube", "httpx", "azure", "nacl"}
     assert not slow & set(loaded)

@@ -7,15 +7,18 @@ from types import SimpleNamespace
 
 import pytest
 
+from ranchstack import probes
 from ranchstack.automation.drift import find_drift
 from ranchstack.automation.locks import Lock
 from ranchstack.automation.options import RunOptions
+from ranchstack.automation.pulumi_cli.backend import Backend
+from ranchstack.automation.pulumi_cli.markers import plaintext_secret as secret
 from ranchstack.automation.pulumi_cli.state import revealed
 from ranchstack.automation.rancher_outage import Outage
 from ranchstack.automation.release_drift import ReleaseDrift
 from ranchstack.automation.report import Diff, LayerReport, Observer, Report, Result, Step
-from ranchstack.automation.stored_tokens import secret
 from ranchstack.components.errors import Problem, Refused
+from ranchstack.probes.release_types import Compared, DriftedObject, NotCompared
 from ranchstack.program.stacks import StackId
 
 BACKUPS, RANCHER, DOWNSTREAM = STACKS = [StackId("prod", layer) for layer in ("backups", "rancher", "downstream")]
@@ -36,15 +39,14 @@ STATE = [
 
 
 def deployment(*changes):
-    names = {"key": "key", "api_version": "apps/v1", "kind": "Deployment", "namespace": "cattle-system"}
-    return names | {"name": "rancher", "missing": not changes, "changes": list(changes)}
+    return DriftedObject("key", "apps/v1", "Deployment", "cattle-system", "rancher", not changes, list(changes))
 
 
 class Servers:
-    """This stands in for the runner, with its backend and its probes."""
+    """Stands in for the runner, with its backend and its probes."""
 
     def __init__(self, *objects, answers=True):
-        self.found = {"revision": 1, "version": "2.14.3", "objects": list(objects)}
+        self.found = Compared(1, "2.14.3", list(objects))
         self.answers, self.writes, self.locked = answers, [], []
         self.backend = self.engine = self
         self.observer, self.options, self.interrupted = Observer(), RunOptions(), Event()
@@ -61,6 +63,8 @@ class Servers:
     def locks(self, stacks):
         return [Lock(stack) for stack in stacks if stack in self.locked]
 
+    require_unlocked = Backend.require_unlocked
+
     def name_of(self, stack):
         return str(stack)
 
@@ -68,12 +72,12 @@ class Servers:
         assert self.answers or RANCHER not in stacks
         return [LayerReport(stack, Result.UNCHANGED) for stack in stacks]
 
-    def probe(self, module, function, **arguments):
-        if function == "rancher_answers":
+    def probe(self, function, /, *args):
+        if function is probes.health.rancher_answers:
             return self.answers
-        if function == "compare":
-            return [self.found for _ in arguments["releases"]]
-        self.writes.append(function)
+        if function is probes.releases.compare:
+            return [self.found for _ in args[0]]
+        self.writes.append(function.__name__)
         return {}
 
 
@@ -107,14 +111,14 @@ def test_a_step_names_the_object_its_release_and_both_values():
         "0a" * 32,
     ],
 )
-def test_a_field_that_holds_a_secret_value_is_masked_on_both_sides(rendered):
+def test_a_field_that_contains_a_secret_value_is_masked_on_both_sides(rendered):
     [step] = drift(Servers(deployment([["value"], "a new password", rendered]))).layers[1].steps
     assert step.diffs == (Diff("value", "[secret]", "[secret]"),)
 
 
 def test_a_release_that_cannot_be_read_fails_drift_and_only_warns_a_refresh():
     servers = Servers()
-    servers.found = {"error": "no answer", "refused": False}
+    servers.found = NotCompared("no answer")
     assert drift(servers).status == 1
     [layer] = ReleaseDrift(servers, [RANCHER]).shown_in(plan).layers
     assert layer.done and "were not compared: no answer" in layer.warnings[0]
@@ -185,8 +189,8 @@ def outage():
     servers = Servers(deployment(), answers=False)
     found = Outage.find(servers, STACKS, STACKS)
 
-    def up(layers, go_on=None, version="2.14.3"):
-        return found.end(found.plan(Report("prod", "preview", layers), version), None, go_on)
+    def up(layers, proceed=None, version="2.14.3"):
+        return found.end(found.plan(Report("prod", "preview", layers), version), None, proceed)
 
     return SimpleNamespace(writes=servers.writes, locked=servers.locked, up=up)
 
@@ -212,10 +216,10 @@ def test_rancher_is_not_started_in_a_version_that_the_settings_have_left(outage)
 
 
 def test_a_refusal_once_rancher_is_back_does_not_claim_that_nothing_changed(outage):
-    def go_on():
+    def proceed():
         assert outage.writes == ["repair", "await_rollouts", "await_rancher"]
         raise Refused.because("downstream.apps", "No.")
 
-    report = outage.up(previewed(), go_on)
+    report = outage.up(previewed(), proceed)
     assert (report.status, report.layers[0].changes) == (1, {"create": 1})
     assert "downstream.apps: No." in report.layers[0].error

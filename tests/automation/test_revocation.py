@@ -15,7 +15,8 @@ from ranchstack.components.downstream.kubeconfig import token_in
 from ranchstack.components.rancher.tokens import name_of
 from ranchstack.program.stacks import StackId
 from tests.support.in_process_rancher import in_process_rancher
-from tests.support.token_states import Stored, by_urn, provider, resource, root, text_for
+from tests.support.later_layer import add_projects_layer
+from tests.support.token_states import Stored, by_name, provider, resource, root, text_for, users_own
 
 DEV = StackId("dev")
 OURS = "ranchstack kubeconfig"
@@ -58,16 +59,16 @@ def names(*tokens):
     return set(map(name_of, tokens))
 
 
-def run(rancher, before, after, result=Result.SUCCEEDED, *, pending=(), engine=None, **kind):
+def run(rancher, before, after, result=Result.SUCCEEDED, *, pending=(), engine=None, others=None, **kind):
     """Let the engine take the state from `before` to `after`. Return the report and the state that is left."""
-    backend = Stored(before)
+    backend, stack = Stored(before, others=others or {}), StackId("dev", "downstream") if others else DEV
 
     def attempts(variables):
         backend.resources, backend.pending = after, list(pending)
-        return LayerReport(DEV, result, [Step("update", "a type", "a name", "a urn")])
+        return LayerReport(stack, result, [Step("update", "a type", "a name", "a urn")])
 
-    report = TokenRun(backend, engine or rancher, EventLog(DEV, Observer(), False), attempts, **kind).run()
-    return report, by_urn(backend.resources)
+    report = TokenRun(backend, engine or rancher, EventLog(stack, Observer(), False), attempts, **kind).run()
+    return report, by_name(backend.resources)
 
 
 @pytest.mark.parametrize("result", [Result.SUCCEEDED, Result.WAITING, Result.FAILED])
@@ -120,7 +121,32 @@ def test_a_renewed_token_stays_until_the_next_renewal_or_its_clusters_removal(ra
     assert rancher.token_names == names(rancher.token)
 
 
-def test_of_the_tokens_that_no_state_holds_only_ours_for_our_cluster_are_revoked(rancher):
+def test_a_renewed_token_stays_while_a_stack_of_another_layer_has_it(rancher, monkeypatch):
+    add_projects_layer(monkeypatch)
+    first = deployed(rancher)
+    second = deployed(rancher, after=published(first))
+    third = deployed(rancher, after=published(second))
+    projects = [provider("kubernetes", "of-an-unknown-name", kubeconfig=text_for(rancher.edge, published(first)))]
+    others = {StackId("dev", "rancher"): [root(rancher)], StackId("dev", "projects"): projects}
+
+    run(rancher, second, third, others=others)
+    assert rancher.token_names == names(rancher.token, *map(published, [first, second, third]))
+
+    projects.clear()
+    run(rancher, third, third, others=others)
+    assert rancher.token_names == names(rancher.token, *map(published, [second, third]))
+
+
+def test_the_token_that_rancher_generated_for_a_users_own_cluster_stays(rancher):
+    generated = rancher.generated_kubeconfig(rancher.new_cluster("theirs"))
+    own = users_own("rancher2:index/cluster:Cluster", "theirs") | {"outputs": {"kubeConfig": generated}}
+    state = [*deployed(rancher), own]
+    _, left = run(rancher, state, state)
+    assert name_of(token_in(generated)) in rancher.token_names
+    assert left["theirs"]["outputs"]["kubeConfig"] == generated
+
+
+def test_of_the_tokens_that_are_in_no_state_only_ours_for_our_cluster_are_revoked(rancher):
     state, lost = deployed(rancher), rancher.new_token(clusterId=rancher.edge, description=OURS)
     another_environments = rancher.new_token(clusterId=rancher.new_cluster("theirs"), description=OURS)
     persons = rancher.new_token(clusterId=rancher.edge, description="Kubeconfig token")
@@ -149,7 +175,7 @@ def test_a_token_of_an_earlier_api_keys_user_is_revoked_too(rancher):
 
 
 def test_while_rancher_is_down_the_state_keeps_the_token_and_the_run_names_it(rancher):
-    def down(module, function, **arguments):
+    def down(function, /, *args, **kwargs):
         raise EngineError("it does not answer")
 
     generated = rancher.generated_kubeconfig(rancher.edge)

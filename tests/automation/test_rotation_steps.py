@@ -2,16 +2,20 @@
 
 import itertools
 import json
+from types import SimpleNamespace
 
 import pytest
 
 from ranchstack.automation import Observer, Project, Refused, RunOptions
 from ranchstack.automation.rotation import Run, rotate
-from ranchstack.automation.rotation.steps import Key, Steps
+from ranchstack.automation.rotation.backup_keys import BackupKeys
+from ranchstack.automation.rotation.steps import Key, KeyRotation, Steps
 from ranchstack.components.generations import KeyGenerations, generation_name
 from ranchstack.program import request, rotation
+from ranchstack.program.layers import LAYERS
 from ranchstack.program.stacks import StackId
 from tests.support.settings import SECRET, example, sample, write_project
+from tests.support.token_states import users_own
 
 OWNER, CONSUMER = StackId("prod", "backups"), StackId("prod", "downstream")
 NAMES = ("apps", "edge")
@@ -27,19 +31,19 @@ class World:
     def __init__(self, allow=()):
         self.options, self.clusters = RunOptions(allow=allow), NAMES
         self.recorded = dict.fromkeys(NAMES, KeyGenerations())
-        self.held = {name: {0} for name in NAMES}
+        self.stored = {name: {0} for name in NAMES}
         self.given, self.on_nodes = dict.fromkeys(NAMES, 0), dict.fromkeys(NAMES, 0)
-        self.proved = {(name, 0) for name in NAMES}
+        self.verified = {(name, 0) for name in NAMES}
         self.unaccepted, self.stuck = set(), set()
-        self.life = None
+        self.steps_left = None
 
     def tick(self):
         for name in NAMES:
-            assert {self.given[name], self.on_nodes[name]} <= self.held[name]
-            assert len(self.held[name]) <= 2
-        if self.life is not None:
-            self.life -= 1
-            if self.life < 0:
+            assert {self.given[name], self.on_nodes[name]} <= self.stored[name]
+            assert len(self.stored[name]) <= 2
+        if self.steps_left is not None:
+            self.steps_left -= 1
+            if self.steps_left < 0:
                 raise Killed
 
     def up(self, stacks, variables):
@@ -48,12 +52,12 @@ class World:
             wanted = self.recorded | {name: rotation.recorded({"keyGenerations": asked}, name) for name in asked}
             for name in NAMES:
                 assert rotation.follows(self.recorded[name], wanted[name])
-                self.held[name] |= set(wanted[name].all)
+                self.stored[name] |= set(wanted[name].all)
                 self.tick()
             self.recorded = wanted
             for name in NAMES:
                 self.tick()
-                self.held[name] = set(wanted[name].all)
+                self.stored[name] = set(wanted[name].all)
         for name in NAMES if CONSUMER in stacks else ():
             self.tick()
             self.given[name] = self.recorded[name].in_use
@@ -64,9 +68,9 @@ class World:
         return {"keyGenerations": json.loads(rotation.as_variable(self.recorded)[request.ROTATE])}
 
     def resources(self, stack):
-        return {generation_name(name, one): {"id": f"{name}-{one}"} for name in NAMES for one in self.held[name]}
+        return {generation_name(name, one): {"id": f"{name}-{one}"} for name in NAMES for one in self.stored[name]}
 
-    def require_nothing_else(self, stacks, unfinished):
+    def require_no_other_changes(self, stacks, unfinished):
         pending = {f"{name}.holder" for name in self.clusters if self.given[name] != self.recorded[name].in_use}
         assert pending <= set(unfinished)
         return pending
@@ -89,18 +93,20 @@ class Keys(Steps):
     def label(self, key):
         return key["id"]
 
-    def unproved(self, turns):
+    def verify(self, changes):
         self.run.tick()
-        self.run.proved |= {(turn.key.name, turn.new) for turn in turns if turn.key.name not in self.run.unaccepted}
+        self.run.verified |= {
+            (change.key.name, change.new) for change in changes if change.key.name not in self.run.unaccepted
+        }
         return dict.fromkeys(self.run.unaccepted, "refused")
 
-    def lagging(self, turns):
+    def still_needed(self, changes):
         world = self.run
         world.tick()
         world.on_nodes |= {name: world.given[name] for name in NAMES if name not in world.stuck}
-        return {turn.key.name: "behind" for turn in turns if world.on_nodes[turn.key.name] != turn.new}
+        return {change.key.name: "behind" for change in changes if world.on_nodes[change.key.name] != change.new}
 
-    def farewell(self, turn, old):
+    def final_message(self, change, old):
         return old
 
 
@@ -108,36 +114,36 @@ def phases(world):
     return [outcome.phase.value for outcome in Keys(world).rotate()]
 
 
-def killed(world, life):
-    world.life = life
+def killed(world, steps_left):
+    world.steps_left = steps_left
     try:
         Keys(world).rotate()
     except Killed:
         return True
     finally:
-        world.life = None
+        world.steps_left = None
     return False
 
 
 @pytest.mark.parametrize("with_up", [False, True], ids=["alone", "with an up between"])
-def test_a_rotation_killed_anywhere_twice_leaves_working_keys_and_goes_on(with_up):
-    for lives in itertools.product(range(20), repeat=2):
+def test_a_rotation_killed_anywhere_twice_leaves_working_keys_and_resumes(with_up):
+    for kill_points in itertools.product(range(20), repeat=2):
         world = World()
-        for life in lives:
-            if not killed(world, life) or all(held == {1} for held in world.held.values()):
+        for steps_left in kill_points:
+            if not killed(world, steps_left) or all(stored == {1} for stored in world.stored.values()):
                 break
             if with_up:
                 world.up([OWNER, CONSUMER], {})
-                if all(held == {1} for held in world.held.values()):
+                if all(stored == {1} for stored in world.stored.values()):
                     break
-            assert set(world.given.items()) <= world.proved
+            assert set(world.given.items()) <= world.verified
         else:
             assert phases(world) == ["rotated", "rotated"]
-        assert (world.held, world.on_nodes) == ({"apps": {1}, "edge": {1}}, {"apps": 1, "edge": 1})
+        assert (world.stored, world.on_nodes) == ({"apps": {1}, "edge": {1}}, {"apps": 1, "edge": 1})
     assert not killed(World(), 19)
 
 
-def test_one_key_that_waits_holds_up_no_other_and_none_is_rotated_twice():
+def test_one_key_that_waits_blocks_no_other_and_none_is_rotated_twice():
     world = World()
     world.unaccepted = {"edge"}
     assert phases(world) == phases(world) == ["rotated", "made"]
@@ -145,20 +151,20 @@ def test_one_key_that_waits_holds_up_no_other_and_none_is_rotated_twice():
     assert phases(world) == ["rotated", "moved"]
     world.stuck = set()
     assert phases(world) == ["rotated", "rotated"]
-    assert world.held == {"apps": {1}, "edge": {1}}
+    assert world.stored == {"apps": {1}, "edge": {1}}
     assert phases(world) == ["rotated", "rotated"]
-    assert world.held == {"apps": {2}, "edge": {2}}
+    assert world.stored == {"apps": {2}, "edge": {2}}
 
 
-def test_a_rotation_of_all_takes_in_one_that_was_begun_alone():
+def test_a_rotation_of_all_includes_one_that_was_started_alone():
     world = World()
     world.clusters, world.unaccepted = ["edge"], {"edge"}
-    assert (phases(world), world.held) == (["made"], {"apps": {0}, "edge": {0, 1}})
+    assert (phases(world), world.stored) == (["made"], {"apps": {0}, "edge": {0, 1}})
     world.clusters, world.unaccepted = NAMES, set()
-    assert (phases(world), world.held) == (["rotated", "rotated"], {"apps": {1}, "edge": {1}})
+    assert (phases(world), world.stored) == (["rotated", "rotated"], {"apps": {1}, "edge": {1}})
 
 
-def test_consent_passes_over_only_the_proof_that_it_names():
+def test_consent_skips_only_the_verification_that_it_names():
     world = World(allow=["skip-proof.edge"])
     world.unaccepted = set(NAMES)
     assert phases(world) == ["made", "rotated"]
@@ -183,15 +189,46 @@ def v1(**flux):
         ("backup-keys", sample(), ["aps"], "--cluster", "Choose from: apps"),
         ("deploy-key", sample(gitSshKey=SECRET), [], "gitSshKey", "remove the old public key"),
         ("deploy-key", example("flux-https"), [], "gitops.local.flux.url", "gitPassword"),
-        ("deploy-key", v1(generateKey=False), [], "gitops.local.flux.generateKey", "Flux made its own key"),
-        ("deploy-key", v1(stopped=True), [], "gitops.local.flux.stopped", "could prove"),
+        ("deploy-key", v1(generateKey=False), [], "gitops.local.flux.generateKey", "Flux created its own key"),
+        ("deploy-key", v1(stopped=True), [], "gitops.local.flux.stopped", "could verify"),
         ("deploy-key", sample(gitops=None), [], "gitops", "no cluster has Flux"),
         ("deploy-keys", sample(), [], "deploy-keys", "deploy-key"),
     ],
-    ids=["own bucket", "no bucket", "typo", "own key", "https", "made by flux", "stopped", "no flux", "unknown kind"],
+    ids=[
+        "own bucket",
+        "no bucket",
+        "typo",
+        "own key",
+        "https",
+        "created by flux",
+        "stopped",
+        "no flux",
+        "unknown kind",
+    ],
 )
 def test_what_is_not_ours_is_refused_before_any_stack_is_read(tmp_path, what, config, clusters, setting, words):
     run = Run(Project(write_project(tmp_path, dev=config)), "dev", None, None, Observer(), RunOptions(), clusters)
     with pytest.raises(Refused) as refusal:
         rotate(what, run)
     assert words in {problem.setting: problem.message for problem in refusal.value.problems}[setting]
+
+
+def why_the_old_backup_key_stays(folder, *resources):
+    backend = SimpleNamespace(
+        deployed=lambda: [StackId("dev")],
+        deployments=lambda stacks: {stack: {"resources": [old, *resources]} for stack in stacks},
+    )
+    old = users_own("aws:iam/accessKey:AccessKey", "backups.apps.key") | {"id": "AKIAOLD"}
+    keys = BackupKeys(Run(Project(write_project(folder, dev=sample())), "dev", backend, None, Observer(), RunOptions()))
+    [key] = [one for one in keys.keys() if one.cluster == "apps"]  # noqa: SIM118
+    return keys.still_needed([KeyRotation(key, 0, 1)])[key.name]
+
+
+def test_a_backup_key_stays_while_a_users_own_resource_has_it(tmp_path):
+    secret = users_own("kubernetes:core/v1:Secret", "velero", stringData={"cloud": "id=AKIAOLD"})
+    assert "your own resources still have it (velero in dev)" in why_the_old_backup_key_stays(tmp_path, secret)
+
+
+def test_a_backup_key_stays_if_its_layer_does_not_say_where_it_is_kept(tmp_path, monkeypatch):
+    monkeypatch.delattr(type(LAYERS["downstream"]), "backup_key_holder")
+    assert "`--allow skip-consumers.backups.apps`" in why_the_old_backup_key_stays(tmp_path)

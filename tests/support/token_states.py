@@ -1,10 +1,10 @@
-"""States that hold Rancher tokens, and a backend for them."""
+"""States that contain Rancher tokens, and a backend for them."""
 
 import copy
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from ranchstack.automation.pulumi_cli.state import revealed
+from ranchstack.automation.pulumi_cli.state import name_of, outputs_of, revealed
 from ranchstack.components.downstream import endpoints, kubeconfig
 from tests.support.in_process_rancher import URL
 
@@ -15,26 +15,37 @@ def text_for(cluster_id, token, url=URL):
 
 def root(rancher, **outputs):
     published = {"rancherUrl": URL, "rancherCaCertificate": rancher.ca, "rancherToken": rancher.token}
-    return {"urn": "root", "type": "pulumi:pulumi:Stack", "outputs": published | outputs}
+    return users_own("pulumi:pulumi:Stack", "root") | {"outputs": published | outputs}
 
 
 def provider(package, name, **inputs):
-    return {"urn": name, "type": f"pulumi:providers:{package}", "inputs": inputs}
+    address = {"apiUrl": URL} if package == "rancher2" else {}
+    return users_own(f"pulumi:providers:{package}", name, **address | inputs)
+
+
+def users_own(type_, name, **inputs):
+    return {"urn": f"urn:pulumi:dev::ranchstack::{type_}::{name}", "type": type_, "custom": True, "inputs": inputs}
 
 
 def resource(kind, resource_id=None, **outputs):
     type_ = f"rancher2:index/{kind[0].lower()}{kind[1:]}:{kind}"
-    return {"urn": kind, "type": type_, "id": resource_id, "outputs": outputs}
+    return {
+        "urn": f"urn:pulumi:dev::ranchstack::ranchstack:index:Any${type_}::{kind}",
+        "type": type_,
+        "id": resource_id,
+        "outputs": outputs,
+    }
 
 
 @dataclass
 class Stored:
-    """A backend with one stack."""
+    """A backend with one stack. `others` are the resources of the stacks next to it."""
 
     resources: list
     config: dict = field(default_factory=dict)
     pending: list = field(default_factory=list)
     copies: list = field(default_factory=list)
+    others: dict = field(default_factory=dict)
     key_provider = "passphrase"
     uses_cloud_key = False
 
@@ -50,7 +61,13 @@ class Stored:
         return self.config
 
     def deployed(self):
-        return []
+        return list(self.others)
+
+    def deployments(self, stacks):
+        return {stack: {"resources": self.others[stack]} for stack in stacks}
+
+    def outputs(self, stack, *, show_secrets=False):
+        return outputs_of(self.others[stack])
 
     def resource_counts(self):
         return {}
@@ -59,12 +76,12 @@ class Stored:
         return {stack: read(stack) for stack in stacks}
 
     def copy(self, stack, exported, key, elsewhere):
-        self.copies.append(by_urn(exported["deployment"]["resources"]))
+        self.copies.append(by_name(exported["deployment"]["resources"]))
 
     @contextmanager
-    def editing(self, stack):
+    def editing(self, stack, *, save_copy=True):
         yield {"resources": self.resources}
 
 
-def by_urn(resources):
-    return {one["urn"]: one for one in revealed(resources)}
+def by_name(resources):
+    return {name_of(one): one for one in revealed(resources)}

@@ -1,1 +1,1 @@
-"""After a run was killed: what it left half done, and how to mend that."""
+"""After a run was killed: what it left half done, and how to repair that."""

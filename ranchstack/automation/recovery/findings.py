@@ -6,31 +6,41 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from ranchstack import probes
+from ranchstack.program.layers.rancher.outputs import API_TOKEN
 from ranchstack.program.stacks import StackId
 
 from ..pulumi_cli.engine import Engine, EngineError
 from ..pulumi_cli.state import LeftState, Pending, Resource, name_of
-
-BOOTSTRAP = "rancher2:index/bootstrap:Bootstrap"
-_RELEASE = "kubernetes:helm.sh/v3:Release"
-_ACCESS_KEY = "aws:iam/accessKey:AccessKey"
+from ..rancher_credentials import provider_api
+from ..resource_types import (
+    ACCESS_KEY,
+    BOOTSTRAP,
+    BUCKET,
+    CLOUD_CREDENTIAL,
+    CLUSTER,
+    CLUSTER_BINDING,
+    CLUSTER_V2,
+    HELM_RELEASE,
+    RANCHER_USER,
+)
 
 # A second create of these would fail, and their ids follow from their inputs.
 _IDS = {
-    "aws:s3/bucket:Bucket": "{bucket}",
+    BUCKET: "{bucket}",
     "aws:iam/user:User": "{name}",
     "aws:iam/role:Role": "{name}",
     "aws:iam/instanceProfile:InstanceProfile": "{name}",
-    "rancher2:index/clusterV2:ClusterV2": "fleet-default/{name}",
-    "rancher2:index/clusterRoleTemplateBinding:ClusterRoleTemplateBinding": "{clusterId}:{name}",
+    CLUSTER_V2: "fleet-default/{name}",
+    CLUSTER_BINDING: "{clusterId}:{name}",
 }
-# Rancher makes up the ids of these, so they are looked up by name.
+# Rancher generates the ids of these, so they are looked up by name.
 _IN_RANCHER = {
-    "rancher2:index/cloudCredential:CloudCredential": ("cloudcredentials", "name"),
-    "rancher2:index/cluster:Cluster": ("clusters", "name"),
-    "rancher2:index/user:User": ("users", "username"),
+    CLOUD_CREDENTIAL: ("cloudcredentials", "name"),
+    CLUSTER: ("clusters", "name"),
+    RANCHER_USER: ("users", "username"),
 }
-# Making these again overwrites the first attempt, or they exist only in the state.
+# Creating these again overwrites the first attempt, or they exist only in the state.
 _REPEATABLE = (
     "kubernetes:",
     "random:",
@@ -48,7 +58,7 @@ _REPEATABLE = (
 class Finding:
     stack: StackId
     kind: str
-    """lock, pendingOperation, helmRelease, bootstrap or protection."""
+    """It is lock, pendingOperation, helmRelease, bootstrap or protection."""
     what: str
     cure: str
     by_hand: bool = False
@@ -79,7 +89,7 @@ class Examination:
         yield from map(self._pending, self.state.pending)
         unrecorded = [one.resource for one in self.state.pending if one.kind == "creating"]
         for resource in [*self.state.resources, *unrecorded]:
-            if resource["type"] == _RELEASE:
+            if resource["type"] == HELM_RELEASE:
                 yield from self._stuck_release(resource, recorded=resource not in unrecorded)
         yield from self._lost_bootstrap(unrecorded)
 
@@ -90,52 +100,47 @@ class Examination:
             return found("Read it again, to learn how far that got.", reread=resource["urn"])
         if pending.kind != "creating" or (kind.startswith(_REPEATABLE) and kind not in _IDS):
             return found("Forget the attempt. The next `up` repeats it.")
-        if kind == _ACCESS_KEY:
+        if kind == ACCESS_KEY:
             return self._unrecorded_keys(resource, found)
         if kind not in _IDS and kind not in _IN_RANCHER:
-            cure = (
+            fix = (
                 f"Forget the attempt, and look for it yourself ({kind}). If it exists, delete it or list it in `adopt`."
             )
-            return found(cure, by_hand=True)
+            return found(fix, by_hand=True)
         if ids := self._possible_ids(resource):
             record = {"urn": resource["urn"], "id": ids[0]}
             return found(f"Record it as {ids[0]} if that exists.", record=record, reread=resource["urn"])
-        return found("Forget the attempt, which made nothing.")
+        return found("Forget the attempt, which created nothing.")
 
     def _possible_ids(self, resource: Resource) -> list[str]:
         if resource["type"] in _IDS:
             return [_IDS[resource["type"]].format_map(resource["inputs"])]
-        provider, (collection, key) = self.state.provider_inputs(resource), _IN_RANCHER[resource["type"]]
-        access = {"url": provider["apiUrl"], "token": provider["tokenKey"], "ca": provider.get("caCerts", "")}
-        named = {"collection": collection, "field": key, "value": resource["inputs"][key]}
-        return [
-            one
-            for one in self.engine.probe("leftovers", "rancher_ids", **access, **named)
-            if one not in self.state.ids()
-        ]
+        api, (collection, key) = provider_api(self.state.provider_inputs(resource)), _IN_RANCHER[resource["type"]]
+        ids = self.engine.probe(probes.leftovers.rancher_ids, api, collection, key, resource["inputs"][key])
+        return [one for one in ids if one not in self.state.ids()]
 
     def _unrecorded_keys(self, resource: Resource, found: Callable[..., Finding]) -> Finding:
         provider = self.state.provider_inputs(resource)
         roles = provider.get("assumeRoles") or [{}]
         role = (json.loads(roles) if isinstance(roles, str) else roles)[0].get("roleArn")
-        owner = {"user": resource["inputs"]["user"], "region": provider["region"], "role": role}
-        keys = [key for key in self.engine.probe("leftovers", "access_keys", **owner) if key not in self.state.ids()]
+        owner = resource["inputs"]["user"], provider["region"], role
+        keys = [key for key in self.engine.probe(probes.leftovers.access_keys, *owner) if key not in self.state.ids()]
         if not keys:
-            return found("Forget the attempt, which made nothing.")
+            return found("Forget the attempt, which created nothing.")
         return found(
             f"Delete the key {', '.join(keys)}, whose secret nobody has.",
-            repair=lambda: [self.engine.probe("leftovers", "delete_access_key", key=key, **owner) for key in keys],
+            repair=lambda: [self.engine.probe(probes.leftovers.delete_access_key, *owner, key) for key in keys],
         )
 
     def _stuck_release(self, release: Resource, *, recorded: bool) -> Iterator[Finding]:
         inputs = release["inputs"]
-        place = {"kubeconfig": self.state.provider_inputs(release)["kubeconfig"], "namespace": inputs["namespace"]}
+        place = self.state.provider_inputs(release)["kubeconfig"], inputs["namespace"]
         found, title = (
             partial(Finding, self.stack, "helmRelease"),
             f"Helm release {inputs['namespace']}/{inputs['name']}",
         )
         try:
-            statuses = self.engine.probe("leftovers", "helm_records", name=inputs["name"], **place)
+            statuses = self.engine.probe(probes.leftovers.helm_records, *place, inputs["name"])
         except EngineError as error:
             yield found(
                 f"{title} cannot be read: {error}", "Run `recover` again once its cluster answers.", by_hand=True
@@ -145,8 +150,8 @@ class Examination:
         if stuck := {name: status for name, status in statuses.items() if status.startswith("pending") or not recorded}:
             yield found(
                 f"{title} is {', '.join(stuck.values())}" + ("" if recorded else ", and not in the state"),
-                "Delete Helm's record of that attempt. What runs stays, and the next `up` goes over it.",
-                repair=lambda: self.engine.probe("leftovers", "delete_helm_records", records=list(stuck), **place),
+                "Delete Helm's record of that attempt. What runs stays, and the next `up` takes it over.",
+                repair=lambda: self.engine.probe(probes.leftovers.delete_helm_records, *place, list(stuck)),
             )
 
     def _lost_bootstrap(self, unrecorded: list[Resource]) -> Iterator[Finding]:
@@ -154,9 +159,9 @@ class Examination:
             return any(resource["type"] == kind for resource in resources)
 
         resources = self.state.resources
-        logged_in = any("rancherToken" in one.get("outputs", {}) for one in resources) or has(unrecorded, BOOTSTRAP)
+        logged_in = any(API_TOKEN.is_in(one.get("outputs", {})) for one in resources) or has(unrecorded, BOOTSTRAP)
         if logged_in and has(resources, "ranchstack:index:Rancher") and not has(resources, BOOTSTRAP):
-            cure = (
+            fix = (
                 "The next `up` logs in with the admin password that is in the state, or with the secret adminPassword."
             )
-            yield Finding(self.stack, "bootstrap", "Rancher's first login is not in the state", cure)
+            yield Finding(self.stack, "bootstrap", "Rancher's first login is not in the state", fix)

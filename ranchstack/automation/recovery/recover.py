@@ -1,3 +1,5 @@
+"""`recover`: find what killed runs left half done, and repair it once the user agrees."""
+
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,11 +23,11 @@ class Recovery:
     findings: list[Finding]
     mended: bool = False
     copies: list[Path] = field(default_factory=list)
-    """Of the state as it was found, for `pulumi stack import`."""
+    """Copies of the states as they were found, for `pulumi stack import`."""
 
     @property
     def status(self) -> int:
-        """3 while something needs attention."""
+        """The exit status, which is 3 while something needs attention."""
         return 3 if any(finding.by_hand or not self.mended for finding in self.findings) else 0
 
     def to_json(self) -> dict[str, Any]:
@@ -59,8 +61,8 @@ def recover(
     findings += (finding for stack, state in states.items() for finding in _unprotected(stack, state))
     if not findings or not confirm(findings):
         return Recovery(environment, findings)
-    if unproven := [lock for lock in locks if lock.alive is None and f"lock:{lock.stack}" not in allow]:
-        raise Refused(Problem(str(lock.stack), f"{lock}. {_about(lock).cure}") for lock in unproven)
+    if unverified := [lock for lock in locks if lock.alive is None and f"lock:{lock.stack}" not in allow]:
+        raise Refused(Problem(str(lock.stack), f"{lock}. {_about(lock).cure}") for lock in unverified)
 
     touched = list(dict.fromkeys(finding.stack for finding in findings))
     # Looking and asking took time, in which another run may have begun.
@@ -68,13 +70,17 @@ def recover(
         raise Refused.because(environment, "its locks have just changed. Run `recover` again.")
     saved = [save_copy(backend.copies, stack, backend.export(stack)) for stack in touched]
     for stack in touched:
-        _mend(backend, stack, [finding for finding in findings if finding.stack == stack])
+        _repair(backend, stack, [finding for finding in findings if finding.stack == stack])
     return Recovery(environment, findings, mended=True, copies=saved)
 
 
 def _about(lock: Lock) -> Finding:
-    unproven = f"Its process cannot be seen from here. Once you know that it is over, add `--allow lock:{lock.stack}`."
-    return Finding(lock.stack, "lock", str(lock), unproven if lock.alive is None else "Its process is gone: remove it.")
+    unverified = (
+        f"Its process cannot be seen from here. Once you know that it is over, add `--allow lock:{lock.stack}`."
+    )
+    return Finding(
+        lock.stack, "lock", str(lock), unverified if lock.alive is None else "Its process is gone: remove it."
+    )
 
 
 def _unprotected(stack: StackId, state: LeftState) -> list[Finding]:
@@ -83,15 +89,15 @@ def _unprotected(stack: StackId, state: LeftState) -> list[Finding]:
     return [Finding(stack, "protection", what, "Protect what is left of them again.")] if names else []
 
 
-def _mend(backend: Backend, stack: StackId, findings: list[Finding]) -> None:
-    """Outside first: once the pending operations are forgotten, nothing points at what they left."""
+def _repair(backend: Backend, stack: StackId, findings: list[Finding]) -> None:
+    """Repair the servers before the state: once a pending operation is forgotten, nothing points at its leftovers."""
     if any(finding.kind == "lock" for finding in findings):
         backend.unlock(stack)
     for finding in findings:
         if finding.repair:
             finding.repair()
     ids = {finding.record["urn"]: finding.record["id"] for finding in findings if finding.record}
-    with backend.editing(stack) as deployment:
+    with backend.editing(stack, save_copy=False) as deployment:  # `recover` saved one before its first repair
         resources = deployment["resources"]
         protect_again(resources, left_unprotected(resources))
         for pending in deployment.pop("pending_operations", None) or []:

@@ -1,4 +1,4 @@
-"""`rotate`: make the new credential, prove it, move its consumers, and only then revoke the old one."""
+"""`rotate`: create the new credential, verify it, move its consumers, and only then revoke the old one."""
 
 from collections.abc import Callable
 

@@ -1,30 +1,38 @@
 """The IAM keys with which snapshots are written."""
 
-from typing import Any
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar, assert_never
 
+from ranchstack import probes
 from ranchstack.components.backups.settings import ExistingBucketSettings, ManagedBucketSettings
-from ranchstack.components.cluster.rke2.plan import SNAPSHOT_SECRET
 from ranchstack.components.errors import Problem, Refused
-from ranchstack.program.config.settings import LOCAL, RANCHER_DATA
-from ranchstack.program.layers.backups.outputs import SNAPSHOTS
-from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.probes.calls import Probe
+from ranchstack.program.key_holders import InRke1Cluster, InSecret, KeyHolder, OnRke2Nodes
+from ranchstack.program.layer import Layer
+from ranchstack.program.layers import LAYERS
+from ranchstack.program.layers.backups.access import key_of
+from ranchstack.program.layers.backups.outputs import FOLDERS, SNAPSHOTS
 from ranchstack.program.stacks import Part
 
-from ..pulumi_cli.state import Resource
-from .steps import Key, Steps, Turn
+from ..ownership import is_ours
+from ..pulumi_cli.state import Resource, name_of
+from ..rancher_credentials import provider_api
+from .steps import Key, KeyRotation, Steps
+
+if TYPE_CHECKING:
+    from ranchstack.probes.backup_keys import Consumer
+
+T = TypeVar("T")
 
 # IAM takes seconds, and now and then a minute, to tell S3 of a new key.
-_PROOF_SECONDS = 120
-# The layer and the Secret's logical name, and its entry that holds the access key.
-_IN_SECRETS = {
-    LOCAL: ("cluster", f"cluster.{SNAPSHOT_SECRET}", "etcd-s3-access-key"),
-    RANCHER_DATA: ("rancher", "rancher.backup.rancher-backup-keys", "accessKey"),
-}
+_VERIFY_SECONDS = 120
 
 
 class BackupKeys(Steps):
     plan = (
-        "make a second IAM key, try it on the bucket, hand it over, and delete the old one once nothing holds it. "
+        "create a second IAM key, try it on the bucket, hand it over, and delete the old one once nothing uses it. "
         "A downstream cluster restarts its etcd nodes one by one."
     )
 
@@ -33,8 +41,8 @@ class BackupKeys(Steps):
         if isinstance(settings.backups, ExistingBucketSettings):
             raise Refused.because(
                 "backups.bucket",
-                "its key is yours, so only you can make another. Make a second key with the same rights, put it in "
-                f"the secrets backupAccessKey and backupSecretKey, and run `ranchstack up {self.run.name}`. Revoke "
+                "its key is yours, so only you can replace it. Create a second key with the same permissions, put it "
+                f"in the secrets backupAccessKey and backupSecretKey, and run `ranchstack up {self.run.name}`. Revoke "
                 f"the old key once `ranchstack backup now` has worked for each cluster.",
             )
         if not (settings.backups and settings.backup_folders):
@@ -42,12 +50,8 @@ class BackupKeys(Steps):
         return [self._key(cluster) for cluster in self.run.chosen(settings.backup_folders)]
 
     def _key(self, cluster: str) -> Key:
-        if cluster in _IN_SECRETS:
-            layer, holder, _ = _IN_SECRETS[cluster]
-            consumer = Part(layer)
-        else:
-            consumer = Part(DOWNSTREAM.layer, cluster)
-            holder = f"{consumer}.{'cluster' if self._is_rke1(cluster) else 'snapshots'}"
+        layer, holder = self._layer_of(cluster), self._holder_of(cluster)
+        consumer = Part(layer.name, cluster if layer.per_cluster else None)
         name = f"{SNAPSHOTS.layer}.{cluster}"
         return Key(
             name=name,
@@ -55,22 +59,24 @@ class BackupKeys(Steps):
             stack=self.run.stack_of(Part(SNAPSHOTS.layer)),
             resource=f"{name}.key",
             consumer=self.run.stack_of(consumer),
-            holders=(holder,),
+            holders=(holder.resource,) if holder else (),
         )
 
     def label(self, key: Resource) -> str:
         return str(key["id"])
 
-    def require_room(self, turns: list[Turn]) -> None:
-        """IAM allows a user two keys, inactive ones included."""
-        if not turns:
+    def require_quota(self, changes: list[KeyRotation]) -> None:
+        """Refuse if a user has a key that is not ours. IAM allows each user two, inactive ones included."""
+        if not changes:
             return
-        settings, resources = self.run.environment.settings, self.run.resources(turns[0].key.stack)
+        settings, resources = self.run.environment.settings, self.run.resources(changes[0].key.stack)
         assert isinstance(settings.backups, ManagedBucketSettings)
         # A user that is not there yet shows in the preview.
-        users = {turn.key.name: user["id"] for turn in turns if (user := resources.get(f"{turn.key.name}.user"))}
-        account = {"region": settings.backups.region, "role": settings.aws.assume_role_arn}
-        listed = self.run.engine.probe("backup_keys", "listed", users=list(users.values()), **account)
+        users = {
+            change.key.name: user["id"] for change in changes if (user := resources.get(f"{change.key.name}.user"))
+        }
+        region, role = settings.backups.region, settings.aws.assume_role_arn
+        listed = self.run.engine.probe(probes.backup_keys.listed, list(users.values()), region, role)
         ours = {resource.get("id") for resource in resources.values()}
         if problems := [
             Problem(name, f"the IAM user {user} has a key that is not ours ({key}), and may have only two. Delete it.")
@@ -80,60 +86,85 @@ class BackupKeys(Steps):
         ]:
             raise Refused(problems)
 
-    def unproved(self, turns: list[Turn]) -> dict[str, str]:
-        outputs = self.run.outputs(turns[0].key.stack)
-        asked = {
-            turn.key.name: {
-                **{
-                    one: outputs[SNAPSHOTS.keys[one]][turn.key.cluster]
-                    for one in ("endpoint", "region", "bucket", "folder")
-                },
-                "access_key": self.new_key(turn)["id"],
-                "secret_key": self.new_key(turn)["outputs"]["secret"],
-            }
-            for turn in turns
-        }
-        left = self._ask("unproved", turns, asked, min(_PROOF_SECONDS, self.run.wait_seconds))
+    def verify(self, changes: list[KeyRotation]) -> dict[str, str]:
+        outputs, keys = self.run.outputs(changes[0].key.stack), {}
+        for change in changes:
+            new, source = self.new_key(change), change.key.cluster
+            client = replace(key_of(outputs, source), access_key=new["id"], secret_key=new["outputs"]["secret"])
+            keys[change.key.name] = probes.backup_keys.NewKey(client, FOLDERS.of(outputs)[source])
+        problems = self._wait(probes.backup_keys.verify, keys, changes, min(_VERIFY_SECONDS, self.run.wait_seconds))
         return {
-            turn.key.name: f"The new key is not proved, so the old one stays in use: {left[turn.key.name]}. "
-            f"If only the nodes may reach the bucket, add {self.consent('proof', turn)}."
-            for turn in turns
-            if turn.key.name in left
+            change.key.name: f"The new key is not verified, so the old one stays in use: {problems[change.key.name]}. "
+            f"If only the nodes may reach the bucket, add {self.skip_option('proof', change)}."
+            for change in changes
+            if change.key.name in problems
         }
 
-    def lagging(self, turns: list[Turn]) -> dict[str, str]:
-        asked = {turn.key.name: {"access_key": self.new_key(turn)["id"], **self._holder(turn.key)} for turn in turns}
-        left = self._ask("lagging", turns, asked, self.run.wait_seconds)
+    def still_needed(self, changes: list[KeyRotation]) -> dict[str, str]:
+        problems, consumers = {}, {}
+        for change in changes:
+            if not (holder := self._holder_of(change.key.cluster)):
+                problems[change.key.name] = "ranchstack cannot tell whether the new one has arrived"
+            elif others := self._users_resources_with_old_key(change):
+                problems[change.key.name] = f"your own resources still have it ({', '.join(others)}). `up` updates them"
+            else:
+                consumers[change.key.name] = self._consumer(change, holder)
+        problems |= self._wait(probes.backup_keys.outdated, consumers, changes, self.run.wait_seconds)
         return {
-            turn.key.name: f"The old key stays valid, because {left[turn.key.name]}. To revoke it all the same, "
-            f"add {self.consent('consumers', turn)}."
-            for turn in turns
-            if turn.key.name in left
+            change.key.name: f"The old key stays valid, because {problems[change.key.name]}. To revoke it anyway, "
+            f"add {self.skip_option('consumers', change)}."
+            for change in changes
+            if change.key.name in problems
         }
 
-    def farewell(self, turn: Turn, old: str) -> str:
-        # Rancher pairs the access key in a snapshot's record with the cluster's present secret key.
+    def final_message(self, change: KeyRotation, old: str) -> str:
+        # Rancher pairs the access key in a snapshot's record with the cluster's current secret key.
         stale = " Rancher cannot prune the snapshots that it wrote from S3: delete them yourself when they are old."
-        return f"The key {old} is deleted.{stale * self._is_rke1(turn.key.cluster)}"
+        is_rke1 = isinstance(self._holder_of(change.key.cluster), InRke1Cluster)
+        return f"The key {old} is deleted.{stale if is_rke1 else ''}"
 
-    def _ask(self, question: str, turns: list[Turn], asked: dict[str, Any], seconds: float) -> dict[str, str]:
-        return self.run.until_none(
-            lambda names: self.run.engine.probe("backup_keys", question, keys={name: asked[name] for name in names}),
-            {turn.key.name: turn.key.stack for turn in turns},
+    def _wait(
+        self,
+        check: Probe[[Mapping[str, T]], dict[str, str]],
+        subjects: Mapping[str, T],
+        changes: list[KeyRotation],
+        seconds: float,
+    ) -> dict[str, str]:
+        return self.run.wait_until_clear(
+            lambda names: self.run.engine.probe(check, {name: subjects[name] for name in names}),
+            {change.key.name: change.key.stack for change in changes if change.key.name in subjects},
             seconds,
         )
 
-    def _holder(self, key: Key) -> dict[str, Any]:
-        """Where to look, and the way in that the consumer's last `up` used."""
-        holder = self.run.resources(key.consumer)[key.holders[0]]
-        way_in = self.run.provider_inputs(key.consumer, holder)
-        if key.cluster in _IN_SECRETS:
-            place = {field: holder["inputs"]["metadata"][field] for field in ("namespace", "name")}
-            return {"kind": "secret", "kubeconfig": way_in["kubeconfig"], "entry": _IN_SECRETS[key.cluster][2], **place}
-        rancher = {"url": way_in["apiUrl"], "token": way_in["tokenKey"], "ca": way_in.get("caCerts", "")}
-        if self._is_rke1(key.cluster):
-            return {"kind": "rke1", "cluster_id": holder["id"], **rancher}
-        return {"kind": "rke2", "cluster": key.cluster, **rancher}
+    def _users_resources_with_old_key(self, change: KeyRotation) -> list[str]:
+        """Return where an extension, or other code of the project's own, has put the old key."""
+        old = self.run.resources(change.key.stack).get(change.resources[0])
+        return [
+            f"{name_of(one)} in {stack}"
+            for stack, resources in self.run.states().items()
+            for one in resources
+            if old and not is_ours(one["urn"]) and old["id"] in json.dumps(one.get("inputs"))
+        ]
 
-    def _is_rke1(self, cluster: str) -> bool:
-        return getattr(self.run.environment.settings.downstream.get(cluster), "kind", None) == "rke1"
+    def _consumer(self, change: KeyRotation, holder: KeyHolder) -> "Consumer":
+        """Return where to look for the new key, with the credentials that the consumer's last `up` used."""
+        key, access_key = change.key, self.new_key(change)["id"]
+        resource = self.run.resources(key.consumer)[holder.resource]
+        provider = self.run.provider_inputs(key.consumer, resource)
+        match holder:
+            case InSecret():
+                namespace, name = (resource["inputs"]["metadata"][field] for field in ("namespace", "name"))
+                return probes.backup_keys.SecretEntry(access_key, provider["kubeconfig"], namespace, name, holder.entry)
+            case InRke1Cluster():
+                return probes.backup_keys.Rke1Record(access_key, provider_api(provider), resource["id"])
+            case OnRke2Nodes():
+                return probes.backup_keys.Rke2Nodes(access_key, provider_api(provider), key.cluster)
+            case _:
+                assert_never(holder)
+
+    def _layer_of(self, source: str) -> Layer:
+        settings = self.run.environment.settings
+        return next(layer for layer in LAYERS.values() if source in layer.backup_sources(settings))
+
+    def _holder_of(self, source: str) -> KeyHolder | None:
+        return self._layer_of(source).backup_key_holder(self.run.environment.settings, source)

@@ -1,8 +1,9 @@
 """The SSH keys with which Flux reads its repository. Only a person can add or remove one at the git host."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
+from ranchstack import probes
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.components.gitops.settings import FluxSettings
 from ranchstack.components.gitops.v1.settings import FluxV1Settings
@@ -10,13 +11,16 @@ from ranchstack.program.layers.gitops.inputs import GitopsInputs
 from ranchstack.program.stacks import Part
 
 from ..pulumi_cli.state import Resource
-from .steps import Key, Steps, Turn
+from .steps import Key, KeyRotation, Steps
+
+if TYPE_CHECKING:
+    from ranchstack.probes.deploy_keys import Trial, TrialFailed
 
 _LAYER = "gitops"
 
 
 class DeployKeys(Steps):
-    plan = "make a second key, wait until the git host accepts it, move Flux to it, and drop the old private key."
+    plan = "create a second key, wait until the git host accepts it, move Flux to it, and drop the old private key."
 
     def keys(self) -> list[Key]:
         with_flux = [name for name, gitops in self.run.environment.settings.gitops.items() if gitops.flux]
@@ -33,23 +37,23 @@ class DeployKeys(Steps):
     def _not_ours(self, cluster: str) -> Iterator[Problem]:
         flux, setting, up = self._flux(cluster), f"{_LAYER}.{cluster}.flux", f"`ranchstack up {self.run.name}`"
         if not flux.uses_ssh:
-            steps = f" Make a second token, put it in the secret gitPassword, run {up}, then revoke the old token."
+            steps = f" Create a second token, put it in the secret gitPassword, run {up}, then revoke the old token."
             private = isinstance(flux, FluxSettings) and flux.username
             yield Problem(f"{setting}.url", f"an HTTPS repository has no deploy key.{steps if private else ''}")
         elif self.run.environment.inputs_of(GitopsInputs).ssh_key:
             yield Problem(
                 "gitSshKey",
-                "this key is yours, so only you can make another. Add the new public key at the git host, put the "
+                "this key is yours, so only you can replace it. Add the new public key at the git host, put the "
                 f"private key in the secret gitSshKey, run {up}, and once that succeeds remove the old public key.",
             )
         elif isinstance(flux, FluxV1Settings) and not flux.generate_key:
             yield Problem(
                 f"{setting}.generateKey",
-                "Flux made its own key. Make a new one, add its public half at the git host, put the private half in "
-                f"the secret gitSshKey, run {up}, and once that succeeds remove the old public key.",
+                "Flux created its own key. Create a new one, add its public half at the git host, put the private half "
+                f"in the secret gitSshKey, run {up}, and once that succeeds remove the old public key.",
             )
         elif isinstance(flux, FluxV1Settings) and flux.stopped:
-            yield Problem(f"{setting}.stopped", "nothing runs that could prove a key. Move to Flux 2 first.")
+            yield Problem(f"{setting}.stopped", "nothing runs that could verify a key. Move to Flux 2 first.")
 
     def _key(self, part: Part) -> Key:
         stack, cluster = self.run.stack_of(part), str(part.cluster)
@@ -62,49 +66,47 @@ class DeployKeys(Steps):
     def label(self, key: Resource) -> str:
         return str(key["outputs"]["publicKeyOpenssh"]).strip()
 
-    def unproved(self, turns: list[Turn]) -> dict[str, str]:
-        verdicts = self.run.engine.probe(
-            "deploy_keys", "unproved", keys={turn.key.name: self._trial(turn) for turn in turns}
-        )
-        return {
-            turn.key.name: self._advice(turn, **verdicts[turn.key.name]) for turn in turns if turn.key.name in verdicts
-        }
+    def verify(self, changes: list[KeyRotation]) -> dict[str, str]:
+        trials = {change.key.name: self._trial(change) for change in changes}
+        failed = self.run.engine.probe(probes.deploy_keys.verify, trials)
+        return {one.key.name: self._advice(one, failed[one.key.name]) for one in changes if one.key.name in failed}
 
-    def lagging(self, turns: list[Turn]) -> dict[str, str]:
-        """An `up` deletes nothing until Flux has fetched with the key in use, so the last step is its own check."""
+    def still_needed(self, changes: list[KeyRotation]) -> dict[str, str]:
+        """Find nothing, because `up` itself deletes no key until Flux has fetched with the one in use."""
         return {}
 
-    def passes_over(self, step: str, turn: Turn) -> bool:
-        """Nobody can have added a key that this very run made."""
-        return turn.begun and super().passes_over(step, turn)
+    def skips(self, step: str, change: KeyRotation) -> bool:
+        """Ignore the option for a key that this run created, which nobody can have added at the git host yet."""
+        return change.started and super().skips(step, change)
 
-    def farewell(self, turn: Turn, old: str) -> str:
+    def final_message(self, change: KeyRotation, old: str) -> str:
         return (
             "Flux runs on the new key. The old one works for anyone who has a copy until you remove it from "
-            f"{self._flux(turn.key.cluster).url} (the output retiredDeployKeys):\n{old}"
+            f"{self._flux(change.key.cluster).url} (the output retiredDeployKeys):\n{old}"
         )
 
-    def _trial(self, turn: Turn) -> dict[str, Any]:
-        key, flux = turn.key, self._flux(turn.key.cluster)
-        return {
-            "kubeconfig": self.run.resources(key.stack)[f"{key.name}.kubernetes"]["inputs"]["kubeconfig"],
-            "namespace": flux.namespace,
-            "generation": flux.generation,
-            "identity": self.new_key(turn)["outputs"]["privateKeyOpenssh"],
-            "known_hosts": flux.known_hosts,
-            "seconds": flux.ready_timeout_seconds,
-        }
+    def _trial(self, change: KeyRotation) -> "Trial":
+        key, flux = change.key, self._flux(change.key.cluster)
+        provider = self.run.resources(key.stack)[f"{key.name}.kubernetes"]
+        return probes.deploy_keys.Trial(
+            kubeconfig=provider["inputs"]["kubeconfig"],
+            namespace=flux.namespace,
+            generation=flux.generation,
+            identity=self.new_key(change)["outputs"]["privateKeyOpenssh"],
+            known_hosts=flux.known_hosts,
+            seconds=flux.ready_timeout_seconds,
+        )
 
-    def _advice(self, turn: Turn, reason: str, refused: bool) -> str:
-        flux = self._flux(turn.key.cluster)
+    def _advice(self, change: KeyRotation, failure: "TrialFailed") -> str:
+        flux = self._flux(change.key.cluster)
         access = "write" if isinstance(flux, FluxV1Settings) and flux.writes else "read"
         add = f"this deploy key to {flux.url} with {access} access"
-        if refused:
-            state = f"The git host does not accept the new key yet ({reason}). Add {add}"
+        if failure.key_refused:
+            state = f"The git host does not accept the new key yet ({failure.reason}). Add {add}"
         else:
-            skip = f"If no trial can run there, add {self.consent('proof', turn)}."
-            state = f"The new key could not be tried ({reason}). {skip} In any case add {add}"
-        return f"Flux still runs on the old key. {state}:\n{self.label(self.new_key(turn))}"
+            skip = f"If no trial can run there, add {self.skip_option('proof', change)}."
+            state = f"The new key could not be tried ({failure.reason}). {skip} In any case add {add}"
+        return f"Flux still runs on the old key. {state}:\n{self.label(self.new_key(change))}"
 
     def _flux(self, cluster: str) -> FluxSettings | FluxV1Settings:
         flux = self.run.environment.settings.gitops[cluster].flux

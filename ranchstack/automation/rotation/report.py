@@ -11,7 +11,7 @@ class Phase(StrEnum):
     """The last step that is known to be done."""
 
     PENDING = "pending"
-    MADE = "made"
+    CREATED = "made"
     """The new one exists, and consumers have the old."""
     MOVED = "moved"
     """Consumers are given the new one, and the old still works."""
@@ -21,7 +21,7 @@ class Phase(StrEnum):
 @dataclass(frozen=True)
 class Outcome:
     name: str
-    """Such as backups.apps."""
+    """The credential's name, such as backups.apps."""
     phase: Phase
     message: str = ""
     """What it waits for, or what a person has yet to do."""
@@ -43,7 +43,7 @@ class Rotation:
 
     @property
     def status(self) -> int:
-        """0 done, 1 failed, 3 waiting."""
+        """The exit status: 0 done, 1 failed, 3 waiting."""
         if any(layer.result in (Result.FAILED, Result.SKIPPED) for layer in self.layers):
             return 1
         return 0 if all(outcome.phase is Phase.ROTATED for outcome in self.credentials) else 3

@@ -1,4 +1,4 @@
-"""One run of `rotate`: what it was asked, and the means that every kind of credential needs."""
+"""One run of `rotate`: what it was asked, and the operations that every kind of credential needs."""
 
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -8,13 +8,14 @@ from functools import cached_property
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.config.project import Project
 from ranchstack.program.digests import settings_digest
-from ranchstack.program.outputs import DIGESTS
+from ranchstack.program.outputs import DIGESTS, Outputs
 from ranchstack.program.stacks import Part, StackId, stacks_of, upstream_of
 
 from ..options import RunOptions
+from ..ownership import is_ours
 from ..pulumi_cli.backend import Backend
 from ..pulumi_cli.engine import Engine, EngineError
-from ..pulumi_cli.state import LeftState, Resource, name_of, outputs_of
+from ..pulumi_cli.state import LeftState, Resource, State, name_of, outputs_of
 from ..report import LayerReport, Observer, Result
 from ..runner import Runner
 from ..update import declined, require_unlocked
@@ -34,7 +35,7 @@ class Run:
     observer: Observer
     options: RunOptions
     clusters: Sequence[str] = ()
-    """By default all."""
+    """The clusters whose keys are rotated, by default all."""
     wait_seconds: float = 1800
     """How long consumers may take to show that they have the new credential."""
     confirm: ConfirmRotation | None = None
@@ -49,59 +50,65 @@ class Run:
         return next(stack for stack in stacks_of(self.name, self.environment.settings) if stack.holds(part))
 
     def chosen(self, known: Collection[str]) -> list[str]:
-        """Those of the `known` clusters that were asked for."""
+        """Return the `known` clusters that were asked for."""
         if unknown := [name for name in self.clusters if name not in known]:
-            cure = f"Choose from: {', '.join(known)}."
-            raise Refused(Problem("--cluster", f"{name} has no such credential. {cure}") for name in unknown)
+            fix = f"Choose from: {', '.join(known)}."
+            raise Refused(Problem("--cluster", f"{name} has no such credential. {fix}") for name in unknown)
         return [name for name in known if name in self.clusters or not self.clusters]
 
     def require_deployed(self, stacks: Iterable[StackId]) -> None:
         if absent := [stack for stack in dict.fromkeys(stacks) if stack not in self._deployed]:
-            cure = f"Run `ranchstack up {self.name}` first."
-            raise Refused(Problem(str(stack), f"is not deployed. {cure}") for stack in absent)
+            fix = f"Run `ranchstack up {self.name}` first."
+            raise Refused(Problem(str(stack), f"is not deployed. {fix}") for stack in absent)
 
     def read(self, stacks: Iterable[StackId]) -> None:
-        """Side by side, for `outputs` and `resources`, which would read them one by one."""
+        """Read the states concurrently. The methods below would read them one by one."""
         unread = [stack for stack in dict.fromkeys(stacks) if stack not in self._states]
         self._states |= {stack: LeftState.of(one) for stack, one in self.backend.deployments(unread).items()}
 
-    def outputs(self, stack: StackId) -> Resource:
-        """With their secrets, as the last `up` left them."""
+    def outputs(self, stack: StackId) -> Outputs:
+        """Return its outputs with their secrets, as the last `up` left them."""
         self.read([stack])
         return outputs_of(self._states[stack].resources)
 
     def resources(self, stack: StackId) -> dict[str, Resource]:
-        """By logical name, with their secrets."""
+        """Return the resources by logical name, with their secrets. Of two with one name, ours wins."""
         self.read([stack])
-        return {name_of(one): one for one in self._states[stack].resources if one.get("custom")}
+        custom = (one for one in self._states[stack].resources if one.get("custom"))
+        return {name_of(one): one for one in sorted(custom, key=lambda one: is_ours(one["urn"]))}
+
+    def states(self) -> dict[StackId, State]:
+        """Return the resources of every deployed stack, with their secrets. Some stacks may have left the settings."""
+        self.read(self._deployed)
+        return {stack: self._states[stack].resources for stack in self._deployed}
 
     def provider_inputs(self, stack: StackId, resource: Resource) -> Resource:
         self.read([stack])
         return self._states[stack].provider_inputs(resource)
 
-    def require_nothing_else(self, stacks: Iterable[StackId], unfinished: Collection[str] = ()) -> set[str]:
+    def require_no_other_changes(self, stacks: Iterable[StackId], unfinished: Collection[str] = ()) -> set[str]:
         """Refuse if an `up` of `stacks` would change anything but the resources that a rotation left `unfinished`.
 
-        Returns the names of those that it would change.
+        Return the names of those that it would change.
         """
         ordered = self._in_order(stacks)
         self.require_deployed(ordered)
         self.read(ordered)
         if killed := [stack for stack in ordered if self._states[stack].pending]:
-            cure = f"Run `ranchstack recover {self.name}` first."
-            raise Refused(Problem(str(stack), f"a killed run left it half done. {cure}") for stack in killed)
+            fix = f"Run `ranchstack recover {self.name}` first."
+            raise Refused(Problem(str(stack), f"a killed run left it half done. {fix}") for stack in killed)
         require_unlocked(self.backend, ordered)
         previews = self._deploy(ordered, {}, planning=True)
         if broken := [layer for layer in previews if layer.result is Result.FAILED and not layer.refused]:
             raise EngineError("\n".join(f"The preview of {layer.stack} failed: {layer.error}" for layer in broken))
-        cure = f"Run `ranchstack up {self.name} --force` first: a rotation changes nothing else."
+        fix = f"Run `ranchstack up {self.name} --force` first: a rotation changes nothing else."
         problems = []
         for layer in previews:
-            # One resource can hold both a key and a setting.
-            digest = self.outputs(layer.stack).get(DIGESTS.name, {}).get(str(layer.stack), {}).get("settings")
+            # One resource can have both a key and a setting.
+            digest = (DIGESTS.entry(self.outputs(layer.stack), str(layer.stack)) or {}).get("settings")
             ours = unfinished if digest == settings_digest(self.environment, layer.stack) else ()
             if others := [str(step) for step in layer.steps if step.name not in ours]:
-                problems.append(Problem(str(layer.stack), f"has changes to come ({'; '.join(others)}). {cure}"))
+                problems.append(Problem(str(layer.stack), f"has pending changes ({'; '.join(others)}). {fix}"))
             elif not layer.done:
                 problems.append(Problem(str(layer.stack), str(layer.error)))
         if problems:
@@ -113,7 +120,7 @@ class Run:
             raise declined()
 
     def up(self, stacks: Iterable[StackId], variables: Mapping[str, str]) -> bool:
-        """In dependency order, with `variables` for the program. Returns whether the rotation may go on."""
+        """Update `stacks` in order, with `variables` for the program. Return whether the rotation may continue."""
         ordered = self._in_order(stacks)
         if self.project.settings_file(self.name).read_bytes() == self._settings:
             reports = self._deploy(ordered, variables, planning=False)
@@ -124,14 +131,14 @@ class Run:
         self.layers += reports
         return all(report.done for report in reports) and not self.engine.interrupted.is_set()
 
-    def until_none(
-        self, objections: Callable[[list[str]], dict[str, str]], stacks: Mapping[str, StackId], seconds: float
+    def wait_until_clear(
+        self, find_problems: Callable[[list[str]], dict[str, str]], stacks: Mapping[str, StackId], seconds: float
     ) -> dict[str, str]:
-        """Ask about the names in `stacks` until nothing speaks against any. Returns what still does at the deadline."""
+        """Ask about the names in `stacks` until none has a problem. Return those left after `seconds`."""
         deadline, pause = time.monotonic() + seconds, _FIRST_PAUSE_SECONDS
         left = dict.fromkeys(stacks, "")
         while left:
-            before, left = left, objections(list(left))
+            before, left = left, find_problems(list(left))
             for name, reason in left.items():
                 if reason != before[name]:
                     self.observer.progressed(stacks[name], f"{name}: {reason}")

@@ -1,4 +1,4 @@
-"""The steps that keys with generations go through. Where each stands is read from its stack, never remembered."""
+"""The steps of a key rotation. Each key's progress is read from its stack, never remembered."""
 
 import re
 import shlex
@@ -18,7 +18,7 @@ from .run import Run
 @dataclass(frozen=True, kw_only=True)
 class Key:
     name: str
-    """As the program knows it, such as backups.apps."""
+    """Its name in the program, such as backups.apps."""
     cluster: str
     stack: StackId
     resource: str
@@ -29,15 +29,15 @@ class Key:
 
 
 @dataclass
-class Turn:
-    """One key's way from an old generation to a new."""
+class KeyRotation:
+    """One key's change from an old generation to a new one."""
 
     key: Key
     old: int
     new: int
     phase: Phase = Phase.PENDING
-    begun: bool = False
-    objection: str = ""
+    started: bool = False
+    problem: str = ""
 
     @property
     def resources(self) -> list[str]:
@@ -45,7 +45,7 @@ class Turn:
 
 
 class Steps(ABC):
-    """A kind of key says which there are, how one is proved, and how to see that its consumers have it."""
+    """The rotation of one kind of key. A subclass lists the keys, verifies a new one and checks its consumers."""
 
     plan: str
     """What happens to each key, for the person who is asked."""
@@ -55,127 +55,138 @@ class Steps(ABC):
 
     @abstractmethod
     def keys(self) -> list[Key]:
-        """Those that were asked for. Raises `Refused`, with the steps by hand, over one that is not ours."""
+        """Return the keys that were asked for. Raise `Refused`, with the manual steps, if one is not ours."""
 
     @abstractmethod
     def label(self, key: Resource) -> str:
-        """What a person knows it by. No secret."""
+        """Return what a person knows the key by, which is no secret."""
 
     @abstractmethod
-    def unproved(self, turns: list[Turn]) -> dict[str, str]:
-        """Try each new key. Returns, by name, why any may not be used yet."""
+    def verify(self, changes: list[KeyRotation]) -> dict[str, str]:
+        """Try each new key. Return, by name, why any may not be used yet."""
 
     @abstractmethod
-    def lagging(self, turns: list[Turn]) -> dict[str, str]:
-        """Returns, by name, why any old key may still be needed."""
+    def still_needed(self, changes: list[KeyRotation]) -> dict[str, str]:
+        """Return, by name, why any old key may still be needed."""
 
     @abstractmethod
-    def farewell(self, turn: Turn, old: str) -> str:
-        """What to say once the old key has gone."""
+    def final_message(self, change: KeyRotation, old: str) -> str:
+        """Return what to say once the old key has gone."""
 
-    def require_room(self, turns: list[Turn]) -> None:  # noqa: B027
-        """Raises `Refused` if a new key could not be made."""
+    def require_quota(self, changes: list[KeyRotation]) -> None:  # noqa: B027
+        """Raise `Refused` if a new key could not be created."""
 
-    def new_key(self, turn: Turn) -> Resource:
-        return self.run.resources(turn.key.stack)[turn.resources[1]]
+    def new_key(self, change: KeyRotation) -> Resource:
+        return self.run.resources(change.key.stack)[change.resources[1]]
 
-    def consent(self, step: str, turn: Turn) -> str:
-        """The option that passes over the `proof` of a key, or the wait for its `consumers`."""
-        return f"`--allow {shlex.quote(f'skip-{step}.{turn.key.name}')}`"
+    def skip_option(self, step: str, change: KeyRotation) -> str:
+        """Return the option that skips the verification (`proof`) of a key, or the wait for its `consumers`."""
+        return f"`--allow {shlex.quote(f'skip-{step}.{change.key.name}')}`"
 
-    def passes_over(self, step: str, turn: Turn) -> bool:
-        return f"skip-{step}.{turn.key.name}" in self.run.options.allow
+    def skips(self, step: str, change: KeyRotation) -> bool:
+        return f"skip-{step}.{change.key.name}" in self.run.options.allow
 
     def rotate(self) -> list[Outcome]:
         run, keys = self.run, self.keys()
         stacks = [stack for key in keys for stack in (key.stack, key.consumer)]
         run.require_deployed(stacks)
         run.read(stacks)
-        turns = turns_of({key: self._standing(key) for key in keys})
-        going = [turn for turn in turns if turn.phase is not Phase.ROTATED]
-        self.require_room([turn for turn in going if turn.phase is Phase.PENDING])
-        pending = run.require_nothing_else(
-            [stack for turn in going for stack in (turn.key.stack, turn.key.consumer)],
-            [name for turn in going if turn.begun for name in (*turn.resources, *turn.key.holders)],
+        changes = key_rotations({key: self._progress(key) for key in keys})
+        unfinished = [change for change in changes if change.phase is not Phase.ROTATED]
+        self.require_quota([change for change in unfinished if change.phase is Phase.PENDING])
+        pending = run.require_no_other_changes(
+            [stack for change in unfinished for stack in (change.key.stack, change.key.consumer)],
+            [name for change in unfinished if change.started for name in (*change.resources, *change.key.holders)],
         )
-        run.ask([f"{turn.key.name}: {'go on with its rotation: ' * turn.begun}{self.plan}" for turn in going])
+        run.ask([self._plan_for(change) for change in unfinished])
 
-        old = {turn.key: self._label(turn.key, turn.old) for turn in going}
-        if self._make(going) and self._move(going, pending):
-            self._revoke(going)
+        old = {change.key: self._label(change.key, change.old) for change in unfinished}
+        if self._create(unfinished) and self._move(unfinished, pending):
+            self._revoke(unfinished)
         run.read(key.stack for key in keys)
-        return [self._outcome(turn, old.get(turn.key)) for turn in turns]
+        return [self._outcome(change, old.get(change.key)) for change in changes]
 
-    def _make(self, turns: list[Turn]) -> bool:
-        new = [turn for turn in turns if turn.phase is Phase.PENDING]
-        return self._step(new, Phase.MADE, lambda turn: KeyGenerations(turn.old, turn.new))
+    def _plan_for(self, change: KeyRotation) -> str:
+        return f"{change.key.name}: {'resume its rotation: ' if change.started else ''}{self.plan}"
 
-    def _move(self, turns: list[Turn], pending: set[str]) -> bool:
-        self._judge("proof", [turn for turn in turns if turn.phase is Phase.MADE], self.unproved)
-        proved = [turn for turn in turns if turn.phase is Phase.MADE and not turn.objection]
-        halfway = [turn for turn in turns if turn.phase is Phase.MOVED and pending.intersection(turn.key.holders)]
-        return self._step(proved + halfway, Phase.MOVED, lambda turn: KeyGenerations(turn.new, turn.old))
+    def _create(self, changes: list[KeyRotation]) -> bool:
+        new = [change for change in changes if change.phase is Phase.PENDING]
+        return self._step(new, Phase.CREATED, lambda change: KeyGenerations(change.old, change.new))
 
-    def _revoke(self, turns: list[Turn]) -> None:
-        moved = [turn for turn in turns if turn.phase is Phase.MOVED]
-        self._judge("consumers", moved, self.lagging)
-        free = [turn for turn in moved if not turn.objection]
-        self._step(free, Phase.ROTATED, lambda turn: KeyGenerations(turn.new))
+    def _move(self, changes: list[KeyRotation], pending: set[str]) -> bool:
+        self._check("proof", [change for change in changes if change.phase is Phase.CREATED], self.verify)
+        verified = [change for change in changes if change.phase is Phase.CREATED and not change.problem]
+        halfway = [
+            change for change in changes if change.phase is Phase.MOVED and pending.intersection(change.key.holders)
+        ]
+        return self._step(verified + halfway, Phase.MOVED, lambda change: KeyGenerations(change.new, change.old))
 
-    def _judge(self, step: str, turns: list[Turn], objections: Callable[[list[Turn]], dict[str, str]]) -> None:
-        if judged := [turn for turn in turns if not self.passes_over(step, turn)]:
-            self.run.read(stack for turn in judged for stack in (turn.key.stack, turn.key.consumer))
-            found = objections(judged)
-            for turn in judged:
-                turn.objection = found.get(turn.key.name, "")
+    def _revoke(self, changes: list[KeyRotation]) -> None:
+        moved = [change for change in changes if change.phase is Phase.MOVED]
+        self._check("consumers", moved, self.still_needed)
+        free = [change for change in moved if not change.problem]
+        self._step(free, Phase.ROTATED, lambda change: KeyGenerations(change.new))
 
-    def _step(self, turns: list[Turn], phase: Phase, wanted: Callable[[Turn], KeyGenerations]) -> bool:
-        stacks = [turn.key.stack for turn in turns] + [turn.key.consumer for turn in turns if phase is Phase.MOVED]
-        if turns and not self.run.up(stacks, rotation.as_variable({turn.key.name: wanted(turn) for turn in turns})):
+    def _check(
+        self, step: str, changes: list[KeyRotation], find_problems: Callable[[list[KeyRotation]], dict[str, str]]
+    ) -> None:
+        if checked := [change for change in changes if not self.skips(step, change)]:
+            self.run.read(stack for change in checked for stack in (change.key.stack, change.key.consumer))
+            found = find_problems(checked)
+            for change in checked:
+                change.problem = found.get(change.key.name, "")
+
+    def _step(self, changes: list[KeyRotation], phase: Phase, wanted: Callable[[KeyRotation], KeyGenerations]) -> bool:
+        stacks = [change.key.stack for change in changes] + [
+            change.key.consumer for change in changes if phase is Phase.MOVED
+        ]
+        if changes and not self.run.up(
+            stacks, rotation.as_variable({change.key.name: wanted(change) for change in changes})
+        ):
             return False
-        for turn in turns:
-            turn.phase = phase
+        for change in changes:
+            change.phase = phase
         return True
 
-    def _standing(self, key: Key) -> "Standing":
+    def _progress(self, key: Key) -> "Progress":
         pattern = re.compile(rf"{re.escape(key.resource)}(?:\.(\d+))?")
-        held = {int(found[1] or 0) for name in self.run.resources(key.stack) if (found := pattern.fullmatch(name))}
-        return rotation.recorded(self.run.outputs(key.stack), key.name), held
+        stored = {int(found[1] or 0) for name in self.run.resources(key.stack) if (found := pattern.fullmatch(name))}
+        return rotation.recorded(self.run.outputs(key.stack), key.name), stored
 
     def _label(self, key: Key, generation: int) -> str | None:
-        held = self.run.resources(key.stack).get(generation_name(key.resource, generation))
-        return self.label(held) if held else None
+        stored = self.run.resources(key.stack).get(generation_name(key.resource, generation))
+        return self.label(stored) if stored else None
 
-    def _outcome(self, turn: Turn, old: str | None) -> Outcome:
+    def _outcome(self, change: KeyRotation, old: str | None) -> Outcome:
         # A run that stopped may have got further with some keys than with others.
-        recorded, held = self._standing(turn.key)
-        now = under_way(turn.key, recorded, held)
-        phase = now.phase if now else Phase.ROTATED if recorded.in_use >= turn.new else Phase.PENDING
-        message = self.farewell(turn, old) if phase is Phase.ROTATED and old else turn.objection
-        return Outcome(turn.key.name, phase, message, old, self._label(turn.key, turn.new))
+        recorded, stored = self._progress(change.key)
+        now = in_progress(change.key, recorded, stored)
+        phase = now.phase if now else Phase.ROTATED if recorded.in_use >= change.new else Phase.PENDING
+        message = self.final_message(change, old) if phase is Phase.ROTATED and old else change.problem
+        return Outcome(change.key.name, phase, message, old, self._label(change.key, change.new))
 
 
-# What a stack's outputs say of a key, and the generations that its state holds. A killed run leaves them apart.
-Standing = tuple[KeyGenerations, set[int]]
+# What a stack's outputs say of a key, and the generations that its state has. After a killed run they differ.
+Progress = tuple[KeyGenerations, set[int]]
 
 
-def under_way(key: Key, recorded: KeyGenerations, held: set[int]) -> Turn | None:
-    others = {*recorded.all, *held} - {recorded.in_use}
+def in_progress(key: Key, recorded: KeyGenerations, stored: set[int]) -> KeyRotation | None:
+    others = {*recorded.all, *stored} - {recorded.in_use}
     if not others:
         return None
     other = min(others) if recorded.spare is None else recorded.spare
     if other < recorded.in_use:
-        return Turn(key, other, recorded.in_use, Phase.MOVED, begun=True)
-    made = recorded.has_next and other in held
-    return Turn(key, recorded.in_use, other, Phase.MADE if made else Phase.PENDING, begun=True)
+        return KeyRotation(key, other, recorded.in_use, Phase.MOVED, started=True)
+    created = recorded.has_next and other in stored
+    return KeyRotation(key, recorded.in_use, other, Phase.CREATED if created else Phase.PENDING, started=True)
 
 
-def turns_of(standings: dict[Key, Standing]) -> list[Turn]:
-    """Keys that are rotated together get one number, so a second run can tell which of them are done."""
-    begun = {key: turn for key, standing in standings.items() if (turn := under_way(key, *standing))}
-    in_use = {key: recorded.in_use for key, (recorded, _) in standings.items()}
-    goal = max((turn.new for turn in begun.values()), default=max(in_use.values()) + 1)
+def key_rotations(keys: dict[Key, Progress]) -> list[KeyRotation]:
+    """Give keys that are rotated together one generation, so that a second run can tell which of them are done."""
+    started = {key: change for key, progress in keys.items() if (change := in_progress(key, *progress))}
+    in_use = {key: recorded.in_use for key, (recorded, _) in keys.items()}
+    goal = max((change.new for change in started.values()), default=max(in_use.values()) + 1)
     return [
-        begun.get(key) or Turn(key, now, max(now, goal), Phase.PENDING if now < goal else Phase.ROTATED)
+        started.get(key) or KeyRotation(key, now, max(now, goal), Phase.PENDING if now < goal else Phase.ROTATED)
         for key, now in in_use.items()
     ]

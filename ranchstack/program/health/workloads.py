@@ -6,7 +6,8 @@ from ranchstack.components.kube import reader
 from ranchstack.components.kube.reader import Object, Reader
 from ranchstack.components.kube.status import condition, has_lasted
 from ranchstack.components.kube.workloads import is_meant_to_run, why_unready
-from ranchstack.program.health import Symptom, Verdict
+
+from .symptoms import Symptom, Verdict
 
 WORKLOADS = {"Deployment": reader.DEPLOYMENT, "StatefulSet": reader.STATEFUL_SET, "DaemonSet": reader.DAEMON_SET}
 # As long as Kubernetes gives a rollout by default.
@@ -15,7 +16,7 @@ _STARTING = (None, "ContainerCreating", "PodInitializing")
 
 
 async def workload_symptom(cluster: Reader, kind: str, live: Object, replicas: int | None) -> Symptom | None:
-    """`replicas` is the declared number. A chart leaves it out for an autoscaler, or to mean one."""
+    """Return what is wrong with `live`. A chart declares no `replicas` for an autoscaler, or to mean one."""
     namespace, name = live["metadata"]["namespace"], live["metadata"]["name"]
     title, status = f"{kind} {namespace}/{name}", live.get("status", {})
     if kind == "DaemonSet":
@@ -48,7 +49,7 @@ async def workload_symptom(cluster: Reader, kind: str, live: Object, replicas: i
 
 
 async def pods_symptom(cluster: Reader, namespace: str, label: str, value: str) -> Symptom | None:
-    """Judge pods that came with the cluster, whose owner we do not know."""
+    """Check pods that came with the cluster, whose owner we do not know."""
     pods = await cluster.find(reader.POD, namespace, labels={label: value})
     fix = f"`kubectl --namespace {namespace} describe pods --selector {label}={value}` shows more."
     if stuck := next(filter(_is_stuck, pods), None):

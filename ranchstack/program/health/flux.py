@@ -4,20 +4,20 @@ from ranchstack.components.gitops.apply_check import KUSTOMIZATION
 from ranchstack.components.gitops.source_check import GIT_REPOSITORY
 from ranchstack.components.kube.reader import Object
 from ranchstack.components.kube.status import condition, has_lasted
-from ranchstack.program.health import Symptom, Verdict
 
-from .workload_health import GRACE
+from .symptoms import Symptom, Verdict
+from .workloads import GRACE
 
 FLUX_KINDS = {"GitRepository": GIT_REPOSITORY, "Kustomization": KUSTOMIZATION}
 _FLUX_NOUNS = {"GitRepository": "source git", "Kustomization": "kustomization"}
 # kustomize-controller sets Ready to False for these at any new commit, and soon tries again.
-_PASSING = ("DependencyNotReady", "HealthCheckCanceled")
-# So it does while source-controller fetches anew after a restart. The reason, ArtifactFailed, also covers a wrong path.
+_TRANSIENT = ("DependencyNotReady", "HealthCheckCanceled")
+# So it does while source-controller refetches after a restart. The reason, ArtifactFailed, also covers a wrong path.
 _NO_ARTIFACT_YET = "artifact not found, retrying"
 
 
 def flux_symptom(kind: str, live: Object, declared: Object | None) -> Symptom | None:
-    """`declared` is the object in our release. One that the user's repository created has none."""
+    """Return what is wrong with `live`. `declared` is its manifest, or None if the user's repository created it."""
     namespace, name = live["metadata"]["namespace"], live["metadata"]["name"]
     title, subject = f"{kind} {namespace}/{name}", f"{_FLUX_NOUNS[kind]} {name} --namespace {namespace}"
     if live["spec"].get("suspend"):
@@ -41,8 +41,8 @@ def _failure(live: Object) -> str | None:
         return None
     message = str(ready.get("message", ""))
     if ready["status"] == "False":
-        passing = ready.get("reason") in _PASSING or _NO_ARTIFACT_YET in message
-        return None if passing and not has_lasted(ready, live, GRACE) else message or str(ready.get("reason"))
+        transient = ready.get("reason") in _TRANSIENT or _NO_ARTIFACT_YET in message
+        return None if transient and not has_lasted(ready, live, GRACE) else message or str(ready.get("reason"))
     # Every attempt begins by setting Ready to Unknown, and failing health checks keep it so until their timeout.
     last: Object = next(iter(status.get("history") or []), {})
     outcome, revision = last.get("lastReconciledStatus"), last.get("metadata", {}).get("revision")

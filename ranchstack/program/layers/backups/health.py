@@ -1,0 +1,31 @@
+"""Checks that each backup source's key can list the bucket."""
+
+import asyncio
+
+from ranchstack.components.backups import s3
+from ranchstack.components.errors import NotReady, Refused
+from ranchstack.program.health.checks import Check, LayerHealth, not_checked
+from ranchstack.program.health.symptoms import Subject, Symptom, Verdict
+
+from .access import key_of
+from .outputs import FOLDERS
+
+s3.preload()  # or the client would load it only when the run is waiting for its answer
+
+
+class BackupsHealth(LayerHealth):
+    def checks(self, subject: Subject) -> list[Check]:
+        return [self._key(source) for source in FOLDERS.entries(self.outputs)]
+
+    async def _key(self, source: str) -> Check:
+        key = key_of(self.outputs, source)
+        try:
+            await asyncio.to_thread(key.require_listing)
+        except Refused:
+            fix = f"`ranchstack backup verify {self.environment}` says why."
+            yield Symptom(Verdict.FAILING, f"the key of {source} cannot list {key.bucket}", fix)
+        except NotReady as error:  # the nodes may reach what this machine cannot
+            yield not_checked(Verdict.INCONCLUSIVE, error)
+
+
+HEALTH = BackupsHealth

@@ -1,0 +1,55 @@
+"""Checks that Rancher calls each cluster active, and connects other layers' checks to the clusters."""
+
+from ranchstack.components.downstream.inactivity import inactivity
+from ranchstack.components.kube import reader
+from ranchstack.components.rancher.api import TokenRefused
+from ranchstack.program.health.checks import Check, ClusterCheck, LayerHealth
+from ranchstack.program.health.symptoms import Subject, Symptom, Verdict
+from ranchstack.program.layers.rancher.api import rancher_api
+from ranchstack.program.layers.rancher.health import RancherHealth
+
+from .outputs import CLUSTER_IDS, KUBECONFIGS
+
+
+class DownstreamHealth(LayerHealth):
+    def checks(self, subject: Subject) -> list[Check]:
+        return [self._if_rancher_is_up(self._activity(str(subject.part.cluster))), *super().checks(subject)]
+
+    def in_cluster(self, name: str | None, check: ClusterCheck) -> Check:
+        return self._if_rancher_is_up(self._connected(str(name), check))
+
+    async def _if_rancher_is_up(self, check: Check) -> Check:
+        """Ask Rancher first, or each of many clusters would wait for its own timeout."""
+        if not await self.other(RancherHealth).is_up():
+            message = "it could not be checked, because Rancher does not answer"
+            yield Symptom(Verdict.UNCHECKED, message, "Repair Rancher first.")
+            return
+        async for symptom in check:
+            yield symptom
+
+    async def _activity(self, name: str) -> Check:
+        path = f"/v3/clusters/{CLUSTER_IDS.of(self.outputs)[name]}"
+        try:
+            cluster = await rancher_api(self.outputs).get_if_shown(path)
+        except TokenRefused:
+            yield self.other(RancherHealth).token_refused()
+            return
+        if cluster is None:
+            yield Symptom(Verdict.DRIFTED, f"Rancher has no cluster {name}")
+        elif reason := inactivity(cluster):
+            # Rancher calls a cluster updating whenever a node joins or a snapshot is taken.
+            is_updating = cluster.get("state") == "updating" and cluster.get("transitioning") != "error"
+            is_only_busy = is_updating and not inactivity(cluster | {"state": "active"})
+            verdict = Verdict.INCONCLUSIVE if is_only_busy else Verdict.FAILING
+            yield Symptom(verdict, f"cluster {name} {reason}", "Its page in Rancher shows more.")
+
+    async def _connected(self, name: str, check: ClusterCheck) -> Check:
+        try:
+            async with reader.connect(KUBECONFIGS.of(self.outputs)[name]) as cluster:
+                async for symptom in check(cluster):
+                    yield symptom
+        except reader.KubeconfigRefused as error:
+            yield Symptom(Verdict.FAILING, str(error), f"{self.up_command('--force')} renews it.")
+
+
+HEALTH = DownstreamHealth
