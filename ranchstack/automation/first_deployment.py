@@ -13,6 +13,7 @@ from typing import Any
 
 from pulumi.automation import CommandError
 
+from ranchstack import probes
 from ranchstack.components.backups.settings import ManagedBucketSettings
 from ranchstack.components.errors import Problem
 from ranchstack.components.rancher.existing import ExistingRancherSettings
@@ -142,9 +143,15 @@ def _bucket_problems(environment: Environment, engine: Engine) -> Iterator[Probl
     settings, bucket = environment.settings, environment.settings.backups
     if not isinstance(bucket, ManagedBucketSettings) or BUCKET_RESOURCE in settings.adopt:
         return
-    account = {"account_id": settings.aws.account_id, "role": settings.aws.assume_role_arn, "region": bucket.region}
     try:
-        name = engine.probe("buckets", "existing", name=bucket.bucket, name_prefix=environment.name_prefix, **account)
+        name = engine.probe(
+            probes.buckets.existing,
+            bucket.bucket,
+            name_prefix=environment.name_prefix,
+            account_id=settings.aws.account_id,
+            region=bucket.region,
+            role=settings.aws.assume_role_arn,
+        )
     except EngineError:  # the provider will say what is wrong with the credentials
         return
     if name:

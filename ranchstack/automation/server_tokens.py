@@ -1,33 +1,41 @@
-"""Which of a cluster's server tokens are kept, and how to fetch each. No token leaves this module."""
+"""Finds a cluster's stored server tokens, and the command that prints each. No token leaves this module."""
 
 import shlex
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ranchstack import probes
 from ranchstack.components.backups.settings import KeyVaultSettings
 from ranchstack.components.server_tokens import names
 from ranchstack.program.config.environment import Environment
 from ranchstack.program.config.settings import LOCAL
+from ranchstack.program.layers.cluster import cluster_kind
 from ranchstack.program.layers.downstream.outputs import SERVER_TOKENS
+from ranchstack.program.outputs import Outputs
 from ranchstack.program.token_store import token_store
 
 from .pulumi_cli.engine import Engine
 
+if TYPE_CHECKING:
+    from ranchstack.probes.server_tokens import Entry, Location
+
 
 @dataclass(frozen=True, kw_only=True)
 class KeptToken:
+    """A token or key in a token store or in the outputs, without its value."""
+
     hash: str | None
-    """What a snapshot that needs this token has as `rke2-token-hash` in its S3 metadata. None if it cannot be read."""
+    """The `rke2-token-hash` in the S3 metadata of a snapshot that needs this token. None if it cannot be read."""
     kept_at: datetime
     place: str
-    """Such as "the parameter /ranchstack/… in us-east-1"."""
+    """Where it is, for a message, such as "the parameter /ranchstack/… in us-east-1"."""
     command: str
     """A shell command that prints the token."""
     problem: str | None = None
-    """Why it cannot be read with these credentials, although it is there."""
-    source: Mapping[str, Any] = field(default_factory=dict)
+    """Why these credentials cannot read it, although it exists."""
+    location: "Location | None" = None
     """Where a probe can read it, if it is in a store."""
 
     def to_json(self) -> dict[str, Any]:
@@ -35,31 +43,31 @@ class KeptToken:
         return {**shown, "command": self.command, "problem": self.problem}
 
 
-def kept_tokens(engine: Engine, environment: Environment, cluster: str, outputs: Mapping[str, Any]) -> list[KeptToken]:
-    """Newest first, as the store holds them now. Raises `EngineError` if the store cannot be listed.
+def kept_tokens(engine: Engine, environment: Environment, cluster: str, outputs: Outputs) -> list[KeptToken]:
+    """Return a cluster's server tokens, newest first. Raise `EngineError` if the store cannot be listed.
 
-    `outputs` are the environment's, with secrets. They count only where there is no store, and are empty after destroy.
+    `outputs` are the environment's, with secrets. They are used only if there is no store, and are empty after destroy.
     """
     settings, prefix = environment.settings, environment.name_prefix
-    store, found = token_store(settings), list[KeptToken]()
-    if cluster == LOCAL and settings.cluster and settings.cluster.kind == "rke2":
+    store, kind, found = token_store(settings), cluster_kind(settings), list[KeptToken]()
+    if cluster == LOCAL and kind and kind.ec2_servers_region:
         folder = names.environment_folder(prefix)
-        found += _in_parameters(engine, environment, settings.cluster.region, folder, bundled=True)
+        found += _in_parameters(engine, environment, kind.ec2_servers_region, folder, bundled=True)
     if isinstance(store, KeyVaultSettings):
         found += _in_vault(engine, environment, store.name, names.vault_tags(prefix, cluster))
     elif store:
         found += _in_parameters(engine, environment, store.region, names.parameter_folder(prefix, cluster))
     else:
         found += _in_outputs(environment, cluster, outputs, "token")
-    # A token can be kept twice. The first place found counts, so the management cluster's own goes before a copy.
+    # A token can be stored twice. The first one found wins, so the management cluster's own is preferred to a copy.
     distinct = {token.hash or token.place: token for token in reversed(found)}
     return sorted(distinct.values(), key=lambda token: token.kept_at, reverse=True)
 
 
 def kept_agent_token(
-    engine: Engine, environment: Environment, cluster: str, outputs: Mapping[str, Any], server_hash: str
+    engine: Engine, environment: Environment, cluster: str, outputs: Outputs, server_hash: str
 ) -> KeptToken | None:
-    """Returns the agent token that goes with a server token. Raises `EngineError` if the store cannot be listed."""
+    """Return the agent token that goes with a server token. Raise `EngineError` if the store cannot be listed."""
     store, prefix = token_store(environment.settings), environment.name_prefix
     if isinstance(store, KeyVaultSettings):
         found = _in_vault(engine, environment, store.name, names.agent_vault_tags(prefix, cluster), server_hash)
@@ -71,7 +79,7 @@ def kept_agent_token(
 
 
 def kept_backup_keys(engine: Engine, environment: Environment) -> list[KeptToken]:
-    """Return the encryption configs of Rancher's backups, newest first. Raises `EngineError` as `kept_tokens` does."""
+    """Return the encryption configs of Rancher's backups, newest first. Raise `EngineError` as `kept_tokens` does."""
     store, prefix = token_store(environment.settings), environment.name_prefix
     if isinstance(store, KeyVaultSettings):
         found = _in_vault(engine, environment, store.name, names.backup_key_vault_tags(prefix))
@@ -82,52 +90,56 @@ def kept_backup_keys(engine: Engine, environment: Environment) -> list[KeptToken
     return sorted(found, key=lambda key: key.kept_at, reverse=True)
 
 
+def unreadable(tokens: list[KeptToken]) -> str:
+    """Return a sentence for each token that cannot be read, to append to a message."""
+    return "".join(f" {token.place} cannot be read: {token.problem}." for token in tokens if token.problem)
+
+
 def _in_parameters(
     engine: Engine, environment: Environment, region: str, folder: str, server_hash: str = "", *, bundled: bool = False
 ) -> Iterator[KeptToken]:
-    account = environment.settings.aws
-    asked = {"region": region, "account": account.account_id, "role": account.assume_role_arn}
-    for entry in engine.probe("server_tokens", "in_parameters", folder=folder, bundled=bundled, **asked):
-        fetch = ["aws", "ssm", "get-parameter", "--region", region, "--name", entry["name"], "--with-decryption"]
-        command = shlex.join([*fetch, "--query", "Parameter.Value", "--output", "text"]) + " | jq -r .token" * bundled
-        if server_hash in entry["name"]:
-            yield _kept(entry, f"the parameter {entry['name']} in {region}", command, asked)
+    account, role = environment.settings.aws.account_id, environment.settings.aws.assume_role_arn
+    entries = engine.probe(
+        probes.server_tokens.in_parameters, folder, region=region, account=account, role=role, bundled=bundled
+    )
+    for entry in entries:
+        if server_hash in (name := entry.location.name):
+            fetch = ["aws", "ssm", "get-parameter", "--region", region, "--name", name, "--with-decryption"]
+            command = shlex.join([*fetch, "--query", "Parameter.Value", "--output", "text"])
+            yield _kept(entry, f"the parameter {name} in {region}", f"{command} | jq -r .token" if bundled else command)
 
 
 def _in_vault(
     engine: Engine, environment: Environment, vault: str, tags: dict[str, str], server_hash: str = ""
 ) -> Iterator[KeptToken]:
-    tenant = environment.settings.azure.tenant_id
-    for entry in engine.probe("server_tokens", "in_vault", vault=vault, tags=tags, tenant=tenant):
-        fetch = ["az", "keyvault", "secret", "show", "--vault-name", vault, "--name", entry["name"]]
-        command = shlex.join([*fetch, "--query", "value", "--output", "tsv"])
-        if server_hash in entry["name"]:
-            yield _kept(
-                entry,
-                f"the secret {entry['name']} in the key vault {vault}",
-                command,
-                {"vault": vault, "tenant": tenant},
-            )
+    for entry in engine.probe(probes.server_tokens.in_vault, vault, tags, environment.settings.azure.tenant_id):
+        if server_hash in (name := entry.location.name):
+            fetch = ["az", "keyvault", "secret", "show", "--vault-name", vault, "--name", name]
+            command = shlex.join([*fetch, "--query", "value", "--output", "tsv"])
+            yield _kept(entry, f"the secret {name} in the key vault {vault}", command)
 
 
-def _kept(entry: Mapping[str, Any], place: str, command: str, store: Mapping[str, Any] | None = None) -> KeptToken:
-    kept_at = datetime.fromisoformat(entry["time"])
+def _kept(entry: "Entry", place: str, command: str) -> KeptToken:
     return KeptToken(
-        hash=entry.get("hash"),
-        kept_at=kept_at,
+        hash=entry.hash,
+        kept_at=entry.stored_at,
         place=place,
         command=command,
-        problem=entry.get("problem"),
-        source={**store, "name": entry["name"]} if store else {},
+        problem=entry.problem,
+        location=entry.location,
     )
 
 
 def _in_outputs(
-    environment: Environment, cluster: str, outputs: Mapping[str, Any], part: str, server_hash: str = ""
+    environment: Environment, cluster: str, outputs: Outputs, field: str, server_hash: str = ""
 ) -> Iterator[KeptToken]:
-    key = f"{SERVER_TOKENS.name}.{cluster}"
-    fetch = shlex.join(["ranchstack", "output", environment.name, key, "--show-secrets"])
-    for index, entry in enumerate(outputs.get(SERVER_TOKENS.name, {}).get(cluster, [])):
-        if part in entry and server_hash in names.token_hash(entry["token"]):
-            described = {"hash": names.token_hash(entry[part]), "time": entry["since"]}
-            yield _kept(described, f"the secret output {key}", f"{fetch} | jq -r '.[{index}].{part}'")
+    output = f"{SERVER_TOKENS.name}.{cluster}"
+    fetch = shlex.join(["ranchstack", "output", environment.name, output, "--show-secrets"])
+    for index, entry in enumerate(SERVER_TOKENS.entry(outputs, cluster) or []):
+        if field in entry and server_hash in names.token_hash(entry["token"]):
+            yield KeptToken(
+                hash=names.token_hash(entry[field]),
+                kept_at=datetime.fromisoformat(entry["since"]),
+                place=f"the secret output {output}",
+                command=f"{fetch} | jq -r '.[{index}].{field}'",
+            )

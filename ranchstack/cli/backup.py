@@ -1,4 +1,4 @@
-"""backup list, verify, now, restore and chart-values."""
+"""The commands `backup list`, `verify`, `now`, `restore` and `chart-values`."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +14,7 @@ from .target import open_deployment
 if TYPE_CHECKING:
     from ranchstack.automation.backups.inventory import ClusterBackups
 
-app = typer.Typer(help="List, prove, take and restore backups.", no_args_is_help=True)
+app = typer.Typer(help="List, verify, take and restore backups.", no_args_is_help=True)
 
 _CLUSTER = "A downstream cluster, local for an RKE2 management cluster, or local-rancher for Rancher's own data."
 Cluster = Annotated[str, typer.Argument(metavar="CLUSTER", help=_CLUSTER)]
@@ -34,17 +34,17 @@ def list_(
 
     with plain_errors(as_json, environment):
         found = open_deployment(context.obj, environment, in_sandbox=sandbox).backups.snapshots(cluster)
-    ok = not any(one.error for one in found)
+    ok = not any(source.error for source in found)
     if as_json:
-        listed = [{**one.to_json(), "snapshots": [each.to_json() for each in one.snapshots]} for one in found]
+        listed = [{**source.to_json(), "snapshots": [item.to_json() for item in source.snapshots]} for source in found]
         print_json({"environment": environment, "ok": ok, "clusters": listed})
         raise typer.Exit(0 if ok else 1)
-    for one in found:
-        out.print(Text.assemble((one.cluster, "bold"), f"  {one.location}  ", _freshness(one)))
-        for snapshot in one.snapshots:  # not a table, which would cut the names that `restore` takes
+    for source in found:
+        out.print(Text.assemble((source.cluster, "bold"), f"  {source.location}  ", _freshness(source)))
+        for snapshot in source.snapshots:  # not a table, which would cut the names that `restore` takes
             out.print(f"  {in_words(snapshot.age):>11} old  {decimal(snapshot.size):>9}  {snapshot.name}")
-        if one.trouble:
-            out.print(f"  {one.trouble}.", style="red")
+        if source.trouble:
+            out.print(f"  {source.trouble}.", style="red")
     raise typer.Exit(0 if ok else 1)
 
 
@@ -56,24 +56,25 @@ def verify(
     sandbox: InSandbox = False,
     as_json: Json = False,
 ) -> None:
-    """Prove list, put, get and delete with each cluster's own key, and that a snapshot is fresh. Status 3 if not."""
+    """Verify that each cluster's key can list, put, get and delete, and that a snapshot is fresh. Status 3 if not."""
     from ranchstack.automation.backups.inventory import in_words
 
     with plain_errors(as_json, environment):
         found = open_deployment(context.obj, environment, in_sandbox=sandbox).backups.verify(cluster)
-    ok = not any(one.troubles for one in found)
+    ok = not any(result.troubles for result in found)
     if as_json:
-        print_json({"environment": environment, "ok": ok, "clusters": [one.to_json() for one in found]})
+        print_json({"environment": environment, "ok": ok, "clusters": [result.to_json() for result in found]})
         raise typer.Exit(0 if ok else 3)
     table = Table("Cluster", "List", "Put", "Get", "Delete", "Snapshots", "Newest", box=None, pad_edge=False)
-    marks = {True: Text("yes", "green"), False: Text("no", "red"), None: Text("untried")}
-    for one in found:
-        age = f"{in_words(one.backups.newest.age)} old" if one.backups.newest else ""
-        table.add_row(one.backups.cluster, *(marks[has] for has in one.rights.values()), _freshness(one.backups), age)
+    marks = {True: Text("yes", "green"), False: Text("no", "red"), None: Text("not tested")}
+    for result in found:
+        age = f"{in_words(result.backups.newest.age)} old" if result.backups.newest else ""
+        permissions = (marks[allowed] for allowed in result.rights.values())
+        table.add_row(result.backups.cluster, *permissions, _freshness(result.backups), age)
     out.print(table, soft_wrap=False)
-    for one in found:
-        for trouble in one.troubles:
-            out.print(f"{one.backups.cluster}: {trouble}.", style="red")
+    for result in found:
+        for problem in result.troubles:
+            out.print(f"{result.backups.cluster}: {problem}.", style="red")
     raise typer.Exit(0 if ok else 3)
 
 
@@ -106,7 +107,7 @@ def restore(
     sandbox: InSandbox = False,
     as_json: Json = False,
 ) -> None:
-    """Check that a snapshot and its token are at hand, and print the steps that restore it. It changes nothing."""
+    """Check that a snapshot and its token are available, and print the steps that restore it. It changes nothing."""
     with plain_errors(as_json, environment):
         plan = open_deployment(context.obj, environment, in_sandbox=sandbox).backups.restore(cluster, snapshot)
     if as_json:

@@ -1,14 +1,16 @@
-"""Whether the bucket that an environment would create is there already."""
+"""Checks whether the bucket that an environment would create already exists."""
 
 from ranchstack.components.backups.bucket_name import default_bucket_name
 
 from . import aws
+from .calls import probe
 
 
+@probe("checking whether the bucket exists")
 async def existing(
-    name: str | None, name_prefix: str, account_id: str | None, region: str, role: str | None
+    name: str | None, *, name_prefix: str, account_id: str | None, region: str, role: str | None
 ) -> str | None:
-    """Returns its name if it is. Without `name`, it has the default one."""
+    """Return the bucket's name if it exists. Without `name`, look for the default name."""
     from botocore.exceptions import ClientError
 
     if not name:

@@ -1,4 +1,4 @@
-"""What a backup of Rancher's data holds, and what the cluster that is to take it holds now."""
+"""Inspects a backup of Rancher's data, and the cluster into which it would be restored."""
 
 import asyncio
 import base64
@@ -7,48 +7,74 @@ import json
 import re
 import tarfile
 import zlib
-from typing import Any
+from dataclasses import dataclass
 
 from lightkube.generic_resource import create_global_resource, create_namespaced_resource
 from nacl.exceptions import CryptoError
 from nacl.secret import SecretBox
 
 from ranchstack.components.backups.client import Denied
-from ranchstack.components.errors import NotReady
 from ranchstack.components.kube import reader
 from ranchstack.components.rancher.backup import encryption, names
 from ranchstack.components.rancher.values import NAMESPACE as RANCHER_NAMESPACE
 from ranchstack.program.config.settings import LOCAL, RANCHER_DATA
+from ranchstack.program.layers.rancher.outputs import BACKUP_ENCRYPTION
+from ranchstack.program.outputs import Outputs
 
-from .server_tokens import value_at
-from .snapshots import NAMESPACE, Outputs, folder_of, key_of
+from .calls import probe
+from .server_tokens import Location, value_at
+from .snapshots import NAMESPACE, folder_of, key_of, unreadable
 
 _DEFINITION = create_global_resource(
     "apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions"
 )
-# Each of these records stands for machines, which would run on unmanaged without it.
+# Each of these records stands for machines, which would keep running unmanaged without it.
 _RECORDS = {names.CLUSTERS: "cluster", "machines.cluster.x-k8s.io": "machine", "nodes.management.cattle.io": "node"}
 _VERSION_SETTING = "settings.management.cattle.io/server-version"
+_DOWNLOAD_SECONDS = 1200
 
 
-async def contents(outputs: Outputs, name: str, kept: dict[str, Any] | None = None) -> dict[str, Any]:
-    """`kept` is the source of an earlier key, to try in place of the present one."""
+@dataclass(frozen=True, kw_only=True)
+class BackupContents:
+    version: str | None
+    """The version of Rancher that wrote it."""
+    records: list[str]
+    """The paths of its clusters, machines and nodes."""
+    encrypted: list[str]
+    plain: list[str]
+    """The resource types that are stored encrypted, and those that are not."""
+    can_decrypt: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class TargetCluster:
+    """The management cluster into which a backup would be restored."""
+
+    id: str
+    """What the operator calls the cluster in the names of its files."""
+    has_operator: bool
+    has_rancher: bool
+    version: str | None
+    """The version of Rancher that it runs."""
+    records: dict[str, str]
+    """A description of each of its clusters, machines and nodes, by path."""
+
+
+@probe("reading the backup", waits=_DOWNLOAD_SECONDS)
+async def contents(outputs: Outputs, name: str, earlier_key: Location | None = None) -> BackupContents | None:
+    """Download a backup and describe it. With `earlier_key`, decrypt it with that in place of the current key."""
     try:
-        key, path = key_of(outputs, RANCHER_DATA), f"{folder_of(outputs, RANCHER_DATA)}/{name}"
-        _, archive = await asyncio.to_thread(key.request, "GET", path)
+        client, path = key_of(outputs, RANCHER_DATA), f"{folder_of(outputs, RANCHER_DATA)}/{name}"
+        archive = await asyncio.to_thread(lambda: client.call("get_object", Key=path)["Body"].read())
     except Denied as denial:
-        cure = "Run `ranchstack backup verify`."
-        raise NotReady(f"The key of {RANCHER_DATA} cannot read {name} ({denial}). {cure}") from None
-    return described(archive, value_at(kept) if kept else outputs.get(names.ENCRYPTION_OUTPUT))
+        raise unreadable(RANCHER_DATA, name, denial) from None
+    return describe(archive, value_at(earlier_key) if earlier_key else BACKUP_ENCRYPTION.get(outputs))
 
 
-def described(archive: bytes, config: str | None) -> dict[str, Any]:
-    """Returns Rancher's `version`, the `records` of clusters and machines, and the `encrypted` and `plain` types.
-
-    `opens` tells whether `config` decrypts the file, and `damaged` whether it is no whole archive.
-    """
+def describe(archive: bytes, config: str | None) -> BackupContents | None:
+    """Return what a backup contains, or None if it is damaged. `config` is the encryption config to try."""
     box = SecretBox(encryption.key_in(config)) if config else None
-    version, opens, records = None, True, []
+    version, can_decrypt, records = None, True, []
     encrypted: set[str] = set()
     plain: set[str] = set()
     try:
@@ -59,34 +85,37 @@ def described(archive: bytes, config: str | None) -> dict[str, Any]:
                 if not named or not (file := tar.extractfile(member)):
                     continue
                 kind, path, text = named[1], f"{named[1]}/{named[2]}", file.read()
-                sealed = text.startswith(b'"')
-                (encrypted if sealed else plain).add(kind)
+                is_encrypted = text.startswith(b'"')
+                (encrypted if is_encrypted else plain).add(kind)
                 if kind in _RECORDS:
                     records.append(path)
-                if sealed and not (text := _decrypted(text, box)):
-                    opens = False
+                if is_encrypted and not (text := _decrypted(text, box)):
+                    can_decrypt = False
                 elif path == _VERSION_SETTING:
                     version = _release(json.loads(text).get("value") or "")
     except (tarfile.TarError, EOFError, OSError, ValueError, zlib.error):
-        return {"damaged": True}
-    found = {"version": version, "records": records, "encrypted": sorted(encrypted), "plain": sorted(plain)}
-    return {**found, "opens": opens, "damaged": not (encrypted or plain)}
+        return None
+    if not (encrypted or plain):
+        return None
+    return BackupContents(
+        version=version, records=records, encrypted=sorted(encrypted), plain=sorted(plain), can_decrypt=can_decrypt
+    )
 
 
-async def management_cluster(kubeconfig: str) -> dict[str, Any]:
-    """Asks Kubernetes alone, since Rancher may be down. Raises `NotReady` if the cluster does not answer.
-
-    `id` is what the operator calls the cluster in the names of its files. `records` has a description of each.
-    """
+@probe("reading the management cluster")
+async def management_cluster(kubeconfig: str) -> TargetCluster:
+    """Read only from Kubernetes, since Rancher may be down. Raise `NotReady` if the cluster does not answer."""
     async with reader.connect(kubeconfig) as cluster:
-        home = (await cluster.get_global(NAMESPACE, "kube-system"))["metadata"]["uid"]
+        uid = (await cluster.get_global(NAMESPACE, "kube-system"))["metadata"]["uid"]
         operator = await cluster.find(reader.DEPLOYMENT, names.NAMESPACE, fields={"metadata.name": "rancher-backup"})
         rancher = await cluster.find(reader.DEPLOYMENT, RANCHER_NAMESPACE, fields={"metadata.name": "rancher"})
         records = {path: text for kind in _RECORDS for path, text in (await _records(cluster, kind)).items()}
     containers = [container for found in rancher for container in found["spec"]["template"]["spec"]["containers"]]
     image = next((container["image"] for container in containers if container["name"] == "rancher"), "")
     version = _release(image.partition("@")[0].rpartition(":")[2])
-    return {"id": home, "operator": bool(operator), "rancher": bool(rancher), "version": version, "records": records}
+    return TargetCluster(
+        id=uid, has_operator=bool(operator), has_rancher=bool(rancher), version=version, records=records
+    )
 
 
 async def _records(cluster: reader.Reader, kind: str) -> dict[str, str]:
@@ -110,7 +139,7 @@ async def _records(cluster: reader.Reader, kind: str) -> dict[str, str]:
 
 
 def _decrypted(text: bytes, box: SecretBox | None) -> bytes:
-    """Returns nothing if the key is another. The operator writes `k8s:enc:CIPHER:v1:KEY:` and the box, in base64."""
+    """Return no bytes if the key is wrong. The operator writes `k8s:enc:CIPHER:v1:KEY:` and the box, in base64."""
     try:
         return box.decrypt(base64.b64decode(json.loads(text)).split(b":", 5)[-1]) if box else b""
     except CryptoError:
@@ -118,6 +147,6 @@ def _decrypted(text: bytes, box: SecretBox | None) -> bytes:
 
 
 def _release(tag: str) -> str | None:
-    """Returns the release without any suffix, such as that of a hotfix image, which no chart has."""
+    """Return the release without any suffix, such as that of a hotfix image, which no chart has."""
     found = re.fullmatch(r"v?(\d+\.\d+\.\d+)([+-]\S*)?", tag)
     return found[1] if found else None

@@ -1,6 +1,7 @@
-"""What the servers hold that a restore's steps must name."""
+"""Reads from Rancher what the steps of a downstream restore must name."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from operator import not_
 from typing import Any
 
@@ -9,13 +10,27 @@ from tenacity import retry, retry_if_result, stop_after_delay, wait_fixed
 from ranchstack.components.downstream import operations, records
 from ranchstack.components.server_tokens.names import token_hash
 from ranchstack.components.server_tokens.rancher import TokenWithheld, cluster_tokens
-from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.program.layers.downstream.outputs import CLUSTER_IDS
+from ranchstack.program.outputs import Outputs
 
-from .snapshots import Outputs, rancher_api
+from .calls import probe
+from .snapshots import rancher_api
 
 
-async def of_rke2(outputs: Outputs, cluster: str, snapshot: str, wait_seconds: float) -> dict[str, Any]:
-    """Returns Rancher's `record` of the snapshot, the last restore's `generation`, and the hashes of the tokens."""
+@dataclass(frozen=True, kw_only=True)
+class Rke2Status:
+    record: str | None
+    """The name of Rancher's record of the snapshot."""
+    last_generation: int
+    """The generation of the last restore that was requested."""
+    server_token_hash: str | None
+    agent_token_hash: str | None
+    """Both hashes are None if the user may not read the cluster's tokens."""
+
+
+@probe("looking for Rancher's record of the snapshot", waits="wait_seconds")
+async def rke2_status(outputs: Outputs, cluster: str, snapshot: str, wait_seconds: float) -> Rke2Status:
+    """Return what Rancher knows of the cluster and the snapshot. Wait up to `wait_seconds` for the record."""
     api, tokens = rancher_api(outputs), None
 
     @retry(
@@ -26,24 +41,29 @@ async def of_rke2(outputs: Outputs, cluster: str, snapshot: str, wait_seconds: f
     )
     async def find_record() -> str | None:
         found = await records.snapshots(api, cluster)
-        return next((one["metadata"]["name"] for one in found if _is_record(one, cluster, snapshot)), None)
+        return next((record["metadata"]["name"] for record in found if _is_record(record, cluster, snapshot)), None)
 
     record = await find_record()
     with suppress(TokenWithheld):
         tokens = await cluster_tokens(api, cluster)
     last = (await api.get(operations.cluster_path(cluster)))["spec"]["rkeConfig"].get("etcdSnapshotRestore") or {}
-    hashes = {"token": tokens and token_hash(tokens.server), "agentToken": tokens and token_hash(tokens.agent)}
-    return {"record": record, "generation": last.get("generation", 0), **hashes}
+    return Rke2Status(
+        record=record,
+        last_generation=last.get("generation", 0),
+        server_token_hash=token_hash(tokens.server) if tokens else None,
+        agent_token_hash=token_hash(tokens.agent) if tokens else None,
+    )
 
 
-async def of_rke1(outputs: Outputs, cluster: str, snapshot: str) -> str | None:
-    """The id of Rancher's record of the snapshot, whose file name is a URL."""
-    backups = await rancher_api(outputs).find("etcdbackups", clusterId=outputs[DOWNSTREAM.keys["identifier"]][cluster])
-    return next((one["id"] for one in backups if one.get("filename", "").rpartition("/")[2] == snapshot), None)
+@probe("looking for Rancher's record of the snapshot")
+async def rke1_record(outputs: Outputs, cluster: str, snapshot: str) -> str | None:
+    """Return the id of Rancher's record of the snapshot, whose file name is a URL."""
+    backups = await rancher_api(outputs).find("etcdbackups", clusterId=CLUSTER_IDS.of(outputs)[cluster])
+    return next((backup["id"] for backup in backups if backup.get("filename", "").rpartition("/")[2] == snapshot), None)
 
 
 def _is_record(record: dict[str, Any], cluster: str, snapshot: str) -> bool:
-    """Each snapshot has a second record, for its copy on the node's disk."""
+    """Return whether this records the snapshot in S3. Its copy on the node's disk has a record too."""
     file, owner = record.get("snapshotFile") or {}, (record.get("spec") or {}).get("clusterName")
     is_ours = (record["metadata"]["namespace"], owner) == (operations.NAMESPACE, cluster)
     return is_ours and file.get("name") == snapshot and bool(file.get("s3"))

@@ -1,9 +1,10 @@
-"""What the bucket holds for each writer, and what its key may do there. Each request uses that writer's key."""
+"""Lists each backup source's snapshots and tests its permissions. Every request uses that source's own key."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any
+from datetime import datetime
+from typing import TypeVar
 
 from lightkube.generic_resource import create_global_resource
 from pulumi import RunError
@@ -13,96 +14,111 @@ from ranchstack.components.backups.key_check import KeyCheck
 from ranchstack.components.errors import NotReady
 from ranchstack.components.kube import reader
 from ranchstack.components.rancher.api import RancherApi
-from ranchstack.program.layers.backups.outputs import SNAPSHOTS
-from ranchstack.program.layers.cluster.outputs import MANAGEMENT
-from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
-from ranchstack.program.layers.rancher.outputs import RANCHER
+from ranchstack.program.layers.backups import outputs as backups
+from ranchstack.program.layers.cluster.outputs import KUBECONFIG
+from ranchstack.program.layers.downstream.outputs import CLUSTER_IDS
+from ranchstack.program.layers.rancher.outputs import API_TOKEN, CA_CERTIFICATE, RANCHER_URL
+from ranchstack.program.outputs import Outputs
 
-Outputs = dict[str, Any]
+from .backup_types import Failed
+from .calls import probe
+
+T = TypeVar("T")
 
 NAMESPACE = create_global_resource("", "v1", "Namespace", "namespaces")
-_PATIENCE_SECONDS = 30
+_CREATION_TIME_TIMEOUT_SECONDS = 30
 
 
-async def listings(outputs: Outputs, writers: list[str]) -> dict[str, dict[str, Any]]:
-    """For each writer, its `snapshots`, newest first, or an `error`."""
-
-    async def listing(writer: str) -> dict[str, Any]:
-        found = await stored(outputs, writer)
-        return {"snapshots": [as_json(one) for one in found]}
-
-    return await for_each(writers, listing)
+@probe("listing the snapshots")
+async def listings(outputs: Outputs, sources: list[str]) -> dict[str, list[StoredObject] | Failed]:
+    """Return each backup source's snapshots, newest first."""
+    return await for_each(sources, lambda source: list_snapshots(outputs, source))
 
 
-async def rights(outputs: Outputs, writers: list[str]) -> dict[str, dict[str, Any]]:
-    """For each writer, the `refusals` that its key meets, or an `error`."""
+@probe("testing the permissions of the backup keys")
+async def permissions(outputs: Outputs, sources: list[str]) -> dict[str, dict[str, str | None] | Failed]:
+    """Return, for each backup source and each operation that was tried, S3's error code or None."""
 
-    async def tried(writer: str) -> dict[str, Any]:
-        return {"refusals": await asyncio.to_thread(key_of(outputs, writer).refusals, folder_of(outputs, writer))}
+    async def tested(source: str) -> dict[str, str | None]:
+        return await asyncio.to_thread(key_of(outputs, source).refusals, folder_of(outputs, source))
 
-    return await for_each(writers, tried)
+    return await for_each(sources, tested)
 
 
-async def metadata(outputs: Outputs, writer: str, name: str) -> dict[str, str]:
+@probe("reading the snapshot's metadata")
+async def required_token_hash(outputs: Outputs, source: str, name: str) -> str | None:
+    """Return the hash of the server token that a snapshot needs, if RKE2 recorded it."""
     try:
-        return await asyncio.to_thread(key_of(outputs, writer).metadata, f"{folder_of(outputs, writer)}/{name}")
+        metadata = await asyncio.to_thread(key_of(outputs, source).metadata, f"{folder_of(outputs, source)}/{name}")
     except Denied as denial:
-        raise NotReady(f"The key of {writer} cannot read {name} ({denial}). Run `ranchstack backup verify`.") from None
+        raise unreadable(source, name, denial) from None
+    return metadata.get("rke2-token-hash")
 
 
-async def births(outputs: Outputs, clusters: list[str]) -> dict[str, str | None]:
-    """When each cluster's etcd began, or `None` if nothing answers that could tell."""
+@probe("asking when the clusters were created")
+async def creation_times(outputs: Outputs, clusters: list[str]) -> dict[str, datetime | None]:
+    """Return when each cluster's etcd first started, or None if that cannot be read."""
 
-    async def birth(name: str) -> str | None:
+    async def created(name: str) -> datetime | None:
         with suppress(RunError, TimeoutError, LookupError, ValueError):
-            return await asyncio.wait_for(_birth(outputs, name), _PATIENCE_SECONDS)
+            timestamp = await asyncio.wait_for(_creation_timestamp(outputs, name), _CREATION_TIME_TIMEOUT_SECONDS)
+            return datetime.fromisoformat(timestamp)
         return None
 
-    return dict(zip(clusters, await asyncio.gather(*map(birth, clusters)), strict=True))
+    return dict(zip(clusters, await asyncio.gather(*map(created, clusters)), strict=True))
 
 
-async def stored(outputs: Outputs, writer: str) -> list[StoredObject]:
-    """Newest first."""
-    key, folder = key_of(outputs, writer), folder_of(outputs, writer)
+async def list_snapshots(outputs: Outputs, source: str) -> list[StoredObject]:
+    """Return one backup source's snapshots, newest first."""
+    key, folder = key_of(outputs, source), folder_of(outputs, source)
     try:
         return await asyncio.to_thread(key.snapshots, folder)
     except Denied as denial:
         raise NotReady(f"its key cannot list {key.bucket} ({denial})") from None
 
 
-def as_json(snapshot: StoredObject) -> dict[str, Any]:
-    return {"name": snapshot.name, "size": snapshot.size, "taken": snapshot.written.isoformat()}
+def unreadable(source: str, name: str, denial: Denied) -> NotReady:
+    return NotReady(f"The key of {source} cannot read {name} ({denial}). Run `ranchstack backup verify`.")
 
 
 def rancher_api(outputs: Outputs) -> RancherApi:
-    return RancherApi.at(*(outputs[RANCHER.keys[field]] for field in ("url", "token", "ca_certificate")))
+    return RancherApi.at(RANCHER_URL.of(outputs), API_TOKEN.of(outputs), CA_CERTIFICATE.of(outputs))
 
 
-async def _birth(outputs: Outputs, name: str) -> str:
+async def _creation_timestamp(outputs: Outputs, name: str) -> str:
     from ranchstack.program.config.settings import LOCAL
 
     if name == LOCAL:
-        async with reader.connect(outputs[MANAGEMENT.keys["kubeconfig"]]) as cluster:
+        async with reader.connect(KUBECONFIG.of(outputs)) as cluster:
             return str((await cluster.get_global(NAMESPACE, "kube-system"))["metadata"]["creationTimestamp"])
-    # Not the cluster's record, which may have waited days for its nodes.
-    nodes = await rancher_api(outputs).find("nodes", clusterId=outputs[DOWNSTREAM.keys["identifier"]][name])
+    # The cluster object is no guide, because it may have waited days for its nodes.
+    nodes = await rancher_api(outputs).find("nodes", clusterId=CLUSTER_IDS.of(outputs)[name])
     return str(min(node["created"] for node in nodes))
 
 
-async def for_each(writers: list[str], ask: Callable[[str], Awaitable[dict[str, Any]]]) -> dict[str, dict[str, Any]]:
-    async def answer(writer: str) -> dict[str, Any]:
+async def for_each(sources: list[str], request: Callable[[str], Awaitable[T]]) -> dict[str, T | Failed]:
+    """Run `request` for all backup sources at once."""
+
+    async def result(source: str) -> T | Failed:
         try:
-            return await ask(writer)
-        except RunError as error:  # one writer's trouble must not hide the others
-            return {"error": str(error)}
+            return await request(source)
+        except RunError as error:
+            return Failed(str(error))
 
-    return dict(zip(writers, await asyncio.gather(*map(answer, writers)), strict=True))
-
-
-def key_of(outputs: Outputs, writer: str) -> KeyCheck:
-    target = {field: outputs[key][writer] for field, key in SNAPSHOTS.keys.items() if field != "folder"}
-    return KeyCheck(ca=target.pop("endpoint_ca"), **target)
+    return dict(zip(sources, await asyncio.gather(*map(result, sources)), strict=True))
 
 
-def folder_of(outputs: Outputs, writer: str) -> str:
-    return str(outputs[SNAPSHOTS.keys["folder"]][writer])
+def key_of(outputs: Outputs, source: str) -> KeyCheck:
+    """Return a client for the bucket that uses the backup source's own key."""
+    return KeyCheck(
+        endpoint=backups.ENDPOINTS.of(outputs)[source],
+        region=backups.REGIONS.of(outputs)[source],
+        bucket=backups.BUCKETS.of(outputs)[source],
+        access_key=backups.ACCESS_KEYS.of(outputs)[source],
+        secret_key=backups.SECRET_KEYS.of(outputs)[source],
+        ca=backups.ENDPOINT_CAS.of(outputs)[source],
+    )
+
+
+def folder_of(outputs: Outputs, source: str) -> str:
+    return backups.FOLDERS.of(outputs)[source]

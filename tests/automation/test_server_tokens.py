@@ -1,4 +1,4 @@
-"""Finding kept tokens, in moto's Parameter Store and in the outputs."""
+"""Finding stored tokens, in moto's Parameter Store and in the outputs."""
 
 import asyncio
 import hashlib
@@ -12,16 +12,15 @@ from moto import mock_aws
 from ranchstack.automation import Project
 from ranchstack.automation.server_tokens import kept_agent_token, kept_tokens
 from ranchstack.components.server_tokens.names import token_hash
-from ranchstack.probes import server_tokens as probes
 from tests.support.settings import example, write_project
 
 FOLDER = "/ranchstack/ranchstack-dev"
 
 
 class InProcess:
-    def probe(self, module, function, **arguments):
+    def probe(self, function, /, *args, **kwargs):
         with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-            return runner.run(getattr(probes, function)(**arguments))
+            return runner.run(function(*args, **kwargs))
 
 
 @pytest.fixture
@@ -63,7 +62,7 @@ def test_the_management_clusters_predecessors_are_found_and_no_other_environment
     assert f"--name {FOLDER}/0b/keys " in second.command and second.command.endswith("| jq -r .token")
 
 
-def test_another_accounts_store_is_not_taken_for_an_empty_one(tmp_path, put):
+def test_another_accounts_store_is_not_mistaken_for_an_empty_one(tmp_path, put):
     with pytest.raises(RuntimeError, match=r"aws\.accountId, 999999999999"):
         found(tmp_path, example("rke2", aws={"accountId": "999999999999"}), "local")
 

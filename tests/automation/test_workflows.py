@@ -19,7 +19,6 @@ from typer.testing import CliRunner
 
 from ranchstack.automation.workflows import federated_token
 from ranchstack.cli.app import app
-from ranchstack.probes import key_vault
 from tests.support.settings import example, sample, write_project
 
 # After a timeout, Pulumi may take this long to finish the steps under way.
@@ -143,14 +142,6 @@ def test_the_token_is_renewed_after_a_failed_request(token_service, tmp_path, mo
     with pytest.raises(KeyboardInterrupt):
         federated_token.renew_token(file, 60)
     assert seen == ["token-1", "token-1", "token-3"]
-
-
-def test_the_key_vault_is_read_with_that_token(tmp_path, monkeypatch):
-    (tmp_path / "token").write_text("token-1")
-    for name in ("ARM_CLIENT_SECRET", "ARM_OIDC_TOKEN", "ARM_OIDC_TOKEN_FILE_PATH"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("AZURE_FEDERATED_TOKEN_FILE", str(tmp_path / "token"))
-    assert key_vault._proof()["client_assertion"] == "token-1"
 
 
 def test_every_package_and_the_engine_are_pinned(repository):

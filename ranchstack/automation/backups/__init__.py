@@ -1,1 +1,1 @@
-"""Listing, proving, taking and restoring backups. `Deployment.backups` is the way in."""
+"""Lists, verifies, takes and restores backups. The entry point is `Deployment.backups`."""

@@ -2,26 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from ranchstack.components.errors import Refused
 from ranchstack.components.kube.values import Values
+from ranchstack.probes.backup_types import Failed
 from ranchstack.program.config.environment import Environment
 from ranchstack.program.config.inputs import chart_secrets
 from ranchstack.program.config.settings import LOCAL, RANCHER_DATA
+from ranchstack.program.outputs import Outputs
 
 from ..pulumi_cli.backend import Backend
 from ..pulumi_cli.engine import Engine, EngineError
 from . import operator_steps
 from .coverage import uncovered
 from .former import former_backups
-from .inventory import ClusterBackups, Snapshot, inventory, is_running, writers
+from .inventory import ClusterBackups, Snapshot, deployed_sources, inventory, is_running
 from .restore_downstream import DownstreamRestore
 from .restore_management import ManagementRestore
 from .restore_rancher import RancherRestore
 from .restoring import Restore, RestorePlan
-from .taking import USUAL_SECONDS, servers_of, take
-from .verification import Verification, verified
+from .taking import DEFAULT_TIMEOUT_SECONDS, servers_of, take_snapshots
+from .verification import Verification, verify_backups
 
 
 def restore_of(cluster: str) -> type[Restore]:
@@ -30,63 +31,68 @@ def restore_of(cluster: str) -> type[Restore]:
 
 
 class Backups:
-    """A `cluster` is a downstream one, `local` for the management cluster, or `local-rancher` for Rancher's data."""
+    """Lists, verifies, takes and restores an environment's backups.
+
+    A `cluster` is a downstream cluster, `local` for the management cluster, or `local-rancher` for Rancher's data.
+    """
 
     def __init__(
-        self, backend: Backend, engine: Engine, environment: Environment, outputs: Callable[[], dict[str, Any]]
+        self, backend: Backend, engine: Engine, environment: Environment, outputs: Callable[[], Outputs]
     ) -> None:
         self._backend, self._engine, self._environment, self._read_outputs = backend, engine, environment, outputs
         self._settings = environment.settings
 
     def snapshots(self, cluster: str | None = None) -> list[ClusterBackups]:
-        """Those of what has been removed or destroyed come last."""
+        """List each cluster's snapshots. Clusters that have been removed or destroyed come last."""
         if not self._settings.backups:
-            raise self._unknown(cluster)
+            raise self._not_a_source(cluster)
         outputs = self._read_outputs()
         found = self._inventory(outputs, cluster)
-        if (cluster and found) or any(one.error for one in found):
+        if (cluster and found) or any(backups.error for backups in found):
             return found
         try:
             found += former_backups(self._backend, self._engine, self._environment, outputs, cluster)
         except EngineError as error:
             raise EngineError(f"The snapshots of what is not deployed cannot be listed: {error}.") from None
         if not found:
-            raise self._unknown(cluster)
+            raise self._not_a_source(cluster)
         return found
 
     def verify(self, cluster: str | None = None) -> list[Verification]:
-        """Tries each key with an empty object, which it deletes again."""
+        """Test each key's permissions by writing and deleting an empty object, and check that snapshots are fresh."""
         outputs = self._read_outputs()
         gaps = [gap for gap in uncovered(self._settings, outputs) if cluster in (None, gap.source)]
         found = self._inventory(outputs, cluster)
         if not found and not (gaps and outputs):
-            raise self._unknown(cluster)
-        return verified(self._engine, outputs, found, gaps)
+            raise self._not_a_source(cluster)
+        return verify_backups(self._engine, outputs, found, gaps)
 
-    def now(self, cluster: str, *, timeout_seconds: float = USUAL_SECONDS) -> Snapshot:
-        """Takes a snapshot and waits until it is in the bucket. Raises `EngineError` if none arrives."""
+    def now(self, cluster: str, *, timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS) -> Snapshot:
+        """Take a snapshot and wait until it is in the bucket. Raise `EngineError` if none arrives."""
         outputs = self._outputs(cluster)
         if not is_running(outputs, cluster):
-            raise Refused.because(cluster, f"it does not run yet. Run `ranchstack up {self._environment.name}` first.")
-        outcome = take(self._engine, servers_of(self._settings), outputs, [cluster], timeout_seconds)[cluster]
-        if isinstance(outcome, str):
-            raise EngineError(f"No snapshot of {cluster} reached the bucket: {outcome}.")
-        return outcome
+            raise Refused.because(
+                cluster, f"it is not running yet. Run `ranchstack up {self._environment.name}` first."
+            )
+        result = take_snapshots(self._engine, servers_of(self._settings), outputs, [cluster], timeout_seconds)[cluster]
+        if isinstance(result, Failed):
+            raise EngineError(f"No snapshot of {cluster} reached the bucket: {result.reason}.")
+        return result
 
     def restore(self, cluster: str, snapshot: str) -> RestorePlan:
-        """Changes nothing. Raises `Refused` unless the snapshot and its token or key are at hand."""
+        """Return the restore's steps, and change nothing. Raise `Refused` if the snapshot or its key is missing."""
         outputs = self._outputs(cluster)
-        [held] = self._inventory(outputs, cluster)
-        if held.error:
-            raise EngineError(f"The snapshots of {cluster} cannot be listed: {held.error}.")
-        chosen = next((one for one in held.snapshots if one.name == snapshot.removeprefix(held.location)), None)
+        [listed] = self._inventory(outputs, cluster)
+        if listed.error:
+            raise EngineError(f"The snapshots of {cluster} cannot be listed: {listed.error}.")
+        chosen = {stored.name: stored for stored in listed.snapshots}.get(snapshot.removeprefix(listed.location))
         if chosen is None:
-            newest = f"The newest is {held.newest.name}." if held.newest else "It is empty."
-            raise Refused.because(snapshot, f"{held.location} holds no such snapshot. {newest}")
+            newest = f"The newest is {listed.newest.name}." if listed.newest else "It is empty."
+            raise Refused.because(snapshot, f"{listed.location} has no such snapshot. {newest}")
         return restore_of(cluster)(self._backend, self._engine, self._environment, outputs, cluster, chosen).plan()
 
     def chart_values(self, chart: str, *, show_secrets: bool = False) -> Values:
-        """Returns the values with which a restore installs one of rancher-backup's charts."""
+        """Return the values with which a restore installs one of rancher-backup's charts."""
         environment = self._environment
         if RANCHER_DATA not in self._settings.backup_folders:
             raise Refused.because("rancher.backup", "is not set, so there is no operator to install.")
@@ -107,32 +113,27 @@ class Backups:
                 raise Refused.because("secretValues", str(error)) from None
         return operator_steps.chart_values(environment, chart)
 
-    def _inventory(self, outputs: dict[str, Any], cluster: str | None) -> list[ClusterBackups]:
+    def _inventory(self, outputs: Outputs, cluster: str | None) -> list[ClusterBackups]:
         return inventory(self._engine, self._settings, outputs, [cluster] if cluster else [])
 
-    def _outputs(self, cluster: str) -> dict[str, Any]:
-        """Once it is sure that `cluster` writes to the bucket."""
+    def _outputs(self, cluster: str) -> Outputs:
+        """Return the outputs, or raise `Refused` if `cluster` is not a deployed backup source."""
         outputs = self._read_outputs() if self._settings.backups and cluster in self._settings.backup_folders else {}
-        if cluster not in writers(self._settings, outputs):
-            raise self._unknown(cluster)
+        if cluster not in deployed_sources(self._settings, outputs):
+            raise self._not_a_source(cluster)
         return outputs
 
-    def _unknown(self, cluster: str | None) -> Refused:
-        """Return why `cluster`, or else anything, does not write to the bucket."""
+    def _not_a_source(self, cluster: str | None) -> Refused:
+        """Return why `cluster` does not write to the bucket, or with None, why nothing does."""
         name, planned = self._environment.name, self._settings.backup_folders
         if not self._settings.backups or not planned:
             return Refused.because("backups", f"nothing in {name} writes to a bucket. See docs/backups.md.")
         if cluster is None or cluster in planned:
-            layer = (
-                " --layer backups --layer cluster"
-                if cluster == RANCHER_DATA and self._settings.layout == "split"
-                else ""
-            )
-            return Refused.because(
-                cluster or "backups", f"it is not deployed. Run `ranchstack up {name}{layer}` first."
-            )
+            before_rancher = cluster == RANCHER_DATA and self._settings.layout == "split"
+            command = f"ranchstack up {name}{' --layer backups --layer cluster' if before_rancher else ''}"
+            return Refused.because(cluster or "backups", f"it is not deployed. Run `{command}` first.")
         reasons = {
-            LOCAL: "only an RKE2 management cluster has snapshots of ours",
+            LOCAL: "ranchstack takes snapshots only of a management cluster with its own etcd",
             RANCHER_DATA: "rancher.backup is not set",
         }
         reason = reasons.get(cluster, f"the settings of {name} have no such cluster with snapshots")

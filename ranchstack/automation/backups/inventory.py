@@ -1,33 +1,38 @@
-"""Each writer's snapshots, and whether the newest is as fresh as its schedule promises."""
+"""Lists each backup source's snapshots, and checks the newest against its schedule."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ranchstack import probes
+from ranchstack.probes.backup_types import Failed
 from ranchstack.program.config.settings import LOCAL, RANCHER_DATA, EnvironmentSettings
-from ranchstack.program.layers.backups.outputs import SNAPSHOTS
-from ranchstack.program.layers.cluster.outputs import MANAGEMENT
-from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.program.layers.backups.outputs import BUCKETS, FOLDERS
+from ranchstack.program.layers.cluster.outputs import KUBECONFIG
+from ranchstack.program.layers.downstream.outputs import KUBECONFIGS
+from ranchstack.program.layers.rancher.outputs import BACKUP_VERSION
+from ranchstack.program.outputs import Outputs
 
 from ..pulumi_cli.engine import Engine
 
-RANCHER_BACKUP_VERSION = "rancherBackupVersion"
+if TYPE_CHECKING:
+    from ranchstack.components.backups.client import StoredObject
 
-_LEAST_GRACE = timedelta(minutes=30)
+_MIN_GRACE_PERIOD = timedelta(minutes=30)
 
 
 class Freshness(StrEnum):
     FRESH = "fresh"
     NOT_DUE = "not due"
-    """The cluster does not run yet, or is too young for its schedule to have come round."""
+    """The cluster does not run yet, or is so new that its first snapshot is not due."""
     STALE = "stale"
     MISSING = "missing"
     UNKNOWN = "unknown"
     """The bucket could not be listed."""
     NOT_DEPLOYED = "not deployed"
-    """What wrote these snapshots has been removed."""
+    """The backup source has been removed."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +43,8 @@ class Snapshot:
     """When it reached the bucket."""
 
     @classmethod
-    def of(cls, listed: Mapping[str, Any]) -> "Snapshot":
-        return cls(listed["name"], listed["size"], datetime.fromisoformat(listed["taken"]))
+    def of(cls, stored: "StoredObject") -> "Snapshot":
+        return cls(stored.name, stored.size, stored.written.astimezone(UTC))
 
     @property
     def age(self) -> timedelta:
@@ -52,6 +57,8 @@ class Snapshot:
 
 @dataclass(frozen=True, kw_only=True)
 class ClusterBackups:
+    """The snapshots of one backup source."""
+
     cluster: str
     """A downstream cluster, `local`, or `local-rancher` for Rancher's own data."""
     location: str
@@ -60,8 +67,8 @@ class ClusterBackups:
     """Newest first."""
     deployed: bool = True
     running: bool = True
-    born: datetime | None = None
-    """Asked for only when no snapshot is fresh."""
+    created: datetime | None = None
+    """When the cluster was created. It is read only if no snapshot is fresh."""
     error: str | None = None
 
     @property
@@ -70,8 +77,8 @@ class ClusterBackups:
 
     @property
     def allowed_age(self) -> timedelta:
-        """The grace covers a slow upload, clocks that differ, and a daily schedule's hour of summer time."""
-        return self.interval + max(self.interval / 4, _LEAST_GRACE)
+        """The interval plus a grace period, for a slow upload, clock skew and daylight saving time."""
+        return self.interval + max(self.interval / 4, _MIN_GRACE_PERIOD)
 
     @property
     def freshness(self) -> Freshness:
@@ -81,21 +88,25 @@ class ClusterBackups:
             return Freshness.NOT_DEPLOYED if self.snapshots else Freshness.MISSING
         if self.newest and self.newest.age <= self.allowed_age:
             return Freshness.FRESH
-        if not self.running or (self.born and datetime.now(UTC) - self.born <= self.allowed_age):
+        if not self.running or (self.created and datetime.now(UTC) - self.created <= self.allowed_age):
             return Freshness.NOT_DUE
         return Freshness.STALE if self.newest else Freshness.MISSING
 
     @property
+    def is_overdue(self) -> bool:
+        return self.deployed and self.freshness in (Freshness.STALE, Freshness.MISSING)
+
+    @property
     def trouble(self) -> str | None:
-        """What needs attention, as a clause to follow the cluster's name."""
-        if not self.deployed or self.freshness not in (Freshness.STALE, Freshness.MISSING):
+        """The problem, if there is one, as a clause to follow the cluster's name. It is named as in the JSON."""
+        if not self.is_overdue:
             return self.error
         found = f"its newest snapshot is {in_words(self.newest.age)} old" if self.newest else "it has no snapshot"
-        cure = "`ranchstack backup now` takes one, or says what stops it"
-        return f"{found}, though one is due every {in_words(self.interval)}. {cure}"
+        fix = "`ranchstack backup now` takes one, or says why it cannot"
+        return f"{found}, though one is due every {in_words(self.interval)}. {fix}"
 
     def to_json(self) -> dict[str, Any]:
-        """Without the list of snapshots."""
+        """Return a summary, without the list of snapshots."""
         return {
             "cluster": self.cluster,
             "location": self.location,
@@ -107,44 +118,41 @@ class ClusterBackups:
 
 
 def inventory(
-    engine: Engine, settings: EnvironmentSettings, outputs: Mapping[str, Any], only: Collection[str] = ()
+    engine: Engine, settings: EnvironmentSettings, outputs: Outputs, only: Collection[str] = ()
 ) -> list[ClusterBackups]:
-    """Of the writers that are in the settings and have their key. `outputs` are those of all stacks, with secrets."""
-    chosen = [writer for writer in writers(settings, outputs) if not only or writer in only]
-    listings = engine.probe("snapshots", "listings", outputs=outputs, writers=chosen) if chosen else {}
+    """List the snapshots of each deployed backup source. `outputs` are those of all stacks, with secrets."""
+    sources = [source for source in deployed_sources(settings, outputs) if not only or source in only]
+    listings = engine.probe(probes.snapshots.listings, outputs, sources) if sources else {}
     found = [
         ClusterBackups(
-            cluster=writer,
-            location=location_of(outputs, writer),
-            interval=_interval(settings, writer),
-            snapshots=list(map(Snapshot.of, listing.get("snapshots", []))),
-            running=is_running(outputs, writer),
-            error=listing.get("error"),
+            cluster=source,
+            location=f"s3://{BUCKETS.of(outputs)[source]}/{FOLDERS.of(outputs)[source]}/",
+            interval=_interval(settings, source),
+            snapshots=[] if isinstance(listing, Failed) else list(map(Snapshot.of, listing)),
+            running=is_running(outputs, source),
+            error=listing.reason if isinstance(listing, Failed) else None,
         )
-        for writer, listing in listings.items()
+        for source, listing in listings.items()
     ]
-    # Youth is no excuse for Rancher's data, whose first backup is taken at once.
-    late = [one.cluster for one in found if one.trouble and not one.error and one.cluster != RANCHER_DATA]
-    births = engine.probe("snapshots", "births", outputs=outputs, clusters=late) if late else {}
-    born = {cluster: datetime.fromisoformat(moment) for cluster, moment in births.items() if moment}
-    return [replace(one, born=born.get(one.cluster)) for one in found]
+    # A new cluster's first snapshot may not be due yet. The first backup of Rancher's data is taken at once.
+    overdue = [backups.cluster for backups in found if backups.is_overdue and backups.cluster != RANCHER_DATA]
+    created = engine.probe(probes.snapshots.creation_times, outputs, overdue) if overdue else {}
+    return [replace(backups, created=created.get(backups.cluster)) for backups in found]
 
 
-def writers(settings: EnvironmentSettings, outputs: Mapping[str, Any]) -> list[str]:
-    published = outputs.get(SNAPSHOTS.keys["folder"], {}) if settings.backups else {}
-    return [writer for writer in settings.backup_folders if writer in published]
+def deployed_sources(settings: EnvironmentSettings, outputs: Outputs) -> list[str]:
+    """Return the backup sources that are in the settings, and have a folder and a key."""
+    folders = FOLDERS.entries(outputs) if settings.backups else {}
+    return [source for source in settings.backup_folders if source in folders]
 
 
-def is_running(outputs: Mapping[str, Any], writer: str) -> bool:
-    if writer == RANCHER_DATA:
-        return RANCHER_BACKUP_VERSION in outputs
-    if writer == LOCAL:
-        return MANAGEMENT.keys["kubeconfig"] in outputs
-    return writer in outputs.get(DOWNSTREAM.keys["kubeconfig"], {})
-
-
-def location_of(outputs: Mapping[str, Any], writer: str) -> str:
-    return f"s3://{outputs[SNAPSHOTS.keys['bucket']][writer]}/{outputs[SNAPSHOTS.keys['folder']][writer]}/"
+def is_running(outputs: Outputs, source: str) -> bool:
+    """Return whether the cluster or the operator that takes a source's backups has been deployed."""
+    if source == RANCHER_DATA:
+        return BACKUP_VERSION.is_in(outputs)
+    if source == LOCAL:
+        return KUBECONFIG.is_in(outputs)
+    return source in KUBECONFIGS.entries(outputs)
 
 
 def in_words(span: timedelta) -> str:
@@ -152,11 +160,13 @@ def in_words(span: timedelta) -> str:
     if minutes >= 48 * 60:
         return f"{minutes // (24 * 60)} days"
     hours, rest = divmod(minutes, 60)
-    return " ".join([f"{hours} h"] * bool(hours) + [f"{rest} min"] * bool(rest or not hours))
+    if not hours:
+        return f"{rest} min"
+    return f"{hours} h {rest} min" if rest else f"{hours} h"
 
 
-def _interval(settings: EnvironmentSettings, writer: str) -> timedelta:
+def _interval(settings: EnvironmentSettings, source: str) -> timedelta:
     rancher = settings.installed_rancher
-    schedule = rancher.backup if rancher and writer == RANCHER_DATA else settings.backups
+    schedule = rancher.backup if rancher and source == RANCHER_DATA else settings.backups
     assert schedule
     return timedelta(hours=schedule.interval_hours)

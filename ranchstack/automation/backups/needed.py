@@ -1,11 +1,12 @@
-"""The backups that a run must take before its first change, and what it says when it cannot."""
+"""The backups that a run must take before its first change, and the refusal if it cannot."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ranchstack.components.errors import Problem, Refused
+from ranchstack.probes.backup_types import Ec2Servers, Failed
 from ranchstack.program.config.settings import LOCAL, RANCHER_DATA
+from ranchstack.program.outputs import Outputs
 from ranchstack.program.request import how_to_allow
 from ranchstack.program.stacks import StackId
 from ranchstack.program.versions.sets import part_of
@@ -13,7 +14,7 @@ from ranchstack.program.versions.sets import part_of
 from ..report import BackupTaken
 from ..runner import Runner
 from .inventory import is_running
-from .taking import USUAL_SECONDS, Servers, take
+from .taking import DEFAULT_TIMEOUT_SECONDS, take_snapshots
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,19 +26,22 @@ class NeededBackup:
     """The change that needs it, as a clause."""
     stack: StackId
     source: str | None
-    """What takes it, if anything can."""
+    """The backup source that can take it, if there is one."""
 
-    def refusal(self, obstacle: str) -> Problem:
+    def refusal(self, cause: str) -> Problem:
         fix = f"or, to go ahead with no backup, {how_to_allow(f'no-backup:{self.key}')}"
-        return Problem(self.setting, f"{self.reason}, but {obstacle}; {fix}.")
+        return Problem(self.setting, f"{self.reason}, but {cause}; {fix}.")
 
 
 def is_waived(key: str, allow: Collection[str]) -> bool:
     return f"no-backup:{key}" in allow or f"backed-up:{key}" in allow
 
 
-def source_for(key: str, sources: Collection[str], outputs: Mapping[str, Any]) -> str | None:
-    """The management cluster's etcd holds Rancher's data, which is all that can be saved of one on AKS."""
+def source_for(key: str, sources: Collection[str], outputs: Outputs) -> str | None:
+    """Return the backup source that covers `key`, if there is one.
+
+    The management cluster's etcd contains Rancher's data. If it has no etcd of its own, only that data is saved.
+    """
     if cluster := part_of(key).cluster:
         return cluster if cluster in sources else None
     choices = [RANCHER_DATA, LOCAL] if key == "rancher" else [LOCAL, RANCHER_DATA]
@@ -45,20 +49,20 @@ def source_for(key: str, sources: Collection[str], outputs: Mapping[str, Any]) -
 
 
 def back_up(
-    runner: Runner, needed: Sequence[NeededBackup], outputs: Mapping[str, Any], servers: Servers | None
+    runner: Runner, needed: Sequence[NeededBackup], outputs: Outputs, servers: Ec2Servers | None
 ) -> list[BackupTaken]:
-    """Take one backup of each source. Raises `Refused` if any fails."""
-    stacks = {str(one.source): one.stack for one in needed}
+    """Take one backup of each source. Raise `Refused` if any fails."""
+    stacks = {str(backup.source): backup.stack for backup in needed}
     for source, stack in stacks.items():
         runner.observer.progressed(stack, f"backing up {source} first")
-    seconds = min(USUAL_SECONDS, runner.options.timeout_seconds)
-    outcomes = take(runner.engine, servers, outputs, list(stacks), seconds) if stacks else {}
+    seconds = min(DEFAULT_TIMEOUT_SECONDS, runner.options.timeout_seconds)
+    results = take_snapshots(runner.engine, servers, outputs, list(stacks), seconds) if stacks else {}
     taken, failures = [], []
-    for one in needed:
-        if isinstance(outcome := outcomes[str(one.source)], str):
-            failures.append(one.refusal(f"the backup of {one.source} failed: {outcome}. Fix that"))
+    for backup in needed:
+        if isinstance(result := results[str(backup.source)], Failed):
+            failures.append(backup.refusal(f"the backup of {backup.source} failed: {result.reason}. Fix that"))
         else:
-            taken.append(BackupTaken(str(one.source), outcome.name, one.reason))
+            taken.append(BackupTaken(str(backup.source), result.name, backup.reason))
             runner.observer.backed_up(taken[-1])
     if failures:
         raise Refused(failures)

@@ -1,4 +1,4 @@
-"""The steps that put rancher-backup on a cluster for the time of a restore."""
+"""The steps that install rancher-backup on a cluster for the duration of a restore."""
 
 import shlex
 from collections.abc import Mapping
@@ -13,14 +13,14 @@ from ranchstack.program.config.settings import NAMESPACE
 
 from .steps import RestoreStep, Shell
 
-DEFINITIONS, OPERATOR = CHARTS = ("rancher-backup-crd", "rancher-backup")
+CRDS, OPERATOR = CHARTS = ("rancher-backup-crd", "rancher-backup")
 
 
 def chart_values(environment: Environment, chart: str) -> Values:
-    """Returns a chart's values as `up` gives them, but with no default bucket, since the Restore names its own."""
+    """Return a chart's values as `up` gives them, but with no default bucket, since the Restore names its own."""
     rancher = environment.settings.installed_rancher
     assert rancher and rancher.backup
-    if chart == DEFINITIONS:
+    if chart == CRDS:
         return environment.secret_values(chart)
     values = merge(merge(registry_values(rancher.registry), rancher.backup.values), environment.secret_values(chart))
     return {**values, "s3": {"enabled": False}}
@@ -28,7 +28,7 @@ def chart_values(environment: Environment, chart: str) -> Values:
 
 class OperatorSteps:
     def __init__(self, shell: Shell, environment: Environment, stack: str) -> None:
-        """`stack` holds Rancher."""
+        """`stack` is the name of the stack that contains Rancher."""
         rancher = environment.settings.installed_rancher
         assert rancher and rancher.backup
         self._settings: RancherBackupSettings = rancher.backup
@@ -37,7 +37,7 @@ class OperatorSteps:
         self._helm = ["helm", "--kubeconfig", shell.kubeconfig, "--namespace", names.NAMESPACE]
 
     def install(self) -> RestoreStep:
-        commands = [self._applied(self._shell.kubectl("create", "namespace", names.NAMESPACE))]
+        commands = [self._as_apply(self._shell.kubectl("create", "namespace", names.NAMESPACE))]
         if self._registry and self._registry.username:
             commands.append(self._pull_secret(self._registry))
         repository = self._settings.repository or names.REPOSITORY
@@ -45,15 +45,15 @@ class OperatorSteps:
             source = [f"{repository}/{chart}"] if repository.startswith("oci://") else [chart, "--repo", repository]
             install = ["upgrade", "--install", chart, *source, "--version", self._version, "--values", "-", "--wait"]
             commands.append(f"{self._shell.chart_values(chart)} | {shlex.join([*self._helm, *install])}")
-        return RestoreStep("Install the operator for the time of the restore, and not Rancher.", commands)
+        return RestoreStep("Install the backup operator for the restore. Do not install Rancher yet.", commands)
 
     def uninstall(self) -> str:
-        return shlex.join([*self._helm, "uninstall", OPERATOR, DEFINITIONS])
+        return shlex.join([*self._helm, "uninstall", OPERATOR, CRDS])
 
     def secret(self, name: str, commands: Mapping[str, str], kind: str = "Opaque") -> str:
-        """Returns a command that fills each key of a Secret with what its command prints."""
+        """Return a command that fills each key of a Secret with what its command prints."""
         create = self._shell.kubectl("-n", names.NAMESPACE, "create", "secret", "generic", name, f"--type={kind}")
-        return self._applied(" ".join([create, *(f"--from-file={key}=<({text})" for key, text in commands.items())]))
+        return self._as_apply(" ".join([create, *(f"--from-file={key}=<({text})" for key, text in commands.items())]))
 
     def _pull_secret(self, registry: RegistrySettings) -> str:
         password = shlex.join(["pulumi", "config", "get", f"{NAMESPACE}:registryPassword", "--stack", self._stack])
@@ -62,7 +62,7 @@ class OperatorSteps:
         data = {".dockerconfigjson": f"{password} | {config}"}
         return self.secret(PULL_SECRET, data, "kubernetes.io/dockerconfigjson")
 
-    def _applied(self, create: str) -> str:
-        """An earlier attempt may have left the object."""
+    def _as_apply(self, create: str) -> str:
+        """Turn a `create` command into an `apply`, because an earlier attempt may have left the object."""
         apply = self._shell.kubectl("apply", "--server-side", "--force-conflicts", "--filename=-")
         return f"{create} --dry-run=client --output=json | {apply}"

@@ -1,49 +1,51 @@
-"""The steps of a restore, filled in. They hold commands that fetch secrets, and never a secret."""
+"""The printed steps of a restore. They contain commands that fetch secrets, and never a secret itself."""
 
 import shlex
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from ranchstack.program.config.settings import LOCAL
-from ranchstack.program.layers.backups.outputs import SNAPSHOTS
-from ranchstack.program.layers.cluster.outputs import MANAGEMENT
+from ranchstack.program.layers.backups.outputs import ACCESS_KEYS, SECRET_KEYS
+from ranchstack.program.layers.cluster.outputs import KUBECONFIG
+from ranchstack.program.layers.rancher.outputs import RANCHER_URL
+from ranchstack.program.outputs import MapKey, Outputs
 
 
 @dataclass(frozen=True)
 class RestoreStep:
     text: str
     commands: list[str] = field(default_factory=list)
-    """For bash."""
+    """The commands to run in bash."""
 
 
 class Shell:
-    """The commands and steps that the restores have in common."""
+    """Builds the commands and steps that the restores have in common."""
 
-    def __init__(self, environment: str, cluster: str, outputs: Mapping[str, Any]) -> None:
+    def __init__(self, environment: str, cluster: str, outputs: Outputs) -> None:
         self._environment, self._cluster, self._outputs = environment, cluster, outputs
         self.kubeconfig = f"{environment}-local.kubeconfig"
 
-    def local_access(self) -> RestoreStep:
-        if MANAGEMENT.keys["kubeconfig"] not in self._outputs:
-            where = f"From {self._outputs['rancherUrl']}, download the kubeconfig of the cluster local"
-            return RestoreStep(f"{where} as {self.kubeconfig}.")
+    def get_kubeconfig(self) -> RestoreStep:
+        if not KUBECONFIG.is_in(self._outputs):
+            download = f"From {RANCHER_URL.of(self._outputs)}, download the kubeconfig of the cluster local"
+            return RestoreStep(f"{download} as {self.kubeconfig}.")
         command = self.ranchstack("kubeconfig", LOCAL, "--file", self.kubeconfig)
         return RestoreStep("Get the management cluster's kubeconfig.", [command])
 
-    def settle(self, version: str) -> RestoreStep:
-        """The refresh finds what the restore took back. It comes second, because it needs Rancher to answer."""
+    def apply_settings(self, version_key: str) -> RestoreStep:
+        """Return the last step. Its refresh finds what the restore reverted, and comes second as it needs Rancher."""
         return RestoreStep(
-            "Bring it in line with the settings. To stay on a version from before an upgrade, first write it into "
-            f"the settings, and add `--allow rollback:{version}`.",
+            "Apply the settings again. To stay on the version from before an upgrade, first write it into the "
+            f"settings, and add `--allow rollback:{version_key}`.",
             [self.ranchstack("up", "--force"), self.ranchstack("up", "--refresh")],
         )
 
     def bucket_key(self) -> list[str]:
-        return [self.secret(f"{SNAPSHOTS.keys[part]}.{self._cluster}") for part in ("access_key", "secret_key")]
+        """Return the commands that print the access key and the secret key."""
+        return [self.secret(f"{key.name}.{self._cluster}") for key in (ACCESS_KEYS, SECRET_KEYS)]
 
-    def target(self, part: str) -> str:
-        return str(self._outputs[SNAPSHOTS.keys[part]][self._cluster])
+    def entry(self, key: MapKey[str]) -> str:
+        """Return this backup source's entry in an output."""
+        return key.of(self._outputs)[self._cluster]
 
     def secret(self, output: str) -> str:
         return self.ranchstack("output", output, "--show-secrets")

@@ -1,38 +1,29 @@
-"""Snapshots out of schedule."""
+"""Takes snapshots on demand."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
-
+from ranchstack import probes
+from ranchstack.probes.backup_types import Ec2Servers, Failed
 from ranchstack.program.config.settings import EnvironmentSettings
+from ranchstack.program.layers.cluster import cluster_kind
+from ranchstack.program.outputs import Outputs
 
 from ..pulumi_cli.engine import Engine
 from .inventory import Snapshot
 
-USUAL_SECONDS = 900
+DEFAULT_TIMEOUT_SECONDS = 900
 
 
-@dataclass(frozen=True)
-class Servers:
-    """Where the servers of an RKE2 management cluster run, and the role with which to reach them."""
-
-    region: str
-    role: str | None
+def servers_of(settings: EnvironmentSettings) -> Ec2Servers | None:
+    kind = cluster_kind(settings)
+    region = kind.ec2_servers_region if kind else None
+    return Ec2Servers(region, settings.aws.assume_role_arn) if region else None
 
 
-def servers_of(settings: EnvironmentSettings) -> Servers | None:
-    cluster = settings.cluster
-    return Servers(cluster.region, settings.aws.assume_role_arn) if cluster and cluster.kind == "rke2" else None
-
-
-def take(
-    engine: Engine, servers: Servers | None, outputs: Mapping[str, Any], writers: list[str], seconds: float
-) -> dict[str, Snapshot | str]:
-    """For each writer, its new snapshot or why there is none. Each has `seconds` of its own."""
-    region, role = (servers.region, servers.role) if servers else (None, None)
-    asked = {"writers": writers, "seconds": seconds, "region": region, "role": role}
-    outcomes = engine.probe("on_demand", "take", outputs=outputs, **asked)
+def take_snapshots(
+    engine: Engine, servers: Ec2Servers | None, outputs: Outputs, sources: list[str], timeout_seconds: float
+) -> dict[str, Snapshot | Failed]:
+    """Return each backup source's new snapshot, or why there is none. The timeout is for each source."""
+    results = engine.probe(probes.on_demand.take, outputs, sources, timeout_seconds, servers)
     return {
-        writer: Snapshot.of(outcome["snapshot"]) if "snapshot" in outcome else outcome["error"].rstrip(".")
-        for writer, outcome in outcomes.items()
+        source: Failed(result.reason.rstrip(".")) if isinstance(result, Failed) else Snapshot.of(result)
+        for source, result in results.items()
     }

@@ -1,60 +1,67 @@
-"""Whether each writer's own key can do what snapshots need, and whether snapshots arrive."""
+"""Verifies that each backup source's own key has the permissions that snapshots need, and that snapshots arrive."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from ranchstack import probes
+from ranchstack.probes.backup_types import Failed
+from ranchstack.program.outputs import Outputs
+
 from ..pulumi_cli.engine import Engine
 from .coverage import Uncovered
 from .inventory import ClusterBackups
 
-RIGHTS = {"list": "s3:ListBucket", "put": "s3:PutObject", "get": "s3:GetObject", "delete": "s3:DeleteObject"}
+_PERMISSIONS = {"list": "s3:ListBucket", "put": "s3:PutObject", "get": "s3:GetObject", "delete": "s3:DeleteObject"}
 
 
 @dataclass(frozen=True)
 class Verification:
+    """The result of `backup verify` for one backup source. `rights` and `troubles` are named as in its JSON."""
+
     backups: ClusterBackups
     refusals: Mapping[str, str | None]
-    """For each right that was tried, the service's reason to refuse it, or `None`."""
+    """S3's error code for each operation that was tried, or None if it succeeded."""
     error: str | None = None
-    """Why none could be tried."""
+    """Why no operation could be tried."""
     gaps: Sequence[str] = ()
-    """What a restore would lack, whatever the bucket holds."""
+    """What a restore would lack, whatever is in the bucket."""
 
     @property
     def rights(self) -> dict[str, bool | None]:
-        """`None` for one that could not be tried."""
-        return {right: not self.refusals[right] if right in self.refusals else None for right in RIGHTS}
+        """Whether the key has each permission, or None if that could not be tested."""
+        return {name: not self.refusals[name] if name in self.refusals else None for name in _PERMISSIONS}
 
     @property
     def troubles(self) -> list[str]:
-        refused = [
-            f"its key cannot {right} in {self.backups.location} ({reason}). It needs {RIGHTS[right]}"
-            for right, reason in self.refusals.items()
-            if reason
+        """The problems that were found."""
+        denied = [
+            f"its key cannot {operation} in {self.backups.location} ({code}). It needs {_PERMISSIONS[operation]}"
+            for operation, code in self.refusals.items()
+            if code
         ]
-        if self.error or self.refusals.get("list"):  # which is also why the snapshots are unknown
-            return [*self.gaps, *([self.error] if self.error else refused)]
-        return [*self.gaps, *refused, *filter(None, [self.backups.trouble])]
+        if self.error or self.refusals.get("list"):  # this is also why the snapshots are unknown
+            return [*self.gaps, *([self.error] if self.error else denied)]
+        return [*self.gaps, *denied, *filter(None, [self.backups.trouble])]
 
     def to_json(self) -> dict[str, Any]:
         shown = {key: value for key, value in self.backups.to_json().items() if key != "trouble"}
         return {**shown, "ok": not self.troubles, "rights": self.rights, "troubles": self.troubles}
 
 
-def verified(
-    engine: Engine, outputs: Mapping[str, Any], inventory: list[ClusterBackups], uncovered: list[Uncovered]
+def verify_backups(
+    engine: Engine, outputs: Outputs, inventory: list[ClusterBackups], uncovered: list[Uncovered]
 ) -> list[Verification]:
-    tried = engine.probe("snapshots", "rights", outputs=outputs, writers=[one.cluster for one in inventory])
-    unlisted = dict.fromkeys(gap.source for gap in uncovered if gap.source not in tried)
+    """Return a result for each backup source in `inventory`, and for each other one that is `uncovered`."""
+    tested = engine.probe(probes.snapshots.permissions, outputs, [backups.cluster for backups in inventory])
+
+    def verification(backups: ClusterBackups) -> Verification:
+        gaps = [gap.reason for gap in uncovered if gap.source == backups.cluster]
+        if isinstance(result := tested.get(backups.cluster, {}), Failed):
+            return Verification(backups, {}, error=result.reason, gaps=gaps)
+        return Verification(backups, result, gaps=gaps)
+
+    unlisted = dict.fromkeys(gap.source for gap in uncovered if gap.source not in tested)
     absent = [ClusterBackups(cluster=name, location="", interval=timedelta(), deployed=False) for name in unlisted]
-    return [
-        Verification(
-            one,
-            tried.get(one.cluster, {}).get("refusals", {}),
-            tried.get(one.cluster, {}).get("error"),
-            [gap.reason for gap in uncovered if gap.source == one.cluster],
-        )
-        for one in [*inventory, *absent]
-    ]
+    return list(map(verification, [*inventory, *absent]))

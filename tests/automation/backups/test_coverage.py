@@ -7,8 +7,13 @@ import pytest
 
 from ranchstack.automation import Project, Refused
 from ranchstack.automation.backups.commands import Backups
+from ranchstack.automation.backups.coverage import uncovered
 from ranchstack.automation.pulumi_cli.state import outputs_of, revealed
-from ranchstack.program.stacks import StackId
+from ranchstack.components.backups.client import StoredObject
+from ranchstack.probes import former_folders, snapshots
+from ranchstack.program.layers import LAYERS
+from ranchstack.program.stacks import Part, StackId
+from tests.support.fake_engine import FakeEngine
 from tests.support.settings import changed, example, needing_no_backups, write_project
 from tests.support.stored_state import load
 
@@ -18,22 +23,27 @@ NO_OPERATOR = changed(CONFIG, rancher={"backup": None}, versions={"rancherBackup
 
 
 def commands(folder, config, outputs, former=()):
-    """Over a bucket in which all is well. Returns them with what was asked about former folders."""
-    asked_of_former, fresh = {}, [{"name": "new", "size": 1, "taken": datetime.now(UTC).isoformat()}]
+    """Return the commands for a healthy bucket, and the arguments with which they list former folders."""
+    listed_with, fresh = {}, [StoredObject("new", 1, datetime.now(UTC))]
 
-    def probe(module, function, **asked):
-        if module == "former_folders":
-            asked_of_former.update(asked)
-            return {name: fresh for name in former if asked["only"] in (None, name)}
-        return {writer: {"snapshots": fresh, "refusals": {"list": None}} for writer in asked["writers"]}
+    def list_former(**arguments):
+        listed_with.update(arguments)
+        return {name: fresh for name in former if arguments["only"] in (None, name)}
 
+    engine = FakeEngine(
+        {
+            former_folders.listings: list_former,
+            snapshots.listings: lambda outputs, sources: dict.fromkeys(sources, fresh),
+            snapshots.permissions: lambda outputs, sources: {source: {"list": None} for source in sources},
+        }
+    )
     backend = SimpleNamespace(
         resource_counts=lambda: {StackId("prod"): 0},
         link_settings=lambda _: None,
         secrets=lambda _: {"backupAccessKey": "id\n", "backupSecretKey": "secret"},
     )
     environment = Project(write_project(folder, prod=config)).load("prod")
-    return Backups(backend, SimpleNamespace(probe=probe), environment, lambda: outputs), asked_of_former
+    return Backups(backend, engine, environment, lambda: outputs), listed_with
 
 
 def without(key):
@@ -41,7 +51,7 @@ def without(key):
 
 
 @pytest.mark.parametrize(
-    ("config", "outputs", "troubles"),
+    ("config", "outputs", "problems"),
     [
         (CONFIG, OUTPUTS, {}),
         (NO_OPERATOR, OUTPUTS, {"local-rancher": "nothing backs up Rancher's data"}),
@@ -52,18 +62,26 @@ def without(key):
     ],
     ids=["covered", "no operator", "exempt", "operator not deployed", "bucket not deployed", "no bucket"],
 )
-def test_verify_fails_what_nothing_backs_up(tmp_path, config, outputs, troubles):
+def test_verify_fails_what_nothing_backs_up(tmp_path, config, outputs, problems):
     backups, _ = commands(tmp_path, config, outputs)
-    found = {one.backups.cluster: " ".join(one.troubles) for one in backups.verify() if one.troubles}
-    assert found.keys() == troubles.keys()
-    assert all(troubles[name] in found[name] for name in found)
+    found = {result.backups.cluster: " ".join(result.troubles) for result in backups.verify() if result.troubles}
+    assert found.keys() == problems.keys()
+    assert all(problems[name] in found[name] for name in found)
+
+
+def test_a_backup_that_is_not_deployed_is_reported_under_the_layer_that_declares_it(tmp_path, monkeypatch):
+    settings = Project(write_project(tmp_path, prod=CONFIG)).load("prod").settings
+    monkeypatch.setattr(LAYERS["downstream"], "backup_sources", lambda settings: [])
+    monkeypatch.setattr(LAYERS["gitops"], "backup_sources", lambda settings: ["apps"])
+    found = {gap.source: gap.part for gap in uncovered(settings, without("backupFolders"))}
+    assert found == {"local-rancher": Part("rancher"), "apps": Part("gitops", "apps")}
 
 
 def test_a_removed_cluster_is_listed_with_the_key_of_one_that_stays(tmp_path):
-    backups, asked = commands(tmp_path, CONFIG, OUTPUTS, former=["gone"])
-    listed = {one.cluster: (one.freshness, one.trouble) for one in backups.snapshots()}
+    backups, listed_with = commands(tmp_path, CONFIG, OUTPUTS, former=["gone"])
+    listed = {result.cluster: (result.freshness, result.trouble) for result in backups.snapshots()}
     assert listed == {"local-rancher": ("fresh", None), "apps": ("fresh", None), "gone": ("not deployed", None)}
-    assert asked["bucket"]["access_key"] == OUTPUTS["backupAccessKeys"]["local-rancher"]
+    assert listed_with["bucket"].access_key == OUTPUTS["backupAccessKeys"]["local-rancher"]
     with pytest.raises(Refused, match="Choose from: local-rancher, apps"):
         backups.snapshots("never")
 
@@ -78,6 +96,6 @@ def test_a_removed_cluster_is_listed_with_the_key_of_one_that_stays(tmp_path):
     ids=["managed", "existing", "default folder"],
 )
 def test_after_destroy_the_settings_lead_to_the_snapshots(tmp_path, config, location, key):
-    backups, asked = commands(tmp_path, config, {}, former=["apps"])
-    assert [one.location for one in backups.snapshots("apps")] == [location]
-    assert asked["bucket"].get("access_key") == key
+    backups, listed_with = commands(tmp_path, config, {}, former=["apps"])
+    assert [result.location for result in backups.snapshots("apps")] == [location]
+    assert getattr(listed_with["bucket"], "access_key", None) == key

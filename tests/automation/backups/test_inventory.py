@@ -8,9 +8,10 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 import trustme
 
-from ranchstack.automation.backups.inventory import ClusterBackups, Snapshot
+from ranchstack.automation.backups.inventory import ClusterBackups, Snapshot, in_words
 from ranchstack.automation.backups.verification import Verification
 from ranchstack.probes import snapshots
+from ranchstack.probes.backup_types import Failed
 from ranchstack.program.layers.backups.outputs import SNAPSHOTS
 
 PAGES = {
@@ -24,13 +25,13 @@ def ago(hours):
     return datetime.now(UTC) - timedelta(hours=hours)
 
 
-def backups(interval=6, newest=None, born=None, **fields):
+def backups(interval=6, newest=None, created=None, **fields):
     return ClusterBackups(
         cluster="apps",
         location="s3://bucket/apps/",
         interval=timedelta(hours=interval),
         snapshots=[] if newest is None else [Snapshot("snapshot", 1, ago(newest))],
-        born=None if born is None else ago(born),
+        created=None if created is None else ago(created),
         **fields,
     )
 
@@ -42,28 +43,33 @@ def backups(interval=6, newest=None, born=None, **fields):
         ({"newest": 7.6}, "stale"),
         ({"interval": 1, "newest": 1.4}, "fresh"),
         ({"interval": 1, "newest": 1.6}, "stale"),
-        ({"born": 7}, "not due"),
-        ({"born": 8}, "missing"),
-        ({"newest": 500, "born": 1}, "not due"),
+        ({"created": 7}, "not due"),
+        ({"created": 8}, "missing"),
+        ({"newest": 500, "created": 1}, "not due"),
         ({"running": False}, "not due"),
         ({}, "missing"),
         ({"running": False, "error": "no answer"}, "unknown"),
     ],
     ids=str,
 )
-def test_a_snapshot_is_owed_after_one_interval_and_its_grace(given, freshness):
+def test_a_snapshot_is_due_after_one_interval_and_a_grace_period(given, freshness):
     assert backups(**given).freshness == freshness
     assert (backups(**given).trouble is None) == (freshness in ("fresh", "not due"))
 
 
-def test_every_right_does_not_make_up_for_an_old_snapshot():
-    [trouble] = Verification(backups(newest=50), dict.fromkeys(["list", "put", "get", "delete"])).troubles
-    assert "2 days old, though one is due every 6 h" in trouble
+@pytest.mark.parametrize(("minutes", "words"), [(0, "0 min"), (60, "1 h"), (61, "1 h 1 min"), (2880, "2 days")])
+def test_a_duration_leaves_out_units_that_are_zero(minutes, words):
+    assert in_words(timedelta(minutes=minutes)) == words
+
+
+def test_an_old_snapshot_fails_verification_even_with_every_permission():
+    [problem] = Verification(backups(newest=50), dict.fromkeys(["list", "put", "get", "delete"])).troubles
+    assert "2 days old, though one is due every 6 h" in problem
 
 
 @pytest.fixture
 def outputs(monkeypatch):
-    """Of a store that is busy at first, and lets only `apps` list."""
+    """Serve a store that is busy at first and lets only `apps` list, and yield its outputs."""
     busy = [503]
 
     class Store(BaseHTTPRequestHandler):
@@ -79,6 +85,7 @@ def outputs(monkeypatch):
                 for name, size, day in objects
             )
             body += "<CommonPrefixes><Prefix>apps/.metadata/</Prefix></CommonPrefixes>"
+            body += f"<IsTruncated>{'true' if following else 'false'}</IsTruncated>"
             body += f"<NextContinuationToken>{following}</NextContinuationToken>" if following else ""
             page = f'<ListBucketResult xmlns="http://s3.amazonaws.com/doc/2006-03-01/">{body}</ListBucketResult>'
             self.wfile.write(page.encode() if status == 200 else b"<Error><Code>AccessDenied</Code></Error>")
@@ -91,16 +98,13 @@ def outputs(monkeypatch):
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         target = {"endpoint": f"127.0.0.1:{server.server_port}", "endpoint_ca": ca.cert_pem.bytes().decode()}
         yield {
-            key: {name: target.get(field, name) for name in ("apps", "edge")} for field, key in SNAPSHOTS.keys.items()
+            key.name: {name: target.get(field, name) for name in ("apps", "edge")}
+            for field, key in SNAPSHOTS.fields.items()
         }
         server.shutdown()
 
 
 def test_every_page_is_read_and_one_refusal_hides_nothing_else(outputs):
     found = asyncio.run(snapshots.listings(outputs, ["edge", "apps"]))
-    assert [one["name"] for one in found["apps"]["snapshots"]] == [
-        "on-demand-a-3",
-        "etcd-snapshot-a-2",
-        "etcd-snapshot-b-1",
-    ]
-    assert found["edge"] == {"error": "its key cannot list edge (AccessDenied)"}
+    assert [stored.name for stored in found["apps"]] == ["on-demand-a-3", "etcd-snapshot-a-2", "etcd-snapshot-b-1"]
+    assert found["edge"] == Failed("its key cannot list edge (AccessDenied)")

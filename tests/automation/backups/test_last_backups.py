@@ -1,6 +1,7 @@
 """What is backed up before it is deleted, judged from the states that 0.2.0 stored."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -9,8 +10,12 @@ from ranchstack.automation.backups.before_update import BeforeUpdate
 from ranchstack.automation.backups.last_backups import LastBackups
 from ranchstack.automation.pulumi_cli.state import name_of, outputs_of, revealed, root_of
 from ranchstack.automation.report import Step
+from ranchstack.components.backups.client import StoredObject
+from ranchstack.probes import on_demand
+from ranchstack.probes.backup_types import Ec2Servers, Failed
 from ranchstack.program.layers.downstream.server_tokens import unkept_clusters
 from ranchstack.program.stacks import StackId
+from tests.support.fake_engine import FakeEngine
 from tests.support.settings import changed, write_project
 from tests.support.stored_state import load
 
@@ -19,13 +24,14 @@ SAVED_KEY = "unkept:rancher"
 
 
 class Stored:
-    """A runner, with its backend and engine."""
+    """A fake runner and its backend, with a stored state."""
 
     def __init__(self, release, *allow):
         _, self.config, stacks = load(release)
         self.states = {StackId.parse(name): revealed(state) for name, state in stacks.items()}
-        self.options, self.observer, self.backend, self.engine = RunOptions(allow=allow), Observer(), self, self
-        self.asked, self.failing, self.connected = [], set(), False
+        self.options, self.observer, self.backend = RunOptions(allow=allow), Observer(), self
+        self.engine = FakeEngine({on_demand.take: self._take, on_demand.running_versions: self._running_versions})
+        self.requests, self.failing, self.connected = [], set(), False
 
     def deployed(self):
         return list(self.states)
@@ -36,20 +42,21 @@ class Stored:
     def also_allow(self, names):
         pass
 
-    def probe(self, module, function, **asked):
-        if function == "running_versions":
-            return {name: {"version": "v1.34.9" if self.connected else None} for name in asked["clusters"]}
-        self.asked.append(asked)
-        snapshot = {"name": "last", "size": 1, "taken": "2026-01-01T00:00:00Z"}
-        return {
-            one: {"error": "no room"} if one in self.failing else {"snapshot": snapshot} for one in asked["writers"]
-        }
+    def _take(self, sources, servers, **_):
+        self.requests.append((sources, servers))
+        snapshot = StoredObject("last", 1, datetime.now(UTC))
+        return {source: Failed("no room") if source in self.failing else snapshot for source in sources}
+
+    def _running_versions(self, clusters, **_):
+        return dict.fromkeys(clusters, "v1.34.9") if self.connected else {}
 
     def resource(self, name):
-        return next(one for state in self.states.values() for one in state if name_of(one) == name)
+        return next(resource for state in self.states.values() for resource in state if name_of(resource) == name)
 
     def drop(self, name):
-        self.states = {stack: [one for one in state if name_of(one) != name] for stack, state in self.states.items()}
+        self.states = {
+            stack: [resource for resource in state if name_of(resource) != name] for stack, state in self.states.items()
+        }
 
     def unpublish(self, key):
         for state in self.states.values():
@@ -78,7 +85,7 @@ def consents(backups):
 def test_destroy_backs_up_each_cluster_and_rancher_but_not_an_imported_cluster():
     stored = Stored("0.2.0-split-aks", SAVED_KEY)
     last = stored.destroy()
-    assert stored.asked == [], "nothing is taken before the answer"
+    assert stored.requests == [], "nothing is taken before the confirmation"
     assert list(map(str, last.run())) == [
         "the cluster apps is to be deleted; apps is backed up as last",
         "Rancher is to be deleted; local-rancher is backed up as last",
@@ -91,8 +98,7 @@ def test_destroy_finds_the_management_clusters_servers_with_no_settings():
     stored, role = Stored("0.2.0-rke2"), "arn:aws:iam::123456789012:role/deploy"
     stored.resource("cluster.aws")["inputs"]["assumeRoles"] = json.dumps([{"roleArn": role}])
     assert sources(stored.destroy()) == ["apps", "local", "local"]
-    [asked] = stored.asked
-    assert (asked["writers"], asked["region"], asked["role"]) == (["apps", "local"], "us-east-1", role)
+    assert stored.requests == [(["apps", "local"], Ec2Servers("us-east-1", role))]
 
 
 @pytest.mark.parametrize(
@@ -105,7 +111,14 @@ def test_destroy_finds_the_management_clusters_servers_with_no_settings():
         ("0.2.0-rke2", "replace", "cluster.server-1", {}, []),
         ("0.2.0-split-aks", "replace", "cluster.aks", {}, ["local-rancher"]),
     ],
-    ids=["removed", "removed as protection goes", "disposable", "replaced", "one server of three", "rancher's home"],
+    ids=[
+        "removed",
+        "removed as protection goes",
+        "disposable",
+        "replaced",
+        "resource server of three",
+        "rancher's cluster",
+    ],
 )
 def test_up_backs_up_what_it_deletes(tmp_path, release, operation, name, changes, taken):
     assert sources(Stored(release).up(tmp_path, operation, name, **changes)) == taken
@@ -119,7 +132,7 @@ def test_a_paused_cluster_is_backed_up_only_if_its_nodes_have_joined_since(conne
     assert sources(stored.destroy("downstream")) == taken
 
 
-def test_with_no_bucket_or_a_failed_backup_only_consent_by_name_goes_ahead():
+def test_a_deletion_with_no_bucket_or_a_failed_backup_needs_its_own_consent():
     stored = Stored("0.2.0-split-aks", SAVED_KEY)
     stored.failing = {"apps"}
     with pytest.raises(Refused, match=r"failed: no room.*--allow no-backup:downstream\.apps"):
@@ -133,7 +146,7 @@ def test_with_no_bucket_or_a_failed_backup_only_consent_by_name_goes_ahead():
     assert sources(stored.destroy()) == []
 
 
-def test_the_only_copy_of_the_key_to_ranchers_backups_is_not_deleted_unasked(tmp_path):
+def test_the_only_copy_of_the_key_to_ranchers_backups_is_not_deleted_without_consent(tmp_path):
     stored = Stored("0.2.0-split-aks", "no-backup:rancher", KEY)
     assert consents(stored.destroy()) == [SAVED_KEY]
     del outputs_of(stored.states[StackId("prod", "backups")])["backupFolders"]["local-rancher"]  # that layer ran first
@@ -144,7 +157,7 @@ def test_the_only_copy_of_the_key_to_ranchers_backups_is_not_deleted_unasked(tmp
     assert stored.destroy().problems == []
 
 
-def test_the_only_copy_of_a_server_token_is_not_deleted_unasked(tmp_path):
+def test_the_only_copy_of_a_server_token_is_not_deleted_without_consent(tmp_path):
     stored = Stored("0.2.0-split-aks", SAVED_KEY)
     stored.drop("downstream.apps.server-token.1")
     assert outputs_of(stored.states[StackId("prod", "downstream")])["serverTokens"]["apps"]
@@ -156,11 +169,13 @@ def test_the_only_copy_of_a_server_token_is_not_deleted_unasked(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("stores", "asked"),
+    ("stores", "needs_consent"),
     [([None, "none"], True), (["none", None], True), ([None, None], False)],
     ids=["no store now", "a store came later", "always a store"],
 )
-def test_the_token_of_a_cluster_that_was_removed_earlier_is_not_deleted_unasked(tmp_path, stores, asked):
+def test_the_token_of_a_cluster_that_was_removed_earlier_is_not_deleted_without_consent(
+    tmp_path, stores, needs_consent
+):
     stored = Stored("0.2.0-split-aks", SAVED_KEY, "unkept:downstream.apps")
     outputs = root_of(stored.states[StackId("prod", "downstream")])["outputs"]
     outputs["serverTokens"]["old"] = outputs["serverTokens"]["apps"]
@@ -168,4 +183,4 @@ def test_the_token_of_a_cluster_that_was_removed_earlier_is_not_deleted_unasked(
         config = changed(stored.config, backups={"tokenStore": store and {"kind": store}}, downstream=clusters)
         settings = Project(write_project(tmp_path, prod=config)).load("prod").settings
         outputs["unkeptServerTokens"] = unkept_clusters(settings, outputs)
-    assert consents(stored.destroy()) == (["unkept:downstream.old"] if asked else [])
+    assert consents(stored.destroy()) == (["unkept:downstream.old"] if needs_consent else [])

@@ -15,7 +15,7 @@ RECORD = {
 
 
 @pytest.mark.parametrize(("wait_seconds", "record"), [(60, "apps-s3-new"), (0, None)])
-def test_the_record_of_a_young_snapshot_is_waited_for(monkeypatch, wait_seconds, record):
+def test_the_record_of_a_recent_snapshot_is_waited_for(monkeypatch, wait_seconds, record):
     listings = iter([[], [RECORD]])
 
     async def snapshots(api, name):
@@ -30,4 +30,4 @@ def test_the_record_of_a_young_snapshot_is_waited_for(monkeypatch, wait_seconds,
     monkeypatch.setattr(restores.records, "snapshots", snapshots)
     monkeypatch.setattr(restores, "cluster_tokens", no_tokens)
     monkeypatch.setattr(restores, "rancher_api", lambda _: SimpleNamespace(get=get))
-    assert asyncio.run(restores.of_rke2({}, "apps", "new", wait_seconds))["record"] == record
+    assert asyncio.run(restores.rke2_status({}, "apps", "new", wait_seconds)).record == record

@@ -7,6 +7,8 @@ import pytest
 from ranchstack.components import NotReady
 from ranchstack.components.backups.client import StoredObject
 from ranchstack.probes import on_demand
+from ranchstack.probes.backup_types import Failed
+from ranchstack.probes.calls import Call
 
 OUTPUTS = {"downstreamKinds": {"apps": "rke2", "old": "rke1"}, "clusterIds": {"old": "c-1"}}
 
@@ -38,14 +40,14 @@ class Rancher:
 
 @pytest.fixture
 def take(monkeypatch):
-    def taken(rancher, writer="apps"):
-        async def stored(*_):
+    def taken(rancher, source="apps"):
+        async def list_snapshots(outputs, source):
             return [StoredObject(name, 1, datetime.now(UTC)) for name in rancher.bucket]
 
         monkeypatch.setattr(on_demand, "rancher_api", lambda _: rancher)
-        monkeypatch.setattr(on_demand, "stored", stored)
-        outcome = asyncio.run(on_demand.take(OUTPUTS, [writer], 0, None, None))[writer]
-        return outcome.get("error") or outcome["snapshot"]["name"]
+        monkeypatch.setattr(on_demand, "list_snapshots", list_snapshots)
+        outcome = asyncio.run(on_demand.take(OUTPUTS, [source], 0, None))[source]
+        return outcome.reason if isinstance(outcome, Failed) else outcome.name
 
     return taken
 
@@ -55,15 +57,15 @@ def test_only_a_new_object_is_success(take):
     assert take(Rancher(uploads=())) == "after 0 s, nothing new is in the bucket"
 
 
-def test_a_request_outlasts_a_conflict_and_takes_no_number_that_rancher_remembers(take):
+def test_a_request_is_retried_after_a_conflict_and_uses_a_new_generation(take):
     rancher = Rancher(conflicts=1, status={"etcdSnapshotCreate": {"generation": 3}})
     assert take(rancher) == "new"
     assert rancher.sent == [{"spec": {"rkeConfig": {"etcdSnapshotCreate": {"generation": 4}}}}]
 
 
-def test_an_earlier_failure_is_not_taken_for_this_requests(take):
+def test_an_earlier_failure_is_not_mistaken_for_this_requests(take):
     status = {"etcdSnapshotCreate": {"generation": 3}, "etcdSnapshotCreatePhase": "Failed"}
-    assert "Rancher has not begun it" in take(Rancher(uploads=(), status=status))
+    assert "Rancher has not started it" in take(Rancher(uploads=(), status=status))
 
 
 def test_a_cluster_that_is_being_restored_is_left_alone(take):
@@ -72,8 +74,17 @@ def test_a_cluster_that_is_being_restored_is_left_alone(take):
     assert rancher.sent == []
 
 
-def test_rke1_is_asked_by_its_action(take):
+def test_rke1_snapshot_is_requested_through_ranchers_action(take):
     rancher = Rancher()
     assert take(rancher, "old") == "new"
     assert rancher.sent == ["/v3/clusters/c-1?action=backupEtcd"]
     assert "failed: no room" in take(Rancher(uploads=(), completed="False"), "old")
+
+
+def test_a_management_cluster_with_no_servers_on_ec2_fails_with_the_reason(take):
+    assert "this kind of management cluster" in take(Rancher(), "local")
+
+
+def test_the_probes_timeout_allows_for_snapshots_that_wait_their_turn():
+    sources = [f"cluster-{number}" for number in range(25)]
+    assert Call(on_demand.take, ({}, sources, 3600, None), {}).timeout_seconds > 3 * 3600

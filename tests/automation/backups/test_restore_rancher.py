@@ -13,10 +13,13 @@ from ranchstack.automation.backups.commands import Backups
 from ranchstack.automation.backups.restore_rancher import RancherRestore
 from ranchstack.automation.pulumi_cli.engine import EngineError
 from ranchstack.components.rancher.backup.encryption import encryption_config
-from ranchstack.probes.rancher_backups import described
+from ranchstack.probes import rancher_backups
+from ranchstack.probes.rancher_backups import TargetCluster, describe
+from ranchstack.probes.server_tokens import Entry, Parameter, in_parameters
 from ranchstack.program.layers.backups.outputs import SNAPSHOTS
 from ranchstack.program.stacks import StackId
 from ranchstack.sandbox.world.rancher.backup.archive import Encryption, packed, unpacked
+from tests.support.fake_engine import FakeEngine
 from tests.support.settings import SECRET, example, write_project
 
 NAME = "it's $(a) `name`-home-2026.tar.gz.enc"
@@ -24,15 +27,15 @@ CONFIG = encryption_config("k" * 32)
 # As 0.2.0 wrote it.
 SECRETS_ONLY = json.dumps({"resources": [{**json.loads(CONFIG)["resources"][0], "resources": ["secrets"]}]})
 OUTPUTS = {
-    **{key: {"local-rancher": field} for field, key in SNAPSHOTS.keys.items()},
+    **{key.name: {"local-rancher": field} for field, key in SNAPSHOTS.fields.items()},
     "kubeconfig": "kubeconfig",
     "rancherBackupEncryption": CONFIG,
     "rancherVersion": "2.14.3",
     "clusterIds": {"apps": "c-m-1"},
 }
 APPS = {"clusters.management.cattle.io/c-m-1": "the cluster apps"}
-RUNNING = {"id": "home", "operator": True, "rancher": True, "version": "2.14.3", "records": APPS}
-EMPTY = {"id": "new", "operator": False, "rancher": False, "version": None, "records": {}}
+RUNNING = {"id": "home", "has_operator": True, "has_rancher": True, "version": "2.14.3", "records": APPS}
+EMPTY = {"id": "new", "has_operator": False, "has_rancher": False, "version": None, "records": {}}
 OLDER = {"rancher": "2.13.8", "rancherBackup": "108.0.1+up9.0.1"}
 
 
@@ -50,41 +53,49 @@ def backup(config=CONFIG, version="v2.14.3"):
 @pytest.fixture
 def plan(tmp_path):
     def planned(archive=None, cluster=RUNNING, outputs=None, organization="", kept=None, **changes):
-        """`kept` holds the encryption configs in the store, by name."""
+        """`kept` has the encryption configs in the store, by name."""
         kept = kept or {}
 
-        def probe(module, function, **asked):
-            if function == "contents":
-                config = kept[asked["kept"]["name"]] if asked["kept"] else asked["outputs"]["rancherBackupEncryption"]
-                return described(archive or backup(), config)
-            if function == "in_parameters":
-                return [{"name": name, "time": "2026-01-01T00:00:00+00:00", "hash": name} for name in kept]
+        def contents(outputs, name, earlier_key):
+            config = kept[earlier_key.name] if earlier_key else outputs["rancherBackupEncryption"]
+            return describe(archive or backup(), config)
+
+        def management_cluster(kubeconfig):
             if cluster is None:
                 raise EngineError("no answer")
-            return cluster
+            return TargetCluster(**cluster)
 
+        now = datetime.now(UTC)
+        engine = FakeEngine(
+            {
+                rancher_backups.contents: contents,
+                rancher_backups.management_cluster: management_cluster,
+                in_parameters: [Entry(Parameter(name=name, region="us-east-1"), now, hash=name) for name in kept],
+            }
+        )
         environment = Project(write_project(tmp_path, dev=example("rancher-backup", **changes))).load("dev")
-        snapshot, engine = Snapshot(NAME, 1, datetime.now(UTC)), SimpleNamespace(probe=probe)
+        snapshot = Snapshot(NAME, 1, now)
         backend = SimpleNamespace(name_of=lambda stack: f"{organization}{stack}")
-        made = RancherRestore(backend, engine, environment, OUTPUTS | (outputs or {}), "local-rancher", snapshot).plan()
-        commands = [command for step in made.steps for command in step.commands]
+        outputs = OUTPUTS | (outputs or {})
+        result = RancherRestore(backend, engine, environment, outputs, "local-rancher", snapshot).plan()
+        commands = [command for step in result.steps for command in step.commands]
         subprocess.run(["bash", "-n"], input="\n".join(commands), text=True, check=True)
-        assert json.loads(CONFIG)["resources"][0]["providers"][0]["secretbox"]["keys"][0]["secret"] not in str(made)
+        assert json.loads(CONFIG)["resources"][0]["providers"][0]["secretbox"]["keys"][0]["secret"] not in str(result)
         spec = json.loads(shlex.split(line(commands, "backupFilename"))[2])["spec"]
-        return SimpleNamespace(steps=made.steps, notes=" ".join(made.notes), commands=commands, spec=spec)
+        return SimpleNamespace(steps=result.steps, notes=" ".join(result.notes), commands=commands, spec=spec)
 
     return planned
 
 
-def line(commands, holding):
-    [found] = [command for command in commands if holding in command]
+def line(commands, containing):
+    [found] = [command for command in commands if containing in command]
     return found
 
 
 def test_every_type_is_encrypted_and_the_known_ones_also_where_the_wildcard_is_ignored():
-    assert described(backup(), CONFIG)["plain"] == []
+    assert describe(backup(), CONFIG).plain == []
     named_only = json.dumps({"resources": json.loads(CONFIG)["resources"][:1]})
-    assert {"secrets", "tokens.management.cattle.io"} <= set(described(backup(named_only), CONFIG)["encrypted"])
+    assert {"secrets", "tokens.management.cattle.io"} <= set(describe(backup(named_only), CONFIG).encrypted)
 
 
 @pytest.mark.parametrize(
@@ -100,13 +111,13 @@ def test_the_operator_gets_a_config_for_just_what_the_file_has_encrypted(plan, w
 
 
 @pytest.mark.parametrize(
-    ("asked", "words"),
+    ("given", "words"),
     [
         ({"archive": backup(encryption_config("x" * 32))}, "no key that decrypts it"),
         ({"archive": backup(encryption_config("x" * 32)), "kept": {"now": CONFIG}}, "no key that decrypts it"),
         ({"outputs": {"rancherBackupEncryption": None}}, "no key that decrypts it"),
-        ({"archive": backup()[:-40]}, "not a whole backup"),
-        ({"archive": b"something else"}, "not a whole backup"),
+        ({"archive": backup()[:-40]}, "not a complete backup"),
+        ({"archive": b"something else"}, "not a complete backup"),
         ({"archive": backup(version="v2.14.1")}, r"Set versions\.rancher to 2\.14\.1"),
         ({"archive": backup(SECRETS_ONLY, "v2.14.1")}, r"Set versions\.rancher to 2\.14\.1"),
         ({"cluster": None}, "first create an empty one"),
@@ -122,29 +133,29 @@ def test_the_operator_gets_a_config_for_just_what_the_file_has_encrypted(plan, w
         "lost-cluster",
     ],
 )
-def test_what_cannot_be_restored_is_refused(plan, asked, words):
+def test_what_cannot_be_restored_is_refused(plan, given, words):
     with pytest.raises(Refused, match=words):
-        plan(**asked)
+        plan(**given)
 
 
-def test_a_rebuilt_environment_fetches_the_kept_key_that_opens_the_file(plan):
+def test_a_rebuilt_environment_fetches_the_kept_key_that_decrypts_the_file(plan):
     kept = {"/keys/other": encryption_config("x" * 32), "/keys/right": CONFIG}
-    made = plan(cluster=EMPTY, outputs={"rancherBackupEncryption": None, "rancherVersion": None}, kept=kept)
-    assert "--name /keys/right " in line(made.commands, "encryption-provider-config.yaml")
-    assert "adminPassword" in made.notes
-    assert "pulumi refresh" not in str(made.commands), "the stack is empty"
-    assert "delete secret tls-rancher-ingress tls-ca " in line(made.commands, "-n cattle-system")
+    result = plan(cluster=EMPTY, outputs={"rancherBackupEncryption": None, "rancherVersion": None}, kept=kept)
+    assert "--name /keys/right " in line(result.commands, "encryption-provider-config.yaml")
+    assert "adminPassword" in result.notes
+    assert "pulumi refresh" not in str(result.commands), "the stack is empty"
+    assert "delete secret tls-rancher-ingress tls-ca " in line(result.commands, "-n cattle-system")
 
 
 def test_a_backup_from_a_hotfix_image_counts_as_its_release(plan):
     assert "the data of Rancher 2.14.3." in plan(backup(version="v2.14.3-hotfix-ab12.1")).notes
 
 
-def test_a_restore_in_place_prunes_and_tidies_what_pruning_may_have_deleted(plan):
-    made = plan()
-    assert (made.spec["backupFilename"], made.spec["prune"]) == (NAME, True)
-    assert line(made.commands, "delete secret").endswith("--ignore-not-found")
-    assert not [command for command in made.commands if "helm" in command or "rollback" in command]
+def test_a_restore_in_place_prunes_and_its_clean_up_ignores_what_pruning_may_have_deleted(plan):
+    result = plan()
+    assert (result.spec["backupFilename"], result.spec["prune"]) == (NAME, True)
+    assert line(result.commands, "delete secret").endswith("--ignore-not-found")
+    assert not [command for command in result.commands if "helm" in command or "rollback" in command]
 
 
 @pytest.mark.parametrize(
@@ -155,9 +166,9 @@ def test_a_restore_in_place_prunes_and_tidies_what_pruning_may_have_deleted(plan
     ],
 )
 def test_nothing_is_pruned_if_rancher_has_clusters_or_machines_that_the_backup_lacks(plan, newer):
-    made = plan(cluster=RUNNING | {"records": APPS | newer})
-    assert made.spec["prune"] is False
-    assert f"It lacks {next(iter(newer.values()))}." in made.notes
+    result = plan(cluster=RUNNING | {"records": APPS | newer})
+    assert result.spec["prune"] is False
+    assert f"It lacks {next(iter(newer.values()))}." in result.notes
 
 
 @pytest.mark.parametrize("cluster", [RUNNING | {"id": "other"}, EMPTY])
@@ -170,9 +181,9 @@ def test_a_cluster_that_a_new_rancher_will_not_know_is_named(plan):
 
 
 def test_a_rollback_within_a_minor_stops_rancher_and_restores_in_place(plan):
-    made = plan(cluster=RUNNING | {"version": "2.14.4"})
-    assert made.commands[1].endswith("scale deployment/rancher --replicas=0") and made.spec["prune"]
-    assert made.commands[-2] == "ranchstack up dev --force --allow rollback:rancher"
+    result = plan(cluster=RUNNING | {"version": "2.14.4"})
+    assert result.commands[1].endswith("scale deployment/rancher --replicas=0") and result.spec["prune"]
+    assert result.commands[-2] == "ranchstack up dev --force --allow rollback:rancher"
 
 
 @pytest.mark.parametrize(
@@ -190,22 +201,22 @@ def test_printed_pulumi_commands_name_the_organization(plan):
     assert "--stack acme/dev " in line(plan(cluster=EMPTY, organization="acme/").commands, "pulumi refresh")
 
 
-def test_a_rollback_from_2_14_to_2_13_removes_rancher_and_installs_it_anew(plan):
-    made = plan(backup(version="v2.13.8"), versions=OLDER, layout="split")
-    assert "rancher-cleanup" in made.steps[1].text and made.spec["prune"] is False
-    assert "--version 108.0.1+up9.0.1" in line(made.commands, "--install rancher-backup ")
-    assert "pulumi refresh --yes --stack dev.rancher" in made.commands[-3]
-    assert made.commands[-2] == "ranchstack up dev --force --layer rancher --allow rollback:rancher"
+def test_a_rollback_from_2_14_to_2_13_removes_rancher_and_reinstalls_it(plan):
+    result = plan(backup(version="v2.13.8"), versions=OLDER, layout="split")
+    assert "rancher-cleanup" in result.steps[1].text and result.spec["prune"] is False
+    assert "--version 108.0.1+up9.0.1" in line(result.commands, "--install rancher-backup ")
+    assert "pulumi refresh --yes --stack dev.rancher" in result.commands[-3]
+    assert result.commands[-2] == "ranchstack up dev --force --layer rancher --allow rollback:rancher"
 
     again = plan(backup(version="v2.13.8"), EMPTY | {"id": "home"}, versions=OLDER, layout="split")
-    assert again.steps == [made.steps[0], *made.steps[2:]]
+    assert again.steps == [result.steps[0], *result.steps[2:]]
 
 
 def test_the_operator_comes_from_the_users_repository_and_reaches_the_bucket_as_usual(plan):
-    theirs = {"repository": "oci://charts.example.com/mirror", "values": {"s3.insecureTLSSkipVerify": True}}
-    made = plan(cluster=EMPTY, rancher={"backup": theirs})
-    assert "--install rancher-backup oci://charts.example.com/mirror/rancher-backup --version" in str(made.commands)
-    assert made.spec["storageLocation"]["s3"]["insecureTLSSkipVerify"] is True
+    custom = {"repository": "oci://charts.example.com/mirror", "values": {"s3.insecureTLSSkipVerify": True}}
+    result = plan(cluster=EMPTY, rancher={"backup": custom})
+    assert "--install rancher-backup oci://charts.example.com/mirror/rancher-backup --version" in str(result.commands)
+    assert result.spec["storageLocation"]["s3"]["insecureTLSSkipVerify"] is True
 
 
 def test_the_operators_values_have_the_registry_the_users_own_and_on_request_the_secret_ones(tmp_path):
