@@ -11,7 +11,7 @@ from .settings import write_project
 
 
 def latest_in(stored):
-    """The deployment in a file backend's checkpoint. An import writes its key with a capital."""
+    """Return the deployment in a file backend's checkpoint. An import writes its key with a capital."""
     return stored["checkpoint"].get("latest") or stored["checkpoint"].get("Latest") or {}
 
 
@@ -48,7 +48,7 @@ class BareEngine:
         return stdout if succeeds else stdout + stderr
 
     def store(self, stack, names=(), outputs=None, protected=()):
-        """Create `stack`, holding a chain of components in which each depends on the one before."""
+        """Create `stack` with a chain of components in which each depends on the one before."""
         self.pulumi("stack", "init", stack, "--no-select")
         prefix = f"urn:pulumi:{stack}::ranchstack"
         root = f"{prefix}::pulumi:pulumi:Stack::ranchstack-{stack}"

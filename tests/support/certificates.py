@@ -23,7 +23,7 @@ class Issued:
 
 
 def issue(name, issuer=None, *, hosts=(), days=(-1, 90), key=None):
-    """A CA, or with `hosts` a server's certificate. It has no key identifiers or usages, like many a company's."""
+    """Issue a CA, or with `hosts` a server certificate. Like many corporate ones, it has no key IDs or key usages."""
     key, now = key or ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
     builder = x509.CertificateBuilder(

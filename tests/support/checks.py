@@ -1,4 +1,4 @@
-"""`check`, run in this process on settings given as data."""
+"""Runs `check` in this process, on settings given as data."""
 
 from ranchstack.automation import Project, check
 
@@ -10,12 +10,12 @@ def checked(folder, config):
 
 
 def problems(folder, config):
-    """Messages by setting."""
+    """Return the problems' messages, by setting."""
     return {problem.setting: problem.message for problem in checked(folder, config).problems}
 
 
 def resources(folder, config):
-    """As `check --json --show-secrets` prints them, by name."""
+    """Return the resources as `check --json --show-secrets` prints them, by name."""
     report = checked(folder, config)
     assert report.problems == []
     return {resource["name"]: resource for resource in report.to_json(show_secrets=True)["resources"]}

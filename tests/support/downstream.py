@@ -1,4 +1,4 @@
-"""The Rancher stand-in in this process, and the writes that the provider would make to it."""
+"""The Rancher stand-in in this process, and the requests that the provider would send to it."""
 
 from dataclasses import dataclass
 
@@ -31,12 +31,12 @@ class StandIn:
         self.small.servers.scenario.inject(faults)
 
     async def declare(self, nodes=None, name="apps"):
-        """Create an RKE2 cluster, with the pools of `nodes` if given, and return the check that `up` makes of it."""
+        """Create an RKE2 cluster, with the pools of `nodes` if given, and return the check that `up` runs on it."""
         spec = {"kubernetesVersion": "v1.34.9+rke2r1", "rkeConfig": {}}
         if nodes:
             key = {"amazonec2credentialConfig": {"accessKey": "id", "secretKey": "secret"}}
             spec["cloudCredentialSecretName"] = (await self.api.send("POST", "/v3/cloudcredentials", key))["id"]
-            spec["rkeConfig"]["machinePools"] = [await self._pool(nodes, one) for one in nodes.placements]
+            spec["rkeConfig"]["machinePools"] = [await self._pool(nodes, pool) for pool in nodes.placements]
         body = {"metadata": {"namespace": "fleet-default", "name": name}, "spec": spec}
         cluster = await self.api.send("POST", "/v1/provisioning.cattle.io.clusters", body)
         return ActivityCheck(self.api, name, cluster["status"]["clusterName"], "unaided" if nodes else "nodes", True)

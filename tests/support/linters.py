@@ -10,7 +10,7 @@ PINS = {"actionlint": "1.7.12", "shellcheck": "0.11.0"}
 
 
 def linters_path():
-    """A PATH that has them."""
+    """Return a PATH that includes the linters."""
     name = entry_name("linters", repr(PINS))
     prefix = make_once(name, lambda folder: install_packages(folder, PINS, (), Progress(print)), print)
     return f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"

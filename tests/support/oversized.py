@@ -1,4 +1,4 @@
-"""Gives every reader input past its limits, with memory and processor time capped. It prints what each said."""
+"""Gives every parser input beyond its limits, with memory and CPU time capped, and prints each error."""
 
 import json
 import resource

@@ -43,5 +43,5 @@ def in_bash(lab, command):
 
 
 def follow(lab, steps):
-    """Returns what the commands printed."""
+    """Run the steps, and return what their commands printed."""
     return "".join(in_bash(lab, command) for step in steps for command in step["commands"])

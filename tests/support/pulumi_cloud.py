@@ -1,4 +1,4 @@
-"""As much of Pulumi Cloud's API as the real CLI needs to list, create and export stacks."""
+"""Simulates the part of Pulumi Cloud's API that the real CLI needs to list, create and export stacks."""
 
 import json
 import re
@@ -63,8 +63,6 @@ class PulumiCloud:
         return {"orgName": owner, "projectName": "ranchstack", "stackName": name, "resourceCount": count}
 
     def _resources(self, owner, name):
-        urn, outputs = (
-            f"urn:pulumi:{name}::ranchstack::pulumi:pulumi:Stack::ranchstack-{name}",
-            self.stacks[owner, name],
-        )
+        urn = f"urn:pulumi:{name}::ranchstack::pulumi:pulumi:Stack::ranchstack-{name}"
+        outputs = self.stacks[owner, name]
         return [] if outputs is None else [{"urn": urn, "type": "pulumi:pulumi:Stack", "outputs": outputs}]

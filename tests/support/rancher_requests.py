@@ -1,4 +1,4 @@
-"""Requests to a sandbox's Rancher, as a person with a token would make them."""
+"""Requests to a sandbox's Rancher, as a person with a token would send them."""
 
 import ssl
 

@@ -1,4 +1,4 @@
-"""Users in a lab's Rancher, which show what a restore has brought back."""
+"""Creates and lists users in a lab's Rancher, to show what a restore has brought back."""
 
 import ssl
 
