@@ -101,10 +101,7 @@ class LastBackups:
         lost = {
             name: cluster
             for name, cluster in self._clusters.items()
-            if name in self._lost
-            and (
-                self._resources[name]["type"] == CLUSTER_V2 or self._resources[name].get("inputs", {}).get("rkeConfig")
-            )
+            if name in self._lost and _has_own_etcd(self._resources[name])
         }
         if not lost:
             return {}
@@ -176,3 +173,7 @@ class LastBackups:
     @cached_property
     def _outputs(self) -> Outputs:
         return merged(map(outputs_of, self._states))
+
+
+def _has_own_etcd(cluster: Resource) -> bool:
+    return cluster["type"] == CLUSTER_V2 or bool(cluster.get("inputs", {}).get("rkeConfig"))

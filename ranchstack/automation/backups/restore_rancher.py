@@ -96,10 +96,8 @@ class RancherRestore(Restore):
         return file, earlier_key
 
     def _contents(self, key: KeptToken | None = None) -> "BackupContents":
-        location = key.location if key else None
-        if contents := self._engine.probe(
-            probes.rancher_backups.contents, self._outputs, self._snapshot.name, location
-        ):
+        name, location = self._snapshot.name, key.location if key else None
+        if contents := self._engine.probe(probes.rancher_backups.contents, self._outputs, name, location):
             return contents
         raise self._refusal("it is not a complete backup of Rancher. Choose another.")
 
@@ -124,9 +122,7 @@ class RancherRestore(Restore):
                 "so these steps do not prune: everything newer than the backup stays, even users and tokens."
             )
         else:
-            self._notes.append(
-                "These steps prune: users, tokens and other objects created since the backup are deleted."
-            )
+            self._notes.append("These steps prune: everything newer than the backup is deleted, even users and tokens.")
 
     def _note_what_is_lost(self, file: "BackupContents", newer: list[str]) -> None:
         self._notes.append("These steps are for a cluster without Rancher, and install it over the restored data.")
