@@ -104,8 +104,8 @@ def _documents(text: str) -> list[Document]:
             raise OverLimit(_TOO_DEEP) from None
         # The library's own text quotes the lines around the error, which may contain a secret.
         line, index = (error.problem_mark.line, error.problem_mark.index) if error.problem_mark else (0, 0)
-        fault = "it has a tab. Indent with spaces" if text[index : index + 1] == "\t" else error.problem
-        raise ValueError(f"line {line + 1} is not valid YAML: {fault}.") from None
+        problem = "it has a tab. Indent with spaces" if text[index : index + 1] == "\t" else error.problem
+        raise ValueError(f"line {line + 1} is not valid YAML: {problem}.") from None
     except yaml.YAMLError:
         raise ValueError("this is not plain YAML text. Remove its control characters.") from None
 
@@ -227,5 +227,5 @@ def _listed(node: Any) -> list[Any]:
     return node if isinstance(node, list) else [node]
 
 
-def _invalid(event: Any, fault: str) -> ValueError:
-    return ValueError(f"line {event.start_mark.line + 1} is not valid YAML: {fault}.")
+def _invalid(event: Any, problem: str) -> ValueError:
+    return ValueError(f"line {event.start_mark.line + 1} is not valid YAML: {problem}.")

@@ -16,11 +16,11 @@ _INTRODUCTION = f"""\
 
 Every key of `Pulumi.ENV.yaml`. `make docs` writes this page from the settings models, so edit those.
 
-Top-level keys stand under `config:` with the prefix `{NAMESPACE}:`. `NAME` is a name that you choose.
+Top-level keys go under `config:` with the prefix `{NAMESPACE}:`. `NAME` is a name that you choose.
 A section that has kinds shows each under a heading. The first is the default, except that Flux's is generation 2,
 and `cluster` and `backups.tokenStore` must name theirs. A subsection that several kinds share is shown once.
 
-The last column says what a change does once the setting is deployed. The first case that fits applies, and any other
+The last column says what a change does once the setting is deployed. The first case that matches applies, and any other
 change is routine. A **consent** is [`--allow`](guards.md#changed-settings) with the setting's path or the name shown,
 and only a protected environment needs it. What is **fixed** cannot change in any environment.
 
@@ -43,7 +43,7 @@ class Page:
         yield from self._section("Top level", "", self._schema)
         yield "## Secrets\n"
         yield f"Top-level keys too. Set one with `pulumi config set --secret {NAMESPACE}:NAME -s STACK < FILE`.\n"
-        yield "| Secret | Holds | A change |\n|---|---|---|"
+        yield "| Secret | Meaning | A change |\n|---|---|---|"
         yield from (f"| `{name}` | {meaning} | {_effect(SECRET_EFFECTS[name])} |" for name, meaning in SECRETS.items())
 
     def _section(self, heading: str, path: str, model: Schema) -> Iterator[str]:
@@ -93,7 +93,7 @@ def _effect(rule: Rule) -> str:
 
 
 def _kind(model: Schema) -> str:
-    """Its tag or, where the kinds have none, what it requires."""
+    """Name a kind by its tag or, if the kinds have none, by its first required setting."""
     tags = [f"{name}: {field['const']}" for name, field in model["properties"].items() if "const" in field]
     return f" with `{(tags or model['required'])[0]}`"
 

@@ -18,7 +18,7 @@ _CONFIG = crossguard.PolicyConfigSchema(properties={EXEMPT: {"type": "array", "i
 
 
 def serve() -> None:
-    # The SDK prints its port without flushing. A newer engine may start us buffered, and would wait for ever.
+    # The SDK prints its port without flushing. A newer engine may start us buffered, and would wait indefinitely.
     sys.stdout = io.TextIOWrapper(io.FileIO(sys.stdout.fileno(), "w", closefd=False), write_through=True)
     crossguard.PolicyPack("ranchstack", list(map(_policy, RULES)), crossguard.EnforcementLevel.MANDATORY)
 

@@ -119,7 +119,7 @@ class _BucketSettings(SnapshotSchedule):
         ),
     ] = Field(
         default=None,
-        description="Where server tokens are kept. By default Parameter Store, in the region of a managed bucket "
+        description="Where server tokens are stored. The default is Parameter Store, in the region of a managed bucket "
         "or of an RKE2 management cluster.",
     )
 

@@ -87,6 +87,8 @@ class Ingress(ComponentResource):
                 await require_rollout(cluster, namespace, workload)
                 service = await cluster.get(reader.SERVICE, namespace, workload)
                 if published_address(service) != address:
-                    raise NotReady(f"its Service does not hold {address}{await cluster.last_warning(service)}")
+                    raise NotReady(
+                        f"its Service does not have the address {address}{await cluster.last_warning(service)}"
+                    )
 
             await until("the ingress is ready", check, seconds=self._args.settings.ready_timeout_seconds, resource=self)

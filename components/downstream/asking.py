@@ -1,4 +1,4 @@
-"""Makes requests to Rancher that `up` needs an answer to, and that a preview can do without."""
+"""Sends requests to Rancher that `up` needs an answer to, and that a preview can do without."""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar

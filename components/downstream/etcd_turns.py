@@ -1,7 +1,7 @@
 """Changes a cluster's etcd pools one after another.
 
 Each pool keeps only its own machines available. Rancher would replace those of three pools at once, and etcd can then
-lose its quorum. So a pool's new configuration is held back until the pools before it have their new machines.
+lose its quorum. So a pool's new configuration is delayed until the pools before it have their new machines.
 """
 
 import asyncio
@@ -38,12 +38,12 @@ class EtcdTurns:
         if changing is None:
             return value
 
-        async def held() -> T:
+        async def delayed() -> T:
             if pool in await changing:
                 await self._wait_for(earlier)
             return value
 
-        return Output.from_input(held())
+        return Output.from_input(delayed())
 
     def add(self, pool: str, config: CustomResource) -> None:
         self._configs[pool] = config
@@ -54,12 +54,12 @@ class EtcdTurns:
         if changing is None:
             return value
 
-        async def held() -> T:
+        async def delayed() -> T:
             if await changing:
                 await self._wait_for(self._configs)
             return value
 
-        return Output.from_input(held())
+        return Output.from_input(delayed())
 
     async def _find_changing(self) -> set[str]:
         api = await RancherApi.of(self._rancher)

@@ -77,7 +77,7 @@ class ManagedCluster(ComponentResource):
 
     @property
     def _timeouts(self) -> ResourceOptions:
-        """These options are for a resource whose provider itself waits for the nodes."""
+        """Return the timeouts for a resource whose provider itself waits for the nodes."""
         seconds = max(self._settings.ready_timeout_seconds, _SHORTEST_TIMEOUT_SECONDS)
         if seconds == _PROVIDERS_TIMEOUT_SECONDS:
             return ResourceOptions()

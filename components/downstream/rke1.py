@@ -85,7 +85,7 @@ class Rke1Cluster(ManagedCluster):
                 "worker": "worker" in roles,
                 "drainBeforeDelete": True,
             }
-            # Here the pools hold the machines, and destroy would reach them before the protected cluster.
+            # Here the pools own the machines, and destroy would reach them before the protected cluster.
             options = self._child.merge(ResourceOptions(protect="etcd" in roles and not self._common.disposable))
             pools.append(
                 CustomResource("rancher2:index/nodePool:NodePool", f"{name}.pool.{placement.name}", properties, options)

@@ -1,6 +1,6 @@
 """Finds chart values that choose the version of a chart's program.
 
-Every version guard goes by the chart's version, so a value that picks another image would pass them all.
+Every version guard checks the chart's version, so a value that picks another image would pass them all.
 """
 
 import re
@@ -64,7 +64,7 @@ def version_problems(chart: str, values: Mapping[str, Any], setting: str, versio
     images = _CHARTS.get(chart)
     if images is None:
         return []
-    reason = f"chooses the image's version, which {images.version_setting} must decide: the version guards go by that."
+    reason = f"chooses the image's version, which {images.version_setting} must decide: the version guards check that."
     problems = []
     for path, value in _leaves(values):
         if re.fullmatch(images.tags, path) and value not in (None, "", False):

@@ -1,4 +1,4 @@
-"""Makes the Kubernetes requests of the readiness checks. A failed request raises `NotReady`, and never passes."""
+"""Sends the Kubernetes requests of the readiness checks. A failed request raises `NotReady`, and never passes."""
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager

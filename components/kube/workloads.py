@@ -57,8 +57,8 @@ async def require_newest_pods(cluster: Reader, deployment: Object) -> None:
 
 def is_meant_to_run(pod: Object) -> bool:
     """Return whether the pod should run. Evicted pods and finished hooks stay listed, and say nothing about health."""
-    ended = pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
-    return not ended and "deletionTimestamp" not in pod["metadata"]
+    finished = pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
+    return not finished and "deletionTimestamp" not in pod["metadata"]
 
 
 def _problem(pod: Object) -> str:

@@ -1,4 +1,4 @@
-"""Makes the requests to Rancher's API that checks and commands need."""
+"""Sends the requests to Rancher's API that checks and commands need."""
 
 import json
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Makes verified HTTPS requests to Rancher, by name or at a given address, honouring the proxy variables."""
+"""Sends verified HTTPS requests to Rancher, by name or at a given address, honouring the proxy variables."""
 
 import asyncio
 import ssl

@@ -42,7 +42,7 @@ class Renewal:
         self.renew_from = last.renew_from if last else None
 
     @property
-    def ended(self) -> bool:
+    def expired(self) -> bool:
         return self.renew_from == ENDED
 
     async def decide(self, ask: Ask) -> None:
@@ -52,11 +52,11 @@ class Renewal:
         self.due = self.last.renew == "now" or bool(self.renew_from and self.renew_from <= datetime.now(UTC))
         if self.due and self.last.renew == "later":
             fix = "A saved plan cannot contain a new token: run `up` once without one."
-            if self.ended:
+            if self.expired:
                 raise Refused.because("--plan", f"{self._what} has expired or was deleted. {fix}")
             pulumi.log.warn(f"It is time to renew {self._what}. {fix}", self._resource)
             self.due = False
-        elif self.ended:
+        elif self.expired:
             pulumi.log.warn(f"Rancher no longer accepts {self._what}. `up` creates a new one.", self._resource)
 
     def options(self, *triggers: str) -> ResourceOptions:

@@ -205,7 +205,7 @@ class Rancher(ComponentResource):
             await host.require_answer(known_address or await _ingress_address(cluster))
 
         await self._until(f"{hostname} answers with our certificate", host_answers)
-        await self._until("Rancher hands out our CA", lambda _: host.require_ca())
+        await self._until("Rancher serves our CA", lambda _: host.require_ca())
 
     async def bootstrap(
         self, *, record: Resource | None = None, last_password: str | None = None, last_token: Issued | None = None
@@ -305,7 +305,7 @@ class Rancher(ComponentResource):
                 f"{fix}, then run `up` again.",
             )
         changed = f"Rancher's admin password was changed by hand, so its token cannot be renewed. {fix}"
-        if renewal.ended or (renewal.last and renewal.last.renew == "now"):
+        if renewal.expired or (renewal.last and renewal.last.renew == "now"):
             raise Waiting("adminPassword", f"{changed}, then run this again.")
         pulumi.log.warn(f"{changed}.", self)
         renewal.due = False
@@ -313,7 +313,7 @@ class Rancher(ComponentResource):
 
 def _continue_without_login(renewal: Renewal, blocked: LoginBlocked) -> bool:
     """Return whether to renew the token in place, which needs no login but deletes the old token at once."""
-    if renewal.last is None or renewal.ended or not isinstance(blocked, LocalLoginHidden):
+    if renewal.last is None or renewal.expired or not isinstance(blocked, LocalLoginHidden):
         raise Waiting("adminPassword", f"No API token can be created: {blocked}, then run `up` again.")
     due, renewal.due = renewal.due, False
     return due

@@ -58,9 +58,9 @@ async def renewal_time(api: RancherApi, name: str) -> datetime | None:
     Rancher shows a token to its own user only, even among administrators.
     """
     token = await shown(api, name)
-    if not (life := OVER if token and token.get("expired") else life_of(token)):
+    if not (lifetime := OVER if token and token.get("expired") else life_of(token)):
         return None
-    created, expires = life
+    created, expires = lifetime
     return created + timedelta(seconds=int((expires - created).total_seconds() * _RENEWED_AFTER))
 
 

@@ -95,7 +95,7 @@ def value_problems(
         "networkExposure.type": ("ingress", ["ingress"], "the ingress serves the certificate"),
         "ingress.enabled": (True, [True], "the ingress serves the certificate"),
         "ingress.tls.source": ("rancher", ["secret"], "rancher.tls decides where the certificate comes from"),
-        "ingress.tls.secretName": (INGRESS_SECRET, [INGRESS_SECRET], "that secret holds the certificate"),
+        "ingress.tls.secretName": (INGRESS_SECRET, [INGRESS_SECRET], "that secret contains the certificate"),
         "privateCA": (False, [private_ca], f"rancher.tls has {tls}"),
         "additionalTrustedCAs": (False, [private_ca, False], f"rancher.tls has {tls}"),
         "agentTLSMode": (

@@ -1,4 +1,4 @@
-"""The library's public names, which are imported only on first use."""
+"""Tests the library's public names, which are imported only on first use."""
 
 import re
 from pathlib import Path

@@ -74,7 +74,7 @@ def added(fix):
     [sample("prod"), strict("rke2"), strict("imported"), sample("prod", disposable=True, backups=None, **NO_OPERATOR)],
     ids=["the shipped prod", "rancher in the snapshots of rke2", "an existing rancher and an import", "disposable"],
 )
-def test_what_is_backed_up_or_not_ours_passes_in_silence(tmp_path, config):
+def test_what_is_backed_up_or_not_ours_passes_without_a_warning(tmp_path, config):
     report = checked(tmp_path, config)
     assert "policyExemptions" not in config
     assert (report.problems, [one for one in report.warnings if "policy" in one.message]) == ([], [])
@@ -98,6 +98,6 @@ def test_an_operator_that_writes_to_no_bucket_is_no_backup(tmp_path):
 
 @pytest.mark.parametrize("store", [None, {"kind": "keyVault", "vaultId": VAULT}], ids=["parameters", "vault"])
 def test_the_key_to_ranchers_backups_is_in_the_store_and_outlives_destroy(tmp_path, store):
-    made = resources(tmp_path, sample("prod", backups={"tokenStore": store}))
-    assert made["rancher.backup.kept-key"]["retainOnDelete"]
-    assert ("rancher.keyStore.key" in made and made["rancher.keyStore.key"]["retainOnDelete"]) == (store is None)
+    created = resources(tmp_path, sample("prod", backups={"tokenStore": store}))
+    assert created["rancher.backup.kept-key"]["retainOnDelete"]
+    assert ("rancher.keyStore.key" in created and created["rancher.keyStore.key"]["retainOnDelete"]) == (store is None)

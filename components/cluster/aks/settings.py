@@ -78,7 +78,7 @@ def _as_text(value: object) -> object:
 
 
 def _or_true(section: type[Settings]) -> BeforeValidator:
-    """`true` turns a section on with its defaults."""
+    """Let `true` turn a section on with its defaults."""
     return BeforeValidator(
         lambda value: ({} if value else None) if isinstance(value, bool) else value,
         json_schema_input_type=section | bool | None,

@@ -1,4 +1,4 @@
-"""Holds the names, options and helpers that the parts of an AKS cluster share."""
+"""Provides the names, options and helpers that the parts of an AKS cluster share."""
 
 import uuid
 from dataclasses import dataclass

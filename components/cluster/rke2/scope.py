@@ -1,4 +1,4 @@
-"""Holds the names and resource options that the parts of an RKE2 cluster share."""
+"""Provides the names and resource options that the parts of an RKE2 cluster share."""
 
 from dataclasses import dataclass
 

@@ -95,7 +95,7 @@ class HarnessDelegate(ComponentResource):
         ]
 
     def _deployment(self, name: str, checksum: Output[str], needs: list[Resource]) -> Resource:
-        """With an upgrader the Deployment is only created, and later changes go in a patch that names no image.
+        """Create the Deployment. With an upgrader, later changes go in a patch that names no image.
 
         Ignoring the image alone would not do: the provider cannot ignore a field inside a list, so any other change
         would conflict with the upgrader or undo its work.

@@ -45,8 +45,10 @@ async def require_success(cluster: Reader, namespace: str, name: str) -> None:
     pod = await cluster.get(POD, namespace, name)
     ours = (one for one in pod["spec"]["containers"] if SCRIPT in one.get("command", []))
     states = {one["name"]: one.get("state", {}) for one in pod.get("status", {}).get("containerStatuses", [])}
-    ended = states.get(next(ours)["name"], {}).get("terminated")
-    if not ended:
-        raise NotReady(f"the pod {namespace}/{name} has not ended{await cluster.last_warning(pod)}")
-    if ended["exitCode"]:
-        raise GitFailed(" ".join(ended.get("message", "").split()) or f"git ended with status {ended['exitCode']}")
+    terminated = states.get(next(ours)["name"], {}).get("terminated")
+    if not terminated:
+        raise NotReady(f"the pod {namespace}/{name} has not finished{await cluster.last_warning(pod)}")
+    if terminated["exitCode"]:
+        raise GitFailed(
+            " ".join(terminated.get("message", "").split()) or f"git exited with status {terminated['exitCode']}"
+        )

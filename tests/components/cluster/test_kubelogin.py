@@ -33,21 +33,21 @@ def test_with_local_accounts_the_admin_kubeconfig_is_used():
 
 
 def test_without_them_kubelogin_asks_nobody():
-    made = usable_kubeconfig(AksEntra(local_accounts=False, login="msi"), user=INTERACTIVE, admin=CERTIFICATE)
-    assert " ".join(current_user(made)["exec"]["args"]) == (
+    result = usable_kubeconfig(AksEntra(local_accounts=False, login="msi"), user=INTERACTIVE, admin=CERTIFICATE)
+    assert " ".join(current_user(result)["exec"]["args"]) == (
         "get-token --login msi --use-azurerm-env-vars --environment AzureChinaCloud --server-id aks --tenant-id ours"
     )
 
 
-def test_the_preview_of_a_change_uses_what_the_cluster_still_takes():
+def test_the_preview_of_a_change_uses_what_the_cluster_still_accepts():
     assert usable_kubeconfig(AksEntra(), user=CERTIFICATE, admin="") == CERTIFICATE
     assert "devicecode" not in usable_kubeconfig(AksEntra(), user=INTERACTIVE, admin="")
 
 
 def test_another_user_gets_the_current_cluster_and_none_of_the_credentials():
-    made = with_user(CERTIFICATE, "ci", {"token": "t"})
-    assert YAML(typ="safe").load(made)["clusters"] == [{"name": "aks", "cluster": SERVER}]
-    assert "c2VjcmV0" not in made
+    result = with_user(CERTIFICATE, "ci", {"token": "t"})
+    assert YAML(typ="safe").load(result)["clusters"] == [{"name": "aks", "cluster": SERVER}]
+    assert "c2VjcmV0" not in result
 
 
 def test_a_broken_kubeconfig_is_not_quoted():
@@ -56,7 +56,7 @@ def test_a_broken_kubeconfig_is_not_quoted():
     assert "canary" not in str(error.value)
 
 
-def test_a_missing_kubelogin_comes_with_the_way_to_install_it(tmp_path):
+def test_a_missing_kubelogin_comes_with_install_instructions(tmp_path):
     (problem,) = runner_problems(WITHOUT_ACCOUNTS, {"PATH": str(tmp_path), **SECRET})
     assert "az aks install-cli" in problem.message
     assert list(runner_problems(AksEntra(), {"PATH": str(tmp_path)})) == []
@@ -71,7 +71,7 @@ def test_a_missing_kubelogin_comes_with_the_way_to_install_it(tmp_path):
         ({"AAD_LOGIN_METHOD": "workloadidentity", **SECRET}, ["AZURE_FEDERATED_TOKEN_FILE"]),
     ],
 )
-def test_the_credentials_must_fit_the_way_to_sign_in(tmp_path, environ, missing):
+def test_the_credentials_must_fit_the_login_method(tmp_path, environ, missing):
     (tmp_path / "kubelogin").touch(mode=0o755)
     found = runner_problems(WITHOUT_ACCOUNTS, {"PATH": str(tmp_path), **environ})
     assert [problem.message.partition(" needs ")[2].split()[0] for problem in found] == missing

@@ -1,4 +1,4 @@
-"""When `up` and `status` take a cluster for active, and when they ask a person."""
+"""Tests when `up` and `status` take a cluster for active, and when they ask a person."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -101,7 +101,7 @@ async def test_an_rke1_upgrade_is_not_done_until_it_is_applied(stand_in):
     await check.require_active()
 
 
-async def test_the_join_command_is_ranchers_present_one_with_its_expiry(stand_in):
+async def test_the_join_command_is_ranchers_current_one_with_its_expiry(stand_in):
     cluster_id = (await stand_in.declare()).cluster_id
     first = await registration(stand_in.api, cluster_id, "nodes")
     assert abs(first.expires - datetime.now(UTC) - timedelta(days=30)) < timedelta(minutes=5)

@@ -48,5 +48,5 @@ def test_a_valid_policy_passes(tmp_path, rule):
     assert found(tmp_path, rule, downstream="v1.34.9+rke2r1") == {}
 
 
-def test_kubernetes_1_36_takes_any_group(tmp_path):
+def test_kubernetes_1_36_accepts_any_group(tmp_path):
     assert found(tmp_path, {"resources": [{"group": "*"}]}, downstream="v1.36.2+rke2r1", rancher="2.15.0") == {}

@@ -1,4 +1,4 @@
-"""Which name each binding has in Rancher. A name that stays is a resource that stays."""
+"""Tests which name each binding has in Rancher. A name that stays is a resource that stays."""
 
 import pytest
 
@@ -49,7 +49,7 @@ async def test_a_renamed_binding_of_the_local_user_keeps_its_name(stand_in):
     assert await names(stand_in, cluster_id, {"new": Binding(local_user="ci")}) == {"new": "old"}
 
 
-def test_a_preview_that_rancher_does_not_answer_goes_by_the_record():
+def test_a_preview_that_rancher_does_not_answer_uses_the_record():
     history = BindingHistory(grants={"old": grant(OWNERS), CREATORS_BINDING: grant(ADMIN)})
     found = choose_names({"new": OWNERS, "admin": ADMIN, "more": MEMBERS}, None, history, "b")
     assert found == {"new": "old", "admin": CREATORS_BINDING, "more": "more"}

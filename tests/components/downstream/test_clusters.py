@@ -104,7 +104,7 @@ def test_machine_pools_need_their_key(tmp_path):
     assert problems(tmp_path, example("machine-pools", nodeSecretKey=None)).keys() == {"nodeSecretKey"}
 
 
-def test_two_clusters_cannot_make_one_user(tmp_path):
+def test_two_clusters_cannot_create_the_same_user(tmp_path):
     one = {"bindings": {"deploy": {"localUser": "ci"}}}
     found = problems(tmp_path, changed(cluster(**one), downstream={"edge": one}))
     assert found.keys() == {"downstream.edge.bindings.deploy"}
@@ -158,7 +158,7 @@ def test_under_ipvs_pods_are_sent_to_the_local_dns_cache(tmp_path):
     assert json.loads(rke["chartValues"])["rke2-coredns"]["nodelocal"]["ipvs"] is True
 
 
-def test_rke1_is_refused_from_rancher_2_12_with_the_way_forward(tmp_path):
+def test_rke1_is_refused_from_rancher_2_12_with_the_migration_steps(tmp_path):
     found = problems(tmp_path, example("rke1", versions={"rancher": "2.12.0"}))
     assert found.keys() == {"downstream.legacy.kind"}
     assert "kind rke2" in found["downstream.legacy.kind"]
@@ -168,12 +168,12 @@ def test_rke1_is_refused_from_rancher_2_12_with_the_way_forward(tmp_path):
 def test_rke1_on_ec2_has_three_servers_and_three_workers_by_default(tmp_path):
     nodes = changed(EC2, pools=None)
     config = example("rke1", downstream={"legacy": {"nodes": nodes}}, nodeAccessKey=SECRET, nodeSecretKey=SECRET)
-    made = resources(tmp_path, config)
-    pools = [one for one in made.values() if one["type"].endswith(":NodePool")]
+    created = resources(tmp_path, config)
+    pools = [one for one in created.values() if one["type"].endswith(":NodePool")]
     assert [(one["inputs"]["etcd"], one["inputs"]["quantity"], one["protect"]) for one in pools] == [
         *[(True, 1, True)] * 3,
         *[(False, 1, False)] * 3,
     ]
-    template = made["downstream.legacy.template.workers-b"]["inputs"]
+    template = created["downstream.legacy.template.workers-b"]["inputs"]
     assert template["cloudCredentialId"] == "[id of downstream.legacy.machines]"
     assert template["amazonec2Config"]["subnetId"] == EC2["subnets"][1]["id"]

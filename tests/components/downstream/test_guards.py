@@ -1,4 +1,4 @@
-"""The questions that are put to a live Rancher before anything is made."""
+"""Tests the checks that ask a live Rancher before anything is created."""
 
 import asyncio
 import json
@@ -60,7 +60,7 @@ def test_an_existing_rancher_must_run_the_same_minor():
     assert "runs v2.14.1" in refused(require_version(API, "2.11.3"))["versions.rancher"]
 
 
-def test_a_dead_token_is_refused_without_showing_it():
+def test_an_invalid_token_is_refused_without_showing_it():
     found = refused(require_version(RancherApi(API.host, "token-a:dead", ""), "2.14.3"))
     assert found.keys() == {"rancherToken"} and "dead" not in found["rancherToken"]
 

@@ -1,4 +1,4 @@
-"""The kubeconfig that a downstream cluster publishes."""
+"""Tests the kubeconfig that a downstream cluster publishes."""
 
 import asyncio
 import base64
@@ -38,11 +38,11 @@ def activate(rancher, monkeypatch):
         async def build():
             access = RancherAccess(url=URL, token=rancher.token, ca_certificate=rancher.ca)
             component, cluster_id = SimpleNamespace(urn=Output.from_input("edge")), Output.from_input(rancher.edge)
-            made = await scoped_access.scoped_kubeconfig(
+            result = await scoped_access.scoped_kubeconfig(
                 component, "edge", "edge", cluster_id, ResourceOptions(), rancher=access, last=last
             )
-            assert await made.text.is_secret()
-            return await made.text.future(), registered
+            assert await result.text.is_secret()
+            return await result.text.future(), registered
 
         monkeypatch.setattr(scoped_access.rancher2, "Token", token)
         monkeypatch.setattr(pulumi.runtime, "is_dry_run", lambda: preview)
@@ -111,7 +111,7 @@ def test_a_preview_knows_whether_its_token_is_gone_even_when_the_api_token_is(ra
     assert bool(activate(Issued(text), preview=True)[1].opts.replace_on_changes) == deleted
 
 
-def test_a_preview_of_that_change_hands_on_the_old_one_so_that_no_kubernetes_resource_differs(rancher, activate):
+def test_a_preview_of_that_change_passes_on_the_old_one_so_that_no_kubernetes_resource_differs(rancher, activate):
     generated = rancher.generated_kubeconfig(rancher.edge)
     assert activate(Issued(generated), preview=True)[0] == generated
 
@@ -126,7 +126,7 @@ def test_a_saved_plan_leaves_that_change_for_later_unless_the_old_token_is_gone(
         activate(Issued(generated, renew="later"))
 
 
-def test_the_kubeconfig_of_an_earlier_cluster_of_that_name_is_not_handed_on(rancher, activate):
+def test_the_kubeconfig_of_an_earlier_cluster_of_that_name_is_not_passed_on(rancher, activate):
     earlier = rancher.generated_kubeconfig(rancher.new_cluster("earlier"))
     assert kubeconfig.endpoints_in(activate(Issued(earlier, renew="later"))[0])[0].server.endswith(rancher.edge)
 

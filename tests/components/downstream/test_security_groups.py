@@ -1,4 +1,4 @@
-"""A pool's security groups, looked up in moto."""
+"""Tests a pool's security groups, looked up in moto."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""Changes to a running RKE2 cluster that must wait, go in turn or be refused."""
+"""Tests changes to a running RKE2 cluster that must wait, go in turn or be refused."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""What `up` and `status` make of Flux's own reports."""
+"""Tests how `up` and `status` interpret Flux's own reports."""
 
 import asyncio
 import copy
@@ -17,7 +17,7 @@ KEY_REFUSED = "unknown error: remote: Public key authentication failed."
 
 
 class Cluster:
-    """It holds one object, whose controller answers a request at once if it `answers` at all."""
+    """A cluster with one object, whose controller answers a request at once if it `answers` at all."""
 
     def __init__(self, *conditions, answers=True, **spec):
         self._answers = answers
@@ -92,7 +92,7 @@ def test_up_does_not_wait_for_the_applications(cluster):
     ],
     ids=["an old success", "an old failure", "an old path", "no artifact yet", "a dependency"],
 )
-def test_only_a_new_and_finished_attempt_is_judged(cluster):
+def test_only_a_new_and_finished_attempt_is_checked(cluster):
     assert isinstance(applying(cluster), StillApplying)
 
 

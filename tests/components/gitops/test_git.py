@@ -21,7 +21,7 @@ def hashed(host):
 @pytest.mark.parametrize(
     "written", [URL, "git@git.example.com:platform/fleet", " git@GIT.example.com:/platform/fleet\n"]
 )
-def test_each_way_to_write_an_address_gives_the_one_that_flux_takes(written):
+def test_each_way_to_write_an_address_gives_the_one_that_flux_accepts(written):
     assert ssh_url(written) == URL
 
 

@@ -1,4 +1,4 @@
-"""The command of the pod that tries a key for Flux v1, run with real git on a repository in a folder."""
+"""Tests the command of the pod that tries a key for Flux v1, run with real git on a repository in a folder."""
 
 import os
 import subprocess

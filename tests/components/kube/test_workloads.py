@@ -36,7 +36,7 @@ class Cluster:
         return ""
 
 
-def test_an_evicted_pod_does_not_hold_up_a_finished_rollout():
+def test_an_evicted_pod_does_not_block_a_finished_rollout():
     assert asyncio.run(require_rollout(Cluster(pod("a", "True"), pod("b", "False", "Failed")), "ns", "rancher")) is None
 
 

@@ -1,4 +1,4 @@
-"""What is said of each kind of key and of each refused login, as Rancher answers them."""
+"""Tests what is said of each kind of key and of each refused login, as Rancher answers them."""
 
 import asyncio
 from datetime import UTC, datetime, timedelta
@@ -39,7 +39,7 @@ def environment(folder, token, version):
     return checked_environment(config=config, secrets={"rancherToken": token}, **given)
 
 
-def test_the_proxys_403_for_a_dead_token_is_a_refusal_and_not_a_missing_object(rancher):
+def test_the_proxys_403_for_an_invalid_token_is_a_refusal_and_not_a_missing_object(rancher):
     api = RancherApi.at(URL, "token-gone:secret", rancher.ca)
     with pytest.raises(TokenRefused):
         asyncio.run(api.get_if_shown(f"/k8s/clusters/{rancher.new_cluster('edge')}/version"))
@@ -70,7 +70,7 @@ def test_a_key_that_cannot_work_is_refused_with_the_settings(tmp_path, token, wo
     assert "canary" not in str(refusal.value)
 
 
-def test_an_ext_key_is_taken_from_2_15(tmp_path):
+def test_an_ext_key_is_accepted_from_2_15(tmp_path):
     assert environment(tmp_path, "ext/token-abcde:secret", "2.15.0").secrets["rancherToken"].startswith("ext/")
 
 
@@ -85,7 +85,7 @@ def test_status_says_that_a_kubeconfig_has_expired_even_if_the_api_token_has_too
     [(True, PASSWORD, "pipeline is disabled in Rancher"), (False, "an earlier password", "changed by hand")],
     ids=["disabled", "changed"],
 )
-def test_a_disabled_user_is_told_from_a_changed_password(rancher, monkeypatch, disabled, password, words):
+def test_a_disabled_user_is_distinguished_from_a_changed_password(rancher, monkeypatch, disabled, password, words):
     user_id = rancher.new_user("pipeline", PASSWORD)
     token, warnings = rancher.new_token(rancher.log_in("pipeline", PASSWORD)), []
     rancher.send("PUT", f"/v3/users/{user_id}", enabled=not disabled)

@@ -62,7 +62,7 @@ def test_a_publicly_trusted_chain_has_no_ca_even_with_its_root_included(monkeypa
 
 
 @pytest.mark.parametrize("form", [PrivateFormat.PKCS8, PrivateFormat.TraditionalOpenSSL])
-def test_an_rsa_key_is_taken_in_either_format(form):
+def test_an_rsa_key_is_accepted_in_either_format(form):
     leaf = issue("rsa", ROOT, hosts=[HOST], key=rsa.generate_private_key(65537, 2048))
     assert checked(certificate=leaf.pem, key=leaf.key_pem(form)).key == leaf.key_pem()
 

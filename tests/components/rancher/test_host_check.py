@@ -1,4 +1,4 @@
-"""The check of Rancher's host, against TLS servers on loopback."""
+"""Tests the check of Rancher's host, against TLS servers on loopback."""
 
 import asyncio
 import ssl

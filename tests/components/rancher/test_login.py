@@ -37,7 +37,7 @@ def test_the_password_that_works_is_found_behind_either_login(monkeypatch):
     assert found(monkeypatch, only_the_newer_login) == "old"
 
 
-def test_the_session_of_a_password_check_is_ended(monkeypatch, logged_out):
+def test_the_session_of_a_password_check_is_logged_out(monkeypatch, logged_out):
     found(monkeypatch, lambda path, password: 201)
     assert logged_out == ["token-a:session"]
 

@@ -1,4 +1,4 @@
-"""When a token is due, by what Rancher says of it."""
+"""Tests when a token is due, by what Rancher says of it."""
 
 import asyncio
 import json
@@ -43,12 +43,12 @@ def answer(monkeypatch):
     ],
     ids=["days", "seconds", "endless", "expired", "disabled", "deleted", "refused"],
 )
-def test_a_token_is_renewed_from_half_of_the_life_that_rancher_gave(answer, reply, expected):
+def test_a_token_is_renewed_from_half_of_the_lifetime_that_rancher_gave(answer, reply, expected):
     answer(**reply)
     assert asyncio.run(tokens.own_renewal_time(API)) == expected
 
 
-def test_a_rancher_in_trouble_has_not_ended_the_token(answer):
+def test_an_error_from_rancher_does_not_count_as_expiry(answer):
     answer(503)
     with pytest.raises(NotReady):
         asyncio.run(tokens.own_renewal_time(API))
@@ -72,7 +72,7 @@ def is_due(last, shown):
     return renewal.due
 
 
-def test_ranchers_word_counts_over_the_record():
+def test_ranchers_answer_overrides_the_record():
     assert is_due(Issued("a:b", FUTURE), PAST)
     assert not is_due(Issued("a:b", PAST), FUTURE)
     assert not is_due(Issued("a:b"), None)
@@ -80,12 +80,12 @@ def test_ranchers_word_counts_over_the_record():
 
 
 @pytest.mark.parametrize("failure", [NotReady("down"), TokenRefused("dead")], ids=["down", "refused"])
-def test_a_preview_that_rancher_does_not_answer_goes_by_the_record(monkeypatch, failure):
+def test_a_preview_that_rancher_does_not_answer_uses_the_record(monkeypatch, failure):
     monkeypatch.setattr(pulumi.runtime, "is_dry_run", lambda: True)
     assert [is_due(Issued("a:b", recorded), failure) for recorded in (PAST, FUTURE, None)] == [True, False, False]
 
 
-def test_a_saved_plan_puts_a_renewal_off_and_says_so(warnings):
+def test_a_saved_plan_postpones_a_renewal_and_says_so(warnings):
     assert not is_due(Issued("a:b", renew="later"), PAST)
     assert "time to renew the token" in warnings[0]
     with pytest.raises(Refused, match="run `up` once without one"):

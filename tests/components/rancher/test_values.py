@@ -97,7 +97,7 @@ def test_a_variable_that_takes_over_what_we_set_is_refused(name, value):
     assert plain.message.startswith(name)
 
 
-def test_a_variable_that_agrees_with_the_settings_is_taken():
+def test_a_variable_that_agrees_with_the_settings_is_accepted():
     given = {"extraEnv": [{"name": "CATTLE_AGENT_TLS_MODE", "value": "system-store"}]}
     assert value_problems(settings(given), private_ca=False) == []
 

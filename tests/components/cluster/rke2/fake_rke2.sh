@@ -1,7 +1,7 @@
 #!/bin/bash
-# Plays the rke2 binary of $VERSION, by upstream's rules for a start, a join and a reset.
+# Simulates the rke2 binary of $VERSION, by upstream's rules for a start, a join and a reset.
 #
-# server/db/etcd holds what etcd would: the data, the newest minor that wrote it, the token, the bootstrap files with
+# server/db/etcd contains what etcd would: the data, the newest minor that wrote it, the token, the bootstrap files with
 # their dates, and a history that a reset renews. $CLOUD/serving lists the servers whose RKE2 runs, and
 # $CLOUD/containers those whose etcd and API server do.
 set -eu

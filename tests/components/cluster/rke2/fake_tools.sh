@@ -1,10 +1,10 @@
 #!/bin/bash
-# Plays every command with which server.sh or a restore could leave the machine. It is linked under each of their names.
+# Fakes every command with which server.sh or a restore could leave the machine. It is linked under each of their names.
 set -eu
 tool=${0##*/}
 echo "$tool $*" >>"$RANCHSTACK_ROOT/calls"
 refuse() { echo "$1" >&2 && exit 1; }
-unless_sealed() { ! grep -qs "instance/$NODE\$" "$CLOUD/seals" || refuse AccessDeniedException; }
+unless_locked_out() { ! grep -qs "instance/$NODE\$" "$CLOUD/seals" || refuse AccessDeniedException; }
 
 systemd() {
   local installed=$RANCHSTACK_ROOT/usr/local
@@ -28,12 +28,12 @@ systemd() {
 [[ $tool != kubectl || ! -e $RANCHSTACK_ROOT/kubeconfig-expired ]] || refuse Unauthorized
 
 case "$tool $*" in
-"aws ssm get-parameter --name /keys "*) unless_sealed && cat "$CLOUD/keys" ;;
+"aws ssm get-parameter --name /keys "*) unless_locked_out && cat "$CLOUD/keys" ;;
 "aws ssm get-parameter --name /plan "*) cat "$CLOUD/plan" && echo ;;
 "aws ssm put-parameter --region us-east-1 --name /plan --overwrite --value "*) printf %s "${*: -1}" >"$CLOUD/plan" ;;
 "aws ssm list-tags-for-resource "*) cut -d, -f1 "$CLOUD/seals" | cut -d= -f2 ;;
 "aws ssm add-tags-to-resource "*)
-  unless_sealed
+  unless_locked_out
   [[ ! -e $CLOUD/tagging-fails ]] || refuse ThrottlingException
   echo "${*: -1}" >>"$CLOUD/seals"
   [[ ! -e $CLOUD/answer-is-lost ]] || refuse "Connection was closed"

@@ -55,8 +55,8 @@ def written_by(data):
 
 def certificate(days_left):
     now = datetime.now(UTC)
-    life = {"not_before": now - timedelta(days=400), "not_after": now + timedelta(days=days_left)}
-    return trustme.CA().issue_cert("server.invalid", **life).cert_chain_pems[0].bytes()
+    validity = {"not_before": now - timedelta(days=400), "not_after": now + timedelta(days=days_left)}
+    return trustme.CA().issue_cert("server.invalid", **validity).cert_chain_pems[0].bytes()
 
 
 def _running_as(fake, **variables):
@@ -111,7 +111,7 @@ class Cloud:
         return servers
 
     def run(self, commands, root, node="", typed=""):
-        """Runs bash with `root` in place of /, and nothing but the fakes and a few file tools on its PATH."""
+        """Run bash with `root` in place of /, and nothing but the fakes and a few file tools on its PATH."""
         places = {"RANCHSTACK_ROOT": root, "CLOUD": self.folder, "PATH": self.folder / "bin"}
         environ = {"NODE": node, **{name: os.fspath(path) for name, path in places.items()}}
         command = [tool("bash"), "--norc", "-c", commands]
@@ -134,7 +134,7 @@ class Server:
         (self.root / "var/lib/rancher/rke2/bin/kubectl").symlink_to(HERE / "fake_tools.sh")
 
     def tick(self, status=0):
-        """Runs the script once, as its timer would."""
+        """Run the script once, as its timer would."""
         if (self.root / "timer-stopped").exists():
             return ""
         done = self.cloud.run("systemctl start ranchstack-server.service", self.root, self.name)
@@ -143,7 +143,7 @@ class Server:
         return done.stdout + done.stderr
 
     def shell(self, commands, typed=""):
-        """Runs `commands` as root would, until one fails. Every absolute path in them is moved under `root`."""
+        """Run `commands` as root would, until one fails. Every absolute path in them is moved under `root`."""
         assert re.fullmatch(r"[\w/.-]+", os.fspath(self.root)), "the root must need no quoting"
         moved = _ABSOLUTE_PATH.sub(f"{self.root}/", "\n".join(f"{{ {one}\n}} || exit" for one in commands))
         assert not re.search(r"/(etc|usr|var)\b|\.\./", re.sub(rf"{self.root}/[\w/.-]+", "", moved)), moved

@@ -1,4 +1,4 @@
-"""The steps that `backup restore` prints for the management cluster, run on servers with today's script and 0.2.0's."""
+"""Tests the steps that `backup restore` prints for the management cluster, run on servers with today's script and 0.2.0's."""
 
 import json
 import re
@@ -53,7 +53,7 @@ def snapshot(servers):
 
 
 def printed(servers, *, version=OLD, token="now", plan_changed=TAKEN, layout="single"):
-    """Returns the steps for settings that name `version`."""
+    """Return the steps for settings that name `version`."""
     cloud = servers[0].cloud
     state = [{"urn": f"urn::cluster.server-{number}", "id": one.name} for number, one in enumerate(servers)]
     plan = {"id": "/plan", "inputs": {"insecureValue": cloud.plan}, "modified": plan_changed.isoformat()}
@@ -66,7 +66,7 @@ def printed(servers, *, version=OLD, token="now", plan_changed=TAKEN, layout="si
 
 
 def follow(steps, servers, key=BUCKET_KEY):
-    """Runs each step where it says, with the timers firing in between. Returns the errors of those that fail."""
+    """Run each step where it says, with the timers firing in between. Returns the errors of those that fail."""
     cloud, errors, in_shell = servers[0].cloud, [], []
     for step in steps:
         place = step.text.partition(" and run ")[0] if step.text.startswith("On ") else ""
@@ -119,7 +119,7 @@ def test_servers_that_replace_all_the_lost_ones_are_restored(cloud, count):
     assert [server.starts for server in servers] == [1] * count
 
 
-def test_servers_that_founded_an_empty_cluster_under_the_same_token_are_restored(cloud):
+def test_servers_that_created_an_empty_cluster_under_the_same_token_are_restored(cloud):
     lost = cloud.running(2)
     snapshot(lost)
     (cloud.folder / "seals").write_text("")
@@ -138,7 +138,7 @@ def test_a_snapshot_under_another_token_is_restored(cloud):
 
 
 @either_script
-def test_an_upgrade_is_taken_back_on_the_servers_that_it_reached_and_the_others(cloud):
+def test_an_upgrade_is_rolled_back_on_the_servers_that_it_reached_and_the_others(cloud):
     servers = cloud.running(2)
     before = cloud.plan
     snapshot(servers)
@@ -151,7 +151,7 @@ def test_an_upgrade_is_taken_back_on_the_servers_that_it_reached_and_the_others(
     assert steps[-2].commands == ["ranchstack up dev --force --allow rollback:kubernetes"]
 
 
-def test_a_failed_reset_founds_no_empty_cluster(cloud):
+def test_a_failed_reset_creates_no_empty_cluster(cloud):
     lost = cloud.running(1)
     snapshot(lost)
     servers = lose(lost)
@@ -171,14 +171,14 @@ def test_a_failed_download_resets_nothing(cloud):
     assert (server.data / "db/etcd/data").read_text() == "later"
 
 
-def test_a_snapshot_from_after_the_upgrade_is_no_way_back(cloud):
+def test_a_snapshot_from_after_the_upgrade_cannot_roll_it_back(cloud):
     servers = cloud.running(1)
     cloud.publish(NEW)
     with pytest.raises(Refused, match=r"taken after the upgrade to v1\.35\.6\+rke2r1 began"):
         printed(servers, version=OLD, plan_changed=TAKEN - timedelta(hours=1))
 
 
-def test_a_restore_does_not_make_an_upgrade_that_the_settings_ask_for(cloud):
+def test_a_restore_does_not_perform_an_upgrade_that_the_settings_ask_for(cloud):
     steps = printed(cloud.running(1), version=NEW, layout="split")
     assert NEW not in str(steps)
     assert steps[-2].commands == ["ranchstack up dev --force --layer cluster"]

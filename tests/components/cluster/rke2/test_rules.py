@@ -1,4 +1,4 @@
-"""The judgements that need no resources: of releases, subnets, nodes and the servers' rights."""
+"""Tests the checks that need no resources: of releases, subnets, nodes and the servers' permissions."""
 
 import json
 from types import SimpleNamespace
@@ -37,7 +37,7 @@ def node(name, number, ready="True", digest="new"):
     ("version", "on_disk"),
     [("v1.30.9+rke2r1", 63), ("v1.33.3+rke2r1", 63), ("v1.33.4+rke2r1", 21), ("v1.34.1+rke2r1", 21)],
 )
-def test_a_release_with_one_retention_count_keeps_every_round_in_s3(version, on_disk):
+def test_a_release_with_one_retention_count_keeps_every_snapshot_in_s3(version, on_disk):
     settings = Rke2AwsSettings(region="us-east-1", api={"allowed_cidrs": ["203.0.113.0/24"]})
     config = json.loads(plan(settings, version, "api", SnapshotSchedule(), serial="1"))["config"]
     assert config["etcd-snapshot-retention"] == on_disk
@@ -67,9 +67,9 @@ def test_a_public_api_needs_the_address_of_a_nat_gateway():
         nat_cidrs([private], needed=True)
 
 
-def test_only_a_dead_server_with_a_successor_is_taken_out():
+def test_only_a_dead_server_with_a_replacement_is_removed():
     nodes = [node("replaced", 0, "Unknown"), node("alive", 0), node("down", 1, "Unknown"), node("other", 5, "Unknown")]
-    assert replaced_nodes(nodes, ["successor", "down"]) == ["replaced"]
+    assert replaced_nodes(nodes, ["replacement", "down"]) == ["replaced"]
 
 
 @pytest.mark.parametrize(
@@ -80,19 +80,23 @@ def test_only_a_dead_server_with_a_successor_is_taken_out():
         ([node("i-0", 0), node("i-1", 1, digest="old")], "runs v1.33.1.rke2r1, and has not taken"),
     ],
 )
-def test_the_wait_names_the_server_that_holds_it_up(nodes, reason):
+def test_the_wait_names_the_server_that_blocks_it(nodes, reason):
     with pytest.raises(NotReady, match=reason):
         require_ready(nodes, ["i-0", "i-1"], "new")
 
 
-def test_a_server_that_has_sealed_the_keys_reads_only_the_plan():
+def test_a_server_that_has_locked_itself_out_reads_only_the_plan():
     session_manager = {
         "Statement": {"Effect": "Allow", "Action": ["ssm:GetParameter", "ssm:GetParameters"], "Resource": "*"}
     }
     policies = [json.loads(server_policy(keys="keys", plan="plan", encryption_key="key")), session_manager]
 
-    def rights(instance):
-        context = {"ssm:resourceTag/server-2": "sealed", "ec2:SourceInstanceARN": instance, "aws:TagKeys": "server-2"}
+    def permissions(instance):
+        context = {
+            "ssm:resourceTag/server-2": "locked-out",
+            "ec2:SourceInstanceARN": instance,
+            "aws:TagKeys": "server-2",
+        }
         actions = (
             "GetParameter",
             "GetParameters",
@@ -105,5 +109,5 @@ def test_a_server_that_has_sealed_the_keys_reads_only_the_plan():
             (action, resource) for action, resource in asked if is_allowed(policies, f"ssm:{action}", resource, context)
         }
 
-    assert rights("sealed") == {("GetParameter", "plan"), ("GetParameters", "plan")}
-    assert rights("successor") >= {("GetParameter", "keys"), ("AddTagsToResource", "keys")}
+    assert permissions("locked-out") == {("GetParameter", "plan"), ("GetParameters", "plan")}
+    assert permissions("replacement") >= {("GetParameter", "keys"), ("AddTagsToResource", "keys")}

@@ -1,4 +1,4 @@
-"""The user data, checked by cloud-init and shellcheck, and its script run among fakes of every outside command."""
+"""Tests the user data, checked by cloud-init and shellcheck, and its script run among fakes of every outside command."""
 
 import subprocess
 import tarfile
@@ -37,7 +37,7 @@ def test_shellcheck_accepts_the_script():
     assert done.returncode == 0, done.stdout
 
 
-def test_the_first_server_founds_the_cluster_and_the_others_wait_to_join(cloud):
+def test_the_first_server_creates_the_cluster_and_the_others_wait_to_join(cloud):
     first, second = Server(cloud, 0, "i-0"), Server(cloud, 1, "i-1")
     assert "Waiting for the cluster" in second.tick()
     assert second.starts == 0
@@ -55,26 +55,26 @@ def test_the_first_server_founds_the_cluster_and_the_others_wait_to_join(cloud):
     assert [(server.starts, server.is_current) for server in (first, second)] == [(1, True)] * 2
 
 
-def test_a_new_first_server_never_founds_even_while_the_cluster_is_down(cloud):
+def test_a_new_first_server_never_creates_a_cluster_even_while_the_old_one_is_down(cloud):
     (first,) = cloud.running(1)
     first.shell(["systemctl stop rke2-server"])
-    successor = Server(cloud, 0, "i-new")
-    successor.tick()
-    assert successor.starts == 0
+    replacement = Server(cloud, 0, "i-new")
+    replacement.tick()
+    assert replacement.starts == 0
     first.shell(["systemctl start rke2-server"])
-    successor.tick()
-    assert (successor.starts, "server" in successor.config, successor.authorities) == (1, True, {})
+    replacement.tick()
+    assert (replacement.starts, "server" in replacement.config, replacement.authorities) == (1, True, {})
 
 
-def test_a_new_first_server_joins_a_cluster_whose_seals_were_removed(cloud):
+def test_a_new_first_server_joins_a_cluster_whose_lockout_tags_were_removed(cloud):
     cloud.running(1)
     (cloud.folder / "seals").write_text("")
-    successor = Server(cloud, 0, "i-new")
-    successor.tick()
-    assert "server" in successor.config
+    replacement = Server(cloud, 0, "i-new")
+    replacement.tick()
+    assert "server" in replacement.config
 
 
-def test_no_pod_starts_before_the_keys_are_sealed(cloud):
+def test_no_pod_starts_before_the_server_locks_itself_out(cloud):
     server = Server(cloud, 0, "i-0")
     cloud.switch("tagging-fails")
     assert "Throttling" in server.tick(status=1)
@@ -95,7 +95,7 @@ def test_servers_upgrade_one_after_another(cloud):
     assert {server.version for server in servers} == {NEW}
 
 
-def test_a_bad_release_stops_at_one_server_and_can_be_taken_back(cloud):
+def test_a_bad_release_stops_at_one_server_and_can_be_rolled_back(cloud):
     first, second = cloud.running(2)
     cloud.publish(NEW)
     cloud.switch("start-fails")
@@ -124,7 +124,7 @@ def test_an_earlier_minor_is_never_unpacked_over_one_that_has_run(cloud):
     assert (server.starts, server.version) == (2, NEW)
 
 
-def test_nor_over_one_that_rancher_installed(cloud):
+def test_an_earlier_minor_is_never_unpacked_over_one_that_rancher_installed(cloud):
     (server,) = cloud.running(1)
     cloud.publish(NEW)
     [archive] = cloud.folder.glob("**/v1.35*/*.tar.gz")
