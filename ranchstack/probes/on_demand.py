@@ -22,12 +22,13 @@ from ranchstack.components.rancher.backup import names, objects
 from ranchstack.program.config.settings import LOCAL, RANCHER_DATA
 from ranchstack.program.layers.cluster.outputs import KUBECONFIG
 from ranchstack.program.layers.downstream.outputs import CLUSTER_IDS, DOWNSTREAM_KINDS
+from ranchstack.program.layers.rancher.api import rancher_api
 from ranchstack.program.outputs import Outputs
 
 from . import aws
 from .backup_types import Ec2Servers, Failed
 from .calls import probe
-from .snapshots import for_each, list_snapshots, rancher_api
+from .snapshots import for_each, list_snapshots
 
 # It raises `NotReady` while the snapshot is in progress, and another `RunError` once that has failed.
 Progress = Callable[[], Awaitable[object]]

@@ -18,12 +18,13 @@ from ranchstack.components.kube import reader
 from ranchstack.components.rancher.backup import encryption, names
 from ranchstack.components.rancher.values import NAMESPACE as RANCHER_NAMESPACE
 from ranchstack.program.config.settings import LOCAL, RANCHER_DATA
+from ranchstack.program.layers.backups.access import key_of
 from ranchstack.program.layers.rancher.outputs import BACKUP_ENCRYPTION
 from ranchstack.program.outputs import Outputs
 
 from .calls import probe
 from .server_tokens import Location, value_at
-from .snapshots import NAMESPACE, folder_of, key_of, unreadable
+from .snapshots import NAMESPACE, folder_of, unreadable
 
 _DEFINITION = create_global_resource(
     "apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions"

@@ -11,10 +11,10 @@ from ranchstack.components.downstream import operations, records
 from ranchstack.components.server_tokens.names import token_hash
 from ranchstack.components.server_tokens.rancher import TokenWithheld, cluster_tokens
 from ranchstack.program.layers.downstream.outputs import CLUSTER_IDS
+from ranchstack.program.layers.rancher.api import rancher_api
 from ranchstack.program.outputs import Outputs
 
 from .calls import probe
-from .snapshots import rancher_api
 
 
 @dataclass(frozen=True, kw_only=True)

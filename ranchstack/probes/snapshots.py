@@ -10,14 +10,13 @@ from lightkube.generic_resource import create_global_resource
 from pulumi import RunError
 
 from ranchstack.components.backups.client import Denied, StoredObject
-from ranchstack.components.backups.key_check import KeyCheck
 from ranchstack.components.errors import NotReady
 from ranchstack.components.kube import reader
-from ranchstack.components.rancher.api import RancherApi
-from ranchstack.program.layers.backups import outputs as backups
+from ranchstack.program.layers.backups.access import key_of
+from ranchstack.program.layers.backups.outputs import FOLDERS
 from ranchstack.program.layers.cluster.outputs import KUBECONFIG
 from ranchstack.program.layers.downstream.outputs import CLUSTER_IDS
-from ranchstack.program.layers.rancher.outputs import API_TOKEN, CA_CERTIFICATE, RANCHER_URL
+from ranchstack.program.layers.rancher.api import rancher_api
 from ranchstack.program.outputs import Outputs
 
 from .backup_types import Failed
@@ -81,10 +80,6 @@ def unreadable(source: str, name: str, denial: Denied) -> NotReady:
     return NotReady(f"The key of {source} cannot read {name} ({denial}). Run `ranchstack backup verify`.")
 
 
-def rancher_api(outputs: Outputs) -> RancherApi:
-    return RancherApi.at(RANCHER_URL.of(outputs), API_TOKEN.of(outputs), CA_CERTIFICATE.of(outputs))
-
-
 async def _creation_timestamp(outputs: Outputs, name: str) -> str:
     from ranchstack.program.config.settings import LOCAL
 
@@ -108,17 +103,5 @@ async def for_each(sources: list[str], request: Callable[[str], Awaitable[T]]) -
     return dict(zip(sources, await asyncio.gather(*map(result, sources)), strict=True))
 
 
-def key_of(outputs: Outputs, source: str) -> KeyCheck:
-    """Return a client for the bucket that uses the backup source's own key."""
-    return KeyCheck(
-        endpoint=backups.ENDPOINTS.of(outputs)[source],
-        region=backups.REGIONS.of(outputs)[source],
-        bucket=backups.BUCKETS.of(outputs)[source],
-        access_key=backups.ACCESS_KEYS.of(outputs)[source],
-        secret_key=backups.SECRET_KEYS.of(outputs)[source],
-        ca=backups.ENDPOINT_CAS.of(outputs)[source],
-    )
-
-
 def folder_of(outputs: Outputs, source: str) -> str:
-    return backups.FOLDERS.of(outputs)[source]
+    return FOLDERS.of(outputs)[source]

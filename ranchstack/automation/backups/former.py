@@ -27,10 +27,12 @@ def former_backups(
     backend: Backend, engine: Engine, environment: Environment, outputs: Outputs, only: str | None
 ) -> list[ClusterBackups]:
     """Return the folders that have snapshots but no backup source. Raise `EngineError` if they cannot be listed."""
+    from ranchstack.program.layers.backups.access import key_of
+
     bucket: BucketClient | AwsBucket
     if deployed := deployed_sources(environment.settings, outputs):
         source = deployed[0]  # every key may list the whole bucket
-        bucket, root = probes.snapshots.key_of(outputs, source), FOLDERS.of(outputs)[source].removesuffix(source)
+        bucket, root = key_of(outputs, source), FOLDERS.of(outputs)[source].removesuffix(source)
     elif configured := _configured_bucket(backend, environment):
         bucket, root = configured
     else:
