@@ -277,5 +277,5 @@ def test_a_deleted_token_is_reported_and_hides_nothing_else(lab, outputs):
 
     said = lab.cli("status", "staging", "--sandbox", status=3).stdout
 
-    assert "rancher.api-token: it has ended. `ranchstack up staging" in said
-    assert "rancher.certificate: it ends on" in said
+    assert "rancher.api-token: it has expired. `ranchstack up staging" in said
+    assert "rancher.certificate: it expires on" in said
