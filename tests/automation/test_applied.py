@@ -166,6 +166,7 @@ def test_a_stack_with_a_record_runs_no_pulumi_command(tmp_path):
     assert refusals(applied.changes(load(tmp_path, changed(on_aks(), **nodes(pools={"workers": {"count": 1}})))))
 
 
+@pytest.mark.e2e
 def test_the_history_gives_the_settings_that_no_resource_shows(tmp_path):
     config = example("existing-rancher", rancherToken=None, backupAccessKey=None, backupSecretKey=None)
     outputs = {"downstreamKinds": {"apps": "rke2"}}
