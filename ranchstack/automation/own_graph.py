@@ -49,7 +49,9 @@ class _Builder:
 
     @property
     def _got_placeholders(self) -> bool:
-        return self.has_looked_up or self.program.has_read_secret or self.program.written.imports_esc
+        # What our layers publish under mocks are placeholders too.
+        has_read = self.extensions is not None and any(part.reads for part in self.extensions.parts.values())
+        return has_read or self.has_looked_up or self.program.has_read_secret or self.program.written.imports_esc
 
     def _run(self, stack: StackId, *, with_layers: bool) -> list[PlannedResource]:
         own, calls = {resource.name for resource in self.graph.resources}, []
@@ -98,6 +100,4 @@ class _Builder:
             return True
         if isinstance(error, ImportError):
             return not self.program.has_other_packages
-        # What our layers publish under mocks are placeholders too.
-        has_read = self.extensions is not None and any(part.reads for part in self.extensions.parts.values())
-        return not (self._got_placeholders or has_read)
+        return not self._got_placeholders

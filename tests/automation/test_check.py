@@ -8,7 +8,7 @@ from tests.support.settings import ROOT, SECRET, sample
 
 
 @pytest.mark.parametrize("environment", ["dev", "staging", "prod"])
-def test_the_shipped_settings_are_sound_and_have_every_layer(environment):
+def test_the_shipped_settings_are_valid_and_have_every_layer(environment):
     report = check(Project(ROOT), environment)
     assert report.problems == []
     assert {resource.layer for resource in report.resources} == {
@@ -50,15 +50,15 @@ def test_s3_keeps_rounds_times_etcd_nodes_where_rancher_can_say_so(tmp_path, ran
 def test_an_existing_cluster_with_local_flux_needs_no_cloud(tmp_path):
     config = sample(backups=None, downstream=None, kubeconfig=SECRET, gitSshKey=SECRET)
     config |= {"cluster": {"kind": "existing"}, "gitops": {"local": config["gitops"]["apps"]}}
-    made = resources(tmp_path, config)
-    assert not any(package in one["type"] for one in made.values() for package in ("aws", "azure"))
-    assert made["gitops.local.flux-ssh"]["inputs"]["stringData"]["identity"] == "[placeholder]"
+    planned = resources(tmp_path, config)
+    assert not any(package in one["type"] for one in planned.values() for package in ("aws", "azure"))
+    assert planned["gitops.local.flux-ssh"]["inputs"]["stringData"]["identity"] == "[placeholder]"
 
 
 def test_providers_are_pinned_to_the_accounts(tmp_path):
-    made = resources(tmp_path, sample("prod"))
-    assert json.loads(made["backups.aws"]["inputs"]["allowedAccountIds"]) == ["123456789012"]
-    assert made["cluster.azure"]["inputs"]["subscriptionId"] == sample("prod")["azure"]["subscriptionId"]
+    planned = resources(tmp_path, sample("prod"))
+    assert json.loads(planned["backups.aws"]["inputs"]["allowedAccountIds"]) == ["123456789012"]
+    assert planned["cluster.azure"]["inputs"]["subscriptionId"] == sample("prod")["azure"]["subscriptionId"]
 
 
 def test_adopt_names_a_resource_that_can_be_imported(tmp_path):

@@ -28,10 +28,10 @@ def test_own_resources_are_in_the_graph_and_under_the_policies_and_the_caller_is
 import os, pulumi, pulumi_aws as aws
 print("noise")
 tags = {"size": open("extras/size.txt").read(), "team": pulumi.Config("mine").require("team"), "by": os.environ["WHO"]}
-sound = aws.s3.Bucket("logs", tags=tags, opts=pulumi.ResourceOptions(protect=True))
+bucket = aws.s3.Bucket("logs", tags=tags, opts=pulumi.ResourceOptions(protect=True))
 switches = ("block_public_acls", "block_public_policy", "ignore_public_acls", "restrict_public_buckets")
-aws.s3.BucketPublicAccessBlock("logs", bucket=sound.id, **dict.fromkeys(switches, True))
-aws.s3.BucketServerSideEncryptionConfiguration("logs", bucket=sound.id, rules=[])
+aws.s3.BucketPublicAccessBlock("logs", bucket=bucket.id, **dict.fromkeys(switches, True))
+aws.s3.BucketServerSideEncryptionConfiguration("logs", bucket=bucket.id, rules=[])
 aws.ec2.Instance("bastion", ami="ami-1", instance_type="t3.micro")
 """)
     environment = project(tmp_path, f"import extras.buckets\n{RUN}", "  mine:team: blue\n").load("dev")
@@ -96,6 +96,40 @@ def test_a_program_that_fails_on_a_placeholder_is_not_refused(tmp_path, line):
     assert report.problems == []
     assert "__main__.py:2" in [warning.setting for warning in report.warnings]
     assert "rancher.rancher" in [one.name for one in report.resources]
+
+
+def extending(line, layer="rancher"):
+    imports = "import pulumi\nfrom ranchstack.program import run\n"
+    return f"{imports}async def more(layer):\n    {line}\nrun(extend={{'{layer}': more}})\n"
+
+
+def test_a_functions_resources_have_its_layer_and_are_under_the_policies(tmp_path):
+    options = "layer.options.merge(pulumi.ResourceOptions(provider=pulumi.ProviderResource('aws', 'mine')))"
+    program = extending(f"pulumi.CustomResource('aws:ec2/instance:Instance', 'bastion', {{}}, {options})")
+    report = check(project(tmp_path, program, layout="split"), "dev")
+    added = {one.name: one.layer for one in report.resources if one.extends}
+    assert added == dict.fromkeys(["bastion", "mine", "rancher.extension"], "rancher") and report.has_all_extensions
+    assert [(one.setting, one.message.partition(":")[0]) for one in report.problems] == [("bastion", "policy imdsv2")]
+
+
+@pytest.mark.parametrize(
+    ("program", "place", "words"),
+    [
+        (extending("1 / 0"), "__main__.py:4", "ZeroDivisionError"),
+        (extending("layer.export('kubeconfig', (await layer.rancher()).url)"), "__main__.py:4", "own outputs"),
+        (extending("pass", "ranchers"), "__main__.py:5", "Did you mean rancher?"),
+    ],
+    ids=["exception", "export", "layer"],
+)
+def test_a_function_that_fails_is_a_problem_with_its_file_and_line(tmp_path, program, place, words):
+    report = check(project(tmp_path, program), "dev")
+    [problem] = report.problems
+    assert problem.setting == place and words in problem.message and not report.has_all_extensions
+
+
+def test_a_function_that_fails_on_a_placeholder_is_not_refused(tmp_path):
+    report = check(project(tmp_path, extending("pulumi.runtime.invoke('my:index:getZone', {}).value['name']")), "dev")
+    assert report.problems == [] and "__main__.py:4" in [warning.setting for warning in report.warnings]
 
 
 def test_the_stock_program_starts_no_process_whatever_its_comments(tmp_path, monkeypatch):

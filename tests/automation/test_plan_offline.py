@@ -5,16 +5,17 @@ import json
 import pytest
 
 from ranchstack.automation import LayerReport, Project, Result
-from ranchstack.automation.graph import planned_resources
+from ranchstack.automation.graph import PlannedResource, planned_resources
 from ranchstack.automation.kept import with_kept
 from ranchstack.automation.offline import removal_steps, with_offline_steps
 from ranchstack.automation.pulumi_cli.state import name_of
 from ranchstack.automation.report import Step
-from ranchstack.program.stacks import StackId
+from ranchstack.program.extensions.ownership import COMPONENT
+from ranchstack.program.stacks import Part, StackId
 from tests.support import stored_state
 from tests.support.settings import changed, write_project
 
-# The stored release made it, and this one does not.
+# The stored release created it, and this one does not.
 RETIRED = "rancher2:index/clusterSync:ClusterSync"
 
 
@@ -98,6 +99,24 @@ def test_names_that_only_the_last_run_knows_are_neither_deleted_nor_created(tmp_
     assert operations(with_offline_steps(waiting(states), graph, states)) == before
     assert removed(before) == {}
     assert "cluster.ingress.ingress-nginx" not in before  # it has an alias
+
+
+@pytest.mark.parametrize(("complete", "deleted"), [(True, {"old": "delete"}), (False, {})])
+def test_a_projects_own_resources_show_as_deleted_only_if_the_graph_has_them_all(tmp_path, complete, deleted):
+    environment, config, states = load("0.2.0-split-aks")
+    stack, kind = StackId("prod", "downstream"), "tls:index/privateKey:PrivateKey"
+
+    def urn(name):
+        return f"urn:pulumi:{stack}::ranchstack::{COMPONENT}${kind}::{name}"
+
+    states[stack] += [{"urn": urn(name), "type": kind} for name in ("old", "kept")]
+    graph = planned(tmp_path, environment, config) + [
+        PlannedResource(urn(name), kind, name, {}, False, False, extends=Part("downstream", "apps"))
+        for name in ("kept", "new")
+    ]
+    layers = with_offline_steps(waiting(states), graph, states, has_all_extensions=complete)
+    assert removed(operations(layers)) == deleted and "kept" not in operations(layers)
+    assert [layer.stack for layer in layers if operations([layer]).get("new") == "create"] == [stack]
 
 
 def test_a_removed_binding_is_not_taken_for_a_renamed_one(tmp_path):

@@ -1,5 +1,6 @@
 """Each input of a run must end the skip, and only for the stacks that read it."""
 
+import os
 from contextvars import ContextVar
 from copy import deepcopy
 from datetime import UTC, datetime, timedelta
@@ -8,11 +9,12 @@ import pytest
 
 from ranchstack.automation import Project, graph
 from ranchstack.automation.pulumi_cli.engine import EngineError
+from ranchstack.automation.replay import replay
 from ranchstack.automation.skipping import Skipping
 from ranchstack.program import building, fingerprint
 from ranchstack.program.config.settings import EnvironmentSettings, Versions
 from ranchstack.program.digests import upstream_digest
-from ranchstack.program.fingerprint import fingerprints, resources_digest
+from ranchstack.program.fingerprint import EXTENSIONS, fingerprints, resources_digest
 from ranchstack.program.layers import LAYERS
 from ranchstack.program.layers.downstream import server_tokens
 from ranchstack.program.outputs import FINGERPRINTS
@@ -186,6 +188,40 @@ def test_own_code_outside_extend_and_esc_always_run(deployed, name, text):
     append(deployed.folder / name, text)
     for layer in ALL:
         deployed._record(layer)
+    assert deployed.running() == ALL
+
+
+EXTENDING = """
+import os, pulumi
+from ranchstack.program import run
+
+async def more(layer):
+    layer.export("url", pulumi.Output.concat((await layer.rancher()).url, os.environ["PAGE"]))
+
+run(extend={"gitops": more})
+"""
+
+
+def test_a_project_that_extends_a_layer_is_skipped_until_its_code_or_what_it_reads_changes(deployed):
+    (deployed.folder / "__main__.py").write_text(EXTENDING)
+    deployed.environ = {**os.environ, "PAGE": "/home"}
+    for layer in ALL:
+        deployed._record(layer)
+    states = {staging(layer): state["resources"] for layer, state in deployed.states.items()}
+    outputs = {staging(layer): values for layer, values in deployed.published.items()}
+    for stack, one in replay(Project(deployed.folder).load("staging"), states, outputs, {}, deployed.environ).items():
+        deployed.published[stack.layer][FINGERPRINTS.name][str(stack)][EXTENSIONS] = one.digest
+
+    skipping, gitops, rancher = deployed.skipping(), staging("gitops"), staging("rancher")
+    assert skipping.may_run(list(states)) == []
+    deployed.published["rancher"]["rancherUrl"] = "https://moved"
+    assert not skipping.skips(gitops, ran=[rancher])
+    deployed.published["rancher"]["rancherUrl"] = "https://r"
+
+    deployed.environ["PAGE"] = "/another"
+    assert deployed.running() == {"gitops"}
+    (deployed.folder / "unused").mkdir()
+    (deployed.folder / "unused" / "module.py").write_text("SIZE = 1")
     assert deployed.running() == ALL
 
 

@@ -28,9 +28,19 @@ def steps(layers):
     return {step["name"]: step["operation"] for layer in layers.values() for step in layer["steps"]}
 
 
+def limit_ranges(lab):
+    [cluster] = [name for name in lab.world.clusters() if "edge" in name]
+    return lab.get(cluster, "default", "limitranges", "--all-namespaces")["items"]
+
+
 def default_requests(lab):
-    ranges = lab.get("edge", "default", "limitranges", "--all-namespaces")["items"]
-    return {one["metadata"]["namespace"]: one["spec"]["limits"][0]["defaultRequest"]["cpu"] for one in ranges}
+    return {
+        one["metadata"]["namespace"]: one["spec"]["limits"][0]["defaultRequest"]["cpu"] for one in limit_ranges(lab)
+    }
+
+
+def downstream_stack(lab):
+    return "dev.downstream" if lab.config["layout"] == "split" else "dev"
 
 
 def test_the_resources_are_on_the_servers_and_the_export_is_by_cluster(lab):
@@ -59,11 +69,18 @@ def test_a_change_to_a_file_that_the_code_reads_is_applied(lab):
         assert layers["dev.rancher"]["attempts"] == 0
 
 
+def test_a_renewed_kubeconfig_replaces_nothing(lab):
+    before, kubeconfigs = limit_ranges(lab), lab.outputs()["kubeconfigs"]
+    up = ("pulumi", "up", "--yes", "--skip-preview", "--stack", downstream_stack(lab))
+    lab.cli("sandbox", "run", "--", "env", "RANCHSTACK_RENEW=downstream.edge.kubeconfig", *up)
+    assert lab.outputs()["kubeconfigs"] != kubeconfigs and limit_ranges(lab) == before
+
+
 def test_a_function_that_raises_names_its_line_and_deletes_nothing(lab):
     program = lab.folder / "__main__.py"
     edit(program, "    links = {}\n", "    links = {}[0]\n")
     line = program.read_text().splitlines().index("    links = {}[0]") + 1
-    stack = "dev.downstream" if lab.config["layout"] == "split" else "dev"
+    stack = downstream_stack(lab)
     failed = lab.pulumi("up", "--yes", "--skip-preview", "--stack", stack, status=None)
     edit(program, "    links = {}[0]\n", "    links = {}\n")
     assert failed.returncode and f"extends downstream.edge failed at __main__.py:{line}" in failed.stdout
@@ -76,3 +93,8 @@ def test_removing_the_function_removes_its_resources_and_its_output(lab):
     assert steps(lab.run("up"))["edge-payments-defaults"] == "delete"
     assert default_requests(lab) == {}
     assert "teamLinks" not in lab.outputs()
+
+
+def test_destroy_removes_the_rest(lab):
+    assert steps(lab.run("destroy"))["ui-label"] == "delete"
+    assert not {one["name"]: one["value"] for one in lab.rancher("setting")}.get("ui-pl")
