@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ranchstack import probes
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program import request
 from ranchstack.program.config import passphrase
@@ -107,7 +108,7 @@ class Deployment:
     ) -> Report:
         """Deploy the settings. `refresh` also repairs drift. `confirm` sees the preview, and may decline."""
         # The health check's process loads its modules while the stacks are read.
-        with self._exclusive(), self._engine.probes.preloaded("health"):
+        with self._exclusive(), self._engine.probes.preloaded(probes.health.CHECKS):
             environment, warnings = self.project.load(self.name), self._warnings()
             counts, missing = self._prepare(environment)
             update = self._update(self._runner(options), environment, counts, refresh)
@@ -130,7 +131,7 @@ class Deployment:
 
     def drift(self, options: RunOptions = _DEFAULTS) -> Report:
         """Return the steps with which `up(refresh=True)` would undo changes made by hand. It changes nothing."""
-        with self._engine.probes.preloaded("releases"):
+        with self._engine.probes.preloaded("ranchstack.probes.releases"):
             wanted = stacks_of(self.name, self.project.load(self.name).settings)
             deployed, warnings = self._backend.deployed(), self._warnings()
             stacks = select([stack for stack in deployed if stack in wanted], options)

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from ranchstack.program.stacks import StackId
 
-from .rancher_outage import Outage, needs_rancher
+from .rancher_credentials import needs_rancher
+from .rancher_outage import Outage
 from .release_drift import compared_beside, failed, with_steps
 from .report import LayerReport, Result, Step
 from .resource_types import BOOTSTRAP, PROVIDER_PREFIX, TOKEN

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ranchstack.components.errors import Refused
+from ranchstack.components.errors import CHECK_FAILED, Refused
 
 FIRST_PAUSE_SECONDS = 5
 LONGEST_PAUSE_SECONDS = 60
@@ -18,8 +18,6 @@ _TRANSIENT = (
     # After a failed renewal the state has two bootstraps, and a refresh of both shares one client between their tokens.
     r"^rancher\.bootstrap: .*statusCode \[401\]",
 )
-# A readiness check has been retrying until its own deadline already.
-_CHECK_GAVE_UP = "The check that"
 
 
 class RetryPolicy:
@@ -36,5 +34,6 @@ class RetryPolicy:
         return bool(errors) and all(map(self._is_transient, errors))
 
     def _is_transient(self, error: str) -> bool:
-        known = _CHECK_GAVE_UP not in error and re.search("|".join(_TRANSIENT), error, re.IGNORECASE)
+        # A readiness check has already retried until its own timeout.
+        known = CHECK_FAILED not in error and re.search("|".join(_TRANSIENT), error, re.IGNORECASE)
         return bool(known) or any(pattern.search(error) for pattern in self._listed)

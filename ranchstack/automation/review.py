@@ -6,6 +6,7 @@ from functools import cached_property
 
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.project import Project
 from ranchstack.program.config.validation import offline_problems
 from ranchstack.program.effects import guard
 from ranchstack.program.outputs import PROVEN
@@ -58,7 +59,7 @@ class Review:
         asked = [*self._runner.options.allow, *(problem.setting for problem in removals)]
         found = [
             *problems,
-            *self._offline_problems(running=any(layer.attempts or not layer.done for layer in previewed)),
+            *self._offline_problems(previewed),
             *guard.problems(self.changes, asked),
             *removals,
             *self.backups.problems,
@@ -69,15 +70,22 @@ class Review:
     def _completed(self, previewed: Sequence[LayerReport]) -> list[LayerReport]:
         layers = with_stored_protection(previewed, self._states)
         if needs_offline_steps(layers):
-            layers = with_offline_steps(layers, self._checked.resources, self._states, self._environment.settings.adopt)
+            checked, adopted = self._checked, self._environment.settings.adopt
+            layers = with_offline_steps(
+                layers, checked.resources, self._states, adopted, has_all_extensions=checked.has_all_extensions
+            )
         layers = with_effects(with_kept(layers, self._states), self.changes, self._runner.options.allow)
         return self.protection.marked(layers)
 
-    def _offline_problems(self, *, running: bool) -> list[Problem]:
+    def _offline_problems(self, previewed: Sequence[LayerReport]) -> list[Problem]:
         """Return the problems found without the engine, which cannot run the policies on a layer that must wait."""
         settings = self._environment.settings
         problems = [] if self._states else offline_problems(settings)
-        if running and (self._strict or settings.adopt):
+        running = any(layer.attempts or not layer.done for layer in previewed)
+        # An error in a project's own code must not wait until the layers before it have been changed.
+        unseen = not previewed or any(layer.result is Result.WAITING for layer in previewed)
+        has_unseen_code = unseen and Project.around(self._environment.folder).has_own_code
+        if has_unseen_code or (running and (self._strict or settings.adopt)):
             problems += self._checked.problems
         histories = [(stack, PROVEN.entries(outputs_of(state))) for stack, state in self._states.items()]
         try:

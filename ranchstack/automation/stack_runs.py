@@ -19,7 +19,7 @@ from .report import LayerReport, Result
 from .review import Review
 from .run_order import RunOrder
 from .runner import Order, Precheck, Runner
-from .settled import Settled
+from .skipping import Skipping
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +29,7 @@ class StackRuns:
     order: RunOrder
     deployed: Collection[StackId]
     states: Mapping[StackId, State]
-    settled: Settled
+    skipping: Skipping
     review: Review
     refresh: bool
     plans: Mapping[StackId, Path]
@@ -51,7 +51,7 @@ class StackRuns:
             planning=True,
             refresh=self.refresh,
             plans=self.plans,
-            unprotected={stack: self.review.protected_removals(stack) for stack in self.settled.may_run(order.live)},
+            unprotected={stack: self.review.protected_removals(stack) for stack in self.skipping.may_run(order.live)},
         )
         return [*destruction(order.removed_first), *live, *destruction(order.removed_last)]
 
@@ -98,7 +98,7 @@ class StackRuns:
         absent = [needed for needed in upstream if needed not in [*self.deployed, *ran]]
         if pending := ", ".join(dict.fromkeys(map(str, [*paused, *absent]))):
             return LayerReport(stack, Result.WAITING, error=f"It needs {pending} to be deployed first.")
-        if self.settled.spares(stack, ran):
+        if self.skipping.skips(stack, ran):
             return LayerReport(stack, Result.UNCHANGED, warnings=list(map(str, self.environment.warnings_of(stack))))
         return None
 

@@ -23,7 +23,7 @@ from .report import LayerReport, Report, Result
 from .review import HistoryOf, Review
 from .run_order import RunOrder
 from .runner import Runner
-from .settled import Settled
+from .skipping import Skipping
 from .stack_runs import StackRuns
 from .stored_protection import with_stored_protection
 from .unapplied import with_unapplied
@@ -49,7 +49,7 @@ class Update:
         self._history_of, self._order = history_of, RunOrder.of(environment, deployed, runner.options)
         self.states: dict[StackId, State] = {}
         """The states of this run's deployed stacks, as they were before it."""
-        self._settled = Settled(runner.backend, environment, {}, {}, {})
+        self._skipping = Skipping(runner.backend, runner.engine, environment, {}, {}, {})
         self._release_drift = ReleaseDrift(
             runner, [stack for stack in self._order.live if refresh and stack in deployed]
         )
@@ -77,7 +77,7 @@ class Update:
         saved = plans.SavedPlan.load(plan, self._environment) if plan else None
         unreviewed = self._restrict_to(saved) if saved else []
         self._read(skipping=self._may_skip and not saved)
-        require_unlocked(backend, [*self._order.removed, *self._settled.may_run(self._order.live)])
+        require_unlocked(backend, [*self._order.removed, *self._skipping.may_run(self._order.live)])
         restore_after_lost_run(backend, self.states)
         review = self._review()
         previewing = confirm or saved or not self._starts_from_nothing
@@ -132,8 +132,10 @@ class Update:
             deployments = backend.opened(encrypted)
         if skipping:
             candidates = {stack: deployments[stack] for stack in live}
-            self._settled = Settled(backend, self._environment, candidates, runs.result(), secrets.result())
-            self._settled.run_those_with_dead_tokens(self._runner.engine, self._settled.may_run(self._order.live))
+            self._skipping = Skipping(
+                backend, self._runner.engine, self._environment, candidates, runs.result(), secrets.result()
+            )
+            self._skipping.run_those_with_dead_tokens(self._skipping.may_run(self._order.live))
         self.states = {stack: deployment["resources"] for stack, deployment in deployments.items()}
 
     def _restrict_to(self, saved: plans.SavedPlan) -> list[LayerReport]:
@@ -156,7 +158,7 @@ class Update:
             order=self._order,
             deployed=self._deployed,
             states=self.states,
-            settled=self._settled,
+            skipping=self._skipping,
             review=review,
             refresh=self._refresh,
             plans=plan_files,

@@ -7,6 +7,7 @@ import pytest
 from ranchstack.automation import LayerGraph, LayerReport, Project, Refused, Report, Result, RunOptions, to_markdown
 from ranchstack.automation.locks import Lock
 from ranchstack.automation.plans import SavedPlan
+from ranchstack.automation.pulumi_cli.backend import merged
 from ranchstack.automation.report import Step
 from ranchstack.automation.retries import RetryPolicy
 from ranchstack.automation.selection import select
@@ -75,6 +76,11 @@ def test_a_step_that_was_not_reviewed_is_refused():
 def test_an_error_cannot_break_out_of_its_block_in_markdown():
     failed = LayerReport(RANCHER, Result.FAILED, error="```\n# @everyone")
     assert "````text\n```\n# @everyone\n````\n" in to_markdown(Report("prod", "up", [failed]))
+
+
+@pytest.mark.parametrize("values", [({"apps": "a"}, "[secret]"), ("[secret]", {"apps": "a"})])
+def test_an_output_that_is_secret_in_one_stack_is_masked_as_a_whole(values):
+    assert merged({"own": value} for value in values) == {"own": "[secret]"}
 
 
 def test_an_upstream_has_changed_only_in_what_this_stack_reads():

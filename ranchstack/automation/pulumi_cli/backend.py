@@ -28,7 +28,7 @@ T = TypeVar("T")
 Deployments = dict[StackId, dict[str, Any]]
 
 _READS_AT_ONCE = 6
-_HIDDEN = json.dumps("[secret]")
+_HIDDEN = "[secret]"  # what `pulumi stack output` shows in place of a secret
 
 
 class Backend:
@@ -227,7 +227,8 @@ class Backend:
     def all_outputs(self, stacks: Sequence[StackId], *, show_secrets: bool) -> dict[StackId, dict[str, Any]]:
         if show_secrets:
             return {stack: outputs_of(one["resources"]) for stack, one in self.deployments(stacks).items()}
-        return {stack: revealed(outputs_of(state), lambda _: _HIDDEN) for stack, state in self.states(stacks).items()}
+        masked = json.dumps(_HIDDEN)
+        return {stack: revealed(outputs_of(state), lambda _: masked) for stack, state in self.states(stacks).items()}
 
     def _decrypted(self, stack: StackId, salt: str, texts: Iterable[str]) -> dict[str, str]:
         """Decrypt `texts`. No command takes a ciphertext, but a settings file has them in the same form as a state."""
@@ -263,11 +264,15 @@ class Backend:
         if exported["deployment"]["resources"]:
             self._import(stack, exported, elsewhere)
 
+    def config(self, stack: StackId) -> dict[str, str]:
+        """Return the config by key, as a program gets it: as text, with its secrets decrypted."""
+        config = self._json("config", "--json", "--show-secrets", "--stack", self.name_of(stack))
+        return {key: entry["value"] for key, entry in config.items() if "value" in entry}
+
     def secrets(self, stack: StackId) -> dict[str, str]:
         """Return the secrets in the settings file, decrypted."""
-        config = self._json("config", "--json", "--show-secrets", "--stack", self.name_of(stack))
-        ours = {name: config.get(f"{NAMESPACE}:{name}") for name in SECRETS}
-        return {name: entry["value"] for name, entry in ours.items() if entry}
+        config = self.config(stack)
+        return {name: config[key] for name in SECRETS if (key := f"{NAMESPACE}:{name}") in config}
 
     def _import(self, stack: StackId, exported: dict[str, Any], environ: Mapping[str, str]) -> None:
         with json_file(exported) as path:
@@ -296,7 +301,10 @@ def merged(outputs: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     """Return the outputs of several stacks as one map, which is the same in either layout."""
     found: dict[str, Any] = {}
     for key, value in (item for values in outputs for item in values.items()):
-        if isinstance(value, dict) and key in found:
+        # A project's own output can be secret in one cluster's stack and not in another's.
+        if _HIDDEN in (value, found.get(key)):
+            value = _HIDDEN
+        elif isinstance(value, dict) and key in found:
             value = found[key] | value
         elif isinstance(value, list) and key in found:
             value = found[key] + value

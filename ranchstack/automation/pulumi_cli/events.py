@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from pulumi.automation import DiagnosticEvent, EngineEvent, StepEventMetadata
 
-from ranchstack.components.errors import REFUSED, WAITING, Problem, from_log_message
+from ranchstack.components.errors import CHECKING, REFUSED, WAITING, Problem, from_log_message
 from ranchstack.program.outputs import Outputs
 from ranchstack.program.stacks import StackId
 
@@ -152,7 +152,7 @@ class EventLog:
             self.errors.append(f"{name}: {text}" if name else text)
         elif event.severity == "warning" and _KEPT_BY_HELM not in text:
             self._warnings.append(f"{name}: {text}" if name else text)
-        elif text.startswith("Checking that"):
+        elif text.startswith(CHECKING):
             self.tell(text)
 
     def report(self, failure: str | None) -> LayerReport:
