@@ -6,7 +6,6 @@ NAMESPACE, API_VERSION = "cattle-resources-system", "resources.cattle.io/v1"
 REPOSITORY = "https://charts.rancher.io"
 SCHEDULE = "rancher-scheduled"
 ENCRYPTION, ENCRYPTION_FILE = "rancher-backup-encryption", "encryption-provider-config.yaml"
-ENCRYPTION_OUTPUT = "rancherBackupEncryption"
 CLUSTERS = "clusters.management.cattle.io"
 
 

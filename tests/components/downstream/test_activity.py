@@ -8,6 +8,8 @@ from ranchstack.components import NotReady, Waiting
 from ranchstack.components.downstream.activity import ActivityCheck
 from ranchstack.components.downstream.registration import registration
 from ranchstack.probes.health import symptoms
+from ranchstack.program.health.symptoms import Subject
+from ranchstack.program.stacks import Part
 from ranchstack.sandbox.world import BusyRancher, ShortJoinTokens
 from tests.support.downstream import eventually
 
@@ -36,7 +38,7 @@ async def test_a_cluster_that_rancher_has_not_looked_at_yet_needs_nodes_though_i
 
     outputs = {"rancherUrl": f"https://{api.host}", "rancherToken": api.token, "rancherCaCertificate": api.ca}
     [[found]] = await symptoms(
-        "dev", outputs | {"clusterIds": {"apps": check.cluster_id}}, [("downstream", "apps", [])]
+        "dev", outputs | {"clusterIds": {"apps": check.cluster_id}}, [Subject(Part("downstream", "apps"))]
     )
     assert found.message == "cluster apps is not Ready or Connected yet"
 

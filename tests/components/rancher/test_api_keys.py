@@ -2,10 +2,12 @@
 
 import asyncio
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pulumi
 import pytest
 
+from ranchstack import probes
 from ranchstack.components import Refused
 from ranchstack.components.downstream import deploy_user, endpoints, kubeconfig
 from ranchstack.components.rancher import passwords
@@ -13,6 +15,10 @@ from ranchstack.components.rancher.api import RancherApi, TokenRefused
 from ranchstack.components.rancher.login import LocalLoginHidden
 from ranchstack.components.rancher.tokens import name_of
 from ranchstack.program.config.validation import checked_environment
+from ranchstack.program.health.symptoms import Installed, Subject
+from ranchstack.program.layers.downstream.credentials import downstream_credentials
+from ranchstack.program.layers.rancher.credentials import rancher_credentials
+from ranchstack.program.stacks import Part
 from tests.sandbox.world.fakes import HOST
 from tests.support.in_process_rancher import URL, in_process_rancher
 from tests.support.settings import example
@@ -29,7 +35,12 @@ def rancher(tmp_path, monkeypatch):
 
 def lifetimes(rancher, deploy_users=None, **outputs):
     published = root(rancher, **outputs)["outputs"]
-    return rancher.probe("lifetimes", "lifetimes", outputs=published, deploy_users=deploy_users or {})
+    users = {name: SimpleNamespace(local_user=user) for name, user in (deploy_users or {}).items()}
+    declared = [
+        *rancher_credentials("dev", published),
+        *downstream_credentials(SimpleNamespace(downstream=users), published),
+    ]
+    return dict(zip((one.name for one in declared), rancher.probe(probes.lifetimes.lifetimes, declared), strict=True))
 
 
 def environment(folder, token, version):
@@ -48,15 +59,15 @@ def test_the_proxys_403_for_an_invalid_token_is_a_refusal_and_not_a_missing_obje
 def test_status_says_why_a_cluster_behind_the_proxy_cannot_be_read(rancher):
     through = endpoints.through_rancher("edge", rancher.new_cluster("edge"), URL, rancher.ca)
     outputs = {"kubeconfigs": {"edge": kubeconfig.written([through], "token-gone:secret")}}
-    parts = [("gitops", "edge", [("Release", "flux-system", "flux2")])]
-    [[found]] = rancher.probe("health", "symptoms", environment="dev", outputs=outputs, parts=parts)
+    flux = Subject(Part("gitops", "edge"), Part("downstream", "edge"), (Installed("Release", "flux-system", "flux2"),))
+    [[found]] = rancher.probe(probes.health.symptoms, "dev", outputs, [flux])
     assert found.message == "the Kubernetes API refuses the kubeconfig: it has expired or was revoked"
     assert found.fix == "`ranchstack up dev --force` renews it."
 
 
 def test_status_reads_the_expiry_of_an_ext_key(rancher):
     life = lifetimes(rancher, rancherToken=rancher.new_ext_key(ttl=10 * 86_400_000))["rancher.api-token"]
-    left = datetime.fromisoformat(life["ends"]) - datetime.now(UTC)
+    left = life[1] - datetime.now(UTC)
     assert timedelta(days=9, hours=23) < left <= timedelta(days=10)
 
 
@@ -77,7 +88,7 @@ def test_an_ext_key_is_accepted_from_2_15(tmp_path):
 def test_status_says_that_a_kubeconfig_has_expired_even_if_the_api_token_has_too(rancher):
     edge, dead = rancher.new_cluster("edge"), "token-gone:secret"
     outputs = {"rancherToken": dead, "clusterIds": {"edge": edge}, "kubeconfigs": {"edge": text_for(edge, dead)}}
-    assert lifetimes(rancher, **outputs)["downstream.edge.kubeconfig"]["ends"] == "1970-01-01T00:00:00+00:00"
+    assert lifetimes(rancher, **outputs)["downstream.edge.kubeconfig"][1] == datetime.fromtimestamp(0, UTC)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +103,7 @@ def test_a_disabled_user_is_distinguished_from_a_changed_password(rancher, monke
     monkeypatch.setattr(pulumi.log, "warn", warnings.append)
 
     outputs = {"deployTokens": {"edge": token}, "deployPasswords": {"edge": password}}
-    assert words in lifetimes(rancher, {"edge": "pipeline"}, **outputs)["downstream.edge.deploy-token"]["error"]
+    assert words in lifetimes(rancher, {"edge": "pipeline"}, **outputs)["downstream.edge.deploy-token"]
     api = RancherApi.at(URL, rancher.token, rancher.ca)
     assert asyncio.run(deploy_user._renewal_time(api, "pipeline", password, token)) is None
     assert words in warnings[0]

@@ -1,4 +1,4 @@
-"""Tests the steps that `backup restore` prints for the management cluster, run on servers with today's script and 0.2.0's."""
+"""Runs the steps that `backup restore` prints for the management cluster, with today's server script and 0.2.0's."""
 
 import json
 import re
@@ -66,7 +66,7 @@ def printed(servers, *, version=OLD, token="now", plan_changed=TAKEN, layout="si
 
 
 def follow(steps, servers, key=BUCKET_KEY):
-    """Run each step where it says, with the timers firing in between. Returns the errors of those that fail."""
+    """Run each step where it says, with the timers firing in between. Return the errors of those that fail."""
     cloud, errors, in_shell = servers[0].cloud, [], []
     for step in steps:
         place = step.text.partition(" and run ")[0] if step.text.startswith("On ") else ""

@@ -1,4 +1,4 @@
-"""Tests the user data, checked by cloud-init and shellcheck, and its script run among fakes of every outside command."""
+"""Checks the user data with cloud-init and shellcheck, and runs its script among fakes of every outside command."""
 
 import subprocess
 import tarfile
