@@ -36,6 +36,21 @@ SLOWEST = (
     "test_stored_state.py",
     "test_adoption.py",
 )
+_FAILED_STEP = pytest.StashKey[str]()
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "step: continues from the story's previous step, and is skipped if that failed")
+
+
+def pytest_runtest_makereport(item, call):
+    if call.excinfo and item.get_closest_marker("step"):
+        item.parent.stash.setdefault(_FAILED_STEP, item.name)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("step") and _FAILED_STEP in item.parent.stash:
+        pytest.skip(f"It continues from {item.parent.stash[_FAILED_STEP]}, which failed.")
 
 
 def pytest_collection_modifyitems(items):

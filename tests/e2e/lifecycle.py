@@ -26,7 +26,9 @@ class Lifecycle:
     @pytest.fixture(scope="class")
     @classmethod
     def outputs(cls, lab):
-        """Return the outputs of the finished first deployment."""
+        """After the steps of the first deployment, this `up` skips every layer. If one failed, it finishes the job."""
+        lab.world.withhold()
+        lab.run("up")
         return lab.outputs()
 
     def stack(self, layer):
@@ -59,6 +61,7 @@ class Lifecycle:
         assert lab.world.azure_resources() == []
         assert json.loads(lab.pulumi("stack", "ls", "--json").stdout) == []
 
+    @pytest.mark.step
     def test_up_waits_for_dns(self, lab):
         lab.world.withhold("dns", "nodes", "deploy-keys")
         message, outputs = self.pause(lab, "rancher", "dns")
@@ -67,6 +70,7 @@ class Lifecycle:
         assert f"Point the DNS name rancher.{self.environment}.example.com at {outputs['ingressAddress']}" in message
         assert "rancher" in lab.releases(self.management, "cattle-system")
 
+    @pytest.mark.step
     def test_up_continues_and_waits_for_nodes(self, lab):
         lab.world.withhold("nodes", "deploy-keys")
         message, outputs = self.pause(lab, "downstream", "nodes")
@@ -78,6 +82,7 @@ class Lifecycle:
         assert token["token"] not in message
         assert lab.cli("output", self.environment, "joinCommands.apps", "--sandbox").stdout == "[secret]\n"
 
+    @pytest.mark.step
     def test_up_continues_and_waits_for_the_deploy_key(self, lab):
         lab.world.withhold("deploy-keys")
         message, outputs = self.pause(lab, "gitops.apps", "deployKey")
@@ -87,6 +92,7 @@ class Lifecycle:
             == outputs["deployKeys"]["apps"]
         )
 
+    @pytest.mark.step
     def test_up_finishes_with_ranchers_address(self, lab):
         lab.world.withhold()
         done = lab.cli("up", self.environment, "--sandbox", "--yes", "--json")
@@ -107,7 +113,7 @@ class Lifecycle:
         [deny] = json.loads(s3.get_bucket_policy(**bucket)["Policy"])["Statement"]
         assert (deny["Effect"], deny["Condition"]) == ("Deny", {"Bool": {"aws:SecureTransport": "false"}})
 
-    def test_the_cluster_snapshots_with_a_key_that_writes_only_its_folder(self, lab):
+    def test_the_cluster_snapshots_with_a_key_that_writes_only_its_folder(self, lab, outputs):
         [cluster], [credential] = lab.rancher("provisioning.cattle.io.cluster"), lab.rancher("cloudCredential")
         etcd, iam, user = cluster["spec"]["rkeConfig"]["etcd"], lab.aws("iam"), f"{self.management}-etcd-apps"
         assert (etcd["snapshotScheduleCron"], etcd["snapshotRetention"]) == ("0 */6 * * *", 21)
@@ -119,7 +125,7 @@ class Lifecycle:
         assert etcd["s3"]["folder"] == "apps/"
         assert writable == [f"arn:aws:s3:::{etcd['s3']['bucket']}/apps/*"]
 
-    def test_aks_runs_in_its_subnet_with_rbac_and_autoscaling(self, lab):
+    def test_aks_runs_in_its_subnet_with_rbac_and_autoscaling(self, lab, outputs):
         [cluster], [subnet], [pool] = lab.azure("managedClusters"), lab.azure("subnets"), lab.azure("agentPools")
         assert cluster["properties"]["enableRBAC"] is True
         assert (pool["properties"]["vnetSubnetID"], pool["properties"]["enableAutoScaling"]) == (subnet["id"], True)
@@ -149,16 +155,16 @@ class Lifecycle:
             {"branch": "main"},
         )
 
-    def test_the_kubeconfig_is_private_and_works(self, lab, tmp_path):
+    def test_the_kubeconfig_is_private_and_works(self, lab, outputs, tmp_path):
         path = tmp_path / "apps"
         lab.cli("kubeconfig", self.environment, "apps", "--sandbox", "--file", str(path))
         assert stat.S_IMODE(path.stat().st_mode) == 0o600
         assert "flux-system" in lab.tool("kubectl", "--kubeconfig", str(path), "get", "namespaces")
 
-    def test_a_second_preview_shows_no_change(self, lab):
+    def test_a_second_preview_shows_no_change(self, lab, outputs):
         lab.assert_settled()
 
-    def test_up_skips_every_layer_until_plain_pulumi_has_run(self, lab):
+    def test_up_skips_every_layer_until_plain_pulumi_has_run(self, lab, outputs):
         def attempts():
             return {stack: (one["result"], one["attempts"]) for stack, one in lab.run("up").items()}
 
@@ -168,7 +174,7 @@ class Lifecycle:
         lab.pulumi("up", "--yes", "--skip-preview", "-s", stack)  # which runs no policy
         assert attempts() == skipped | {stack: ("unchanged", 1)}
 
-    def test_a_refresh_shows_no_change(self, lab):
+    def test_a_refresh_shows_no_change(self, lab, outputs):
         # The first refresh only completes outputs, such as a bucket's view of its own policy.
         for stack in dict.fromkeys(map(self.stack, LAYERS)):
             lab.pulumi("refresh", "--yes", "--skip-preview", "-s", stack)
@@ -177,7 +183,7 @@ class Lifecycle:
             assert [urn for urn in changed if "StackReference" not in urn] == []
         lab.assert_settled()
 
-    def test_an_upgrade_whose_pods_do_not_start_fails_by_name_and_keeps_the_outputs(self, lab):
+    def test_an_upgrade_whose_pods_do_not_start_fails_by_name_and_keeps_the_outputs(self, lab, outputs):
         before = lab.outputs()
         absent = {"name": "PROXY", "valueFrom": {"secretKeyRef": {"name": "absent", "key": "url"}}}
         lab.change(rancher={"readyTimeoutSeconds": 4, "values": {"extraEnv": [absent]}})
@@ -186,14 +192,14 @@ class Lifecycle:
         assert 'secret "absent" not found' in layers[self.stack("rancher")]["error"]
         assert lab.outputs() == before
 
-    def test_plain_pulumi_up_works_beside_a_helm_repository_with_no_cached_index(self, lab):
+    def test_plain_pulumi_up_works_beside_a_helm_repository_with_no_cached_index(self, lab, outputs):
         environ = lab.sandbox.rehearsal(self.environment).environ
         assert "name: unrelated" in Path(environ["PULUMI_K8S_HELM_REPOSITORY_CONFIG_PATH"]).read_text()
         lab.change(rancher={"readyTimeoutSeconds": None, "values": None, "replicas": 2})
         lab.pulumi("up", "--yes", "--skip-preview", "-s", self.stack("rancher"))
         assert lab.get(self.management, "cattle-system", "deployment", "rancher")["status"]["readyReplicas"] == 2
 
-    def test_plain_pulumi_refuses_a_stack_of_the_other_layout(self, lab):
+    def test_plain_pulumi_refuses_a_stack_of_the_other_layout(self, lab, outputs):
         wrong = "dev.rancher" if self.environment == "dev" else "staging.database"
         lab.cli("sandbox", "run", "--", "cp", f"Pulumi.{self.environment}.yaml", "copy.yaml")
         lab.pulumi("stack", "init", wrong, "--no-select")
@@ -201,7 +207,7 @@ class Lifecycle:
         assert done.returncode != 0  # which status depends on the engine's version
         assert f"has no stack {wrong}" in done.stdout
 
-    def test_a_second_cluster_is_added(self, lab):
+    def test_a_second_cluster_is_added(self, lab, outputs):
         lab.change(downstream={"edge": {}}, gitops={"edge": lab.config["gitops"]["apps"]})
         layers = lab.run("up")
         assert {operation for one in layers.values() for operation in one["changes"]} == {"create"}
@@ -221,7 +227,7 @@ class Lifecycle:
         assert "edge" not in json.dumps(lab.outputs()["backupFolders"])
         assert "edge" not in lab.pulumi("stack", "ls", "--json").stdout
 
-    def test_destroy_leaves_nothing_but_the_server_and_agent_tokens(self, lab):
+    def test_destroy_leaves_nothing_but_the_server_and_agent_tokens(self, lab, outputs):
         if self.environment != "dev":
             refusal = lab.cli("destroy", self.environment, "--layer", "cluster", "--sandbox", "--yes", status=2)
             assert "still used by staging.rancher" in refusal.stderr

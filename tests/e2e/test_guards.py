@@ -46,10 +46,8 @@ def lab(open_lab):
 @pytest.fixture
 def trying(lab):
     """Change settings for one test only."""
-    before = lab.config
-    yield lab.change
-    lab.config = before
-    lab.change()
+    with lab.changing():
+        yield lab.change
 
 
 def states(lab):
@@ -84,6 +82,10 @@ def test_no_secret_is_in_the_state_a_plan_a_report_or_the_debug_log(lab, tmp_pat
     assert "pulumi up" in lab.first_up.log
     assert "cattle-system" in "".join(texts)
     assert [secret for secret in secrets if any(form in text for form in forms_of(secret) for text in texts)] == []
+
+
+def test_a_successful_up_ends_with_ranchers_address(lab):
+    assert lab.first_up.stderr.endswith(f"\nRancher: https://{HOST}\n")
 
 
 def test_secrets_and_files_are_read_alike_by_the_program_and_the_command(lab):
@@ -144,21 +146,17 @@ class TestHarmfulChanges:
     @pytest.fixture(scope="class")
     @classmethod
     def attempt(cls, lab):
-        config, before = lab.config, states(lab)
-        lab.change(
+        before = states(lab)
+        with lab.changing(
             backups={"oldVersionDays": 10},
             versions={"rancher": "2.15.0"},
             rancher={"hostname": "new.example.com"},
             downstream={"edge": None},
-        )
-        try:
+        ):
             previewed, tried = (
                 json.loads(lab.cli(*command, "prod", "--sandbox", "--json", status=2).stdout)
                 for command in (["preview"], ["up", "--yes"])
             )
-        finally:
-            lab.config = config
-            lab.change()
         return SimpleNamespace(previewed=previewed, tried=tried, changed_the_state=states(lab) != before)
 
     def test_a_skipped_minor_and_a_new_name_are_refused_before_an_earlier_layer_changes(self, lab, attempt):
@@ -194,6 +192,7 @@ def test_a_cluster_is_removed_by_name_and_the_rest_stay_protected(lab, trying):
     ]
 
 
+@pytest.mark.step
 def test_destroy_needs_consent_passes_finalizers_and_webhooks_and_keeps_the_backups(lab):
     s3, bucket = lab.aws("s3"), lab.outputs("--layer", "backups")["backupBucket"]
     for body in (b"old", b"new"):
@@ -213,6 +212,7 @@ def test_destroy_needs_consent_passes_finalizers_and_webhooks_and_keeps_the_back
     assert lab.releases(CLUSTER, "cattle-system") == lab.outputs() == {}
 
 
+@pytest.mark.step
 def test_up_works_again_over_what_was_kept(lab):
     lab.kubectl(CLUSTER, "delete", "validatingwebhookconfiguration", "rancher.cattle.io")
     lab.change(downstream={"edge": None}, disposable=True)
@@ -225,11 +225,13 @@ def test_up_works_again_over_what_was_kept(lab):
     assert outputs["kubeconfigs"].keys() == {"apps"}
 
 
+@pytest.mark.step
 def test_destroy_goes_by_the_file_where_that_is_stricter_than_the_state(lab, trying):
     trying(disposable=None)
     assert "--allow downstream.apps.cluster" in refused(lab, "destroy")
 
 
+@pytest.mark.step
 def test_an_environment_whose_cluster_is_gone_is_removed_with_its_versioned_bucket(lab):
     for stack in ("downstream", "rancher", "cluster"):
         lab.pulumi("stack", "rm", f"prod.{stack}", "--force", "--preserve-config", "--yes")

@@ -16,7 +16,6 @@ from tests.support.rancher_requests import client
 from tests.support.settings import example, on_existing_cluster
 
 CLUSTER, USER = "staging", "ranchstack-staging-etcd-apps"
-PIPELINE = {"localUser": "pipeline", "role": "cluster-owner"}
 GONE = ("create", "rancher.rancher/deployment/rancher")
 
 
@@ -28,7 +27,7 @@ def lab(open_lab):
         promoteFrom=None,
         versions={"rancherBackup": backed_up["versions"]["rancherBackup"]},
         rancher={"backup": backed_up["rancher"]["backup"]},
-        downstream={"apps": {"bindings": {"pipeline": PIPELINE}}},
+        downstream={"apps": {"bindings": {"pipeline": {"localUser": "pipeline", "role": "cluster-owner"}}}},
     )
     return open_lab("staging", config)
 
@@ -90,6 +89,7 @@ def kinds(recovery):
     return {finding["kind"] for finding in recovery["findings"]}
 
 
+@pytest.mark.step
 def test_a_second_run_and_recover_are_refused_while_one_is_alive(lab):
     lab.first_run = start_up(lab, "backups")
     wait_until_creating(lab, lab.first_run, "backups", "backups.expiry")
@@ -100,6 +100,7 @@ def test_a_second_run_and_recover_are_refused_while_one_is_alive(lab):
     assert "locked by" in lab.cli(*elsewhere, "up", "staging", "--yes", status=2).stderr
 
 
+@pytest.mark.step
 def test_a_run_killed_in_backups_is_shown_then_repaired(lab):
     kill(lab.first_run)
     # The key is created too quickly to kill the run then, so write the state that such a kill leaves.
@@ -121,30 +122,34 @@ def test_a_run_killed_in_backups_is_shown_then_repaired(lab):
     lab.run("up", "--layer", "backups", "--layer", "cluster")
 
 
+@pytest.mark.step
 def test_a_run_killed_in_rancher_is_repaired(lab):
-    run = start_up(lab, "rancher")
-    wait_until_creating(lab, run, "rancher", "rancher.rancher")
-    time.sleep(0.2)
-    kill(run, created=lambda: lab.get(CLUSTER, "cattle-system", "secrets", "--selector", "owner=helm")["items"])
-    assert kinds(recover(lab, "--yes")) == {"lock", "pendingOperation", "helmRelease"}
+    # The backups are created at the same time as Rancher, so the kill would interrupt them too.
+    with lab.changing(rancher={"backup": None}, versions={"rancherBackup": None}):
+        run = start_up(lab, "rancher")
+        wait_until_creating(lab, run, "rancher", "rancher.rancher")
+        time.sleep(0.2)
+        kill(run, created=lambda: lab.get(CLUSTER, "cattle-system", "secrets", "--selector", "owner=helm")["items"])
+        assert kinds(recover(lab, "--yes")) == {"lock", "pendingOperation", "helmRelease"}
     lab.run("up", "--layer", "rancher")
 
 
+@pytest.mark.step
 def test_a_run_killed_in_downstream_is_repaired(lab):
-    lab.change(downstream={"apps": {"bindings": {"pipeline": None}}})  # or the kill might interrupt its user instead
-    run = start_up(lab, "downstream")
-    wait_until_creating(lab, run, "downstream", "downstream.apps.cluster")
-    while not lab.rancher("provisioning.cattle.io.cluster"):
-        assert run.poll() is None
-    kill(run)
-    lab.change(downstream={"apps": {"bindings": {"pipeline": PIPELINE}}})
-    [before] = lab.rancher("provisioning.cattle.io.cluster")
-    assert "lock" in kinds(recover(lab, "--yes"))
+    with lab.changing(downstream={"apps": {"bindings": {"pipeline": None}}}):  # or it might interrupt that user too
+        run = start_up(lab, "downstream")
+        wait_until_creating(lab, run, "downstream", "downstream.apps.cluster")
+        while not lab.rancher("provisioning.cattle.io.cluster"):
+            assert run.poll() is None
+        kill(run)
+        [before] = lab.rancher("provisioning.cattle.io.cluster")
+        assert "lock" in kinds(recover(lab, "--yes"))
     lab.run("up", "--layer", "downstream")
     [after] = lab.rancher("provisioning.cattle.io.cluster")
     assert after["metadata"]["uid"] == before["metadata"]["uid"]
 
 
+@pytest.mark.step
 def test_nothing_is_duplicated_or_lost_and_nothing_looks_like_drift(lab):
     [key], [credential] = (
         lab.aws("iam").list_access_keys(UserName=USER)["AccessKeyMetadata"],

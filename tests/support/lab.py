@@ -5,6 +5,7 @@ import gzip
 import json
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import boto3
 from botocore.config import Config
@@ -30,6 +31,17 @@ class Lab:
         """Edit the settings file. None removes a key."""
         self.config = changed(self.config, **changes)
         write_project(self.folder, **{self.environment: self.config})
+
+    @contextmanager
+    def changing(self, **changes):
+        """Edit the settings file until the block ends."""
+        before = self.config
+        self.change(**changes)
+        try:
+            yield
+        finally:
+            self.config = before
+            self.change()
 
     def cli(self, *args, status=0):
         """Run a command. The debug log, which explains a failure, is moved from the result's `stderr` to its `log`."""
