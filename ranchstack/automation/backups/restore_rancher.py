@@ -1,7 +1,7 @@
 """The restore of Rancher's data, which the rancher-backup operator carries out.
 
 The backup and the cluster are both read first. Together they decide whether Rancher is restored in place, rolled back
-in place, or installed anew over the restored data, and whether the operator may delete what the backup lacks.
+in place, or reinstalled over the restored data, and whether the operator may delete what the backup lacks.
 """
 
 import json
@@ -84,7 +84,7 @@ class RancherRestore(Restore):
         if file.version:
             self._notes.append(f"It holds the data of Rancher {file.version}.")
         else:
-            self._notes.append(f"It does not say which Rancher wrote it. These steps are right only for {wanted}.")
+            self._notes.append(f"It does not say which Rancher wrote it. These steps work only for {wanted}.")
         if earlier_key:
             self._notes.append(
                 f"It is from an earlier deployment, and {earlier_key.place} decrypts it. It brings back the admin's "
