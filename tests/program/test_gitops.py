@@ -37,7 +37,7 @@ def settings_of(config):
         (with_flux("flux-v1", {"knownHosts": None}), "flux.knownHosts", "is required"),
         (with_flux("flux-v1", {"version": "2.18.3"}), "flux.version", "has no version 2.18.3"),
         (with_flux("flux-v1", {"helmOperator": {"values": {"createCRD": "true"}}}), "flux.helmOperator.values", "CRD"),
-        (with_flux("flux-https", {"url": "https://me:hunter2@git.example.com/a"}), "flux.url", "holds a login"),
+        (with_flux("flux-https", {"url": "https://me:hunter2@git.example.com/a"}), "flux.url", "contains a login"),
         (with_flux("flux-https", {"url": "http://git.example.com/a"}), "flux.url", "https://"),
         (with_flux("flux-https", {"knownHosts": KNOWN_HOSTS}), "flux.knownHosts", "no host keys"),
         (with_flux("flux-https", {"url": SSH["url"], "knownHosts": KNOWN_HOSTS}), "flux.username", "SSH address"),
