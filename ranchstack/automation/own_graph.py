@@ -1,5 +1,6 @@
 """The graph of a project that has its own code: its resources, ours as its code changes them, and its errors."""
 
+import traceback
 from dataclasses import dataclass, field, replace
 
 import pulumi
@@ -44,14 +45,18 @@ class _Builder:
             # Once more with our layers, because its functions extend them and its transformations apply to them.
             own = {one.urn for one in graph.resources}
             graph.resources += [one for one in self._run(stacks[0], with_layers=True) if one.urn not in own]
-        graph.has_all_extensions = not (graph.problems or graph.warnings or self._got_placeholders)
+        in_doubt = self._got_placeholders or self._has_read_layers
+        graph.has_all_extensions = not (graph.problems or graph.warnings or in_doubt)
         return graph
 
     @property
     def _got_placeholders(self) -> bool:
-        # What our layers publish under mocks are placeholders too.
-        has_read = self.extensions is not None and any(part.reads for part in self.extensions.parts.values())
-        return has_read or self.has_looked_up or self.program.has_read_secret or self.program.written.imports_esc
+        return self.has_looked_up or self.program.has_read_secret or self.program.written.imports_esc
+
+    @property
+    def _has_read_layers(self) -> bool:
+        """Whether a function has read what a layer publishes, which under mocks holds placeholders too."""
+        return self.extensions is not None and any(part.reads for part in self.extensions.parts.values())
 
     def _run(self, stack: StackId, *, with_layers: bool) -> list[PlannedResource]:
         own, calls = {resource.name for resource in self.graph.resources}, []
@@ -100,4 +105,7 @@ class _Builder:
             return True
         if isinstance(error, ImportError):
             return not self.program.has_other_packages
-        return not self._got_placeholders
+        # Code sees the value in an `Output` only in a callback, or by awaiting it.
+        modules = {frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)}
+        saw_values = pulumi.Output.__module__ in modules or self.program.mentions(r"\.future\(")
+        return not (self._got_placeholders or (self._has_read_layers and saw_values))

@@ -5,6 +5,7 @@ It runs in another process, so that its imports, output and exits leave the call
 
 import os
 import pickle
+import re
 import runpy
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from ranchstack.program import OFFLINE_RUN
 from ranchstack.program.collector import collect_seldom
 from ranchstack.program.config.environment import Environment
 from ranchstack.program.config.inputs import UNDECRYPTED
-from ranchstack.program.config.own_code import is_own_file
+from ranchstack.program.config.own_code import is_own_file, modules_in
 from ranchstack.program.config.project import Project
 from ranchstack.program.config.written import engine_text, is_secure, secret_paths
 from ranchstack.program.extensions.extension import Extend
@@ -48,6 +49,11 @@ class OwnProgram:
         runtime = self.project.manifest().get("runtime")
         options = (runtime.get("options") or {}) if isinstance(runtime, dict) else {}
         return "virtualenv" in options or options.get("toolchain", "pip") != "pip"
+
+    def mentions(self, pattern: str) -> bool:
+        """Return whether any of the project's Python files matches a regular expression."""
+        sources = (path.read_bytes() for path in modules_in(self.project.folder) if path.is_file())
+        return any(re.search(pattern.encode(), source) for source in sources)
 
     def in_another_process(self, task: Callable[["OwnProgram"], T], environ: Mapping[str, str] | None) -> T:
         """Return what `task` returns in a process with `environ`. Only such a task may call `run`."""

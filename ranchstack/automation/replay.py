@@ -4,7 +4,6 @@ The mocks answer with each resource's stored outputs, so the functions and their
 the last run. They read today's files, variables, packages and config. Our layers are not built.
 """
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +13,6 @@ import pulumi
 from pulumi.runtime import MockCallArgs, MockResourceArgs, Mocks
 
 from ranchstack.program.config.environment import Environment
-from ranchstack.program.config.own_code import modules_in
 from ranchstack.program.extensions.extension import Extend
 from ranchstack.program.extensions.runner import Extensions, problem_with
 from ranchstack.program.outputs import Outputs, declared_outputs
@@ -27,7 +25,7 @@ from .pulumi_cli.mocks import Recorder
 from .pulumi_cli.state import State, name_of, outputs_of
 
 # A replay shows a transformation that is registered today, but not one that only the last run registered.
-_STACK_TRANSFORM = re.compile(rb"register_(stack|resource|invoke)_transform")
+_STACK_TRANSFORM = r"register_(stack|resource|invoke)_transform"
 
 
 @dataclass(frozen=True)
@@ -50,8 +48,7 @@ def replay(
     `outputs` are those of the stacks that the functions may read, and `decrypted` has the config's secrets.
     """
     program = OwnProgram(environment, decrypted)
-    sources = (path.read_bytes() for path in modules_in(program.project.folder) if path.is_file())
-    if program.has_other_packages or any(map(_STACK_TRANSFORM.search, sources)):
+    if program.has_other_packages or program.mentions(_STACK_TRANSFORM):
         return {}
     try:
         return program.in_another_process(partial(_replay_all, states, outputs), environ)

@@ -155,7 +155,7 @@ def _is_as_recorded(deployment: Document, record: Mapping[str, str], inputs: Map
     """Return whether the stack has the `inputs` and the resources of its last complete run, and nothing left to do."""
     resources = deployment["resources"]
     stored = resources_digest((one["type"], name_of(one), bool(one.get("protect"))) for one in resources)
-    half_done = deployment.get("pending_operations") or any(map(is_half_done, resources))
+    half_done = deployment.get("pending_operations") or any(is_half_done(one) or one.get("taint") for one in resources)
     renewals = map(datetime.fromisoformat, RENEWALS.entries(outputs_of(resources)).values())
     due = any(time <= datetime.now(UTC) for time in renewals)
     return {**inputs, "resources": stored}.items() <= record.items() and not half_done and not due

@@ -115,7 +115,7 @@ def test_a_functions_resources_have_its_layer_and_are_under_the_policies(tmp_pat
 @pytest.mark.parametrize(
     ("program", "place", "words"),
     [
-        (extending("1 / 0"), "__main__.py:4", "ZeroDivisionError"),
+        (extending("await layer.rancher(); 1 / 0"), "__main__.py:4", "ZeroDivisionError"),
         (extending("layer.export('kubeconfig', (await layer.rancher()).url)"), "__main__.py:4", "own outputs"),
         (extending("pass", "ranchers"), "__main__.py:5", "Did you mean rancher?"),
     ],
@@ -127,8 +127,17 @@ def test_a_function_that_fails_is_a_problem_with_its_file_and_line(tmp_path, pro
     assert problem.setting == place and words in problem.message and not report.has_all_extensions
 
 
-def test_a_function_that_fails_on_a_placeholder_is_not_refused(tmp_path):
-    report = check(project(tmp_path, extending("pulumi.runtime.invoke('my:index:getZone', {}).value['name']")), "dev")
+@pytest.mark.parametrize(
+    "line",
+    [
+        "pulumi.runtime.invoke('my:index:getZone', {}).value['name']",
+        "layer.export('secret', (await layer.rancher()).token.apply(lambda token: token.split(':')[1]))",
+        "(await (await layer.rancher()).token.future()).split(':')[1]",
+    ],
+    ids=["invoke", "callback", "await"],
+)
+def test_a_function_that_fails_on_a_placeholder_is_not_refused(tmp_path, line):
+    report = check(project(tmp_path, extending(line)), "dev")
     assert report.problems == [] and "__main__.py:4" in [warning.setting for warning in report.warnings]
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import contextmanager
 
 import pytest
 
@@ -11,17 +12,31 @@ EXAMPLE = ROOT / "examples" / "extend"
 
 
 @pytest.fixture(scope="module", params=["single", pytest.param("split", marks=pytest.mark.long)])
-def lab(open_lab, request):
+def undeployed(open_lab, request):
     lab = open_lab("dev", sample("dev", EXAMPLE, layout=request.param))
     for name in ("__main__.py", "teams.toml"):
         shutil.copy(EXAMPLE / name, lab.folder)
-    lab.run("up")
     return lab
+
+
+@pytest.fixture(scope="module")
+def lab(undeployed):
+    undeployed.run("up")
+    return undeployed
 
 
 def edit(path, old, new):
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
+
+
+@contextmanager
+def broken(lab):
+    """Put an error into the function that extends downstream, and yield its place."""
+    program = lab.folder / "__main__.py"
+    edit(program, "    links = {}\n", "    links = {}[0]\n")
+    yield f"__main__.py:{program.read_text().splitlines().index('    links = {}[0]') + 1}"
+    edit(program, "    links = {}[0]\n", "    links = {}\n")
 
 
 def steps(layers):
@@ -41,6 +56,13 @@ def default_requests(lab):
 
 def downstream_stack(lab):
     return "dev.downstream" if lab.config["layout"] == "split" else "dev"
+
+
+def test_an_error_in_a_later_layers_function_stops_up_before_any_change(undeployed):
+    with broken(undeployed) as place:
+        stopped = undeployed.cli("up", "dev", "--sandbox", "--yes", status=None)
+    assert stopped.returncode and place in stopped.stdout + stopped.stderr
+    assert "ui-pl" not in [one["name"] for one in undeployed.rancher("setting")]
 
 
 def test_the_resources_are_on_the_servers_and_the_export_is_by_cluster(lab):
@@ -77,13 +99,10 @@ def test_a_renewed_kubeconfig_replaces_nothing(lab):
 
 
 def test_a_function_that_raises_names_its_line_and_deletes_nothing(lab):
-    program = lab.folder / "__main__.py"
-    edit(program, "    links = {}\n", "    links = {}[0]\n")
-    line = program.read_text().splitlines().index("    links = {}[0]") + 1
     stack = downstream_stack(lab)
-    failed = lab.pulumi("up", "--yes", "--skip-preview", "--stack", stack, status=None)
-    edit(program, "    links = {}[0]\n", "    links = {}\n")
-    assert failed.returncode and f"extends downstream.edge failed at __main__.py:{line}" in failed.stdout
+    with broken(lab) as place:
+        failed = lab.pulumi("up", "--yes", "--skip-preview", "--stack", stack, status=None)
+    assert failed.returncode and f"extends downstream.edge failed at {place}: KeyError" in failed.stdout
     assert default_requests(lab) == {"payments": "200m"}
     assert "teamLinks" in json.loads(lab.pulumi("stack", "output", "--json", "--stack", stack).stdout)
 

@@ -11,6 +11,7 @@ from pulumi import ComponentResource, CustomResource, Output, ResourceOptions
 
 from ranchstack.automation import Project
 from ranchstack.automation.placeholders import Placeholders
+from ranchstack.automation.pulumi_cli.backend import merged
 from ranchstack.automation.pulumi_cli.mocks import Recorder, record
 from ranchstack.components.errors import Waiting
 from ranchstack.program.exports import Exports
@@ -189,6 +190,11 @@ def test_an_export_with_a_secret_in_it_is_secret_whole(tmp_path):
         layer.export("plain", layer.cluster)
 
     assert Run(tmp_path, TWO_CLUSTERS, {"downstream": more}).secret & {"mixed", "plain"} == {"mixed"}
+
+
+def test_an_export_that_is_secret_in_one_clusters_stack_is_hidden_whole():
+    plain, hidden = {"mine": {"edge": "plain"}}, {"mine": "[secret]"}
+    assert merged([plain, hidden]) == merged([hidden, plain]) == hidden
 
 
 def test_a_part_that_waits_is_not_extended_and_keeps_its_last_export_secret(tmp_path, monkeypatch):
