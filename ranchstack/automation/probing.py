@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from queue import Empty, SimpleQueue
-from typing import Any, cast
+from typing import cast
 
 from ranchstack.probes.calls import Call, Failure, P, Probe, R
 
@@ -30,20 +30,12 @@ class Probes:
     @contextmanager
     def preloaded(self, *modules: str) -> Iterator[None]:
         """Start a process now for the probes to come. Loading their `modules` takes longer than most requests do."""
-        modules = tuple(name if "." in name else f"ranchstack.probes.{name}" for name in modules)
         with closing(_Process(self._environ, *modules)) as process:
             self._idle.put(process)
             yield
 
     def call(self, function: Probe[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         """Return what `function` returns in a probe process, or raise `ProbeFailed`."""
-        if isinstance(function, str) and len(args) == 2:
-            try:
-                return {"result": self._by_name(function, *args)}
-            except ProbeFailed as failed:
-                return {"error": str(failed)}
-        if isinstance(function, str):
-            return self._by_name(function, args[0], kwargs)
         call = Call(function, args, kwargs)
         with self._process() as process:
             reply = process.ask(call)
@@ -51,16 +43,9 @@ class Probes:
             error = ProbeFailed(masked(reply.message, call.arguments, self._environ))
             note = f"While {call.purpose}:\n{masked(reply.traceback, call.arguments, self._environ)}"
             error.add_note(note)
-            logging.getLogger(__name__).debug(note)  # many a caller reports the error and goes on
+            logging.getLogger(__name__).debug(note)  # some callers report the error and continue
             raise error
         return cast(R, reply)
-
-    def _by_name(self, module: str, function: str, arguments: Any) -> Any:
-        import json
-        from importlib import import_module
-
-        found = getattr(import_module(f"ranchstack.probes.{module}"), function)
-        return json.loads(json.dumps(self.call(found, **json.loads(json.dumps(arguments)))))
 
     @contextmanager
     def _process(self) -> Iterator["_Process"]:

@@ -17,7 +17,7 @@ from ranchstack.program.stacks import Part, StackId
 
 from .pulumi_cli.engine import EngineError
 from .pulumi_cli.state import outputs_of
-from .rancher_credentials import needs_rancher as needs_rancher
+from .rancher_credentials import needs_rancher
 from .release_drift import READY_SECONDS, Repairs, with_steps
 from .releases import Comparison, Release, compare, releases_in
 from .report import LayerReport, Report, Result

@@ -45,9 +45,8 @@ class TokenRun:
                     revocation.revoke_unused(self.backend, self.engine, stack, resources, before)
                 variables = self._substitute(afterwards, resources) if substitutes else None
                 if self.edit and variables is None:
-                    variables = afterwards.enter_context(
-                        edited_copy(self.backend, stack, self.edit, refresh=self.refresh)
-                    )
+                    copy = edited_copy(self.backend, stack, self.edit, refresh=self.refresh)
+                    variables = afterwards.enter_context(copy)
             except EngineError as error:
                 return LayerReport(stack, Result.FAILED, error=str(error))
             report = self.attempts(variables or {})

@@ -8,7 +8,7 @@ def client(service: str, region: str, role: str | None) -> Any:
 
 
 def keys(region: str, role: str | None) -> dict[str, str]:
-    """Return them as the arguments of a `BucketClient`."""
+    """Return the credentials as the arguments of a `BucketClient`."""
     if not (found := _session(region, role).get_credentials()):
         raise RuntimeError("there are no AWS credentials. Set those with which you deploy")
     frozen = found.get_frozen_credentials()
@@ -20,6 +20,6 @@ def _session(region: str, role: str | None) -> Any:
 
     session = boto3.Session(region_name=region)
     if role:
-        taken = session.client("sts").assume_role(RoleArn=role, RoleSessionName="ranchstack")["Credentials"]
-        session = boto3.Session(taken["AccessKeyId"], taken["SecretAccessKey"], taken["SessionToken"], region)
+        assumed = session.client("sts").assume_role(RoleArn=role, RoleSessionName="ranchstack")["Credentials"]
+        session = boto3.Session(assumed["AccessKeyId"], assumed["SecretAccessKey"], assumed["SessionToken"], region)
     return session

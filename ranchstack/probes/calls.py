@@ -13,7 +13,7 @@ Probe = Callable[P, Coroutine[Any, Any, R]]
 
 Waits = str | float | Callable[..., float]
 
-# Each request has a much shorter timeout of its own. This one ends a process that hangs all the same.
+# Each request has a much shorter timeout of its own. This one kills a process that hangs anyway.
 TIMEOUT_SECONDS = 600.0
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import contextmanager
-from importlib import import_module
 
 import httpx
 from anyio.from_thread import start_blocking_portal
@@ -58,8 +57,6 @@ class InProcessRancher:
 
     def probe(self, function, /, *args, **kwargs):
         """Call a probe, as `Engine.probe` does in a process of its own."""
-        if isinstance(function, str):
-            function, args = getattr(import_module(f"ranchstack.probes.{function}"), args[0]), ()
         return asyncio.run(function(*args, **kwargs))
 
 

@@ -116,9 +116,8 @@ class Steps(ABC):
     def _move(self, changes: list[KeyRotation], pending: set[str]) -> bool:
         self._check("proof", [change for change in changes if change.phase is Phase.CREATED], self.verify)
         verified = [change for change in changes if change.phase is Phase.CREATED and not change.problem]
-        halfway = [
-            change for change in changes if change.phase is Phase.MOVED and pending.intersection(change.key.holders)
-        ]
+        moved = [change for change in changes if change.phase is Phase.MOVED]
+        halfway = [change for change in moved if pending.intersection(change.key.holders)]
         return self._step(verified + halfway, Phase.MOVED, lambda change: KeyGenerations(change.new, change.old))
 
     def _revoke(self, changes: list[KeyRotation]) -> None:
@@ -137,12 +136,10 @@ class Steps(ABC):
                 change.problem = found.get(change.key.name, "")
 
     def _step(self, changes: list[KeyRotation], phase: Phase, wanted: Callable[[KeyRotation], KeyGenerations]) -> bool:
-        stacks = [change.key.stack for change in changes] + [
-            change.key.consumer for change in changes if phase is Phase.MOVED
-        ]
-        if changes and not self.run.up(
-            stacks, rotation.as_variable({change.key.name: wanted(change) for change in changes})
-        ):
+        stacks = [change.key.stack for change in changes]
+        stacks += [change.key.consumer for change in changes if phase is Phase.MOVED]
+        variables = rotation.as_variable({change.key.name: wanted(change) for change in changes})
+        if changes and not self.run.up(stacks, variables):
             return False
         for change in changes:
             change.phase = phase

@@ -22,7 +22,7 @@ TIMEOUT_SECONDS = 30
 class LayerHealth:
     """A layer's health checks. To have its own, a layer names a subclass `HEALTH` in its module `health`.
 
-    Each check is made once: it reports, and waits for nothing.
+    Each check runs once: it reports, and waits for nothing.
     """
 
     def __init__(self, environment: str, outputs: Outputs, layers: Mapping[str, "LayerHealth"]) -> None:
