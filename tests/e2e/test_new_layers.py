@@ -40,7 +40,8 @@ def test_only_the_changed_layer_runs(lab):
 
 
 def test_status_reports_its_version_and_health(lab):
-    layers = {one["stack"]: one for one in json.loads(lab.cli("status", "dev", "--sandbox", "--json").stdout)["layers"]}
+    [environment] = json.loads(lab.cli("status", "dev", "--sandbox", "--json").stdout)["environments"]
+    layers = {one["stack"]: one for one in environment["layers"]}
     assert (layers["dev.toy"]["versions"], layers["dev.toy"]["healthy"]) == ({"toy": "1.0.0"}, True)
 
 
