@@ -40,8 +40,8 @@ def measure(command: Sequence[str], folder: Path, environ: Mapping[str, str]) ->
         output.seek(0)
         progress.seek(0)
         if process.returncode:
-            said = f"{progress.read()[-6000:]}\n{output.read()[-3000:]}"
-            raise SystemExit(f"`{' '.join(command)}` exited with status {process.returncode}.\n{said}")
+            printed = f"{progress.read()[-6000:]}\n{output.read()[-3000:]}"
+            raise SystemExit(f"`{' '.join(command)}` exited with status {process.returncode}.\n{printed}")
         return Measure(seconds, peak / 2**20, output.read())
 
 

@@ -61,8 +61,8 @@ def _print_layers(report: Report, console: Console) -> None:
             console.print(printable(f"Warning from {layer.stack}: {warning}"), style="yellow")
         for kept in layer.kept:
             console.print(printable(f"Kept from {layer.stack}: {kept}"))
-        for trouble in layer.troubles:
-            console.print(printable(f"Health of {layer.stack}: {trouble}"), style="yellow")
+        for problem in layer.troubles:
+            console.print(printable(f"Health of {layer.stack}: {problem}"), style="yellow")
         if layer.error and not layer.problems:  # those follow the whole report
             console.print(f"\n{layer.stack}: {layer.result}", style=STYLES[layer.result])
             console.print(indent(printable(layer.error), "  "))

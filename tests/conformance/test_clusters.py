@@ -205,12 +205,12 @@ def test_2_15_0_deletes_a_cluster_only_once_its_snapshot_records_are_gone(ranche
         pytest.skip("Only these two releases are known to wait.")
     rancher.call("DELETE", joined.path)
 
-    def held():
+    def blocked():
         metadata = rancher.get(joined.path)["metadata"]
         assert metadata.get("deletionTimestamp")
         assert metadata["finalizers"] == ["auth.cattle.io/capi-resources-cleanup"]
 
-    eventually(held, NODES_SECONDS)
+    eventually(blocked, NODES_SECONDS)
     for record in rancher.snapshot_records(joined.name):
         rancher.call("DELETE", f"{SNAPSHOTS}/{record['id']}")
     rancher.await_removal(joined.path)

@@ -23,15 +23,17 @@ OLDEST = VersionInfo(3, 227)
 
 @pytest.fixture(scope="module", autouse=True)
 def engine():
-    cure = f"Set {VARIABLE} to the folder of a Pulumi download, {OLDEST} or later, such as ~/.pulumi/bin."
+    fix = f"Set {VARIABLE} to the folder of a Pulumi download, {OLDEST} or later, such as ~/.pulumi/bin."
     if not os.environ.get(VARIABLE):
-        pytest.exit(f"{VARIABLE} is not set. {cure}", returncode=2)
+        pytest.exit(f"{VARIABLE} is not set. {fix}", returncode=2)
     folder = Path(os.environ[VARIABLE])
     if missing := [name for name in PROGRAMS if not (folder / name).is_file()]:
-        pytest.exit(f"{folder} lacks {', '.join(missing)}. {cure}", returncode=2)
-    said = subprocess.check_output([folder / "pulumi", "version"], env={"PULUMI_SKIP_UPDATE_CHECK": "true"}, text=True)
-    if (version := VersionInfo.parse(said.strip().removeprefix("v"))) < OLDEST:
-        pytest.exit(f"{folder} holds Pulumi {version}. {cure}", returncode=2)
+        pytest.exit(f"{folder} lacks {', '.join(missing)}. {fix}", returncode=2)
+    printed = subprocess.check_output(
+        [folder / "pulumi", "version"], env={"PULUMI_SKIP_UPDATE_CHECK": "true"}, text=True
+    )
+    if (version := VersionInfo.parse(printed.strip().removeprefix("v"))) < OLDEST:
+        pytest.exit(f"{folder} holds Pulumi {version}. {fix}", returncode=2)
     return version
 
 

@@ -90,9 +90,9 @@ def test_a_snapshot_restored_by_its_printed_steps_leaves_no_diff(lab):
 def test_an_upgrade_is_refused_while_its_backup_fails_and_by_plain_pulumi(lab):
     lab.change(versions={"downstream": NEW})
     with denied(lab, "s3:PutObject"):
-        words = lab.cli("up", "prod", "--sandbox", "--yes", status=2).stderr
-    assert "Rancher reports that the snapshot failed" in words
-    assert "--allow no-backup:downstream.apps" in words
+        message = lab.cli("up", "prod", "--sandbox", "--yes", status=2).stderr
+    assert "Rancher reports that the snapshot failed" in message
+    assert "--allow no-backup:downstream.apps" in message
     assert "needs a fresh backup" in lab.pulumi("up", "-s", "prod", "--yes", "--skip-preview", status=255).stdout
     assert declared(lab)["kubernetesVersion"] == OLD
 

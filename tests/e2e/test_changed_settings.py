@@ -30,8 +30,8 @@ def edit(project, **settings):
 
 def test_plain_pulumi_and_our_commands_refuse_the_same_edit(project):
     edit(project, backups=BUCKET | {"retention": 1}, disposable=True)
-    said = project.pulumi(*UP, succeeds=False)
-    assert "backups.retention: going from 21 to 1" in said and "RANCHSTACK_ALLOW=disposable" in said
+    printed = project.pulumi(*UP, succeeds=False)
+    assert "backups.retention: going from 21 to 1" in printed and "RANCHSTACK_ALLOW=disposable" in printed
     problems = project.cli("up", "prod", "--yes", "--allow", "disposable", status=2)["problems"]
     assert [problem["setting"] for problem in problems] == ["backups.retention"]
 

@@ -34,13 +34,13 @@ def declared(lab, name):
 
 def test_up_waits_for_people_but_not_for_machine_pools(lab):
     lab.world.withhold("nodes")
-    words = lab.run("up", status=3)["dev"]["error"]
+    message = lab.run("up", status=3)["dev"]["error"]
     outputs = lab.outputs()
     assert sorted(wait["reason"] for wait in outputs["waitingFor"]) == ["import", "nodes"]
     tokens = {one["clusterId"]: one for one in lab.rancher("clusterRegistrationToken")}
     apps, edge = (tokens[outputs["clusterIds"][name]] for name in ("apps", "edge"))
     assert outputs["joinCommands"] == {"apps": apps["nodeCommand"], "edge": edge["command"]}
-    assert "joinCommands.edge" in words and edge["token"] not in words
+    assert "joinCommands.edge" in message and edge["token"] not in message
     assert outputs["kubeconfigs"].keys() == {"batch"}
 
 

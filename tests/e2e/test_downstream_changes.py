@@ -108,5 +108,5 @@ def test_a_security_group_that_does_not_exist_is_refused(lab):
         "SecurityGroups"
     ]
     ec2.delete_security_group(GroupId=group["GroupId"])
-    words = lab.run("up", "--force", status=2)["prod"]["error"]
-    assert "downstream.batch.nodes.securityGroups" in words and "no security group named batch-nodes" in words
+    message = lab.run("up", "--force", status=2)["prod"]["error"]
+    assert "downstream.batch.nodes.securityGroups" in message and "no security group named batch-nodes" in message

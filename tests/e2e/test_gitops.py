@@ -59,9 +59,9 @@ def test_flux_v1_and_helm_operator_share_a_generated_key(lab, cluster):
 
 def test_the_delegate_has_its_role_and_no_more(lab, cluster):
     account = f"--as=system:serviceaccount:harness-delegate-ng:{DELEGATE}"
-    rights = lab.kubectl(cluster, "auth", "can-i", "--list", "--namespace=default", account)
-    assert "deployments.apps" in rights
-    assert "*.*" not in rights
+    permissions = lab.kubectl(cluster, "auth", "can-i", "--list", "--namespace=default", account)
+    assert "deployments.apps" in permissions
+    assert "*.*" not in permissions
     assert lab.get(cluster, "harness-delegate-ng", "cronjob", f"{DELEGATE}-upgrader-job")["spec"]["schedule"]
 
 
@@ -105,9 +105,9 @@ def test_neither_a_skipped_nor_a_forced_up_ignores_a_stopped_helm_operator(lab, 
     skipped, forced = lab.run("up", status=3)[ENVIRONMENT], lab.run("up", "--force", status=1)[ENVIRONMENT]
     lab.kubectl(*scale, "--replicas=1")
 
-    [trouble] = skipped["troubles"]
-    assert "helm-operator is scaled down to 0 of 1 replicas. `ranchstack up delivery --refresh` repairs it" in trouble
-    assert (skipped["attempts"], forced["troubles"]) == (0, [trouble])
+    [problem] = skipped["troubles"]
+    assert "helm-operator is scaled down to 0 of 1 replicas. `ranchstack up delivery --refresh` repairs it" in problem
+    assert (skipped["attempts"], forced["troubles"]) == (0, [problem])
 
 
 def test_a_plain_switch_is_refused(lab, cluster):

@@ -44,7 +44,7 @@ def by_hand(lab, namespace, *command):
     lab.kubectl(cluster_with(lab, namespace), "--namespace", namespace, *command)
 
 
-def troubles(layers):
+def problems(layers):
     return {layer["stack"]: "\n".join(layer["troubles"]) for layer in layers if layer["troubles"]}
 
 
@@ -53,9 +53,9 @@ def reported(lab):
     layers = lab.run("up", status=3).values()
     assert {(layer["result"], layer["attempts"]) for layer in layers} == {("unchanged", 0)}
     [status] = json.loads(lab.cli("status", "staging", "--sandbox", "--json", status=3).stdout)["environments"]
-    assert troubles(status["layers"]) == troubles(layers)
-    assert {layer["stack"] for layer in status["layers"] if not layer["healthy"]} == set(troubles(layers))
-    return troubles(layers)
+    assert problems(status["layers"]) == problems(layers)
+    assert {layer["stack"] for layer in status["layers"] if not layer["healthy"]} == set(problems(layers))
+    return problems(layers)
 
 
 def repair(layer):
@@ -115,8 +115,8 @@ def test_what_was_removed_or_stopped_is_named_with_the_command_that_repairs_it(l
 
 def test_the_commands_do_repair_it_and_report_nothing_stale(lab):
     for layer in ("cluster", "rancher", "gitops.apps"):
-        assert troubles(lab.run("up", "--refresh", "--layer", layer).values()) == {}
-    assert troubles(lab.run("up").values()) == {}
+        assert problems(lab.run("up", "--refresh", "--layer", layer).values()) == {}
+    assert problems(lab.run("up").values()) == {}
 
 
 def test_without_ranchers_deployment_no_up_succeeds(lab):

@@ -74,8 +74,8 @@ def start_deleting(project):
 
 def test_closing_the_terminal_at_the_question_leaves_the_state_untouched(project):
     terminal, line = pty.openpty()
-    words = [sys.executable, "-m", "ranchstack", *DESTROY]
-    command = subprocess.Popen(words, cwd=project.folder, env=project.environ, stdin=line, stdout=line, stderr=line)
+    arguments = [sys.executable, "-m", "ranchstack", *DESTROY]
+    command = subprocess.Popen(arguments, cwd=project.folder, env=project.environ, stdin=line, stdout=line, stderr=line)
     os.close(line)
     shown = b""
     while b"Go ahead" not in shown:

@@ -38,10 +38,10 @@ def downstream(lab):
     """Return what would differ if the cluster or its credentials had been replaced."""
     outputs = lab.outputs()
     kept = ("clusterIds", "kubeconfigs", "serverTokens", "rancherToken", "adminPassword", "rancherCaCertificate")
-    held = ("cluster", "provisioning.cattle.io.cluster", "cloudCredential", "clusterRoleTemplateBinding", "user")
+    schemas = ("cluster", "provisioning.cattle.io.cluster", "cloudCredential", "clusterRoleTemplateBinding", "user")
     return {
         **{key: outputs[key] for key in (*kept, "rancherBackupEncryption", "backupAccessKeys")},
-        **{schema: sorted((found["id"], found["created"]) for found in lab.rancher(schema)) for schema in held},
+        **{schema: sorted((found["id"], found["created"]) for found in lab.rancher(schema)) for schema in schemas},
         "kube-system": lab.get("rancher.example.com/apps", "default", "namespace", "kube-system")["metadata"]["uid"],
     }
 

@@ -68,11 +68,11 @@ def test_a_first_preview_needs_no_passphrase_and_writes_neither_a_stack_nor_a_ke
 
 
 @pytest.mark.parametrize(
-    ("args", "cure"),
+    ("args", "fix"),
     [(["dev", "--save-plan", "plan"], "ranchstack create-stacks dev"), (["staging"], "secretsprovider: passphrase")],
 )
-def test_what_needs_the_stacks_key_is_refused_before_the_stack_exists(project, cloud, args, cure):
-    assert cure in refusal(project.cli("preview", *args, status=2))
+def test_what_needs_the_stacks_key_is_refused_before_the_stack_exists(project, cloud, args, fix):
+    assert fix in refusal(project.cli("preview", *args, status=2))
     assert cloud.writes == []
 
 

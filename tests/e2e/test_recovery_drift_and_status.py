@@ -189,11 +189,11 @@ def test_up_and_status_report_the_backup_operator_stopped_in_a_skipped_layer(lab
     scale = (CLUSTER, "--namespace=cattle-resources-system", "scale", "deployment", "rancher-backup")
     lab.kubectl(*scale, "--replicas=0")
     layer = lab.run("up", status=3)["staging.rancher"]
-    said = lab.cli("status", "staging", "--sandbox", status=3).stdout
+    printed = lab.cli("status", "staging", "--sandbox", status=3).stdout
     lab.kubectl(*scale, "--replicas=1")
 
     [problem] = layer["troubles"]
-    assert (layer["attempts"], problem in said, "unhealthy" in said) == (0, True, True)
+    assert (layer["attempts"], problem in printed, "unhealthy" in printed) == (0, True, True)
     assert (
         "rancher-backup is scaled down to 0 of 1 replicas. `ranchstack up staging --refresh --layer rancher`" in problem
     )
@@ -280,7 +280,7 @@ def test_a_deleted_token_is_reported_and_hides_nothing_else(lab, outputs):
     with client(lab, current) as rancher:
         rancher.delete(f"/v3/tokens/{name_of(current['rancherToken'])}").raise_for_status()
 
-    said = lab.cli("status", "staging", "--sandbox", status=3).stdout
+    printed = lab.cli("status", "staging", "--sandbox", status=3).stdout
 
-    assert "rancher.api-token: it has expired. `ranchstack up staging" in said
-    assert "rancher.certificate: it expires on" in said
+    assert "rancher.api-token: it has expired. `ranchstack up staging" in printed
+    assert "rancher.certificate: it expires on" in printed

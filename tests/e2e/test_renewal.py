@@ -33,7 +33,7 @@ def lab(open_lab):
     return lab
 
 
-def held(outputs):
+def token_names(outputs):
     """Return the names of the tokens in the outputs, by their names in `renewals`."""
     return {
         "rancher.api-token": name_of(outputs["rancherToken"]),
@@ -56,7 +56,7 @@ def steps(layers, *operations):
 
 def delete_tokens(lab):
     outputs = lab.outputs()
-    names = [held(outputs)[name] for name in ("downstream.apps.kubeconfig", "rancher.api-token")]
+    names = [token_names(outputs)[name] for name in ("downstream.apps.kubeconfig", "rancher.api-token")]
     with client(lab, outputs) as rancher:
         for name in names:
             rancher.delete(f"/v3/tokens/{name}")
@@ -80,8 +80,10 @@ def test_up_renews_at_half_of_the_lifetime_that_rancher_gave_and_replaces_nothin
     before, tokens = lab.outputs(), in_rancher(lab)
     due = {name: seconds(text) for name, text in before["renewals"].items()}
     assert due.pop("rancher.certificate") == pytest.approx(time.time() + 305 * DAY, abs=DAY)
-    assert due == {name: seconds(tokens[token]["created"]) + LIFE_SECONDS / 2 for name, token in held(before).items()}
-    assert tokens.keys() == set(held(before).values())
+    assert due == {
+        name: seconds(tokens[token]["created"]) + LIFE_SECONDS / 2 for name, token in token_names(before).items()
+    }
+    assert tokens.keys() == set(token_names(before).values())
     served = lab.get("dev", "cattle-system", "secret", "tls-rancher-ingress")
     age_the_leaf(lab)
     time.sleep(max(0, max(due.values()) - time.time()))
@@ -95,8 +97,10 @@ def test_up_renews_at_half_of_the_lifetime_that_rancher_gave_and_replaces_nothin
         "downstream.rancher2",
         "gitops.apps.kubernetes",
     }
-    assert not set(held(before).values()) & set(held(after).values())
-    assert in_rancher(lab).keys() == {*held(before).values(), *held(after).values()}, "the old ones are left to expire"
+    assert not set(token_names(before).values()) & set(token_names(after).values())
+    assert in_rancher(lab).keys() == {*token_names(before).values(), *token_names(after).values()}, (
+        "the old ones are left to expire"
+    )
     assert renewed["metadata"]["uid"] == served["metadata"]["uid"]
     assert renewed["data"]["tls.crt"] != served["data"]["tls.crt"]
     assert after["rancherCaCertificate"] == before["rancherCaCertificate"]
@@ -122,8 +126,8 @@ def test_once_every_token_has_expired_up_creates_new_ones_with_full_lifetimes(la
 
     assert steps(layers, "replace", "create", "delete") == {*TOKEN_MAKERS, "gitops.apps.flux-ssh"}
     tokens = in_rancher(lab)
-    assert [tokens[name]["ttl"] / 1000 / DAY for name in held(lab.outputs()).values()] == [90, 30, 90]
-    assert valid_tokens(lab).keys() == set(held(lab.outputs()).values())
+    assert [tokens[name]["ttl"] / 1000 / DAY for name in token_names(lab.outputs()).values()] == [90, 30, 90]
+    assert valid_tokens(lab).keys() == set(token_names(lab.outputs()).values())
 
 
 def test_a_rotation_revokes_nothing_until_it_is_complete_and_a_second_run_finishes_it(lab):
@@ -158,7 +162,7 @@ def test_while_local_login_is_hidden_the_api_token_renews_itself(lab):
 
     after = lab.outputs()
     assert after["rancherToken"] != before["rancherToken"]
-    assert valid_tokens(lab).keys() == set(held(after).values())
+    assert valid_tokens(lab).keys() == set(token_names(after).values())
     assert steps(lab.run("up", "--force"), "replace", "create", "update", "delete") == set()
     hide_local_login(lab, after, False)
 
@@ -186,7 +190,7 @@ def test_a_split_environment_whose_tokens_were_deleted_is_compared_repaired_and_
     assert valid_tokens(split).keys() == left
 
     split.run("up", "--refresh")
-    assert valid_tokens(split).keys() == set(held(split.outputs()).values())
+    assert valid_tokens(split).keys() == set(token_names(split.outputs()).values())
 
     assert {"gitops.apps.flux2", "downstream.apps.cluster", "rancher.rancher"} <= steps(split.run("destroy"), "delete")
     assert valid_tokens(split) == {}

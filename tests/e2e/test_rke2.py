@@ -51,13 +51,13 @@ def test_the_kubeconfig_reaches_the_servers_through_the_load_balancer(lab, outpu
 
 
 def test_servers_are_spread_closed_and_encrypted(lab, outputs):
-    made = servers(lab)
-    assert len({server["Placement"]["AvailabilityZone"] for server in made}) == 3
+    created = servers(lab)
+    assert len({server["Placement"]["AvailabilityZone"] for server in created}) == 3
     pinned = lab.aws("ssm").get_parameter(Name="/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-6.12-x86_64")
-    assert {server["ImageId"] for server in made} == {pinned["Parameter"]["Value"]}
-    assert not any(server.get("PublicIpAddress") or server.get("KeyName") for server in made)
+    assert {server["ImageId"] for server in created} == {pinned["Parameter"]["Value"]}
+    assert not any(server.get("PublicIpAddress") or server.get("KeyName") for server in created)
     metadata = {
-        (one["MetadataOptions"]["HttpTokens"], one["MetadataOptions"]["HttpPutResponseHopLimit"]) for one in made
+        (one["MetadataOptions"]["HttpTokens"], one["MetadataOptions"]["HttpPutResponseHopLimit"]) for one in created
     }
     assert metadata == {("required", 1)}
     assert [
@@ -90,10 +90,10 @@ def test_no_key_is_in_user_data_or_plain_in_state(lab, outputs):
 
 
 def test_snapshots_go_to_the_bucket(lab, outputs):
-    held = lab.secret(CLUSTER, "kube-system", "etcd-snapshot-s3")
-    assert (held["etcd-s3-bucket"], held["etcd-s3-folder"]) == (outputs["backupBucket"], "local/")
-    assert held["etcd-s3-secret-key"] == outputs["backupSecretKeys"]["local"]
-    assert held["etcd-s3-retention"] == "63"
+    stored = lab.secret(CLUSTER, "kube-system", "etcd-snapshot-s3")
+    assert (stored["etcd-s3-bucket"], stored["etcd-s3-folder"]) == (outputs["backupBucket"], "local/")
+    assert stored["etcd-s3-secret-key"] == outputs["backupSecretKeys"]["local"]
+    assert stored["etcd-s3-retention"] == "63"
 
 
 def test_rancher_runs_behind_the_bundled_ingress(lab, outputs):

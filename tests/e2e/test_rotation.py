@@ -50,16 +50,16 @@ def working_keys(lab, first):
         answer = rancher.get(PLANS)
     plan = json.loads(base64.b64decode(answer.json()["items"][0]["data"]["appliedPlan"]))
     node = json.loads(base64.b64decode(plan["files"][0]["content"]))
-    held = {
+    in_use = {
         "credential": ("apps", credential["accessKey"], credential["secretKey"]),
         "node": ("apps", node["etcd-s3-access-key"], node["etcd-s3-secret-key"]),
         "operator": ("local-rancher", operator["accessKey"], operator["secretKey"]),
     }
-    for folder, access_key, secret_key in held.values():
+    for folder, access_key, secret_key in in_use.values():
         assert access_key in in_iam(lab, folder)
         s3 = lab.aws("s3", key=(access_key, secret_key))
         s3.put_object(Bucket=first["backupBucket"], Key=f"{folder}/written-by-the-test", Body=b"")
-    return {holder: access_key for holder, (_, access_key, _) in held.items()}
+    return {holder: access_key for holder, (_, access_key, _) in in_use.items()}
 
 
 def old_keys(first):

@@ -96,8 +96,8 @@ class TestEmptyPassphrase:
 
     def test_plain_pulumi_deploys_nothing_under_it(self, project):
         project.pulumi("stack", "init", "dev")
-        said = project.pulumi("up", "--yes", "--skip-preview", succeeds=False)
-        assert "PULUMI_CONFIG_PASSPHRASE: is empty" in said
+        printed = project.pulumi("up", "--yes", "--skip-preview", succeeds=False)
+        assert "PULUMI_CONFIG_PASSPHRASE: is empty" in printed
         assert {one["type"].partition(":")[0] for one in project.resources("dev")} == {"pulumi"}
 
     @pytest.mark.long

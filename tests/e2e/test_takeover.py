@@ -38,8 +38,8 @@ def stacks(lab):
 
 
 def live_secrets(lab):
-    held = lab.get("dev", "default", "secrets", "--all-namespaces")["items"]
-    return {(one["metadata"]["namespace"], one["metadata"]["name"]): one.get("data") for one in held}
+    stored = lab.get("dev", "default", "secrets", "--all-namespaces")["items"]
+    return {(one["metadata"]["namespace"], one["metadata"]["name"]): one.get("data") for one in stored}
 
 
 def leaked(lab, *more):
@@ -71,9 +71,9 @@ def project_named(lab, name):
 def test_a_cluster_that_runs_flux_is_refused_before_the_first_layer(lab):
     lab.sandbox.rehearsal("dev")
     lab.kubectl("dev", "create", "deployment", "gitops", "--image=ghcr.io/fluxcd/source-controller:v1.6.2")
-    said = refusal(lab)
-    assert "already has Flux (Deployment default/gitops)" in said
-    assert "`gitops.local: flux-system/flux2` under `ranchstack:adopt`" in said
+    printed = refusal(lab)
+    assert "already has Flux (Deployment default/gitops)" in printed
+    assert "`gitops.local: flux-system/flux2` under `ranchstack:adopt`" in printed
     assert stacks(lab) == {}
     lab.kubectl("dev", "delete", "deployment", "gitops")
 
@@ -106,9 +106,9 @@ def test_a_renamed_project_changes_nothing_with_either_command(lab):
         assert "the backend has this environment as ranchstack/dev" in refusal(lab)
         lab.pulumi("stack", "init", "dev.backups", "--no-select")
         done = lab.pulumi("up", "-s", "dev.backups", "--yes", "--config-file", "Pulumi.dev.yaml", status=None)
-    said = " ".join((done.stdout + done.stderr).split())
+    printed = " ".join((done.stdout + done.stderr).split())
     assert done.returncode
-    assert [title for title in ("Rancher", "rancher-backup", "Flux") if f"already has {title} (" not in said] == []
+    assert [title for title in ("Rancher", "rancher-backup", "Flux") if f"already has {title} (" not in printed] == []
     assert live_secrets(lab) == before
 
 

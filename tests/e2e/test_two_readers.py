@@ -22,12 +22,12 @@ QUOTED = ['"030"', "'no'", '"true"', '"12"', '"a\\tb\\u00e9"', "'it''s'", "!!str
 def scalars(count):
     """Return texts that are nearly numbers, dates and keywords, and that YAML allows without quotes."""
     chance = random.Random(1)
-    made = ("".join(chance.choices(PIECES, k=chance.randint(1, 5))).strip() for _ in range(count))
+    generated = ("".join(chance.choices(PIECES, k=chance.randint(1, 5))).strip() for _ in range(count))
     return [
         *KNOWN,
         *(
             text
-            for text in dict.fromkeys(made)
+            for text in dict.fromkeys(generated)
             if text.strip("-") and text[-1] != ":" and "- " not in text and ": " not in text
         ),
     ]
@@ -121,12 +121,12 @@ def test_plain_pulumi_refuses_what_check_refuses(tmp_path):
     text = file.read_text().replace("retention: 21", "retention: 030").replace("ranchstack:gitops", "ranchstak:gitops")
     file.write_text(f"{text}ranchstack:keyLifeDays: 30\n")
 
-    said = project.pulumi("preview", succeeds=False)
+    printed = project.pulumi("preview", succeeds=False)
 
     problems = project.cli("check", "dev", status=2)["problems"]
     named = ["backups.retention", "rancher.values.create", "ranchstack:keyLifeDays", "ranchstak:gitops"]
     assert sorted(problem["setting"] for problem in problems) == named
-    assert [said.count(f"{problem['setting']}: {problem['message']}") for problem in problems] == [1] * 4
+    assert [printed.count(f"{problem['setting']}: {problem['message']}") for problem in problems] == [1] * 4
 
 
 def test_a_secret_in_plain_text_never_reaches_the_backend_through_our_commands(tmp_path):
@@ -139,8 +139,8 @@ def test_a_secret_in_plain_text_never_reaches_the_backend_through_our_commands(t
         ]
 
     assert not any(b"canary" in path.read_bytes() for path in project.backend.rglob("*") if path.is_file())
-    said = project.pulumi("preview", "--stack", "dev", succeeds=False)
-    assert "adminPassword: is a secret" in said and "canary" not in said
+    printed = project.pulumi("preview", "--stack", "dev", succeeds=False)
+    assert "adminPassword: is a secret" in printed and "canary" not in printed
 
 
 def test_up_does_not_claim_to_delete_a_protected_resource_of_the_projects_own(tmp_path):
