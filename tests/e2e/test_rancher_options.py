@@ -51,8 +51,8 @@ def test_an_encrypted_backup_reaches_the_bucket_while_dns_is_awaited(lab):
     [stored] = lab.aws("s3").list_objects_v2(Bucket=outputs["backupBuckets"]["local-rancher"])["Contents"]
     assert stored["Key"] == f"{outputs['backupFolders']['local-rancher']}/{backup['status']['filename']}"
     assert stored["Key"].endswith(".enc")
-    stored = lab.secret("dev", OPERATOR, backup["spec"]["encryptionConfigSecretName"])
-    assert stored == {"encryption-provider-config.yaml": outputs["rancherBackupEncryption"]}
+    secret = lab.secret("dev", OPERATOR, backup["spec"]["encryptionConfigSecretName"])
+    assert secret == {"encryption-provider-config.yaml": outputs["rancherBackupEncryption"]}
 
 
 def test_images_come_from_the_registry_with_its_login(lab):

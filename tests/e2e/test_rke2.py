@@ -113,7 +113,7 @@ def test_an_upgrade_stays_in_place_and_a_new_first_server_rejoins(lab, outputs):
     snapshot = lab.cli("backup", "now", "dev", "local", "--sandbox").stdout.strip()
     steps = lab.cli("backup", "restore", "dev", "local", snapshot, "--sandbox").stdout
     assert "which the cluster has now" in steps
-    assert f"On {before[0]}, restore." in steps
+    assert f"On {before[0]}, restore the snapshot." in steps
     up = ["pulumi", "--non-interactive", "up", "-s", "dev", "--replace", FIRST_SERVER, "--yes", "--skip-preview"]
     lab.cli("sandbox", "run", "--", "env", "RANCHSTACK_ALLOW=backed-up:kubernetes", *up)
 

@@ -53,4 +53,4 @@ def test_a_stored_state_previews_with_no_replacement(open_lab, release):
     assert [step for step in lost if step["name"] not in RENEWED and step["type"] != WAIT] == []
     created = [step for step in steps if step["operation"] == "create"]
     assert [step for step in created if step["type"].endswith(LASTING)] == []
-    assert [step for step in created if step["name"].endswith(".rancher2")] == [], "a cluster keeps its provider"
+    assert [step for step in created if step["name"].endswith(".rancher2")] == [], "the clusters keep their provider"
