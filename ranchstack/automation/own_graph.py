@@ -107,5 +107,7 @@ class _Builder:
             return not self.program.has_other_packages
         # Code sees the value in an `Output` only in a callback, or by awaiting it.
         modules = {frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)}
-        saw_values = pulumi.Output.__module__ in modules or self.program.mentions(r"\.future\(")
+        # asyncio can drop a callback's frames from the traceback, when several tasks await its result.
+        in_callback = pulumi.Output.__module__ in modules or not place_of(error, self.program.project.folder)
+        saw_values = in_callback or self.program.mentions(r"\.future\(")
         return not (self._got_placeholders or (self._has_read_layers and saw_values))

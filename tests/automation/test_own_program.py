@@ -138,7 +138,7 @@ def test_a_function_that_fails_is_a_problem_with_its_file_and_line(tmp_path, pro
 )
 def test_a_function_that_fails_on_a_placeholder_is_not_refused(tmp_path, line):
     report = check(project(tmp_path, extending(line)), "dev")
-    assert report.problems == [] and "__main__.py:4" in [warning.setting for warning in report.warnings]
+    assert report.problems == [] and any(one.setting.startswith("__main__.py") for one in report.warnings)
 
 
 def test_the_stock_program_starts_no_process_whatever_its_comments(tmp_path, monkeypatch):

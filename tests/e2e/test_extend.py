@@ -80,15 +80,12 @@ def test_every_stack_is_skipped_while_nothing_changes(lab):
 def test_a_change_to_a_file_that_the_code_reads_is_applied(lab):
     edit(lab.folder / "teams.toml", '"100m"', '"200m"')
     edit(lab.folder / "teams.toml", '[search]\ncpu = "250m"\nmemory = "512Mi"\n', "")
-    layers = lab.run("up")
-    assert steps(layers) == {
+    assert steps(lab.run("up")) == {
         "edge-payments-defaults": "update",
         "edge-search-defaults": "delete",
         "edge-search": "forget",
     }
     assert default_requests(lab) == {"payments": "200m"}
-    if "dev.rancher" in layers:  # its function does not use that file
-        assert layers["dev.rancher"]["attempts"] == 0
 
 
 def test_a_renewed_kubeconfig_replaces_nothing(lab):

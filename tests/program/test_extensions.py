@@ -135,8 +135,9 @@ def test_each_layer_gives_the_providers_that_it_has_and_creates_only_those_that_
         (example("rke2"), "cluster", "aws", "cluster.aws"),
         (on_existing_cluster(), "cluster", "kubernetes", "cluster.kubernetes"),
         (example("rke1"), "downstream", "rancher2", "downstream.rancher2"),
+        (example("existing-rancher", backups={"endpoint": None}), "backups", "aws", "backups.aws"),
     ],
-    ids=["rke2", "existing", "rke1"],
+    ids=["rke2", "existing-cluster", "rke1", "existing-bucket"],
 )
 def test_the_providers_of_other_kinds(tmp_path, config, layer, package, provider):
     run = Run(tmp_path, config, {layer: using(package)})

@@ -4,8 +4,9 @@ Each provider is a process. So a layer offers functions, which are called on fir
 layer has already.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pulumi import ProviderResource, ResourceOptions
@@ -29,8 +30,9 @@ def cloud(wiring: "Wiring", part: Part, package: str, create: Callable[[], Resou
         if found := wiring.providers.get(f"{part}.{package}"):
             return found
         created = create().providers
-        assert isinstance(created, list)
-        return next(iter(created))
+        assert isinstance(created, Sequence)
+        first: ProviderResource = created[0]
+        return first
 
     return {package: provider}
 
@@ -63,8 +65,6 @@ def unconfigured(wiring: "Wiring", part: Part) -> Providers:
     """Offer the providers that need no settings. Every layer has them, because default providers are off."""
 
     def provider(package: str) -> ProviderResource:
-        from importlib import import_module
-
         found = _of_part(wiring, part, package)
         return found or wiring.shared(f"{part.layer}.{package}", import_module(f"pulumi_{package}").Provider)
 
