@@ -93,6 +93,8 @@ class BucketClient:
             yield
         except ClientError as error:
             raise NotReady(f"{self.endpoint} answers {_error_code(error.response)}") from None
+        except httpx.ProxyError as error:
+            raise NotReady(f"{self.endpoint} does not answer: the proxy reports {error}") from None
         except (httpx.HTTPError, BotoCoreError, ResponseParserError) as error:
             raise NotReady(f"{self.endpoint} does not answer: {error}") from None
 

@@ -5,7 +5,6 @@
 
 import base64
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -71,10 +70,8 @@ def _service_principal(tenant: str, client: str, **options: Any) -> TokenCredent
         )
     if secret := _value_or_file("ARM_CLIENT_SECRET"):
         return identity.ClientSecretCredential(tenant, client, secret, **options)
-    with_assertion: Callable[[Callable[[], str]], TokenCredential]
-    with_assertion = partial(identity.ClientAssertionCredential, tenant, client, **options)
     if _oidc_token():
-        return with_assertion(_oidc_token)
+        return identity.ClientAssertionCredential(tenant, client, _oidc_token, **options)
 
     url = _variable("ARM_OIDC_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_URL", "SYSTEM_OIDCREQUESTURI")
     bearer = _variable("ARM_OIDC_REQUEST_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN", "SYSTEM_ACCESSTOKEN")
@@ -84,7 +81,7 @@ def _service_principal(tenant: str, client: str, **options: Any) -> TokenCredent
         return identity.AzurePipelinesCredential(
             tenant_id=tenant, client_id=client, service_connection_id=connection, system_access_token=bearer, **options
         )
-    return with_assertion(partial(_request_github_token, url, bearer))
+    return identity.ClientAssertionCredential(tenant, client, partial(_request_github_token, url, bearer), **options)
 
 
 def _certificate() -> bytes:

@@ -45,7 +45,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body.encode())
 
-    do_GET = do_HEAD = do_PUT = do_DELETE = respond
+    do_CONNECT = do_GET = do_HEAD = do_PUT = do_DELETE = respond
 
 
 @pytest.fixture
@@ -138,6 +138,18 @@ def test_an_endpoint_that_never_answers_times_out(monkeypatch):
     monkeypatch.setattr(s3, "_TIMEOUT_SECONDS", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(NotReady, match=r"does not answer.*timed out"):
         KeyCheck(endpoint=f"127.0.0.1:{silent.getsockname()[1]}", **KEY).require_listing()
+
+
+def test_requests_go_through_the_proxy(monkeypatch):
+    with HTTPServer(("127.0.0.1", 0), Handler) as proxy:
+        proxy.requests, proxy.answer, proxy.timeout = [], lambda request: (403, "", {}), 10
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{proxy.server_port}")
+        threading.Thread(target=proxy.handle_request).start()
+        with pytest.raises(NotReady, match="the proxy reports 403"):
+            KeyCheck(endpoint="127.0.0.1:1", **KEY).require_listing()
+    assert [request.path for request in proxy.requests] == ["127.0.0.1:1"]
 
 
 def test_a_malformed_key_is_refused_without_being_shown(store):
