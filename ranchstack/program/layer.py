@@ -58,7 +58,7 @@ class Layer(ABC):
     """Whether its settings are a map by cluster, with one part for each."""
     stack_per_cluster: ClassVar[bool] = False
     reads: ClassVar[tuple[str, ...] | None] = None
-    """The other layers whose settings it reads. With None, a change to any of them runs it again."""
+    """The other layers whose settings it reads. With None, a change to any of them or to any version runs it."""
     outputs: ClassVar[tuple[OutputKey[Any], ...]] = ()
     publications: ClassVar[tuple[Publication[Any], ...]] = ()
     """What later layers read. A change to one of these runs them again."""

@@ -8,10 +8,14 @@ import pytest
 
 from ranchstack.automation import Project
 from ranchstack.automation.check import check_environment
+from ranchstack.automation.ownership import part_of
 from ranchstack.components import SshKey
 from ranchstack.program.config.inputs import chart_names
 from ranchstack.program.config.settings import SECRETS
+from ranchstack.program.layers import LAYERS
+from ranchstack.program.layers.cluster import KINDS
 from ranchstack.program.layers.gitops.inputs import GitopsInputs
+from ranchstack.program.stacks import parts_of
 from tests.support.canaries import forms_of
 from tests.support.settings import ROOT, sample, write_project
 
@@ -55,6 +59,19 @@ def test_every_release_takes_secret_values(name):
     shown = checked(name).to_json(show_secrets=True)["resources"]
     releases = [one for one in shown if one["type"] == "kubernetes:helm.sh/v3:Release"]
     assert [one["name"] for one in releases if one["inputs"]["values"].get("planted") != {"value": CANARY}] == []
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_every_resource_belongs_to_a_part(name):
+    """Any other would count as the user's own, and get no health check."""
+    resources = [one for one in checked(name).resources if not one.type.startswith("pulumi:providers:")]
+    assert [one.name for one in resources if part_of(one.urn) is None] == []
+
+
+def test_the_examples_have_every_layer_and_kind():
+    settings = [project.load(name).settings for name, project in PROJECTS.items()]
+    assert {part.layer for one in settings for part in parts_of(one)} == set(LAYERS)
+    assert {one.cluster.kind for one in settings if one.cluster} == set(KINDS)
 
 
 def test_the_examples_set_every_secret():

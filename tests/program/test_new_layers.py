@@ -5,11 +5,15 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
 
 import pytest
+from packaging.requirements import Requirement
 
+from ranchstack.program import fingerprint
 from ranchstack.program.layers import LAYERS
 from ranchstack.program.layers.cluster import KINDS
+from ranchstack.program.stacks import Part
 from tests.support.settings import ROOT, changed, write_project
 from tests.support.toy_source import TOYS, source_with_toys, toy_settings
 
@@ -71,6 +75,7 @@ def test_the_layer_validates_its_settings(ask):
         ({"versions": {"toy": "1.0.1"}}, ["dev.toy"]),
         # It does not say what it reads, so it may read this.
         ({"rancher": {"replicas": 2}}, ["dev.rancher", "dev.toy"]),
+        ({"versions": {"rancher": "2.14.4"}}, ["dev.rancher", "dev.toy"]),
     ],
 )
 def test_a_changed_layer_is_not_skipped(ask, answers, changes, run):
@@ -95,6 +100,21 @@ def test_a_layer_needs_only_earlier_ones():
     order = list(LAYERS)
     for place, layer in enumerate(LAYERS.values()):
         assert {*layer.needs("local"), *layer.needs("apps")} <= set(order[:place])
+
+
+def test_a_part_on_a_downstream_cluster_has_a_stack_that_can_be_removed_before_that_cluster():
+    hosted = [
+        layer for layer in LAYERS.values() if layer.per_cluster and Part(layer.name, "a").depends_on("downstream")
+    ]
+    assert hosted and all(layer.stack_per_cluster for layer in hosted)
+
+
+def test_the_skip_covers_every_pulumi_sdk():
+    required = (
+        Requirement(line).name
+        for line in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    )
+    assert {name for name in required if name.startswith("pulumi")} <= set(fingerprint._PACKAGES)
 
 
 def test_only_the_cluster_layer_compares_the_kind_of_a_cluster():

@@ -5,9 +5,11 @@ import asyncio
 import pulumi
 import pytest
 
+from ranchstack.components import ClusterAccess
 from ranchstack.program import outputs
 from ranchstack.program.exports import Exports
 from ranchstack.program.layers import LAYERS
+from ranchstack.program.layers.cluster.outputs import MANAGEMENT
 from ranchstack.program.outputs import OutputKey, declared_outputs
 from ranchstack.program.references import StackOutputs
 from ranchstack.program.stacks import StackId
@@ -22,6 +24,12 @@ def test_a_key_that_no_layer_lists_cannot_be_exported(name):
     with pytest.raises(TypeError, match=f"No layer declares the output {name}"):
         wiring.export(OutputKey(name, secret=True), "hunter2")
     assert wiring.exports == {}
+
+
+def test_a_clusters_value_cannot_be_published_under_a_key_that_has_only_one():
+    wiring = Wiring(None, STACK, StackOutputs(STACK), {})
+    with pytest.raises(TypeError, match="kubeconfig"):
+        wiring.publish(MANAGEMENT, ClusterAccess(kubeconfig="text", identifier="a"), "apps")
 
 
 def test_a_name_cannot_be_declared_twice(monkeypatch):

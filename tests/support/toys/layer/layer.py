@@ -31,17 +31,18 @@ class ToyLayer(Layer):
 
     async def build(self, wiring, part):
         import pulumi_rancher2 as rancher2
-        from pulumi import ResourceOptions
+        from pulumi import ComponentResource, ResourceOptions
 
         from ranchstack.components.rancher.provider import rancher_provider
 
         settings, rancher = wiring.environment.settings, await wiring.read(RANCHER)
         provider = rancher_provider(f"{part}.api", url=rancher.url, ca=rancher.ca_certificate, token=rancher.token)
+        component = ComponentResource("ranchstack:index:Toy", str(part))
         rancher2.CloudCredential(
             f"{part}.credential",
             description=settings.toy.description,
             s3_credential_config={"access_key": "toy", "secret_key": "toy"},
-            opts=ResourceOptions(provider=provider),
+            opts=ResourceOptions(parent=component, provider=provider),
         )
         # It is plain text here, so only the key's declaration can make it secret.
         wiring.export(PASSWORD, "toy-canary")
