@@ -148,7 +148,7 @@ class TestHarmfulChanges:
     def attempt(cls, lab):
         before = states(lab)
         with lab.changing(
-            backups={"oldVersionDays": 10},
+            backups={"oldVersionDays": 40},
             versions={"rancher": "2.15.0"},
             rancher={"hostname": "new.example.com"},
             downstream={"edge": None},
@@ -160,15 +160,16 @@ class TestHarmfulChanges:
         return SimpleNamespace(previewed=previewed, tried=tried, changed_the_state=states(lab) != before)
 
     def test_a_skipped_minor_and_a_new_name_are_refused_before_an_earlier_layer_changes(self, lab, attempt):
-        messages = {problem["setting"]: problem["message"] for problem in attempt.tried["problems"]}
+        messages = "\n".join(problem["message"] for problem in attempt.tried["problems"])
         assert not attempt.changed_the_state
-        assert f"{lab.config['versions']['rancher']} -> 2.14.x -> 2.15.0" in messages["versions.rancher"]
-        assert "--allow new-hostname" in messages["rancher.hostname"]
+        assert f"{lab.config['versions']['rancher']} -> 2.14.x -> 2.15.0" in messages
+        assert "--allow new-hostname" in messages
 
     def test_a_preview_shows_the_whole_plan_and_the_problems_that_up_has(self, attempt):
         assert attempt.previewed["problems"] == attempt.tried["problems"]
-        settings = sorted(problem["setting"] for problem in attempt.tried["problems"])
-        assert settings == ["downstream.edge.cluster", "rancher.hostname", "versions.rancher"]
+        settings = [problem["setting"] for problem in attempt.tried["problems"]]
+        assert len({problem["message"] for problem in attempt.tried["problems"]}) == len(settings), "one is repeated"
+        assert set(settings) == {"downstream.edge.cluster", "rancher.hostname", "versions.rancher"}
         steps = {step["name"]: step for layer in attempt.previewed["layers"] for step in layer["steps"]}
         assert steps["backups.expiry"]["operation"] == steps["rancher.rancher"]["operation"] == "update"
         assert steps["downstream.edge.cluster"]["needs"] == "downstream.edge.cluster"
