@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ranchstack.sandbox import toolchain
-from ranchstack.sandbox.toolchain.cache import entry_name, make_once
+from ranchstack.sandbox.toolchain.cache import create_once, entry_name
 from ranchstack.sandbox.toolchain.conda import install_packages
 from ranchstack.sandbox.toolchain.progress import Progress
 
@@ -26,7 +26,7 @@ class Terragrunt:
     def __init__(self, folder: Path, environ: Mapping[str, str]) -> None:
         """Install its providers untimed, as our plugins are. Five of them are the same binaries that we run."""
         name = entry_name("peer", repr(PINS))
-        prefix = make_once(name, lambda prefix: install_packages(prefix, PINS, (), Progress(say)), say)
+        prefix = create_once(name, lambda prefix: install_packages(prefix, PINS, (), Progress(say)), say)
         self._units, cache, settings = folder / "units", folder / "plugin-cache", folder / "tofurc"
         shutil.copytree(Path(__file__).with_name("peer"), self._units)
         cache.mkdir()

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from .kube.values import is_text_value
-from .scalars import Doubt, resolve
+from .scalars import Ambiguity, resolve
 
 MAX_BYTES = 1024 * 1024
 MAX_VALUES = 200_000
@@ -38,7 +38,7 @@ class OverLimit(ValueError):
 @dataclass
 class Document:
     value: Any = None
-    doubts: dict[Place, Doubt] = field(default_factory=dict)
+    ambiguities: dict[Place, Ambiguity] = field(default_factory=dict)
     """The reason for each ambiguous scalar, which `value` contains as text."""
     anchors: set[Place] = field(default_factory=set)
 
@@ -57,9 +57,9 @@ def load_yaml(text: str) -> Any:
 def load_chart_yaml(text: str) -> Any:
     """Read a map of chart values, and refuse an ambiguous scalar. To Helm an empty value is a null."""
     document = read_yaml(text)
-    for place, doubt in document.doubts.items():
-        if place and doubt is not Doubt.EMPTY and not (doubt is Doubt.SWITCH and is_text_value(place)):
-            raise ValueError(f"{'.'.join(map(str, place))} {doubt.value}")
+    for place, ambiguity in document.ambiguities.items():
+        if place and ambiguity is not Ambiguity.EMPTY and not (ambiguity is Ambiguity.SWITCH and is_text_value(place)):
+            raise ValueError(f"{'.'.join(map(str, place))} {ambiguity.value}")
     return document.value
 
 
@@ -201,21 +201,23 @@ class _Builder:
             expanded = {name: self._expanded(value, (*place, name)) for name, (_, value) in node.items()}
             for name, (key, _) in node.items():
                 if isinstance(key, _Unquoted) and not _keeps_its_text(name):
-                    self._document.doubts[*place, name] = Doubt.KEY
+                    self._document.ambiguities[*place, name] = Ambiguity.KEY
             return expanded
         if not isinstance(node, _Unquoted):
             return node
         if _is_file_mode(place) and re.fullmatch("0[0-7]{3}", node.text):
             return int(node.text, 8)
-        value, doubt = resolve(node.text)
-        if doubt:
-            self._document.doubts[place] = doubt
+        value, ambiguity = resolve(node.text)
+        if ambiguity:
+            self._document.ambiguities[place] = ambiguity
         return value
 
 
 def _keeps_its_text(key: str) -> bool:
-    value, doubt = resolve(key)
-    return doubt in (None, Doubt.SWITCH) and (value == key or (isinstance(value, int) and json.dumps(value) == key))
+    value, ambiguity = resolve(key)
+    return ambiguity in (None, Ambiguity.SWITCH) and (
+        value == key or (isinstance(value, int) and json.dumps(value) == key)
+    )
 
 
 def _is_file_mode(place: Place) -> bool:

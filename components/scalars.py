@@ -26,7 +26,7 @@ _TIME = r"\d\d?:\d\d?:\d\d?([.,]\d+)?"
 _DATE = re.compile(rf"\d{{4}}-\d\d?-\d\d?([Tt]{_TIME}(Z|[+-]\d\d:\d\d)| +{_TIME})?", re.ASCII)
 
 
-class Doubt(Enum):
+class Ambiguity(Enum):
     """Why a scalar is ambiguous. No message quotes it, because it may be a secret."""
 
     NUMBER = (
@@ -43,16 +43,16 @@ class Doubt(Enum):
     KEY = "is a key that is not read as the text that is written. Put it in quotes."
 
 
-def resolve(text: str) -> tuple[Any, Doubt | None]:
+def resolve(text: str) -> tuple[Any, Ambiguity | None]:
     """Return the value of an unquoted scalar. An ambiguous one stays text, and comes with the reason."""
     if not text:
-        return None, Doubt.EMPTY
+        return None, Ambiguity.EMPTY
     if text in _CONSTANTS:
         return _CONSTANTS[text], None
     if text in _SWITCHES:
-        return text, Doubt.SWITCH
+        return text, Ambiguity.SWITCH
     if ":\N{NO-BREAK SPACE}" in text:
-        return text, Doubt.SPACE
+        return text, Ambiguity.SPACE
     if text[0] not in "+-.0123456789":
         return text, None
     if (
@@ -61,7 +61,7 @@ def resolve(text: str) -> tuple[Any, Doubt | None]:
         and Decimal(str(number)) == Decimal(text)
     ):
         return int(number) if number.is_integer() else number, None
-    return text, Doubt.DATE if _is_date(text) else Doubt.NUMBER if _is_number(text) else None
+    return text, Ambiguity.DATE if _is_date(text) else Ambiguity.NUMBER if _is_number(text) else None
 
 
 def _is_number(text: str) -> bool:

@@ -13,7 +13,7 @@ from ..generations import KeyGenerations, generation_name
 from ..outputs import after
 from . import names
 from .bucket_name import default_bucket_name
-from .documents import tls_only_policy, writer_policy
+from .documents import snapshot_policy, tls_only_policy
 from .settings import ManagedBucketSettings
 
 
@@ -120,7 +120,7 @@ class EtcdBackups(ComponentResource):
             f"{name}.policy",
             name="etcd-snapshots",
             user=user.name,
-            policy=self.bucket.apply(lambda bucket: writer_policy(bucket, region, cluster)),
+            policy=self.bucket.apply(lambda bucket: snapshot_policy(bucket, region, cluster)),
             opts=child,
         )
         generations = args.key_generations.get(cluster, KeyGenerations())

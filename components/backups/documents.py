@@ -21,7 +21,7 @@ def tls_only_policy(bucket: str, region: str) -> str:
     )
 
 
-def writer_policy(bucket: str, region: str, folder: str) -> str:
+def snapshot_policy(bucket: str, region: str, folder: str) -> str:
     """Allow one folder. Without `s3:DeleteObjectVersion`, a stolen key can hide snapshots but not destroy them."""
     arn = _bucket_arn(bucket, region)
     return document(

@@ -17,7 +17,7 @@ class KeyCheck(BucketClient):
             found["get"] = self._refusal("get_object", Key=key)
         return found | {"delete": self._refusal("delete_object", Key=key)}
 
-    def require_rights(self, folder: str) -> None:
+    def require_permissions(self, folder: str) -> None:
         """Raise `Refused` if a permission is missing, and `NotReady` if the service does not answer."""
         for action, code in self.refusals(folder).items():
             self._require("list" if action == "list" else f"{_FOLDER_ACTIONS[action]} the folder {folder} of", code)

@@ -54,7 +54,7 @@ async def deploy_user(
         """Return the recorded renewal time if the token still works. This needs no login, so most runs make none."""
         known = api and await cluster_id.is_known()
         if api and known and not await tokens.is_accepted(replace(api, token=token), await resolved(cluster_id)):
-            return tokens.ENDED
+            return tokens.EXPIRED
         # If no time is recorded, this run looks it up and the next run renews the token.
         return last.renew_from if last else None
 

@@ -27,7 +27,7 @@ def control_plane_path(name: str) -> str:
     return f"/v1/rke.cattle.io.rkecontrolplanes/{NAMESPACE}/{name}"
 
 
-def is_at_rest(cluster: dict[str, Any]) -> bool:
+def is_up_to_date(cluster: dict[str, Any]) -> bool:
     """Return whether every node has applied the spec, which is not so while a request is in progress."""
     return condition(cluster, "Updated").get("status") == "True"
 
@@ -41,7 +41,7 @@ async def current_requests(access: RancherAccess, name: str, version: Input[str]
     if rotation := config.get("rotateCertificates"):
         kept["rotateCertificates"] = {"generation": rotation.get("generation"), "services": rotation.get("services")}
     if cluster and (restore := config.get("etcdSnapshotRestore") or {}).get("name"):
-        if not is_at_rest(cluster):  # without its request, a restore would stop half way
+        if not is_up_to_date(cluster):  # without its request, a restore would stop half way
             kept["etcdSnapshotRestore"] = {
                 "name": restore["name"],
                 "generation": restore.get("generation", 0),

@@ -24,7 +24,7 @@ from . import endpoints, kubeconfig
 from .endpoints import Endpoint
 from .token_descriptions import description_after
 
-_IMMEDIATELY = tokens.ENDED + timedelta(seconds=1)
+_IMMEDIATELY = tokens.EXPIRED + timedelta(seconds=1)
 _TIMEOUT_SECONDS = 120
 
 
@@ -54,7 +54,7 @@ async def scoped_kubeconfig(
         except TokenRefused:  # the API token is invalid, but this one can still be tried
             token = kubeconfig.token_in(text)
             if api and token and not await tokens.is_accepted(replace(api, token=token), await resolved(cluster_id)):
-                return tokens.ENDED
+                return tokens.EXPIRED
             raise
 
     renewal = Renewal(f"the kubeconfig of {cluster_name}", last, component)
@@ -96,8 +96,8 @@ async def _renewal_time(api: RancherApi | None, text: str) -> datetime | None:
         return await tokens.renewal_time(api, tokens.name_of(token)) if api else None
     # One that Rancher generated is replaced at once, because its token may be unscoped.
     with suppress(NotReady, TokenRefused):
-        if not text or (api and token and await tokens.renewal_time(api, tokens.name_of(token)) == tokens.ENDED):
-            return tokens.ENDED
+        if not text or (api and token and await tokens.renewal_time(api, tokens.name_of(token)) == tokens.EXPIRED):
+            return tokens.EXPIRED
     return _IMMEDIATELY
 
 

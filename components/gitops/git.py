@@ -56,7 +56,7 @@ def _port(parts: SplitResult, example: str) -> str:
         ) from None
 
 
-def takes_only_rsa(url: str) -> bool:
+def accepts_only_rsa(url: str) -> bool:
     """Return whether `url` is an SSH address at Azure DevOps, which accepts only RSA keys."""
     parts = urlsplit(url)
     host = parts.hostname or ""

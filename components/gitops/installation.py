@@ -7,7 +7,7 @@ from ..access import ClusterAccess
 from ..generations import KeyGenerations, generation_name
 from ..kube import resources
 from ..providers import tls_options
-from .git import takes_only_rsa
+from .git import accepts_only_rsa
 from .keys import SshKey
 from .settings import FluxSettings
 from .v1.settings import FluxV1Settings
@@ -28,7 +28,7 @@ class FluxInstallation(ComponentResource):
     ) -> None:
         super().__init__("ranchstack:index:Flux", name, None, opts)
         self.generated_keys = {}
-        self._key_algorithm = settings.key_algorithm or ("rsa" if takes_only_rsa(settings.url) else "ed25519")
+        self._key_algorithm = settings.key_algorithm or ("rsa" if accepts_only_rsa(settings.url) else "ed25519")
         # The default is for new keys only: neither a new url nor a new ranchstack may replace a key unasked.
         self._key_options = ResourceOptions(ignore_changes=None if settings.key_algorithm else ["algorithm", "rsaBits"])
         self._child = resources.child_options(self, name, cluster)

@@ -7,7 +7,7 @@ from cryptography.hazmat.primitives import serialization
 from pulumi import Input
 
 from ..reading import require_small
-from .git import takes_only_rsa
+from .git import accepts_only_rsa
 
 _MAX_KEY_BYTES = 64 * 1024
 
@@ -37,7 +37,7 @@ class SshKey:
 
 def unusable_key_advice(url: str, public_key: str) -> str | None:
     """Say what to do if the git host would not even let a person add this key."""
-    if not takes_only_rsa(url) or public_key.startswith("ssh-rsa "):
+    if not accepts_only_rsa(url) or public_key.startswith("ssh-rsa "):
         return None
     return (
         "Azure DevOps takes only RSA keys, and this key is of another kind. Set flux.keyAlgorithm: rsa, or put an "

@@ -106,7 +106,7 @@ class GitopsSettings(Settings):
             REMOVED,
             covers=_FLUX_RESOURCES,
         ),
-        Rule(Effect.RESTART, "needs the steps in docs/gitops.md", NEW_KIND, covers=_FLUX_RESOURCES, own_guard=True),
+        Rule(Effect.RESTART, "needs the steps in docs/upgrade.md", NEW_KIND, covers=_FLUX_RESOURCES, own_guard=True),
     ] = Field(default=None, description="The cluster's Flux installation.")
     harness: Annotated[
         HarnessSettings | None,

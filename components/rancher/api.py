@@ -70,7 +70,7 @@ class RancherApi:
         reply = await https.send(method, self.host, path, body, ca=self.ca, headers=signed)
         # Rancher's proxy treats an invalid token as no token, and answers 403.
         if reply.status == 401 or (reply.status == 403 and UNAUTHENTICATED in reply.text):
-            raise TokenRefused(f"Rancher at {self.host} refuses the API token. See docs/operations.md to renew it.")
+            raise TokenRefused(f"Rancher at {self.host} refuses the API token. See docs/credentials.md to renew it.")
         if not 200 <= reply.status < 300:
             failure = _NotVisible if reply.status in (403, 404) else NotReady
             raise failure(f"Rancher answers {path} with status {reply.status}")

@@ -12,7 +12,7 @@ from ..errors import NotReady, Refused
 from ..outputs import after, resolved
 from ..readiness import until
 from .api import TokenRefused
-from .tokens import ENDED
+from .tokens import EXPIRED
 
 # This returns the time from which a token, or a kubeconfig, is renewed.
 Ask = Callable[[str], Awaitable[datetime | None]]
@@ -43,7 +43,7 @@ class Renewal:
 
     @property
     def expired(self) -> bool:
-        return self.renew_from == ENDED
+        return self.renew_from == EXPIRED
 
     async def decide(self, ask: Ask) -> None:
         if self.last is None:

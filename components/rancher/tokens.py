@@ -11,8 +11,8 @@ from .api import RancherApi, TokenRefused
 Span = tuple[datetime, datetime] | None
 
 # The renewal time of a token that has expired, or was deleted or disabled.
-ENDED = datetime.fromtimestamp(0, UTC)
-OVER = ENDED, ENDED
+EXPIRED = datetime.fromtimestamp(0, UTC)
+EXPIRED_SPAN = EXPIRED, EXPIRED
 # At half the lifetime, a monthly `up` keeps the API token valid, and a fortnightly one the kubeconfigs.
 _RENEWED_AFTER = 0.5
 # The newer kind of API key, which is an object of the group ext.cattle.io.
@@ -41,10 +41,10 @@ async def shown(api: RancherApi, name: str) -> dict[str, Any] | None:
     }
 
 
-def life_of(token: Mapping[str, Any] | None) -> Span:
+def lifetime_of(token: Mapping[str, Any] | None) -> Span:
     """Return the lifetime of a token as Rancher shows it. A missing or disabled token counts as expired."""
     if token is None or token.get("enabled") is False:
-        return OVER
+        return EXPIRED_SPAN
     if not token.get("ttl"):
         return None
     # Not `expiresAt`, which a controller fills in a moment later.
@@ -58,7 +58,7 @@ async def renewal_time(api: RancherApi, name: str) -> datetime | None:
     Rancher shows a token to its own user only, even among administrators.
     """
     token = await shown(api, name)
-    if not (lifetime := OVER if token and token.get("expired") else life_of(token)):
+    if not (lifetime := EXPIRED_SPAN if token and token.get("expired") else lifetime_of(token)):
         return None
     created, expires = lifetime
     return created + timedelta(seconds=int((expires - created).total_seconds() * _RENEWED_AFTER))
@@ -68,7 +68,7 @@ async def own_renewal_time(api: RancherApi) -> datetime | None:
     try:
         return await renewal_time(api, name_of(api.token))
     except TokenRefused:
-        return ENDED
+        return EXPIRED
 
 
 async def is_accepted(api: RancherApi, cluster_id: str | None = None) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from ranchstack.components.cluster.rke2.releases import counts_s3_apart
+from ranchstack.components.cluster.rke2.releases import has_separate_s3_retention
 from ranchstack.components.gitops.followed import followed
 from ranchstack.components.kube.values import lookup
 from ranchstack.components.reading import load_yaml
@@ -131,7 +131,9 @@ def _rke2(named: Named) -> Snapshot:
     found = {"cluster": own} | _account(named)
     plan = _decoded(_inputs(named, "plan"), "insecureValue")
     if retention := lookup(plan, "config.etcd-snapshot-retention"):
-        found["backups"] = {"retention": retention if counts_s3_apart(plan["version"]) else retention // count}
+        found["backups"] = {
+            "retention": retention if has_separate_s3_retention(plan["version"]) else retention // count
+        }
         found["backups"] |= _interval(plan, "config.etcd-snapshot-schedule-cron")
     return found
 

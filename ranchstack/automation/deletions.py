@@ -9,7 +9,7 @@ from ranchstack import probes
 from .pulumi_cli.backend import Backend
 from .pulumi_cli.engine import Engine, EngineError
 from .pulumi_cli.events import EventLog
-from .pulumi_cli.state import LeftState, name_of
+from .pulumi_cli.state import StoredState, name_of
 from .rancher_credentials import provider_api
 from .resource_types import CLUSTER_V2
 
@@ -26,10 +26,10 @@ def watched(backend: Backend, engine: Engine, log: EventLog) -> Iterator[None]:
         while not ended.wait(_INTERVAL_SECONDS):
             try:
                 if urns := {urn for urn in log.deleting if f"{CLUSTER_V2}::" in urn}:
-                    state = state or LeftState.of(backend.deployment(log.stack))
+                    state = state or StoredState.of(backend.deployment(log.stack))
                     _unblock(engine, log, state, urns)
             except EngineError as error:
-                log.tell(f"cannot see what Rancher waits for: {error}")
+                log.show_progress(f"cannot see what Rancher waits for: {error}")
 
     watcher = threading.Thread(target=watch)
     watcher.start()
@@ -40,9 +40,9 @@ def watched(backend: Backend, engine: Engine, log: EventLog) -> Iterator[None]:
         watcher.join()
 
 
-def _unblock(engine: Engine, log: EventLog, state: LeftState, urns: set[str]) -> None:
+def _unblock(engine: Engine, log: EventLog, state: StoredState, urns: set[str]) -> None:
     for cluster in (resource for resource in state.resources if resource["urn"] in urns):
         api = provider_api(state.provider_inputs(cluster))
         obstacle = engine.probe(probes.deletions.unblock, api, cluster["id"].partition("/")[2])
-        if obstacle and (news := f"deleting {name_of(cluster)}: Rancher waits for {obstacle}") != log.last_news:
-            log.tell(news)
+        if obstacle and (progress := f"deleting {name_of(cluster)}: Rancher waits for {obstacle}") != log.last_progress:
+            log.show_progress(progress)

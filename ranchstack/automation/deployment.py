@@ -23,7 +23,7 @@ from . import first_deployment, teardown
 from .backups.commands import Backups
 from .drift import find_drift
 from .health import with_health
-from .locks import alone_on_this_machine
+from .locks import local_lock
 from .options import RunOptions
 from .promotion.history import History, combined
 from .pulumi_cli.backend import Backend, merged
@@ -237,7 +237,7 @@ class Deployment:
 
     def _exclusive(self) -> AbstractContextManager[None]:
         self.project.require_encrypted_secrets(self.name)  # `destroy` and `recover` add to the history too
-        return alone_on_this_machine(self.name, self.project.manifest()["name"], self._backend.url)
+        return local_lock(self.name, self.project.manifest()["name"], self._backend.url)
 
 
 def _with_warnings(report: Report, warnings: list[Problem]) -> Report:

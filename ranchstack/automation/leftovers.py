@@ -7,7 +7,7 @@ from ranchstack.program.stacks import StackId
 from .offline import removal_steps
 from .pulumi_cli.backend import Backend
 from .pulumi_cli.engine import EngineError
-from .pulumi_cli.state import LeftState, Resource, State, name_of
+from .pulumi_cli.state import Resource, State, StoredState, name_of
 from .report import LayerReport, Result
 
 _MOST_NAMED = 5
@@ -26,7 +26,7 @@ def planned_destruction(stack: StackId, state: State, *, keeping: Collection[str
 
 def require_destroyed(backend: Backend, stack: StackId, *, keeping_protected: bool) -> None:
     """Raise `EngineError` if the state has anything that the destroy was not meant to keep."""
-    state = LeftState.of(backend.export(stack)["deployment"])
+    state = StoredState.of(backend.export(stack)["deployment"])
     protected = [resource["urn"] for resource in state.resources if resource.get("protect")]
     kept = _with_dependencies(state.resources, protected if keeping_protected else ())
     if left := [resource for resource in reversed(state.resources) if resource["urn"] not in kept]:

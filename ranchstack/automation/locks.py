@@ -58,7 +58,7 @@ class Lock:
 
 
 @contextmanager
-def alone_on_this_machine(environment: str, *identity: str) -> Iterator[None]:
+def local_lock(environment: str, *identity: str) -> Iterator[None]:
     """Lock the environment on this machine. The engine locks only one stack at a time, so two runs could interleave."""
     folder = platformdirs.user_cache_path("ranchstack", ensure_exists=True) / "runs"
     folder.mkdir(exist_ok=True)

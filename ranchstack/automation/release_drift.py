@@ -10,11 +10,11 @@ from ranchstack import probes
 from ranchstack.probes.release_types import DriftedObject
 from ranchstack.program.stacks import StackId
 
-from .dead_tokens import substitute_kubeconfigs
 from .pulumi_cli.engine import EngineError
 from .releases import Comparison, compare, releases_in
 from .report import LayerReport, Report, Result
 from .runner import Runner
+from .token_substitution import substitute_kubeconfigs
 
 T = TypeVar("T")
 Layers = list[LayerReport]

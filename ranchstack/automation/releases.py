@@ -17,15 +17,15 @@ from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 from ranchstack.program.stacks import StackId
 
 from . import values
-from .dead_tokens import substitute_kubeconfigs
 from .masking import masked
 from .ownership import is_ours
 from .pulumi_cli.backend import Backend
 from .pulumi_cli.engine import Engine, EngineError
 from .pulumi_cli.markers import is_secret
-from .pulumi_cli.state import LeftState, Resource, name_of
+from .pulumi_cli.state import Resource, StoredState, name_of
 from .report import Diff, Step
 from .resource_types import HELM_RELEASE
+from .token_substitution import substitute_kubeconfigs
 
 _DIGEST = re.compile(r"[0-9a-f]{40,}")
 
@@ -34,7 +34,7 @@ _DIGEST = re.compile(r"[0-9a-f]{40,}")
 class Release:
     stack: StackId
     resource: Resource
-    state: LeftState
+    state: StoredState
     secrets: frozenset[str]
     """The pieces of its secret values, in the forms that a template may give them."""
 
@@ -88,11 +88,13 @@ class Comparison:
 def releases_in(backend: Backend, stacks: Sequence[StackId]) -> list[Release]:
     """Return the releases that our components installed in `stacks`, each after those that it depends on."""
     # These two install no release, and their states can be large. Any other layer's is read.
-    encrypted = backend.sealed([stack for stack in stacks if stack.layer not in (SNAPSHOTS.layer, DOWNSTREAM.layer)])
+    encrypted = backend.encrypted_deployments(
+        [stack for stack in stacks if stack.layer not in (SNAPSHOTS.layer, DOWNSTREAM.layer)]
+    )
     encrypted = {stack: one for stack, one in encrypted.items() if any(map(_is_our_release, one["resources"]))}
     found = []
-    for stack, deployment in backend.opened(encrypted).items():
-        state = LeftState.of(deployment)
+    for stack, deployment in backend.decrypt(encrypted).items():
+        state = StoredState.of(deployment)
         for stored, resource in zip(encrypted[stack]["resources"], state.resources, strict=True):
             if _is_our_release(resource):
                 secrets = _secret_texts(stored["inputs"], resource["inputs"])

@@ -246,7 +246,7 @@ class Runner:
             if self._engine.interrupted.is_set():
                 return replace(report, result=Result.FAILED, error=INTERRUPTED)
             if time.monotonic() >= deadline:
-                last = f" Last progress: {log.last_news}" if log.last_news else ""
+                last = f" Last progress: {log.last_progress}" if log.last_progress else ""
                 return replace(report, result=Result.FAILED, error=f"It timed out after {seconds:g} s.{last}")
             transient = report.result is Result.FAILED and not report.refused and self._retries.should_retry(log.errors)
             if not transient or report.attempts >= self.options.attempts or time.monotonic() + pause >= deadline:

@@ -75,7 +75,7 @@ class Skipping:
                 found.append(stack)
         return found
 
-    def run_those_with_dead_tokens(self, running: Collection[StackId]) -> None:
+    def run_those_with_refused_tokens(self, running: Collection[StackId]) -> None:
         """Do not skip the stacks that create Rancher's tokens, if one that `running` needs was deleted or expired."""
         rancher, downstream = self._stack_of(RANCHER.layer), self._stack_of(DOWNSTREAM.layer)
         users = [

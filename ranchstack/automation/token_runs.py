@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 
 from . import revocation, stored_tokens
-from .dead_tokens import usable_state
 from .pulumi_cli.backend import Backend
 from .pulumi_cli.engine import Engine, EngineError
 from .pulumi_cli.events import EventLog
@@ -15,6 +14,7 @@ from .pulumi_cli.state import State
 from .rancher_credentials import needs_rancher
 from .report import LayerReport, Result
 from .scratch import edited_copy
+from .token_substitution import usable_state
 
 # Runs the engine, with more variables for it.
 Attempts = Callable[[Mapping[str, str]], LayerReport]

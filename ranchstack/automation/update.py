@@ -124,18 +124,18 @@ class Update:
     def _read(self, *, skipping: bool) -> None:
         """Read `states`. With `skipping`, also find which stacks need not run."""
         backend = self._runner.backend
-        encrypted = backend.sealed([stack for stack in self.stacks if stack in self._deployed])
+        encrypted = backend.encrypted_deployments([stack for stack in self.stacks if stack in self._deployed])
         live = [stack for stack in encrypted if skipping and stack in self._order.live]
         with ThreadPoolExecutor() as pool:  # decrypting keeps only one core busy
             runs = pool.submit(backend.for_each, live, backend.newest_run)
             secrets = pool.submit(lambda: backend.secrets(live[0]) if live and self._environment.secrets else {})
-            deployments = backend.opened(encrypted)
+            deployments = backend.decrypt(encrypted)
         if skipping:
             candidates = {stack: deployments[stack] for stack in live}
             self._skipping = Skipping(
                 backend, self._runner.engine, self._environment, candidates, runs.result(), secrets.result()
             )
-            self._skipping.run_those_with_dead_tokens(self._skipping.may_run(self._order.live))
+            self._skipping.run_those_with_refused_tokens(self._skipping.may_run(self._order.live))
         self.states = {stack: deployment["resources"] for stack, deployment in deployments.items()}
 
     def _restrict_to(self, saved: plans.SavedPlan) -> list[LayerReport]:

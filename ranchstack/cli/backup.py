@@ -30,7 +30,7 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """Show each cluster's snapshots in the bucket, newest first. Status 1 if some cannot be listed."""
-    from ranchstack.automation.backups.inventory import in_words
+    from ranchstack.automation.backups.inventory import format_duration
 
     with plain_errors(as_json, environment):
         found = open_deployment(context.obj, environment, in_sandbox=sandbox).backups.snapshots(cluster)
@@ -42,7 +42,7 @@ def list_(
     for source in found:
         out.print(Text.assemble((source.cluster, "bold"), f"  {source.location}  ", _freshness(source)))
         for snapshot in source.snapshots:  # not a table, which would cut the names that `restore` takes
-            out.print(f"  {in_words(snapshot.age):>11} old  {decimal(snapshot.size):>9}  {snapshot.name}")
+            out.print(f"  {format_duration(snapshot.age):>11} old  {decimal(snapshot.size):>9}  {snapshot.name}")
         if source.trouble:
             out.print(f"  {source.trouble}.", style="red")
     raise typer.Exit(0 if ok else 1)
@@ -57,7 +57,7 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Verify that each cluster's key can list, put, get and delete, and that a snapshot is fresh. Status 3 if not."""
-    from ranchstack.automation.backups.inventory import in_words
+    from ranchstack.automation.backups.inventory import format_duration
 
     with plain_errors(as_json, environment):
         found = open_deployment(context.obj, environment, in_sandbox=sandbox).backups.verify(cluster)
@@ -68,7 +68,7 @@ def verify(
     table = Table("Cluster", "List", "Put", "Get", "Delete", "Snapshots", "Newest", box=None, pad_edge=False)
     marks = {True: Text("yes", "green"), False: Text("no", "red"), None: Text("not tested")}
     for result in found:
-        age = f"{in_words(result.backups.newest.age)} old" if result.backups.newest else ""
+        age = f"{format_duration(result.backups.newest.age)} old" if result.backups.newest else ""
         permissions = (marks[allowed] for allowed in result.rights.values())
         table.add_row(result.backups.cluster, *permissions, _freshness(result.backups), age)
     out.print(table, soft_wrap=False)

@@ -67,14 +67,14 @@ def _print_table(layers: list["LayerStatus"]) -> None:
 
 
 def _print_ages(layers: list["LayerStatus"]) -> None:
-    from ranchstack.automation.backups.inventory import in_words
+    from ranchstack.automation.backups.inventory import format_duration
 
     backups = Table("Environment", "Backups of", "Newest", "Schedule", box=None, pad_edge=False)
     credentials = Table("Environment", "Certificate, token or key", "Days left", box=None, pad_edge=False)
     for layer in layers:
         name = layer.stack.environment
         for source in layer.backups:
-            age = f"{in_words(source.newest.age)} ago" if source.newest else "none"
+            age = f"{format_duration(source.newest.age)} ago" if source.newest else "none"
             backups.add_row(name, source.cluster, age, source.freshness.value, style="red" if source.trouble else None)
         for one in layer.credentials:
             left = "unknown" if one.error else "never expires" if one.expires is None else str(one.days_left)

@@ -121,7 +121,7 @@ async def _request_rke2(api: RancherApi, name: str) -> AsyncIterator[Progress]:
         cluster, status = await api.get(path), await control_plane_status()
         config = cluster["spec"]["rkeConfig"]
         unfinished = (status or {}).get("etcdSnapshotRestorePhase") not in ("Finished", "Failed")
-        if config.get("etcdSnapshotRestore") and unfinished and not operations.is_at_rest(cluster):
+        if config.get("etcdSnapshotRestore") and unfinished and not operations.is_up_to_date(cluster):
             raise RunError("Rancher is restoring it. Wait until it is active")
         used = (int((side.get("etcdSnapshotCreate") or {}).get("generation", 0)) for side in (config, status or {}))
         generation = max(used) + 1

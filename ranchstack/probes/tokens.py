@@ -86,7 +86,7 @@ async def log_out(session: RancherApi) -> None:
 @probe("verifying the new API token")
 async def verify(api: RancherApi) -> str | None:
     """Return why the token cannot do what the layers after Rancher need, or None if it can."""
-    if await tokens.own_renewal_time(api) == tokens.ENDED:
+    if await tokens.own_renewal_time(api) == tokens.EXPIRED:
         return "Rancher refuses it"
     if await api.get_if_shown("/v3/clusters/local") is None:
         return "Rancher does not show it the local cluster"

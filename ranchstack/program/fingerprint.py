@@ -63,8 +63,10 @@ def fingerprints(
 
 def _settings_digest(environment: Environment, stack: StackId) -> str:
     settings = environment.settings
-    derived = [LAYERS[name].derived_inputs(settings) for name in stack.layers]
-    return digest(settings_digest(environment, stack), derived, _unclaimed(settings))
+    layers = [LAYERS[name] for name in stack.layers]
+    derived = [layer.derived_inputs(settings) for layer in layers]
+    versions = settings.versions.model_dump() if any(layer.reads is None for layer in layers) else None
+    return digest(settings_digest(environment, stack), derived, versions, _unclaimed(settings))
 
 
 def _unclaimed(settings: EnvironmentSettings) -> list[Any]:

@@ -53,10 +53,6 @@ class Publication(Generic[T]):
     type: type[T]
     fields: Mapping[str, OutputKey[Any]]
 
-    @property
-    def keys(self) -> dict[str, str]:
-        return {name: key.name for name, key in self.fields.items()}
-
 
 class Pause(TypedDict):
     reason: str

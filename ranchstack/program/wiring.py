@@ -55,6 +55,8 @@ class Wiring:
     def publish(self, publication: Publication[T], value: T, cluster: str | None = None) -> None:
         self._published[publication, cluster] = value
         for field, key in publication.fields.items():
+            if isinstance(key, MapKey) != (cluster is not None):
+                raise TypeError(f"{key.name} must be a MapKey if it is published for each cluster, and only then.")
             if isinstance(key, MapKey):
                 self.export_entry(key, str(cluster), getattr(value, field))
             else:

@@ -26,9 +26,7 @@ def other(name="old/dev", types=INSTALLED, key="ours", **outputs):
         pytest.param(CONFIG, other(rancherUrl=URL, key="theirs"), True, id="renamed project"),
         pytest.param(CONFIG, other("ranchstack/prod", rancherUrl=URL), True, id="copied file"),
         pytest.param(CONFIG, other(rancherUrl="https://elsewhere"), False, id="another Rancher"),
-        pytest.param(
-            CONFIG, other(types=USED, rancherUrl=URL, clusterIds={"b": "c"}), False, id="uses our Rancher"
-        ),
+        pytest.param(CONFIG, other(types=USED, rancherUrl=URL, clusterIds={"b": "c"}), False, id="uses our Rancher"),
         pytest.param(CONFIG, other(types={"aws:s3/bucket:Bucket"}), False, id="another program"),
         pytest.param(ON_EXISTING, other(types=USED, rancherUrl=URL, clusterIds={"apps": "c"}), True, id="same cluster"),
         pytest.param(ON_EXISTING, other(rancherUrl=URL), False, id="shared Rancher"),

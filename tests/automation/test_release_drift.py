@@ -54,11 +54,11 @@ class Servers:
     def states(self, stacks):
         return {stack: STATE if stack == RANCHER else [] for stack in stacks}
 
-    def sealed(self, stacks):
+    def encrypted_deployments(self, stacks):
         return {stack: {"resources": state} for stack, state in self.states(stacks).items()}
 
-    def opened(self, sealed):
-        return {stack: revealed(one) for stack, one in sealed.items()}
+    def decrypt(self, encrypted):
+        return {stack: revealed(one) for stack, one in encrypted.items()}
 
     def locks(self, stacks):
         return [Lock(stack) for stack in stacks if stack in self.locked]

@@ -101,7 +101,7 @@ class Deployed:
         states = {staging(layer): deepcopy(state) for layer, state in self.states.items()}
         runs = {staging(layer): run for layer, run in self.runs.items()}
         skipping = Skipping(self, self, Project(self.folder).load("staging"), states, runs, self.plain_secrets)
-        skipping.run_those_with_dead_tokens(skipping.may_run(list(map(staging, LAYERS))))
+        skipping.run_those_with_refused_tokens(skipping.may_run(list(map(staging, LAYERS))))
         return skipping
 
     def running(self):

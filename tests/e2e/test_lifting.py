@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from ranchstack.automation import EngineError, Project
-from ranchstack.automation.locks import alone_on_this_machine
+from ranchstack.automation.locks import local_lock
 from ranchstack.automation.pulumi_cli.backend import Backend
 from ranchstack.automation.pulumi_cli.engine import Engine
 from ranchstack.program.stacks import StackId
@@ -140,7 +140,7 @@ def test_two_clones_that_share_a_login_cannot_run_at_once(tmp_path, monkeypatch)
     project.pulumi("login", url)
     monkeypatch.setenv("XDG_CACHE_HOME", project.environ.setdefault("XDG_CACHE_HOME", str(tmp_path / "cache")))
     project.folder = write_project(tmp_path / "clone", dev=sample())
-    with alone_on_this_machine("dev", "ranchstack", url):
+    with local_lock("dev", "ranchstack", url):
         [problem] = project.cli("destroy", "dev", "--yes", status=2)["problems"]
     assert "another run on this machine" in problem["message"]
 

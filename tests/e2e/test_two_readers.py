@@ -6,7 +6,7 @@ import random
 import pytest
 
 from ranchstack.automation import Project
-from ranchstack.components.scalars import Doubt, resolve
+from ranchstack.components.scalars import Ambiguity, resolve
 from ranchstack.program.config.written import decoded, engine_text
 from tests.support.bare_engine import BareEngine
 from tests.support.settings import sample
@@ -96,7 +96,7 @@ def test_each_value_reaches_the_program_as_we_read_it_or_is_refused(project):
 
 def test_what_pulumi_writes_is_read_back_and_not_refused(project):
     texts = scalars(200)
-    taken = [text for text in texts if resolve(text)[1] in (None, Doubt.SWITCH)] + ["0.00001", "1000000.5"]
+    taken = [text for text in texts if resolve(text)[1] in (None, Ambiguity.SWITCH)] + ["0.00001", "1000000.5"]
     write_config(project, [f"old{number}:\n    a: {text}" for number, text in enumerate(taken)])
     before, _ = our_reading(project)
     # Pulumi turns long digits into a number that no provider can take, and that is refused.

@@ -2,7 +2,7 @@
 
 import os
 
-from ranchstack.sandbox.toolchain.cache import entry_name, make_once
+from ranchstack.sandbox.toolchain.cache import create_once, entry_name
 from ranchstack.sandbox.toolchain.conda import install_packages
 from ranchstack.sandbox.toolchain.progress import Progress
 
@@ -12,5 +12,5 @@ PINS = {"actionlint": "1.7.12", "shellcheck": "0.11.0"}
 def linters_path():
     """Return a PATH that includes the linters."""
     name = entry_name("linters", repr(PINS))
-    prefix = make_once(name, lambda folder: install_packages(folder, PINS, (), Progress(print)), print)
+    prefix = create_once(name, lambda folder: install_packages(folder, PINS, (), Progress(print)), print)
     return f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"

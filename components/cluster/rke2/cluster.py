@@ -155,7 +155,7 @@ class Rke2AwsCluster(ComponentResource):
                 "restore",
                 "Every server of the management cluster is new, and no cluster answers. Choose a snapshot from "
                 "`ranchstack backup list ENV local`, run `ranchstack backup restore ENV local SNAPSHOT`, and follow "
-                'its steps. See "Loss of every server" in docs/rke2.md.',
+                'its steps. See "Loss of every server" in docs/restores.md.',
             ) from None
 
     async def access(self) -> ClusterAccess:

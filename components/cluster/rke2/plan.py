@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from ...backups.settings import SnapshotSchedule
-from .releases import counts_s3_apart
+from .releases import has_separate_s3_retention
 from .settings import Rke2AwsSettings
 
 API_PORT, JOIN_PORT = 6443, 9345
@@ -33,7 +33,7 @@ def plan(
             "etcd-s3-config-secret": SNAPSHOT_SECRET,
             "etcd-snapshot-schedule-cron": snapshots.cron,
             "etcd-snapshot-retention": (
-                snapshots.retention if counts_s3_apart(version) else s3_retention(settings, snapshots)
+                snapshots.retention if has_separate_s3_retention(version) else s3_retention(settings, snapshots)
             ),
         }
     join = f"https://{api_host}:{JOIN_PORT}"
@@ -46,7 +46,7 @@ def with_version(text: str, version: str) -> str:
     return _written(json.loads(text) | {"version": version})
 
 
-def founder_config(text: str, instance_id: str) -> str:
+def first_server_config(text: str, instance_id: str) -> str:
     """Return the config.yaml that server.sh writes on a server 0 that joins no other."""
     return _written(json.loads(text)["config"] | {"node-name": instance_id, "node-label": [f"{NUMBER_LABEL}=0"]})
 

@@ -17,7 +17,7 @@ def _has(feature: dict[int, int], version: str) -> bool:
     return patch >= feature[minor] if minor in feature else minor > max(feature)
 
 
-def counts_s3_apart(version: str) -> bool:
+def has_separate_s3_retention(version: str) -> bool:
     """Return whether S3 has a retention count of its own. Earlier releases have one for both the disk and S3."""
     return _has(_S3_RETENTION, version)
 

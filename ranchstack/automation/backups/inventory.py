@@ -101,9 +101,11 @@ class ClusterBackups:
         """The problem, if there is one, as a clause to follow the cluster's name. It is named as in the JSON."""
         if not self.is_overdue:
             return self.error
-        found = f"its newest snapshot is {in_words(self.newest.age)} old" if self.newest else "it has no snapshot"
+        found = (
+            f"its newest snapshot is {format_duration(self.newest.age)} old" if self.newest else "it has no snapshot"
+        )
         fix = "`ranchstack backup now` takes one, or says why it cannot"
-        return f"{found}, though one is due every {in_words(self.interval)}. {fix}"
+        return f"{found}, though one is due every {format_duration(self.interval)}. {fix}"
 
     def to_json(self) -> dict[str, Any]:
         """Return a summary, without the list of snapshots."""
@@ -155,7 +157,7 @@ def is_running(outputs: Outputs, source: str) -> bool:
     return source in KUBECONFIGS.entries(outputs)
 
 
-def in_words(span: timedelta) -> str:
+def format_duration(span: timedelta) -> str:
     minutes = int(span.total_seconds()) // 60
     if minutes >= 48 * 60:
         return f"{minutes // (24 * 60)} days"

@@ -15,7 +15,7 @@ import shlex
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from ranchstack.components.cluster.rke2.plan import founder_config, with_version
+from ranchstack.components.cluster.rke2.plan import first_server_config, with_version
 from ranchstack.program.config.settings import RANCHER_DATA
 from ranchstack.program.layers.backups.outputs import BUCKETS, ENDPOINT_CAS, ENDPOINTS, FOLDERS, REGIONS
 from ranchstack.program.layers.cluster.rke2.outputs import KEYS_PARAMETER
@@ -124,7 +124,7 @@ class ManagementRestore(Restore):
             f"systemctl start {_SERVICE}",
             f"tar --extract --gzip --file {_RECORDS}/rke2.tar.gz --directory /usr/local --no-same-owner"
             " --no-overwrite-dir",
-            f"printf %s {shlex.quote(founder_config(plan, server))} > {_ETC}/config.yaml",
+            f"printf %s {shlex.quote(first_server_config(plan, server))} > {_ETC}/config.yaml",
         ]
         location = {"endpoint": ENDPOINTS, "region": REGIONS, "bucket": BUCKETS, "folder": FOLDERS}
         flags = [f"--etcd-s3-{flag}={self._shell.entry(key)}" for flag, key in location.items()]

@@ -207,14 +207,14 @@ class Backend:
         return dict(revealed(self.export(stack, show_secrets=True)["deployment"]))
 
     def deployments(self, stacks: Sequence[StackId]) -> Deployments:
-        return self.opened(self.sealed(stacks))
+        return self.decrypt(self.encrypted_deployments(stacks))
 
-    def sealed(self, stacks: Sequence[StackId]) -> Deployments:
-        """Export deployments for `opened`. Deriving a passphrase's key is slow, so one command will decrypt all."""
+    def encrypted_deployments(self, stacks: Sequence[StackId]) -> Deployments:
+        """Export deployments for `decrypt`. Deriving a passphrase's key is slow, so one command will decrypt all."""
         at_once = len(stacks) < 2 or not self._engine.has_passphrase
         return self.for_each(stacks, lambda stack: self.export(stack, show_secrets=at_once)["deployment"])
 
-    def opened(self, exported: Deployments) -> Deployments:
+    def decrypt(self, exported: Deployments) -> Deployments:
         """Return the deployments with their secrets in plain text."""
         salts = {stack: salt_of(deployment) for stack, deployment in exported.items() if any(ciphertexts(deployment))}
         plain: dict[str, str] = {}

@@ -70,7 +70,7 @@ class EventLog:
     _replaced: dict[str, Step] = field(default_factory=dict)
     _old_deleted: set[str] = field(default_factory=set)
     _attempts: int = 0
-    last_news: str = ""
+    last_progress: str = ""
     _start: float = field(default_factory=time.monotonic)
 
     def begin_attempt(self) -> None:
@@ -81,8 +81,8 @@ class EventLog:
     def forget_warnings(self) -> None:
         self._warnings.clear()
 
-    def tell(self, message: str) -> None:
-        self.last_news = message
+    def show_progress(self, message: str) -> None:
+        self.last_progress = message
         self.observer.progressed(self.stack, message)
 
     def record(self, event: EngineEvent) -> None:
@@ -94,12 +94,12 @@ class EventLog:
         elif event.resource_pre_event and (step := _step(event.resource_pre_event.metadata)):
             self._steps[step.urn] = step
             if self.planning:
-                self.tell(f"will {step.operation} {step.name}")
+                self.show_progress(f"will {step.operation} {step.name}")
             elif not step.type.startswith((COMPONENT_PREFIX, "pulumi:")):
-                self.tell(f"{_DOING[step.operation]} {step.name}")
+                self.show_progress(f"{_DOING[step.operation]} {step.name}")
         elif event.res_outputs_event and (step := _step(event.res_outputs_event.metadata)):
             if not self.planning and step.urn in self._steps:  # a refresh ends in such events too
-                self.tell(f"{_DONE[step.operation]} {step.name}")
+                self.show_progress(f"{_DONE[step.operation]} {step.name}")
         elif event.res_op_failed_event:
             urn = event.res_op_failed_event.metadata.urn
             self._steps.pop(urn + _OLD if urn + _OLD in self._steps else urn, None)
@@ -153,7 +153,7 @@ class EventLog:
         elif event.severity == "warning" and _KEPT_BY_HELM not in text:
             self._warnings.append(f"{name}: {text}" if name else text)
         elif text.startswith(CHECKING):
-            self.tell(text)
+            self.show_progress(text)
 
     def report(self, failure: str | None) -> LayerReport:
         """Return the report so far. `failure` is the CLI's error message, if it failed."""

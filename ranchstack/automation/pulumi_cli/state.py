@@ -22,14 +22,14 @@ class Pending:
 
 
 @dataclass(frozen=True)
-class LeftState:
+class StoredState:
     """A stack's resources and pending operations, as its last run left them."""
 
     resources: State
     pending: list[Pending]
 
     @classmethod
-    def of(cls, deployment: Mapping[str, Any]) -> "LeftState":
+    def of(cls, deployment: Mapping[str, Any]) -> "StoredState":
         pending = [Pending(one["type"], one["resource"]) for one in deployment.get("pending_operations") or []]
         return cls(deployment["resources"], pending)
 

@@ -11,7 +11,7 @@ from ranchstack.program.layers.rancher.outputs import API_TOKEN
 from ranchstack.program.stacks import StackId
 
 from ..pulumi_cli.engine import Engine, EngineError
-from ..pulumi_cli.state import LeftState, Pending, Resource, name_of
+from ..pulumi_cli.state import Pending, Resource, StoredState, name_of
 from ..rancher_credentials import provider_api
 from ..resource_types import (
     ACCESS_KEY,
@@ -82,7 +82,7 @@ class Finding:
 @dataclass(frozen=True)
 class Examination:
     stack: StackId
-    state: LeftState
+    state: StoredState
     engine: Engine
 
     def findings(self) -> Iterator[Finding]:

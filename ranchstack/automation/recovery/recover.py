@@ -12,7 +12,7 @@ from ..lifting import left_unprotected, protect_again
 from ..locks import Lock
 from ..pulumi_cli.backend import Backend
 from ..pulumi_cli.engine import Engine
-from ..pulumi_cli.state import LeftState
+from ..pulumi_cli.state import StoredState
 from ..state_copies import save_copy
 from .findings import Examination, Finding
 
@@ -55,7 +55,7 @@ def recover(
         Problem(str(lock.stack), f"{lock}, and that run is alive. Wait for it.") for lock in locks if lock.alive
     ]:
         raise Refused(live)
-    states = {stack: LeftState.of(deployment) for stack, deployment in backend.deployments(stacks).items()}
+    states = {stack: StoredState.of(deployment) for stack, deployment in backend.deployments(stacks).items()}
     examined = backend.for_each(stacks, lambda stack: list(Examination(stack, states[stack], engine).findings()))
     findings = [*map(_about, locks), *(finding for found in examined.values() for finding in found)]
     findings += (finding for stack, state in states.items() for finding in _unprotected(stack, state))
@@ -83,7 +83,7 @@ def _about(lock: Lock) -> Finding:
     )
 
 
-def _unprotected(stack: StackId, state: LeftState) -> list[Finding]:
+def _unprotected(stack: StackId, state: StoredState) -> list[Finding]:
     names = ", ".join(urn.rpartition("::")[2] for urn in left_unprotected(state.resources))
     what = f"a killed run lifted the protection of {names}"
     return [Finding(stack, "protection", what, "Protect what is left of them again.")] if names else []

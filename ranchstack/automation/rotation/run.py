@@ -15,7 +15,7 @@ from ..options import RunOptions
 from ..ownership import is_ours
 from ..pulumi_cli.backend import Backend
 from ..pulumi_cli.engine import Engine, EngineError
-from ..pulumi_cli.state import LeftState, Resource, State, name_of, outputs_of
+from ..pulumi_cli.state import Resource, State, StoredState, name_of, outputs_of
 from ..report import LayerReport, Observer, Result
 from ..runner import Runner
 from ..update import declined, require_unlocked
@@ -44,7 +44,7 @@ class Run:
     def __post_init__(self) -> None:
         self.environment = self.project.load(self.name)
         self._settings = self.project.settings_file(self.name).read_bytes()
-        self._states: dict[StackId, LeftState] = {}
+        self._states: dict[StackId, StoredState] = {}
 
     def stack_of(self, part: Part) -> StackId:
         return next(stack for stack in stacks_of(self.name, self.environment.settings) if stack.holds(part))
@@ -64,7 +64,7 @@ class Run:
     def read(self, stacks: Iterable[StackId]) -> None:
         """Read the states concurrently. The methods below would read them one by one."""
         unread = [stack for stack in dict.fromkeys(stacks) if stack not in self._states]
-        self._states |= {stack: LeftState.of(one) for stack, one in self.backend.deployments(unread).items()}
+        self._states |= {stack: StoredState.of(one) for stack, one in self.backend.deployments(unread).items()}
 
     def outputs(self, stack: StackId) -> Outputs:
         """Return its outputs with their secrets, as the last `up` left them."""

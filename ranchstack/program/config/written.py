@@ -10,7 +10,7 @@ from typing import Any
 from ranchstack.components.errors import Problem
 from ranchstack.components.kube.values import is_text_value
 from ranchstack.components.reading import Document, Place, load_json
-from ranchstack.components.scalars import Doubt
+from ranchstack.components.scalars import Ambiguity
 
 from .keys import PREFIX, full_key, near_misses, overindented
 from .settings import SECRETS, how_to_set
@@ -167,22 +167,24 @@ def _typed(value: Any) -> Any:
 
 
 def _ambiguous(document: Document, project: str, *, in_manifest: bool) -> Iterator[Problem]:
-    for place, doubt in document.doubts.items():
+    for place, ambiguity in document.ambiguities.items():
         if len(place) < 2 or place[0] != "config" or not (key := full_key(str(place[1]), project)).startswith(PREFIX):
             continue
         if in_manifest and place[2:3] not in ((), ("value",), ("default",)):
             continue
         path = (*key.removeprefix(PREFIX).split("."), *place[3 if in_manifest else 2 :])
-        if path[0] not in SECRETS and _matters(doubt, path):
+        if path[0] not in SECRETS and _matters(ambiguity, path):
             where = "in Pulumi.yaml, this " if in_manifest else ""
-            yield Problem(".".join(map(str, path)), where + doubt.value)
+            yield Problem(".".join(map(str, path)), where + ambiguity.value)
 
 
-def _matters(doubt: Doubt, path: Place) -> bool:
+def _matters(ambiguity: Ambiguity, path: Place) -> bool:
     start = 2 if path[0] in ("downstream", "gitops") else 1  # after a cluster's name, which may be any
     chart_path = path[path.index("values", start) + 1 :] if "values" in path[start:] else ()
-    if doubt is Doubt.SWITCH:  # elsewhere the setting's type decides
+    if ambiguity is Ambiguity.SWITCH:  # elsewhere the setting's type decides
         return bool(chart_path) and not is_text_value(chart_path)
-    if doubt is Doubt.EMPTY:  # Helm removes a default that is set to nothing, and `decoded` refuses a top-level key
+    if (
+        ambiguity is Ambiguity.EMPTY
+    ):  # Helm removes a default that is set to nothing, and `decoded` refuses a top-level key
         return len(path) > 1 and not chart_path and "policy" not in path[start:-1]
     return True

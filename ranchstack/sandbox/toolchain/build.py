@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from .cache import entry_name, make_once
+from .cache import create_once, entry_name
 from .compiler import find_go, go_cache, run_go
 from .progress import Progress
 
@@ -62,7 +62,7 @@ def build_plugin(report: Callable[[str], None]) -> Path:
         shutil.rmtree(temporary, ignore_errors=True)
         progress("Built the provider plugin")
 
-    return make_once(entry_name("plugin", *sources.values(), _KINDS, *_FLAGS), fill, report) / "plugin"
+    return create_once(entry_name("plugin", *sources.values(), _KINDS, *_FLAGS), fill, report) / "plugin"
 
 
 def _compile(go: Path, work: Path, cache: Path, binary: Path, progress: Progress) -> None:

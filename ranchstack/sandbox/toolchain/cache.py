@@ -26,7 +26,7 @@ def entry_name(kind: str, *inputs: str) -> str:
     return f"{kind}-{digest[:12]}"
 
 
-def make_once(name: str, fill: Callable[[Path], None], report: Callable[[str], None]) -> Path:
+def create_once(name: str, fill: Callable[[Path], None], report: Callable[[str], None]) -> Path:
     """Return the cache's folder `name`, after calling `fill` on it unless an earlier run completed it."""
     folder = cache_folder() / name
     # A marker, not a rename into place: conda packages record the folder they were installed in.

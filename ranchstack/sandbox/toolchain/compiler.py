@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from .cache import cache_folder, entry_name, make_once
+from .cache import cache_folder, create_once, entry_name
 from .errors import ToolchainError
 from .progress import INTERVAL_SECONDS, Progress
 from .watchdog import watched_group
@@ -30,7 +30,7 @@ def find_go(report: Callable[[str], None], cache: Path | None = None) -> Path:
         report("Downloading Go, which builds the provider plugin.")
         install_packages(prefix, _PINS, (), Progress(report))
 
-    return make_once(f"{cache.name}/{entry_name('compiler', repr(_PINS))}", fill, report) / "bin" / "go"
+    return create_once(f"{cache.name}/{entry_name('compiler', repr(_PINS))}", fill, report) / "bin" / "go"
 
 
 def run_go(

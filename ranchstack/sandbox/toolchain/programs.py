@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from .cache import cache_folder, entry_name, make_once
+from .cache import cache_folder, create_once, entry_name
 from .errors import ToolchainError
 from .progress import Progress
 
@@ -40,7 +40,7 @@ def install_programs(report: Callable[[str], None]) -> Path:
             (prefix / "bin" / name).unlink(missing_ok=True)
         progress("Installed the programs")
 
-    return make_once(entry_name("programs", repr(PINS), repr(_UNWANTED)), fill, report) / "bin"
+    return create_once(entry_name("programs", repr(PINS), repr(_UNWANTED)), fill, report) / "bin"
 
 
 def terraform_provider(programs: Path, name: str) -> Path:

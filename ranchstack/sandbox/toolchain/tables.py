@@ -8,7 +8,7 @@ from typing import Any
 from ranchstack.components.downstream.support import RKE1_PLUGIN
 
 from . import limits, rke1, sdk
-from .cache import entry_name, make_once
+from .cache import create_once, entry_name
 from .catalogue import BRIDGED, BridgedPackage, is_function
 from .errors import ToolchainError
 from .programs import terraform_provider
@@ -43,7 +43,7 @@ def write_tables(programs: Path, plugin: Path, report: Callable[[str], None]) ->
 
     code = (Path(__file__).with_name(name).read_text() for name in _DERIVED_BY)
     own = [str(rke1_provider), str(rke1_provider.stat().st_mtime_ns)] if rke1_provider else []
-    return make_once(entry_name("tables", str(programs), str(plugin), repr(versions), *own, *code), fill, report)
+    return create_once(entry_name("tables", str(programs), str(plugin), repr(versions), *own, *code), fill, report)
 
 
 def _table(package: BridgedPackage, binary: Path, plugin: Path, extra: Iterable[str] = ()) -> dict[str, Any]:

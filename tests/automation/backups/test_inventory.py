@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 import trustme
 
-from ranchstack.automation.backups.inventory import ClusterBackups, Snapshot, in_words
+from ranchstack.automation.backups.inventory import ClusterBackups, Snapshot, format_duration
 from ranchstack.automation.backups.verification import Verification
 from ranchstack.probes import snapshots
 from ranchstack.probes.backup_types import Failed
@@ -59,7 +59,7 @@ def test_a_snapshot_is_due_after_one_interval_and_a_grace_period(given, freshnes
 
 @pytest.mark.parametrize(("minutes", "words"), [(0, "0 min"), (60, "1 h"), (61, "1 h 1 min"), (2880, "2 days")])
 def test_a_duration_leaves_out_units_that_are_zero(minutes, words):
-    assert in_words(timedelta(minutes=minutes)) == words
+    assert format_duration(timedelta(minutes=minutes)) == words
 
 
 def test_an_old_snapshot_fails_verification_even_with_every_permission():

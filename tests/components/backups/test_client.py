@@ -59,7 +59,7 @@ def store(monkeypatch):
 
 
 def test_requests_have_the_bucket_in_the_path_and_no_optional_checksum(store):
-    store.client().require_rights("etcd/apps")
+    store.client().require_permissions("etcd/apps")
     assert [(request.command, request.path.partition("?")[0]) for request in store.requests] == [
         ("GET", "/snapshots"),
         *((method, "/snapshots/etcd/apps/.ranchstack-check") for method in ("PUT", "GET", "DELETE")),
@@ -95,7 +95,7 @@ def test_a_key_that_cannot_prune_is_refused(store):
     allowed = store.answer
     store.answer = lambda request: error(403, "AccessDenied") if request.command == "DELETE" else allowed(request)
     with pytest.raises(Refused, match=r"cannot delete from the folder etcd/apps of snapshots .*AccessDenied"):
-        store.client().require_rights("etcd/apps")
+        store.client().require_permissions("etcd/apps")
 
 
 @pytest.mark.parametrize(("status", "code"), [(301, "PermanentRedirect"), (400, "AuthorizationHeaderMalformed")])
@@ -130,7 +130,7 @@ def test_metadata_is_read_from_the_headers(store):
 
 def test_an_untrusted_endpoint_is_told_apart_from_a_refusal(store):
     with pytest.raises(NotReady, match="certificate verify failed"):
-        store.client(ca="").require_rights("etcd/apps")
+        store.client(ca="").require_permissions("etcd/apps")
 
 
 def test_an_endpoint_that_never_answers_times_out(monkeypatch):

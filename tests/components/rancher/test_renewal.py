@@ -36,10 +36,10 @@ def answer(monkeypatch):
         ({"ttl": 90 * DAY_MS}, CREATED + timedelta(days=45)),
         ({"ttl": 20_000}, CREATED + timedelta(seconds=10)),
         ({"ttl": 0}, None),
-        ({"ttl": DAY_MS, "expired": True}, tokens.ENDED),
-        ({"ttl": DAY_MS, "enabled": False}, tokens.ENDED),
-        ({"status": 404}, tokens.ENDED),
-        ({"status": 401}, tokens.ENDED),
+        ({"ttl": DAY_MS, "expired": True}, tokens.EXPIRED),
+        ({"ttl": DAY_MS, "enabled": False}, tokens.EXPIRED),
+        ({"status": 404}, tokens.EXPIRED),
+        ({"status": 401}, tokens.EXPIRED),
     ],
     ids=["days", "seconds", "endless", "expired", "disabled", "deleted", "refused"],
 )
@@ -89,4 +89,4 @@ def test_a_saved_plan_postpones_a_renewal_and_says_so(warnings):
     assert not is_due(Issued("a:b", renew="later"), PAST)
     assert "time to renew the token" in warnings[0]
     with pytest.raises(Refused, match="run `up` once without one"):
-        is_due(Issued("a:b", renew="later"), tokens.ENDED)
+        is_due(Issued("a:b", renew="later"), tokens.EXPIRED)

@@ -9,7 +9,7 @@ import pytest
 from botocore.config import Config  # type: ignore[import-untyped]
 from botocore.exceptions import ClientError  # type: ignore[import-untyped]
 
-from ranchstack.components.backups.documents import writer_policy
+from ranchstack.components.backups.documents import snapshot_policy
 from ranchstack.components.backups.key_check import KeyCheck
 from ranchstack.sandbox.world.processes import Processes
 from tests.sandbox.world.fakes import SmallWorld
@@ -71,7 +71,7 @@ def use_a_users_key(environ: dict[str, str]) -> None:
     client("s3", environ).create_bucket(Bucket="snapshots")
     iam.create_user(UserName="apps")
     iam.put_user_policy(
-        UserName="apps", PolicyName="own", PolicyDocument=writer_policy("snapshots", "us-east-1", "apps")
+        UserName="apps", PolicyName="own", PolicyDocument=snapshot_policy("snapshots", "us-east-1", "apps")
     )
     key = iam.create_access_key(UserName="apps")["AccessKey"]
     place = {"endpoint": "s3.us-east-1.amazonaws.com", "region": "us-east-1", "bucket": "snapshots"}

@@ -54,7 +54,7 @@ async def _existing(wiring: Wiring, bucket: ExistingBucketSettings) -> None:
         )
         try:
             for target in targets.values():
-                await asyncio.to_thread(check.require_rights, str(target.folder))
+                await asyncio.to_thread(check.require_permissions, str(target.folder))
         except NotReady as no_answer:  # the nodes may reach what the runner cannot
             pulumi.log.warn(f"backups.endpoint: the key was not tried, because {no_answer}.")
     wiring.export(BUCKET, bucket.bucket)

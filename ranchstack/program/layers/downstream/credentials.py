@@ -37,13 +37,13 @@ def downstream_credentials(settings: "EnvironmentSettings", outputs: Outputs) ->
 async def _kubeconfig_lifetime(outputs: Outputs, cluster: str) -> tokens.Span:
     kubeconfig = KUBECONFIGS.of(outputs)[cluster]
     if not kubeconfig:  # a refresh empties one that Rancher generated, once its token has expired
-        return tokens.OVER
+        return tokens.EXPIRED_SPAN
     api, token = rancher_api(outputs), current_user(kubeconfig).get("token")
     if not token:
         return None
     # The token itself is tried first, because the API token may have expired too.
     works = await tokens.is_accepted(replace(api, token=token), CLUSTER_IDS.of(outputs)[cluster])
-    return await token_lifetime(api, token) if works else tokens.OVER
+    return await token_lifetime(api, token) if works else tokens.EXPIRED_SPAN
 
 
 async def _deploy_token_lifetime(outputs: Outputs, cluster: str, username: str) -> tokens.Span:

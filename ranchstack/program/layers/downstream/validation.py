@@ -43,7 +43,7 @@ def warnings(settings: EnvironmentSettings) -> Iterator[Problem]:
             yield Problem(
                 f"downstream.{name}.kind",
                 "RKE1 reached its end of life in July 2025, and holds Rancher at 2.11. "
-                "docs/downstream.md shows the move to RKE2.",
+                "docs/upgrade.md shows the move to RKE2.",
             )
 
 

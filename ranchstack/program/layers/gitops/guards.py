@@ -45,7 +45,7 @@ def problems(settings: EnvironmentSettings, deployed: Outputs) -> Iterator[Probl
                 f"{setting}.generation",
                 "Flux v1 still runs, and helm-operator uninstalls each application whose old HelmRelease goes. "
                 "First run `up` with generation: 1 and stopped: true, then convert the repository, then set "
-                "generation: 2. docs/gitops.md has the steps.",
+                "generation: 2. docs/upgrade.md has the steps.",
             )
         elif change == (2, 1):
             yield Problem(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ranchstack.components.errors import Problem
-from ranchstack.components.gitops.git import takes_only_rsa
+from ranchstack.components.gitops.git import accepts_only_rsa
 from ranchstack.components.gitops.settings import FluxSettings
 from ranchstack.components.gitops.v1.settings import FluxV1Settings
 from ranchstack.components.settings import release_of
@@ -44,7 +44,7 @@ def _flux_problems(parsed: Parsed, setting: str, flux: FluxSettings | FluxV1Sett
             yield Problem(f"{setting}.version" if flux.version else "versions.flux", mismatch)
     elif parsed.is_valid(f"{setting}.version"):
         yield from needs.version(parsed, "flux", _EXAMPLE_VERSIONS[flux.generation])
-    if flux.key_algorithm == "ed25519" and takes_only_rsa(flux.url) and "gitSshKey" not in parsed.secrets:
+    if flux.key_algorithm == "ed25519" and accepts_only_rsa(flux.url) and "gitSshKey" not in parsed.secrets:
         yield Problem(f"{setting}.keyAlgorithm", "Azure DevOps takes only RSA keys. Set it to rsa.")
     if isinstance(flux, FluxV1Settings):
         yield from needs.version(parsed, "helm_operator", "1.4.4")
@@ -70,7 +70,7 @@ def warnings(settings: EnvironmentSettings) -> Iterator[Problem]:
             yield Problem(
                 f"gitops.{name}.flux.generation",
                 "Flux v1 and helm-operator reached end of life in November 2022. They get no security fixes, and may "
-                "not work on current Kubernetes. docs/gitops.md has the move to Flux 2.",
+                "not work on current Kubernetes. docs/upgrade.md has the move to Flux 2.",
             )
             if gitops.flux.stopped:
                 yield Problem(

@@ -164,7 +164,7 @@ async def _former_tokens(access: RancherAccess, last: Issued | None, before: lis
         name for name in dict.fromkeys([*before, tokens.name_of(last.secret)]) if name != tokens.name_of(api.token)
     ]
     try:
-        return [name for name in names if await tokens.renewal_time(api, name) != tokens.ENDED]
+        return [name for name in names if await tokens.renewal_time(api, name) != tokens.EXPIRED]
     except RunError:  # the next run asks again
         return names
 

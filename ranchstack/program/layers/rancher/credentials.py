@@ -26,11 +26,11 @@ def rancher_credentials(environment: str, outputs: Outputs) -> Iterator[Expiring
 
 async def token_lifetime(api: RancherApi, token: str) -> tokens.Span:
     """Return the lifetime of `token`, which must belong to the user that `api` signs in as."""
-    return tokens.life_of(await tokens.shown(api, tokens.name_of(token)))
+    return tokens.lifetime_of(await tokens.shown(api, tokens.name_of(token)))
 
 
 async def _own_token_lifetime(api: RancherApi) -> tokens.Span:
     try:
         return await token_lifetime(api, api.token)
     except TokenRefused:
-        return tokens.OVER
+        return tokens.EXPIRED_SPAN

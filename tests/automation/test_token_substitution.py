@@ -6,11 +6,11 @@ import threading
 import pytest
 
 from ranchstack.automation import LayerReport, Observer, Result
-from ranchstack.automation.dead_tokens import usable_state
 from ranchstack.automation.pulumi_cli.engine import EngineError
 from ranchstack.automation.pulumi_cli.events import EventLog
 from ranchstack.automation.stored_tokens import NO_USER
 from ranchstack.automation.token_runs import TokenRun
+from ranchstack.automation.token_substitution import usable_state
 from ranchstack.components.rancher.tokens import name_of
 from ranchstack.program.stacks import StackId
 from tests.support.in_process_rancher import in_process_rancher
