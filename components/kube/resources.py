@@ -30,7 +30,9 @@ def child_options(component: ComponentResource, name: str, cluster: ClusterAcces
     return ResourceOptions(parent=component, provider=provider)
 
 
-def kubernetes_provider(name: str, cluster: ClusterAccess, opts: ResourceOptions | None = None) -> k8s.Provider:
+def kubernetes_provider(
+    name: str, cluster: ClusterAccess, opts: ResourceOptions | None = None, *, upsert: bool = True
+) -> k8s.Provider:
     """Create a provider for `cluster`. A new kubeconfig for the same cluster replaces none of its resources."""
     return k8s.Provider(
         name,
@@ -40,7 +42,7 @@ def kubernetes_provider(name: str, cluster: ClusterAccess, opts: ResourceOptions
         # A field that was edited by hand belongs to kubectl, and could not be put back otherwise.
         enable_patch_force=True,
         # A namespace may be there already, or have been kept by an earlier destroy.
-        upsert_existing_objects=True,
+        upsert_existing_objects=upsert,
         helm_release_settings=_NO_HELM_REPOSITORIES,
         opts=opts,
     )

@@ -21,6 +21,7 @@ from ranchstack.program.stacks import Part, StackId, parts_of
 from ranchstack.program.wiring import Wiring
 
 from .own_program import OwnProgram, ProgramDied
+from .ownership import is_ours
 from .pulumi_cli.mocks import Recorder
 from .pulumi_cli.state import State, name_of, outputs_of
 
@@ -77,7 +78,7 @@ def _replay(program: OwnProgram, stack: StackId, state: State, outputs: Mapping[
             await extensions.extend(part)
         # A stored output that no function exports comes from `pulumi.export`.
         if not recorder.has_stack_wide_changes(expected_transformations=1) and stored.keys() <= wiring.exports.keys():
-            results.append((extensions, sum(len(part.resources) for part in extensions.parts.values())))
+            results.append(extensions)
 
     def run(extend: Extend | None) -> None:
         if extend is not None and not problem_with(extend):
@@ -89,9 +90,14 @@ def _replay(program: OwnProgram, stack: StackId, state: State, outputs: Mapping[
         return None
     if not results or recorder.lookups:
         return None
-    [(extensions, digested)] = results
+    [extensions] = results
     # Any other resource was created beside `run()`, or in a callback that ran after its function had returned.
-    if extensions.digest is None or len(recorder.registrations) != digested + len(wiring.providers):
+    if extensions.digest is None or len(recorder.registrations) != extensions.digested + len(wiring.providers):
+        return None
+    # The last run's digest lacks what such a callback created, so only the state shows that it would now be deleted.
+    registered = {(one.type, one.name) for one in recorder.registrations}
+    theirs = (one for one in state if not one["type"].startswith("pulumi:") and not is_ours(one["urn"]))
+    if any((one["type"], name_of(one)) not in registered for one in theirs):
         return None
     return Replayed(extensions.digest, frozenset(read for part in extensions.parts.values() for read in part.reads))
 

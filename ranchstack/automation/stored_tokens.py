@@ -1,6 +1,5 @@
 """The Rancher tokens in a stack's state. Resources are given with their secrets, unless they are to be edited."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from ranchstack.program.layers.downstream.outputs import CLUSTER_IDS, KUBECONFIG
 
 from .ownership import is_ours
 from .pulumi_cli.markers import plaintext_secret
-from .pulumi_cli.state import Resource, State, outputs_of
+from .pulumi_cli.state import Resource, State, input_text, outputs_of
 from .resource_types import BOOTSTRAP, CLUSTER, CLUSTER_V2, PROVIDER_PREFIX, TOKEN
 
 CLUSTER_SYNC = "rancher2:index/clusterSync:ClusterSync"
@@ -55,7 +54,7 @@ def provider_tokens(resources: State, url: str) -> Iterator[StoredToken]:
 
 def token_names_in(resource: Resource) -> set[str]:
     """Return the names of the tokens anywhere in its inputs, whether it is a provider, a Secret or anything else."""
-    return set(_TOKEN_NAME.findall(json.dumps(resource.get("inputs"))))
+    return set(_TOKEN_NAME.findall(input_text(resource)))
 
 
 def bootstrap_tokens(resources: State) -> Iterator[StoredToken]:

@@ -56,7 +56,7 @@ def is_public(name):
     member, *attributes = name.removeprefix(f"{module}.").split(".")
     holder = resolve_name(module)
     listed = member in getattr(holder, "__all__", dir(holder)) and not isinstance(getattr(holder, member), ModuleType)
-    return listed and not any(part.startswith("_") for part in (member, *attributes))
+    return listed and not any(part.startswith("_") and not part.endswith("__") for part in (member, *attributes))
 
 
 def private_names(source):

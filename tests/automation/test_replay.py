@@ -11,6 +11,7 @@ from ranchstack.program.stacks import Part, StackId
 from tests.support.settings import SECRET, example, write_project
 
 DEV = StackId("dev")
+THING = "tls:index/thing:Thing"
 OUTPUTS = {"rancherUrl": "https://r", "rancherToken": "token-a:secret", "rancherCaCertificate": ""}
 PROGRAM = """
 import os, pathlib, pulumi
@@ -37,11 +38,19 @@ def replayed(tmp_path, monkeypatch):
         with ThreadPoolExecutor(1) as pool:
             return pool.submit(task, program).result()
 
-    def replayed(line="", beside="", outputs=OUTPUTS, secret="1234"):
+    def replayed(line="", beside="", outputs=OUTPUTS, secret="1234", stored=("first",)):
         (tmp_path / "__main__.py").write_text(PROGRAM.format(line=line, beside=beside))
         state = [
             {"type": "pulumi:pulumi:Stack", "urn": "urn::stack", "outputs": outputs},
-            {"type": "tls:index/thing:Thing", "urn": "urn::first", "id": "1", "outputs": {"serial": "stored"}},
+            *(
+                {
+                    "type": THING,
+                    "urn": f"urn:pulumi:dev::p::{THING}::{name}",
+                    "id": "1",
+                    "outputs": {"serial": "stored"},
+                }
+                for name in stored
+            ),
         ]
         return replay(Project(tmp_path).load("dev"), {DEV: state}, {}, {"mine:pin": secret}, {}).get(DEV)
 
@@ -87,6 +96,12 @@ UNCOVERED = {
     "newest-chart": {
         "line": "thing(layer, 'b', provided('kubernetes'), 'kubernetes:helm.sh/v3:Release', chart='redis')"
     },
+    "chart-range": {
+        "line": "thing(layer, 'b', provided('kubernetes'), 'kubernetes:helm.sh/v3:Release', chart='r', version='^1.2')"
+    },
+    "resource-in-a-callback": {"line": "layer.export('b', first.serial.apply(lambda _: thing(layer, 'b').id))"},
+    "resource-in-a-late-callback": {"line": "first.serial.apply(lambda _: thing(layer, 'b').id)"},
+    "resource-of-an-earlier-callback": {"stored": ("first", "b")},
     "archive": {"line": "thing(layer, 'b', code=pulumi.FileArchive('.'))"},
     "error": {"line": "1 / 0"},
     "resource-beside": {"beside": "pulumi.ComponentResource('my:index:Thing', 'beside')"},

@@ -1,5 +1,6 @@
 """Which tokens a run revokes, and which it must leave."""
 
+import base64
 import threading
 from types import SimpleNamespace
 
@@ -9,7 +10,7 @@ from ranchstack.automation import EngineError, LayerReport, Observer, Result
 from ranchstack.automation.pulumi_cli.events import EventLog
 from ranchstack.automation.report import Step
 from ranchstack.automation.revocation import revoke_api_tokens
-from ranchstack.automation.stored_tokens import NO_USER
+from ranchstack.automation.stored_tokens import NO_USER, token_names_in
 from ranchstack.automation.token_runs import TokenRun
 from ranchstack.components.downstream.kubeconfig import token_in
 from ranchstack.components.rancher.tokens import name_of
@@ -193,3 +194,8 @@ def test_an_installed_ranchers_api_tokens_are_revoked_and_admins_others_are_not(
         rancher.send("DELETE", f"/v3/tokens/{name_of(rancher.token)}")
     assert revoke_api_tokens(Stored([outputs, resource("Bootstrap", token=rancher.token)]), rancher, DEV) == []
     assert rancher.token_names == names(persons)
+
+
+def test_a_token_is_found_in_the_encoded_data_of_a_secret():
+    data = {"token": base64.b64encode(b"token-abc12:" + b"s" * 54).decode(), "other": "not base64!", "count": 1}
+    assert token_names_in({"inputs": {"data": data}}) == {"token-abc12"}

@@ -71,14 +71,18 @@ class Deployed:
         upstream = (self.published[one.layer] for one in upstream_of(stack, environment.settings))
         record = fingerprints(environment, [stack], self.plain_secrets)[stack] | {
             "upstream": upstream_digest(stack, upstream),
-            "resources": resources_digest([("a:b:Thing", "thing", True)]),
+            "resources": resources_digest([("ranchstack:index:Thing", "thing", True)]),
         }
         self.published[layer][FINGERPRINTS.name] = {str(stack): record}
         self.states[layer] = {
             "manifest": {"time": (NOW + timedelta(seconds=0.9)).isoformat()},
             "resources": [
                 {"type": "pulumi:pulumi:Stack", "urn": "urn::stack", "outputs": self.published[layer]},
-                {"type": "a:b:Thing", "urn": "urn::thing", "protect": True},
+                {
+                    "type": "ranchstack:index:Thing",
+                    "urn": "urn:pulumi:staging::p::ranchstack:index:Thing::thing",
+                    "protect": True,
+                },
             ],
         }
         self.runs[layer] = {

@@ -162,7 +162,7 @@ class Lifecycle:
         assert "flux-system" in lab.tool("kubectl", "--kubeconfig", str(path), "get", "namespaces")
 
     def test_a_second_preview_shows_no_change(self, lab, outputs):
-        lab.assert_settled()
+        lab.assert_up_to_date()
 
     def test_up_skips_every_layer_until_plain_pulumi_has_run(self, lab, outputs):
         def attempts():
@@ -181,7 +181,7 @@ class Lifecycle:
             steps = json.loads(lab.pulumi("refresh", "--preview-only", "--json", "-s", stack).stdout)["steps"]
             changed = [step["urn"] for step in steps if step["op"] not in ("same", "refresh")]
             assert [urn for urn in changed if "StackReference" not in urn] == []
-        lab.assert_settled()
+        lab.assert_up_to_date()
 
     def test_an_upgrade_whose_pods_do_not_start_fails_by_name_and_keeps_the_outputs(self, lab, outputs):
         before = lab.outputs()

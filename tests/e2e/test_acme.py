@@ -38,7 +38,7 @@ def test_a_public_certificate_needs_no_ca(lab):
 
 
 def test_a_second_preview_shows_no_change(lab):
-    lab.assert_settled()
+    lab.assert_up_to_date()
 
 
 def test_a_challenge_that_fails_is_printed(lab):

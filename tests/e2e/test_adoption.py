@@ -50,4 +50,4 @@ def test_what_exists_is_adopted_and_then_follows_the_settings(open_lab):
     assert s3.get_object(Bucket="old-snapshots", Key="apps/snapshot")["Body"].read() == b"etcd"
     assert s3.get_bucket_versioning(Bucket="old-snapshots")["Status"] == "Enabled"
     assert lab.releases("dev", "cattle-system")["rancher"]["config"]["replicas"] == 2
-    lab.assert_settled()
+    lab.assert_up_to_date()

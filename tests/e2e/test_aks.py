@@ -144,7 +144,7 @@ def test_pools_version_and_controller_change_under_a_running_rancher(lab, first,
 
 
 def test_a_second_preview_shows_no_change(lab, changed):
-    lab.assert_settled()
+    lab.assert_up_to_date()
 
 
 def test_a_new_role_and_a_new_token_replace_the_old(lab, first, changed):

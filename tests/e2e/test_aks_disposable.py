@@ -33,7 +33,7 @@ def test_the_support_plan_and_the_window_reach_azure(lab):
     assert cluster["properties"]["supportPlan"] == "AKSLongTermSupport"
     assert window["name"] == "aksManagedNodeOSUpgradeSchedule"
     assert window["properties"]["maintenanceWindow"]["schedule"]["weekly"]["dayOfWeek"] == "Sunday"
-    lab.assert_settled()
+    lab.assert_up_to_date()
 
 
 def test_a_running_cluster_is_not_refused_for_its_range_but_its_replacement_is(lab):

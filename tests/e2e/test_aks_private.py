@@ -53,4 +53,4 @@ def test_a_service_account_needs_no_kubelogin(lab, outputs):
 
 
 def test_a_second_run_changes_nothing(lab):
-    lab.assert_settled()
+    lab.assert_up_to_date()

@@ -136,9 +136,9 @@ def test_the_state_has_no_secret_in_plain_text(lab, outputs):
 
 
 def test_nothing_changes_after_a_refresh(lab, outputs):
-    lab.assert_settled()
+    lab.assert_up_to_date()
     lab.pulumi("refresh", "--yes", "--skip-preview", "-s", "dev")
-    lab.assert_settled()
+    lab.assert_up_to_date()
 
 
 def test_an_unknown_user_is_refused_before_the_cluster_is_created(lab, outputs):

@@ -84,7 +84,7 @@ def test_a_new_image_follows_a_backup_and_reaches_one_etcd_pool_at_a_time(lab):
     lab.change(downstream={"batch": {"readyTimeoutSeconds": None}})
     lab.run("up")
     assert {one["spec"]["ami"] for one in lab.rancher("rke-machine.cattle.io.amazonec2machine")} == {NEW_AMI}
-    lab.assert_settled()
+    lab.assert_up_to_date()
 
 
 def test_pools_shrink_only_with_consent_and_etcd_after_a_snapshot(lab):

@@ -72,4 +72,4 @@ def test_what_2_15_stored_is_migrated_on_the_way_to_2_18(lab):
     lab.change(versions={"flux": "2.18.3"})
     lab.run("up")
     assert stored() == ["v1"]
-    lab.assert_settled()
+    lab.assert_up_to_date()

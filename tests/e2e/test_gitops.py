@@ -96,7 +96,7 @@ def test_a_change_leaves_the_image_that_the_upgrader_chose(lab, cluster):
 def test_with_the_key_accepted_nothing_is_left_to_change(lab):
     lab.world.withhold()
     lab.run("up")
-    lab.assert_settled()
+    lab.assert_up_to_date()
 
 
 def test_neither_a_skipped_nor_a_forced_up_ignores_a_stopped_helm_operator(lab, cluster):
@@ -142,7 +142,7 @@ def test_flux_2_comes_from_a_registry_and_signs_in_over_https(lab, cluster):
     login = lab.secret(cluster, "flux-system", source["spec"]["secretRef"]["name"])
     assert login["username"] == "flux"
     assert "image-automation" not in lab.kubectl(cluster, "get", "deployments", "--namespace=flux-system")
-    lab.assert_settled()
+    lab.assert_up_to_date()
 
     state = lab.pulumi("stack", "export", "--stack", ENVIRONMENT).stdout
     assert "oci://registry.example.com/charts/flux2-sync" in state

@@ -92,5 +92,5 @@ def test_the_other_steps_bring_back_the_same_rancher_and_replace_nothing_of_it(l
     name, by_hand = lab.noted["login"]
     by_up = lab.secret(management(lab), OPERATOR, name)
     assert "".join(by_hand[".dockerconfigjson"].split()) == "".join(by_up[".dockerconfigjson"].split())
-    lab.assert_settled()
+    lab.assert_up_to_date()
     lab.cli("backup", "verify", "prod", "--sandbox")

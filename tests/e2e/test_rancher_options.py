@@ -71,7 +71,7 @@ def test_up_finishes_with_no_secret_in_the_state_and_then_previews_no_change(lab
     for secret in (outputs["adminPassword"].encode(), base64.b64decode(key["secret"])):
         assert secret.decode() not in state
         assert base64.b64encode(secret).decode() not in state
-    lab.assert_settled()
+    lab.assert_up_to_date()
 
 
 def test_rancher_does_not_manage_the_version_of_its_own_cluster(lab):

@@ -158,7 +158,7 @@ def test_nothing_is_duplicated_or_lost_and_nothing_looks_like_drift(lab):
     assert credential["s3credentialConfig"]["accessKey"] == key["AccessKeyId"]
     bindings = sorted(one["name"] for one in lab.rancher("clusterRoleTemplateBinding"))
     assert bindings == ["creator-cluster-owner", "deploy", "pipeline"]
-    lab.assert_settled()
+    lab.assert_up_to_date()
     assert {layer["result"] for layer in lab.run("drift").values()} == {"unchanged"}
 
 

@@ -95,4 +95,4 @@ def test_an_edit_that_the_settings_take_over_is_not_undone_on_the_way(lab):
 
     assert (kustomization(lab)["interval"], kustomization(lab)["suspend"]) == ("9m", False)
     assert changes(lab.run("drift")) == {}
-    lab.assert_settled()
+    lab.assert_up_to_date()

@@ -79,7 +79,7 @@ def test_a_rollback_to_a_backup_that_lacks_a_cluster_leaves_that_cluster(lab):
     follow(lab, plan["steps"])
     assert cluster_ids(lab) == before
     assert [setting["value"] for setting in lab.rancher("setting") if setting["id"] == "server-version"] == ["v2.14.3"]
-    lab.assert_settled()
+    lab.assert_up_to_date()
 
 
 def test_destroy_empties_a_bucket_that_was_verified(lab):

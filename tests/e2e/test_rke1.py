@@ -99,7 +99,7 @@ def test_node_pools_get_their_machines_from_templates(lab):
 
 
 def test_a_second_preview_is_empty_and_nothing_has_drifted(lab):
-    lab.assert_settled()
+    lab.assert_up_to_date()
     assert lab.run("drift")["dev"]["steps"] == []
 
 
@@ -133,7 +133,7 @@ def test_a_rotated_key_reaches_the_cluster_and_writes_its_next_snapshot(lab):
     in_iam = lab.aws("iam").list_access_keys(UserName=USER)["AccessKeyMetadata"]
     assert [key["AccessKeyId"] for key in in_iam] == [new["accessKey"]]
     assert backup(lab, "now", "legacy")["snapshot"]["name"] in in_bucket(lab)
-    lab.assert_settled()
+    lab.assert_up_to_date()
 
 
 def test_destroy_is_refused_until_the_environment_is_disposable(lab):

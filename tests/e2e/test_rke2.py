@@ -125,7 +125,7 @@ def test_an_upgrade_stays_in_place_and_a_new_first_server_rejoins(lab, outputs):
     assert versions(lab) == {server["InstanceId"]: "v1.35.6+rke2r1" for server in after}
     assert lab.releases(CLUSTER, "cattle-system")["rancher"]["version"] == 1
     assert lab.outputs()["rancherToken"] == outputs["rancherToken"]
-    lab.assert_settled()
+    lab.assert_up_to_date()
 
 
 def test_the_api_stops_answering_when_its_load_balancer_has_no_targets(lab, outputs):

@@ -101,4 +101,4 @@ def test_an_upgrade_is_rolled_back_only_by_a_restore(lab):
 
     assert versions(lab) == dict.fromkeys(ids, OLD)
     assert lab.outputs()["kubernetesVersion"] == OLD.removeprefix("v")
-    lab.assert_settled("--layer", "cluster")
+    lab.assert_up_to_date("--layer", "cluster")

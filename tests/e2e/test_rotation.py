@@ -121,7 +121,7 @@ def test_the_last_run_revokes_only_what_is_left(lab, first):
     assert (in_iam(lab, "apps"), in_iam(lab, "local-rancher")) == ({new}, before)
     assert working_keys(lab, first) == {"credential": new, "node": new, "operator": outcomes[DATA]["new"]}
     assert lab.outputs("--layer=backups")["keysCreated"][APPS] > first["keysCreated"][APPS]
-    lab.assert_settled("--layer=backups")
+    lab.assert_up_to_date("--layer=backups")
 
 
 def with_flux(open_lab, lab, name, versions, **settings):

@@ -106,10 +106,10 @@ def test_plain_pulumi_adds_a_changed_token_and_leaves_the_earlier_one(lab, first
 
 
 def test_a_preview_is_empty_whether_or_not_rancher_answers(lab, first):
-    lab.assert_settled()
+    lab.assert_up_to_date()
     lab.world.faults(FailingRequests(HOST, "/v1/secrets", status=503, times=None))
     try:
-        lab.assert_settled()
+        lab.assert_up_to_date()
     finally:
         lab.world.faults()
 

@@ -77,6 +77,6 @@ def test_a_secret_of_an_upstream_stack_reaches_the_next_layer_as_a_secret():
     async def consumer():
         return vars((await StackOutputs.read(DEV)).get(SNAPSHOTS, "apps"))
 
-    plain = {key: {"apps": "text"} for key in SNAPSHOTS.keys.values()}
+    plain = {key.name: {"apps": "text"} for key in SNAPSHOTS.fields.values()}
     secret = {key: {"apps": "canary"} for key in ("backupAccessKeys", "backupSecretKeys")}
     assert secrecy(consumer, plain, secret)[1] == {"access_key", "secret_key"}

@@ -114,26 +114,27 @@ def test_each_layer_gives_the_providers_that_it_has_and_creates_only_those_that_
     assert {name: run.provider_of(name) for name in run.requests if name.rpartition("-")[2] in TYPES} == {
         "backups-aws": "backups.aws",
         "cluster-azure": "cluster.azure",
-        "cluster-kubernetes": "cluster.ingress.kubernetes",
-        "rancher-kubernetes": "rancher.kubernetes",
+        "cluster-kubernetes": "cluster.extension.kubernetes",
+        "rancher-kubernetes": "rancher.extension.kubernetes",
         "rancher-rancher2": "rancher.rancher2",
         "rancher-random": "rancher.random",
         "rancher-tls": "rancher.tls",
-        "downstreamapps-kubernetes": "downstream.apps.kubernetes",
+        "downstreamapps-kubernetes": "downstream.apps.extension.kubernetes",
         "downstreamapps-rancher2": "downstream.rancher2",
         "downstreamapps-tls": "downstream.tls",
-        "gitopsapps-kubernetes": "gitops.apps.kubernetes",
+        "gitopsapps-kubernetes": "gitops.apps.extension.kubernetes",
     }
-    added = ["downstream.apps.kubernetes", "downstream.tls", "rancher.rancher2"]
+    parts = ("cluster", "rancher", "downstream.apps", "gitops.apps")
+    added = [*(f"{part}.extension.kubernetes" for part in parts), "downstream.tls", "rancher.rancher2"]
     assert run.providers() == sorted([*Run(tmp_path, sample(), {}).providers(), *added])
-    assert run.requests["downstream.apps.kubernetes"].object["clusterIdentifier"]
+    assert run.requests["downstream.apps.extension.kubernetes"].object["clusterIdentifier"]
 
 
 @pytest.mark.parametrize(
     ("config", "layer", "package", "provider"),
     [
         (example("rke2"), "cluster", "aws", "cluster.aws"),
-        (on_existing_cluster(), "cluster", "kubernetes", "cluster.kubernetes"),
+        (on_existing_cluster(), "cluster", "kubernetes", "cluster.extension.kubernetes"),
         (example("rke1"), "downstream", "rancher2", "downstream.rancher2"),
         (example("existing-rancher", backups={"endpoint": None}), "backups", "aws", "backups.aws"),
     ],
@@ -144,6 +145,19 @@ def test_the_providers_of_other_kinds(tmp_path, config, layer, package, provider
     assert {run.provider_of(one.name) for one in run.registrations if one.extends and one.type == TYPES[package]} == {
         provider
     }
+
+
+def test_renaming_a_kubernetes_resource_cannot_take_over_its_object_and_then_delete_it(tmp_path):
+    run = Run(tmp_path, sample(), {"gitops": using("kubernetes")})
+    assert run.requests[run.provider_of("gitopsapps-kubernetes")].object["upsertExistingObjects"] == "false"
+
+
+def test_in_one_stack_a_later_layer_follows_what_was_added_to_an_earlier_one(tmp_path):
+    run = Run(tmp_path, TWO_CLUSTERS, {"rancher": using("rancher2"), "downstream": using("tls")})
+    order = list(run.requests)
+    assert order.index("rancher-rancher2") < min(order.index(f"downstream.{name}") for name in ("edge", "west"))
+    needed = {urn.rpartition("::")[2] for urn in run.requests["downstreamwest-tls"].dependencies}
+    assert "rancher-rancher2" in needed and "downstreamedge-tls" not in needed
 
 
 def test_a_function_that_adds_nothing_or_whose_layer_is_absent_changes_nothing(tmp_path):

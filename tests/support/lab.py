@@ -74,7 +74,7 @@ class Lab:
     def pulumi(self, *args, status=0):
         return self.cli("sandbox", "run", "--", "pulumi", "--non-interactive", *args, status=status)
 
-    def assert_settled(self, *args):
+    def assert_up_to_date(self, *args):
         previewed = self.run("preview", *args)
         assert previewed
         assert {stack: (layer["result"], layer["steps"]) for stack, layer in previewed.items()} == {

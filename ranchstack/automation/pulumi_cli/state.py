@@ -1,7 +1,9 @@
 """Reading a stack's exported state."""
 
+import base64
 import json
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,3 +82,14 @@ def revealed(value: Any, decrypt: Callable[[str], str] = str) -> Any:
     if isinstance(value, dict):
         return {key: revealed(item, decrypt) for key, item in value.items()}
     return [revealed(item, decrypt) for item in value] if isinstance(value, list) else value
+
+
+def input_text(resource: Resource) -> str:
+    """Return its inputs as text to search for a credential. A Kubernetes Secret's `data` is decoded too."""
+    inputs = resource.get("inputs") or {}
+    data = inputs.get("data")
+    texts = [json.dumps(inputs)]
+    for encoded in data.values() if isinstance(data, dict) else ():
+        with suppress(ValueError, TypeError):
+            texts.append(base64.b64decode(encoded).decode(errors="replace"))
+    return "\n".join(texts)

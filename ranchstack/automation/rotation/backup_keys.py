@@ -1,6 +1,5 @@
 """The IAM keys with which snapshots are written."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar, assert_never
@@ -17,7 +16,7 @@ from ranchstack.program.layers.backups.outputs import FOLDERS, SNAPSHOTS
 from ranchstack.program.stacks import Part
 
 from ..ownership import is_ours
-from ..pulumi_cli.state import Resource, name_of
+from ..pulumi_cli.state import Resource, input_text, name_of
 from ..rancher_credentials import provider_api
 from .steps import Key, KeyRotation, Steps
 
@@ -143,7 +142,7 @@ class BackupKeys(Steps):
             f"{name_of(one)} in {stack}"
             for stack, resources in self.run.states().items()
             for one in resources
-            if old and not is_ours(one["urn"]) and old["id"] in json.dumps(one.get("inputs"))
+            if old and not is_ours(one["urn"]) and old["id"] in input_text(one)
         ]
 
     def _consumer(self, change: KeyRotation, holder: KeyHolder) -> "Consumer":

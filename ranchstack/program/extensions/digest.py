@@ -5,6 +5,7 @@ stack, whatever files, variables or packages the function reads.
 """
 
 import hashlib
+import re
 from collections.abc import Mapping
 from enum import Enum
 from pathlib import Path
@@ -17,6 +18,7 @@ from .part import ExtendedPart
 
 # These providers act on a resource's inputs alone. Another may read files or run commands to find a change.
 _PREDICTABLE = ("pulumi", "aws", "azure", "kubernetes", "rancher2", "random", "tls")
+_EXACT_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+]\S*)?")
 _HELM_RELEASE = "kubernetes:helm.sh/v3:Release"
 
 
@@ -25,7 +27,14 @@ async def digest_of(extended: ExtendedPart) -> str | None:
     describer = _Describer(extended.resources)
     resources = [await describer.resource(args) for args in list(extended.resources)]
     exports = await describer.value(extended.exports)
-    return digest(sorted(map(digest, resources)), exports) if describer.is_complete else None
+    # An `apply` callback may have created more in the meantime.
+    is_complete = describer.is_complete and len(resources) == len(extended.resources)
+    return digest(sorted(map(digest, resources)), exports) if is_complete else None
+
+
+def _is_pinned(release: Mapping[str, Any]) -> bool:
+    """The provider reads a local chart itself, and looks up the newest version in a range or for no version."""
+    return bool(_EXACT_VERSION.fullmatch(str(release.get("version")))) and not Path(str(release.get("chart"))).exists()
 
 
 class _Describer:
@@ -45,8 +54,7 @@ class _Describer:
             options["depends_on"] = list(filter(None, options["depends_on"]))
         if isinstance(args.resource, CustomResource) and args.type_.partition(":")[0] not in _PREDICTABLE:
             self.is_complete = False
-        # The provider reads a local chart itself, and looks up the newest version of one that has none.
-        if args.type_ == _HELM_RELEASE and (not inputs.get("version") or Path(str(inputs.get("chart"))).exists()):
+        if args.type_ == _HELM_RELEASE and not _is_pinned(inputs):
             self.is_complete = False
         return [args.type_, args.name, inputs, options]
 

@@ -37,7 +37,7 @@ class ExtendedPart:
     def __init__(
         self, wiring: Wiring, part: Part, built: list[Resource], outputs_of: Callable[[str], Awaitable[StackOutputs]]
     ) -> None:
-        """`built` are the part's resources. `outputs_of` reads the stack of a layer that `wiring` does not have."""
+        """`built` are the resources to wait for. `outputs_of` reads the stack of a layer that `wiring` lacks."""
         self.wiring, self.part, self._built, self._outputs_of = wiring, part, built, outputs_of
         self._offered = {**unconfigured(wiring, part), **LAYERS[part.layer].providers(wiring, part)}
         self._providers: dict[str, ProviderResource] = {}
@@ -46,6 +46,12 @@ class ExtendedPart:
         self.exports: dict[str, Any] = {}
         self.reads: set[Part] = set()
         """The layers whose outputs the function has read, each with the entry that it read."""
+
+    @property
+    def created(self) -> list[Resource]:
+        """The function's resources that exist outside the state."""
+        found = (args.resource for args in self.resources)
+        return [one for one in found if isinstance(one, CustomResource) and not isinstance(one, ProviderResource)]
 
     def options(self) -> ResourceOptions:
         # `providers` would need them all at once. A transformation, which children inherit, adds each on first use.

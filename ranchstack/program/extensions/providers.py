@@ -38,13 +38,16 @@ def cloud(wiring: "Wiring", part: Part, package: str, create: Callable[[], Resou
 
 
 def kubernetes(wiring: "Wiring", part: Part, cluster: Publication[ClusterAccess], name: str | None = None) -> Providers:
-    """Offer a provider for the cluster that the part is or runs on."""
+    """Offer a provider for the cluster that the part is or runs on.
+
+    The layer's own takes over an object that exists. With that one, renaming a resource would take over its object
+    under the new name, and then delete it under the old one.
+    """
 
     def provider() -> ProviderResource:
         from ranchstack.components.kube.resources import kubernetes_provider
 
-        found = _of_part(wiring, part, "kubernetes")
-        return found or kubernetes_provider(f"{part}.kubernetes", wiring.published(cluster, name))
+        return kubernetes_provider(f"{part}.extension.kubernetes", wiring.published(cluster, name), upsert=False)
 
     return {"kubernetes": provider}
 

@@ -40,6 +40,11 @@ def problem_with(extend: object) -> str | None:
     return None
 
 
+def _follows(part: Part, earlier: Part) -> bool:
+    """Return whether `part` depends on `earlier`. Each cluster's parts depend on that cluster's alone."""
+    return part.depends_on(earlier.layer) and earlier.cluster in (None, part.cluster)
+
+
 class Extensions:
     """A project's functions in one run. Create it before the layers' first resource."""
 
@@ -50,6 +55,9 @@ class Extensions:
         self._exporters: dict[str, str] = {}
         self._stacks: dict[str, asyncio.Future[StackOutputs]] = {}
         self._digests: dict[str, str | None] = {}
+        self._finished: list[ExtendedPart] = []
+        self.digested = 0
+        """The number of resources that the digest covers. A callback that runs later can create more."""
         self.parts: dict[Part, ExtendedPart] = {}
         pulumi.runtime.register_stack_transformation(self._note)
 
@@ -68,6 +76,9 @@ class Extensions:
             return
         # By name, because the part that first asks for a shared resource differs from run to run.
         built = [resource for name, resource in self._ours if name.startswith(f"{part}.")]
+        built += [
+            resource for earlier in self._finished if _follows(part, earlier.part) for resource in earlier.created
+        ]
         extended = self.parts[part] = ExtendedPart(self._wiring, part, built, self._outputs_of)
         try:
             with extending(part):
@@ -75,6 +86,7 @@ class Extensions:
                     await result
             # First, because an export that failed would keep the engine from storing any of the stack's outputs.
             self._digests[str(part)] = await digest_of(extended)
+            self.digested += len(extended.resources)
             self._export(extended)
         except Waiting:
             raise
@@ -83,6 +95,9 @@ class Extensions:
             reason = str(error) if isinstance(error, InvalidExtension) else f"{type(error).__name__}: {error}"
             where = f" at {place}" if place else ""
             raise ExtensionFailed(f"The function that extends {part} failed{where}: {reason}") from error
+        # Later layers wait for these in one stack too, as they do for an earlier stack.
+        await asyncio.gather(*(resource.urn.future() for resource in extended.created))
+        self._finished.append(extended)
 
     def _export(self, extended: ExtendedPart) -> None:
         part, exports = extended.part, self._wiring.exports

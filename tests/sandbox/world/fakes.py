@@ -114,7 +114,7 @@ class SmallWorld:
         self.commands = Commands(self.servers)
         self.rancher_ca = Authority("team")
 
-    async def settle(self) -> None:
+    async def reconcile(self) -> None:
         """Return once no stand-in has anything left to do."""
         quiet = 0
         while quiet < 20:  # an event takes a few turns of the loop to reach the mirror
@@ -146,7 +146,7 @@ class SmallWorld:
         rule = {"host": host, "http": {"paths": [{"path": "/", "backend": {"service": {"name": "rancher"}}}]}}
         api.put(INGRESSES, "rancher", spec={"rules": [rule], "tls": [{"hosts": [host], "secretName": "tls"}]})
         start_rancher_pod(api, **pod)
-        await self.settle()
+        await self.reconcile()
 
 
 def api_of(cluster: Cluster) -> MemoryApi:

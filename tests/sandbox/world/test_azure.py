@@ -75,11 +75,11 @@ async def test_a_service_gets_the_address_only_with_permissions_on_its_group(
     (api,) = map(api_of, small.servers.clusters)
     prefix = "service.beta.kubernetes.io/azure"
     install_traefik(api, {f"{prefix}-load-balancer-resource-group": "main-ingress", f"{prefix}-pip-name": "ingress"})
-    await small.settle()
+    await small.reconcile()
     assert "AuthorizationFailed" in api.warnings[0][1]
 
     await grant(azure, (await put(azure, IDENTITY))["principalId"], role, scope)
-    await small.settle()
+    await small.reconcile()
     address = (await put(azure, ADDRESS))["ipAddress"]
     assert published_address(api.objects[SERVICES, "traefik"]) == (address if allowed else "")
 
@@ -113,11 +113,11 @@ async def test_a_subnet_in_use_can_be_deleted_only_after_its_cluster(
 async def test_an_internal_address_needs_permissions_on_the_subnet(small: SmallWorld, azure: httpx.AsyncClient) -> None:
     (api,) = map(api_of, small.servers.clusters)
     install_traefik(api, {f"{BALANCER}-internal": "true", f"{BALANCER}-ipv4": "10.1.0.9"})
-    await small.settle()
+    await small.reconcile()
     assert "subnets/read" in api.warnings[0][1]
 
     await grant(azure, (await put(azure, IDENTITY))["principalId"], "Network Contributor", NETWORK)
-    await small.settle()
+    await small.reconcile()
     assert published_address(api.objects[SERVICES, "traefik"]) == "10.1.0.9"
 
 
@@ -127,7 +127,7 @@ async def test_two_services_cannot_share_a_port_of_one_address(small: SmallWorld
     claim = {f"{BALANCER}-resource-group": "main-ingress", "service.beta.kubernetes.io/azure-pip-name": "ingress"}
     for name in ("old", "new"):
         api.put(SERVICES, name, {"annotations": claim}, spec={"type": "LoadBalancer", "ports": [{"port": 443}]})
-        await small.settle()
+        await small.reconcile()
     assert [bool(published_address(api.objects[SERVICES, name])) for name in ("old", "new")] == [True, False]
 
 

@@ -29,7 +29,7 @@ async def install_flux(small: SmallWorld, url: str = URL, **secret: str) -> Memo
     api.put(KUSTOMIZATIONS, "fleet", spec={"sourceRef": {"name": "fleet"}})
     for controller in ("source-controller", "kustomize-controller"):
         api.pod(controller, {"app": controller})
-    await small.settle()
+    await small.reconcile()
     return api
 
 
@@ -45,12 +45,12 @@ async def test_a_key_works_once_added_and_a_new_one_does_not(small: SmallWorld) 
 
     for withheld in ([], ["deploy-keys"]):
         await small.commands.withhold(withheld)
-        await small.settle()
+        await small.reconcile()
         assert is_ready(api.objects[GIT_REPOSITORIES, "fleet"])
         assert api.status(KUSTOMIZATIONS, "fleet")["lastAppliedRevision"].startswith("main@sha1:")
 
     api.secret("key", {"identity": new_identity(), "known_hosts": KNOWN})
-    await small.settle()
+    await small.reconcile()
     assert "unable to authenticate" in message(api)
 
 
@@ -81,7 +81,7 @@ async def test_azure_devops_never_accepts_an_ed25519_key(small: SmallWorld) -> N
 async def test_nothing_happens_without_the_controller(small: SmallWorld) -> None:
     api = await small.cluster()
     api.put(GIT_REPOSITORIES, "fleet", spec={"url": "https://git.example.com/fleet"})
-    await small.settle()
+    await small.reconcile()
     assert api.status(GIT_REPOSITORIES, "fleet") == {}
 
 

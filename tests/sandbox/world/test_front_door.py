@@ -58,7 +58,7 @@ async def test_a_class_that_no_controller_serves_gets_the_placeholder(small: Sma
     api = await small.cluster()
     await small.install_rancher(api)
     api.put(INGRESSES, "rancher", spec={**api.objects[INGRESSES, "rancher"]["spec"], "ingressClassName": "nginx"})
-    await small.settle()
+    await small.reconcile()
     with pytest.raises(httpx.ConnectError, match="CERTIFICATE_VERIFY_FAILED"):
         await small.client(HOST).get("/ping")
 
@@ -67,7 +67,7 @@ async def test_a_key_that_is_not_the_certificates_gets_the_placeholder(small: Sm
     api = await small.cluster()
     await small.install_rancher(api)
     api.secret("tls", {"tls.crt": small.rancher_ca.issue(HOST)[0], "tls.key": small.rancher_ca.issue(HOST)[1]})
-    await small.settle()
+    await small.reconcile()
     with pytest.raises(httpx.ConnectError, match="CERTIFICATE_VERIFY_FAILED"):
         await small.client(HOST).get("/ping")
 
@@ -79,7 +79,7 @@ async def test_other_hosts_get_404_and_unready_pods_503(small: SmallWorld) -> No
     assert (await small.client(HOST).get("/ping")).status_code == 503
     assert (await small.client(HOST).get("/ping", headers={"Host": "other.example.com"})).status_code == 404
     await small.commands.faults([])
-    await small.settle()
+    await small.reconcile()
     assert (await small.client(HOST).get("/healthz")).status_code == 200
 
 
@@ -87,10 +87,10 @@ async def test_a_new_ca_is_served_only_after_a_restart(small: SmallWorld) -> Non
     api = await small.cluster()
     await small.install_rancher(api)
     api.secret("tls-ca", {"cacerts.pem": "renewed\n"})
-    await small.settle()
+    await small.reconcile()
     assert (await small.client(HOST).get("/cacerts")).text == small.rancher_ca.pem
     start_rancher_pod(api)
-    await small.settle()
+    await small.reconcile()
     assert (await small.client(HOST).get("/cacerts")).text == "renewed\n"
 
 

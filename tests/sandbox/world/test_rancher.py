@@ -44,7 +44,7 @@ async def test_the_first_password_is_invalid_once_changed_even_across_a_restart(
     assert (await rancher.post(action, json={"newPassword": "short"})).status_code == 422
     await rancher.post(action, json={"newPassword": "long enough to pass"})
     start_rancher_pod(api)
-    await small.settle()
+    await small.reconcile()
     assert (await log_in(rancher)).json()["code"] == "Unauthorized"
     assert (await log_in(rancher, "long enough to pass")).status_code == 201
 

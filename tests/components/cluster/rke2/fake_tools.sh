@@ -21,7 +21,7 @@ systemd() {
   "start rke2-server" | "restart rke2-server") rm -f "$CLOUD/serving/$NODE" && "$installed/bin/rke2" server ;;
   "is-active rke2-server") [[ -e $CLOUD/serving/$NODE ]] ;;
   "stop ranchstack-server.service" | "enable rke2-server") ;;
-  *) refuse "not played: systemctl $*" ;;
+  *) refuse "not simulated: systemctl $*" ;;
   esac
 }
 
@@ -55,5 +55,5 @@ case "$tool $*" in
   ;;
 "uname -m") echo x86_64 ;;
 "dnf "* | "sync "*) ;;
-*) refuse "not played: $tool $*" ;;
+*) refuse "not simulated: $tool $*" ;;
 esac
