@@ -54,7 +54,7 @@ def kept_tokens(engine: Engine, environment: Environment, cluster: str, outputs:
         folder = names.environment_folder(prefix)
         found += _in_parameters(engine, environment, kind.ec2_servers_region, folder, bundled=True)
     if isinstance(store, KeyVaultSettings):
-        found += _in_vault(engine, environment, store.name, names.vault_tags(prefix, cluster))
+        found += _in_vault(engine, environment, store, names.vault_tags(prefix, cluster))
     elif store:
         found += _in_parameters(engine, environment, store.region, names.parameter_folder(prefix, cluster))
     else:
@@ -70,7 +70,7 @@ def kept_agent_token(
     """Return the agent token that goes with a server token. Raise `EngineError` if the store cannot be listed."""
     store, prefix = token_store(environment.settings), environment.name_prefix
     if isinstance(store, KeyVaultSettings):
-        found = _in_vault(engine, environment, store.name, names.agent_vault_tags(prefix, cluster), server_hash)
+        found = _in_vault(engine, environment, store, names.agent_vault_tags(prefix, cluster), server_hash)
     elif store:
         found = _in_parameters(engine, environment, store.region, names.agent_folder(prefix, cluster), server_hash)
     else:
@@ -82,7 +82,7 @@ def kept_backup_keys(engine: Engine, environment: Environment) -> list[KeptToken
     """Return the encryption configs of Rancher's backups, newest first. Raise `EngineError` as `kept_tokens` does."""
     store, prefix = token_store(environment.settings), environment.name_prefix
     if isinstance(store, KeyVaultSettings):
-        found = _in_vault(engine, environment, store.name, names.backup_key_vault_tags(prefix))
+        found = _in_vault(engine, environment, store, names.backup_key_vault_tags(prefix))
     elif store:
         found = _in_parameters(engine, environment, store.region, names.backup_key_folder(prefix))
     else:
@@ -110,9 +110,10 @@ def _in_parameters(
 
 
 def _in_vault(
-    engine: Engine, environment: Environment, vault: str, tags: dict[str, str], server_hash: str = ""
+    engine: Engine, environment: Environment, store: KeyVaultSettings, tags: dict[str, str], server_hash: str = ""
 ) -> Iterator[KeptToken]:
-    for entry in engine.probe(probes.server_tokens.in_vault, vault, tags, environment.settings.azure.tenant_id):
+    vault, tenant = store.name, environment.settings.azure.tenant_id
+    for entry in engine.probe(probes.server_tokens.in_vault, vault, tags, tenant, store.subscription_id):
         if server_hash in (name := entry.location.name):
             fetch = ["az", "keyvault", "secret", "show", "--vault-name", vault, "--name", name]
             command = shlex.join([*fetch, "--query", "value", "--output", "tsv"])

@@ -43,8 +43,8 @@ def cloud() -> Cloud:
     return _CLOUDS[name.lower()]
 
 
-def credential(tenant: str | None, **options: Any) -> TokenCredential:
-    """Return the credential. `tenant` is the one that the settings pin, and `options` go to the SDK's HTTP client."""
+def credential(tenant: str | None, subscription: str, **options: Any) -> TokenCredential:
+    """Return the credential. `tenant` and `subscription` are the provider's. `options` go to the SDK's HTTP client."""
     client = _value_or_file("ARM_CLIENT_ID")
     tenant = tenant or _variable("ARM_TENANT_ID")
     if _is_true("ARM_USE_AKS_WORKLOAD_IDENTITY"):
@@ -57,9 +57,8 @@ def credential(tenant: str | None, **options: Any) -> TokenCredential:
         return identity.ManagedIdentityCredential(client_id=client or None, **options)
     if _variable("ARM_USE_CLI") and not _is_true("ARM_USE_CLI"):
         raise RuntimeError(f"There are no Azure credentials with which to read the key vault. {SIGN_IN_FIX}")
-    # The Azure CLI accepts a tenant or a subscription, and not both.
-    subscription = None if tenant else _variable("ARM_SUBSCRIPTION_ID") or None
-    return identity.AzureCliCredential(tenant_id=tenant, subscription=subscription, process_timeout=TIMEOUT_SECONDS)
+    # The Azure CLI accepts a tenant or a subscription, and not both. The subscription also selects among its logins.
+    return identity.AzureCliCredential(subscription=subscription, process_timeout=TIMEOUT_SECONDS)
 
 
 def _service_principal(tenant: str, client: str, **options: Any) -> TokenCredential | None:
@@ -75,9 +74,10 @@ def _service_principal(tenant: str, client: str, **options: Any) -> TokenCredent
 
     url = _variable("ARM_OIDC_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_URL", "SYSTEM_OIDCREQUESTURI")
     bearer = _variable("ARM_OIDC_REQUEST_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN", "SYSTEM_ACCESSTOKEN")
-    if not (_is_true("ARM_USE_OIDC") and url and bearer):
+    if not ((_is_true("ARM_USE_OIDC") or _is_true("ARM_USE_AKS_WORKLOAD_IDENTITY")) and url and bearer):
         return None
     if connection := _variable("ARM_ADO_PIPELINE_SERVICE_CONNECTION_ID", "ARM_OIDC_AZURE_SERVICE_CONNECTION_ID"):
+        os.environ["SYSTEM_OIDCREQUESTURI"] = url  # the SDK takes it from nowhere else, and this is the probes' process
         return identity.AzurePipelinesCredential(
             tenant_id=tenant, client_id=client, service_connection_id=connection, system_access_token=bearer, **options
         )
@@ -92,7 +92,10 @@ def _certificate() -> bytes:
 
 
 def _oidc_token() -> str:
-    return _value_or_file("ARM_OIDC_TOKEN") or _file_named_by("AZURE_FEDERATED_TOKEN_FILE")
+    # Unlike the provider, the commands are documented to accept this one without ARM_USE_OIDC.
+    if token := _value_or_file("ARM_OIDC_TOKEN"):
+        return token
+    return _file_named_by("AZURE_FEDERATED_TOKEN_FILE") if _is_true("ARM_USE_AKS_WORKLOAD_IDENTITY") else ""
 
 
 def _request_github_token(url: str, bearer: str) -> str:

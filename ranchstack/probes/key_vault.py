@@ -52,7 +52,7 @@ class Vault:
 
 
 @contextmanager
-def open_vault(name: str, tenant: str | None) -> Iterator[Vault]:
+def open_vault(name: str, tenant: str | None, subscription: str) -> Iterator[Vault]:
     host = f"{name}.{cloud().vault_domain}"
     with requests.Session() as session:
         session.mount("https://", _TrustLikeGo())
@@ -60,7 +60,7 @@ def open_vault(name: str, tenant: str | None) -> Iterator[Vault]:
             session=session, session_owner=False, connection_timeout=TIMEOUT_SECONDS, read_timeout=TIMEOUT_SECONDS
         )
         options: dict[str, Any] = {"transport": transport, "retry_total": _RETRIES}
-        sign_in = _SignIn(credential(tenant, **options))
+        sign_in = _SignIn(credential(tenant, subscription, **options))
         yield Vault(host, SecretClient(f"https://{host}", sign_in, api_version=_API_VERSION, **options))
 
 

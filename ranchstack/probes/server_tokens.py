@@ -22,6 +22,7 @@ class Parameter:
 class VaultSecret:
     name: str
     vault: str
+    subscription: str
     tenant: str | None = None
 
 
@@ -69,19 +70,19 @@ async def in_parameters(
 
 
 @probe("listing the tokens in the key vault")
-async def in_vault(vault: str, tags: dict[str, str], tenant: str | None) -> list[Entry]:
+async def in_vault(vault: str, tags: dict[str, str], tenant: str | None, subscription: str) -> list[Entry]:
     """Return the tokens that have all of `tags`."""
     from .key_vault import VaultRefusal, open_vault
 
     def entry(name: str, stored_at: datetime | None) -> Entry:
         assert stored_at, "Key Vault dates every secret"
-        location = VaultSecret(name=name, vault=vault, tenant=tenant)
+        location = VaultSecret(name=name, vault=vault, subscription=subscription, tenant=tenant)
         try:
             return Entry(location, stored_at, hash=token_hash(client.value_of(name)))
         except VaultRefusal as refusal:
             return Entry(location, stored_at, problem=str(refusal))
 
-    with open_vault(vault, tenant) as client:
+    with open_vault(vault, tenant, subscription) as client:
         tagged = [secret for secret in client.secrets() if tags.items() <= (secret.tags or {}).items()]
         return [entry(str(secret.name), secret.created_on) for secret in tagged]
 
@@ -91,7 +92,7 @@ def value_at(location: Location) -> str:
     if isinstance(location, VaultSecret):
         from .key_vault import open_vault
 
-        with open_vault(location.vault, location.tenant) as client:
+        with open_vault(location.vault, location.tenant, location.subscription) as client:
             return client.value_of(location.name)
     return _decrypted(aws.client("ssm", location.region, location.role), location.name)
 

@@ -11,7 +11,7 @@ import httpx
 import pytest
 import responses
 import trustme
-from azure.identity import AzurePipelinesCredential, ManagedIdentityCredential
+from azure.identity import AzureCliCredential, AzurePipelinesCredential, ManagedIdentityCredential
 from cryptography import x509
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.serialization import pkcs12
@@ -41,6 +41,7 @@ def shell(monkeypatch, tmp_path):
 
 class Azure:
     def __init__(self, mock):
+        self.mock = mock
         self.sign_ins, self.token_status, self.vault_status = [], 200, 200
         mock.add_callback("GET", re.compile(r"https://login\..*/openid-configuration"), self._discovery)
         mock.add_callback("POST", re.compile(r"https://login\..*/token"), self._token)
@@ -76,7 +77,7 @@ def azure():
 
 
 def read(tenant=None):
-    with open_vault("team", tenant) as vault:
+    with open_vault("team", tenant, "of-the-vault") as vault:
         return vault.value_of("token")
 
 
@@ -87,7 +88,6 @@ def read(tenant=None):
         ({"ARM_CLIENT_SECRET_FILE_PATH": "file"}, "client_secret", "from-file"),
         ({"ARM_OIDC_TOKEN": "jwt"}, "client_assertion", "jwt"),
         ({"ARM_OIDC_TOKEN_FILE_PATH": "file"}, "client_assertion", "from-file"),
-        ({"AZURE_FEDERATED_TOKEN_FILE": "file"}, "client_assertion", "from-file"),
     ],
 )
 def test_a_service_principal_signs_in_with_the_providers_variables(shell, azure, tmp_path, variables, field, value):
@@ -130,10 +130,25 @@ def test_githubs_token_is_requested_only_with_oidc_on(shell, azure, monkeypatch)
     assert azure.sign_ins[0]["client_assertion"] == "from-github"
 
 
+def test_the_federated_token_file_needs_aks_workload_identity(shell, tmp_path):
+    (tmp_path / "file").write_text("from-file")
+    shell(**PRINCIPAL, AZURE_FEDERATED_TOKEN_FILE="file")
+    assert isinstance(credential(None, "of-the-vault"), AzureCliCredential)
+
+
+def test_azure_pipelines_is_asked_at_the_providers_url(shell, azure):
+    azure.mock.post("https://127.0.0.1/chosen", json={"oidcToken": "from-pipelines"})
+    shell(**PRINCIPAL, ARM_USE_OIDC="true", ARM_ADO_PIPELINE_SERVICE_CONNECTION_ID="connection")
+    shell(SYSTEM_OIDCREQUESTURI="https://127.0.0.1/other", SYSTEM_ACCESSTOKEN="job")
+    shell(ARM_OIDC_REQUEST_URL="https://127.0.0.1/chosen")
+    assert read() == "kept"
+    assert azure.sign_ins[0]["client_assertion"] == "from-pipelines"
+
+
 def test_a_service_connection_selects_azure_pipelines(shell):
     shell(**PRINCIPAL, ARM_USE_OIDC="true", ARM_ADO_PIPELINE_SERVICE_CONNECTION_ID="connection")
     shell(SYSTEM_OIDCREQUESTURI="https://127.0.0.1/token", SYSTEM_ACCESSTOKEN="job")
-    assert isinstance(credential(None), AzurePipelinesCredential)
+    assert isinstance(credential(None, "of-the-vault"), AzurePipelinesCredential)
 
 
 def test_aks_workload_identity_uses_the_injected_variables(shell, azure, tmp_path):
@@ -145,18 +160,21 @@ def test_aks_workload_identity_uses_the_injected_variables(shell, azure, tmp_pat
 
 
 def test_a_managed_identity_is_used_only_when_asked_for(shell):
-    assert not isinstance(credential(None), ManagedIdentityCredential)
+    assert not isinstance(credential(None, "of-the-vault"), ManagedIdentityCredential)
     shell(ARM_USE_MSI="true")
-    assert isinstance(credential(None), ManagedIdentityCredential)
+    assert isinstance(credential(None, "of-the-vault"), ManagedIdentityCredential)
 
 
-def test_the_azure_cli_is_the_last_choice(shell, azure, tmp_path):
+def test_the_azure_cli_is_the_last_choice_and_gets_the_vaults_subscription(shell, azure, tmp_path):
     token = json.dumps({"accessToken": "granted", "expires_on": 4102444800})
     (tmp_path / "az").write_text(f"#!/bin/sh\necho \"$*\" >{tmp_path}/arguments\necho '{token}'\n")
     (tmp_path / "az").chmod(0o755)
     assert shutil.which("az") == str(tmp_path / "az")
+    shell(ARM_SUBSCRIPTION_ID="other")
     assert read("pinned") == "kept"
-    assert "--tenant pinned" in (tmp_path / "arguments").read_text()
+    arguments = (tmp_path / "arguments").read_text()
+    assert "--subscription of-the-vault" in arguments
+    assert "--tenant" not in arguments
 
 
 def test_the_pinned_tenant_and_the_cloud_decide_where_to_sign_in(shell, azure):

@@ -60,7 +60,7 @@ async def test_one_clusters_secrets_are_found_on_every_page_of_a_vault(small: Sm
     for number in range(27):
         await vault.put(f"/secrets/s{number}", json={"value": f"t{number}", "tags": {"cluster": str(number % 26)}})
 
-    found = await asyncio.to_thread(asyncio.run, in_vault("team", {"cluster": "0"}, None))
+    found = await asyncio.to_thread(asyncio.run, in_vault("team", {"cluster": "0"}, None, GROUP.split("/")[2]))
     assert [(entry.location.name, entry.hash) for entry in found] == [
         ("s0", token_hash("t0")),
         ("s26", token_hash("t26")),
