@@ -61,10 +61,16 @@ class BucketClient:
             return dict(getattr(self._s3, operation)(Bucket=self.bucket, **parameters))
 
     def _list(self, prefix: str, field: str) -> Iterator[dict[str, Any]]:
-        with self._translated_errors():
-            pages = self._s3.get_paginator("list_objects_v2").paginate(Bucket=self.bucket, Prefix=prefix, Delimiter="/")
-            for page in pages:
-                yield from page.get(field, [])
+        # botocore's paginator would stop at a page that has a token and no IsTruncated.
+        query = {"Prefix": prefix, "Delimiter": "/"}
+        while True:
+            page = self.call("list_objects_v2", **query)
+            yield from page.get(field, [])
+            if not (token := page.get("NextContinuationToken")):
+                return
+            if token == query.get("ContinuationToken"):
+                raise NotReady(f"{self.endpoint} answers with the same page of the listing again")
+            query["ContinuationToken"] = token
 
     @cached_property
     def _s3(self) -> Any:

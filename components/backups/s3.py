@@ -13,16 +13,18 @@ from typing import Any
 import botocore.session
 import httpx
 import urllib3
-from botocore.awsrequest import AWSPreparedRequest, AWSResponse
+from botocore.awsrequest import AWSPreparedRequest, AWSRequest, AWSResponse
 from botocore.config import Config
 
 from ..trust import like_go
 
 _TIMEOUT_SECONDS = 10
+_MOST_REDIRECTS = 10
 _CONFIG = Config(
     signature_version="s3v4",
     # Every S3-compatible store accepts the bucket in the path, and many reject botocore's optional checksums.
-    s3={"addressing_style": "path"},
+    # The second option has no effect with an endpoint. Left unset, it would be read from the shell.
+    s3={"addressing_style": "path", "us_east_1_regional_endpoint": "regional"},
     request_checksum_calculation="when_required",
     response_checksum_validation="when_required",
     retries={"mode": "standard", "total_max_attempts": 3},
@@ -35,13 +37,14 @@ def create_client(*, endpoint: str, region: str, access_key: str, secret_key: st
     with _SESSION_LOCK:
         client = _session().create_client(
             "s3",
-            region_name=region,
+            region_name="us-east-1",  # botocore accepts only a DNS label here, and a store's region may be any word
             endpoint_url=f"https://{endpoint}",
             aws_access_key_id=access_key,
             aws_secret_access_key=secret_key,
             aws_session_token=session_token or None,
             config=_CONFIG,
         )
+        client.meta.events.register("before-sign.s3", partial(_set_signing_region, region))
         client.meta.events.register("before-send.s3", partial(_send, _trust(ca, ssl.get_default_verify_paths())))
     return client
 
@@ -69,14 +72,24 @@ def _trust(ca: str, _system_cas: ssl.DefaultVerifyPaths) -> ssl.SSLContext:
     return context
 
 
+def _set_signing_region(region: str, request: AWSRequest, **_: Any) -> None:
+    request.context.setdefault("signing", {})["region"] = region
+
+
 def _send(trust: ssl.SSLContext, request: AWSPreparedRequest, **_: Any) -> AWSResponse:
     """Send a signed request with httpx.
 
     botocore's transport takes no TLS context, so it could not trust an intermediate CA as the nodes do.
+    A read follows redirects with its signature, but never to plain HTTP.
     """
-    headers = dict(request.headers)
-    response = httpx.request(
-        request.method, request.url, headers=headers, content=request.body, timeout=_TIMEOUT_SECONDS, verify=trust
-    )
+    url, headers = httpx.URL(request.url), dict(request.headers)
+    for _attempt in range(1 + _MOST_REDIRECTS):
+        response = httpx.request(
+            request.method, url, headers=headers, content=request.body, timeout=_TIMEOUT_SECONDS, verify=trust
+        )
+        redirect = response.next_request
+        if not (redirect and request.method in ("GET", "HEAD") and redirect.url.scheme == "https"):
+            break
+        url = redirect.url
     body = urllib3.HTTPResponse(io.BytesIO(response.content), status=response.status_code, preload_content=False)
     return AWSResponse(request.url, response.status_code, response.headers, body)
