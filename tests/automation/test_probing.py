@@ -85,6 +85,29 @@ def test_only_secrets_are_masked(text, given, expected):
     assert masked(text, given) == expected
 
 
+KUBECONFIG = f"""
+clusters: [{{name: production-europe, cluster: {{server: "https://127.0.0.1"}}}}]
+users:
+- name: production-europe
+  user:
+    token: bearer-1
+    client-key-data: {"QUJD" * 40}
+    exec:
+      args: [get-token, --cluster-name, production-europe, --client-secret, flag-1, --password=flag-2]
+      env: [{{name: AZURE_CLIENT_SECRET, value: variable-1}}]
+"""
+
+
+@pytest.mark.parametrize("credential", ["bearer-1", "QUJD" * 5, "flag-1", "flag-2", "variable-1"])
+def test_only_the_credentials_of_a_kubeconfig_are_masked(credential):
+    text = masked(f"cluster production-europe rejects {credential}", {"kubeconfig": KUBECONFIG})
+    assert text == "cluster production-europe rejects [secret]"
+
+
+def test_any_long_part_of_a_broken_kubeconfig_is_masked():
+    assert masked(f"found {'QUJD' * 5}", {"kubeconfig": KUBECONFIG + "]"}) == "found [secret]"
+
+
 def test_the_command_loads_no_client_that_only_probes_need():
     code = "import sys, ranchstack.cli.app, ranchstack.automation, ranchstack.probes.health; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
