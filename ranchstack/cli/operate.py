@@ -62,9 +62,12 @@ def recover(
     """Show what a killed run left unfinished, back up the state, and repair it. Exits with 3 if anything remains."""
     console = err if as_json else out
 
-    def confirm(findings: list["Finding"]) -> bool:
+    def show(findings: list["Finding"]) -> None:
         for finding in findings:
             console.print(f"{finding.stack}: {finding.what}\n  {finding.cure}")
+
+    def confirm(findings: list["Finding"]) -> bool:
+        show(findings)
         return yes or (sys.stdin.isatty() and typer.confirm("Back up the state and apply these repairs?", err=True))
 
     with plain_errors(as_json, environment):
@@ -72,7 +75,11 @@ def recover(
         recovery = deployment.recover(confirm, allow=names(allow))
     for copy in recovery.copies:
         console.print(f"The state before the repairs is saved in {copy}")
-    if recovery.mended:
+    if recovery.mended and recovery.status:
+        remaining = [finding for finding in recovery.findings if finding.by_hand]
+        console.print(f"Not everything is repaired. Fix this by hand, and then run `ranchstack up {environment}`:")
+        show(remaining)
+    elif recovery.mended:
         console.print(f"Repaired. Now run `ranchstack up {environment}`.")
     else:
         console.print("Nothing was changed. Add --yes to repair it." if recovery.findings else "Nothing needs repair.")
