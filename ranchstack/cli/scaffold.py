@@ -32,8 +32,9 @@ ranchstack up dev         # previews, asks, deploys
 ranchstack status dev     # health, backups and credentials that expire
 ```
 
-To try a change locally first, write `ranchstack[sandbox]` for `ranchstack` in `requirements.txt`, install again, and
-add `--sandbox` to `preview` or `up`. `ranchstack --help` lists every command.
+To try a change locally first, change `ranchstack @ URL` to `ranchstack[sandbox] @ URL` in `requirements.txt`. Keep the
+`@ URL`, because ranchstack is not on PyPI. Install again, and add `--sandbox` to `preview` or `up`.
+`ranchstack --help` lists every command.
 """
 
 

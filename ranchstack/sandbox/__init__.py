@@ -19,7 +19,8 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     for module in _EXTRA:
         if find_spec(module) is None:
-            raise ModuleNotFoundError(f"The sandbox needs {module}: pip install 'ranchstack[sandbox]'", name=module)
+            fix = "pip install 'ranchstack[sandbox] @ git+URL'"
+            raise ModuleNotFoundError(f"The sandbox needs {module}: {fix}", name=module)
     from . import sandbox
 
     return getattr(sandbox, name)

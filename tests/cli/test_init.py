@@ -24,7 +24,9 @@ def test_a_new_project_has_pinned_requirements_and_a_readme(tmp_path):
     assert {specifier.operator for other in others for specifier in other.specifier} == {"=="}
     assert Requirement(f"pulumi-rancher2=={version('pulumi-rancher2')}") in others
     assert "ranchstack" not in [other.name for other in others]
-    assert (tmp_path / "shop/README.md").read_text().startswith("# shop\n")
+    readme = (tmp_path / "shop/README.md").read_text()
+    assert readme.startswith("# shop\n")
+    assert readme.count("ranchstack[sandbox]") == readme.count("ranchstack[sandbox] @ URL") == 1
 
 
 @pytest.mark.parametrize("name", ["README.md", "requirements.txt"])
