@@ -80,10 +80,12 @@ def test_the_shells_aws_configuration_is_ignored(store, monkeypatch, tmp_path):
         "AWS_ENDPOINT_URL_S3": "https://127.0.0.1:1",
         "AWS_USE_FIPS_ENDPOINT": "true",
         "AWS_DEFAULTS_MODE": "invalid",
+        "AWS_S3_US_EAST_1_REGIONAL_ENDPOINT": "invalid",
     }
     for name, value in shell.items():
         monkeypatch.setenv(name, value)
     s3._session.cache_clear()
+    s3.preload()
     store.client().require_listing()
     [request] = store.requests
     assert "Credential=access/" in request.headers["Authorization"]
@@ -104,6 +106,44 @@ def test_a_wrong_region_is_refused_and_not_corrected(store, status, code):
     with pytest.raises(Refused, match=f"{code}.*Check the region"):
         store.client().require_listing()
     assert len(store.requests) == 1
+
+
+@pytest.mark.parametrize("region", ["eu_west", "1", "aws-global"])
+def test_requests_are_signed_for_any_region_that_the_settings_allow(store, region):
+    store.client(region=region).require_permissions("etcd/apps")
+    assert {request.headers["Authorization"].split("/")[2] for request in store.requests} == {region}
+
+
+def test_a_read_follows_a_redirect_with_its_signature(store):
+    moved = error(307, "TemporaryRedirect", Location="/moved")
+    store.answer = lambda request: (200, EMPTY, {}) if request.path == "/moved" else moved
+    store.client().require_listing()
+    first, second = store.requests
+    assert first.headers["Authorization"] == second.headers["Authorization"]
+
+
+@pytest.mark.parametrize(
+    ("operation", "scheme", "requests"),
+    [("get_object", "http", 1), ("put_object", "https", 1), ("get_object", "https", 11)],
+)
+def test_redirects_stop_at_plain_http_at_a_write_and_in_a_loop(store, operation, scheme, requests):
+    store.answer = lambda request: error(307, "TemporaryRedirect", Location=f"{scheme}://127.0.0.1:{store.server_port}")
+    with pytest.raises(Denied, match="TemporaryRedirect"):
+        store.client().call(operation, Key="one")
+    assert len(store.requests) == requests
+
+
+def test_a_listing_goes_on_while_there_is_a_new_token(store):
+    def page(folder, token=""):
+        listed = f"<CommonPrefixes><Prefix>{folder}/</Prefix></CommonPrefixes>"
+        following = f"<NextContinuationToken>{token}</NextContinuationToken>"
+        return 200, f"<ListBucketResult>{listed}{following}</ListBucketResult>", {}
+
+    store.answer = lambda request: page("two") if "continuation-token=next" in request.path else page("one", "next")
+    assert store.client().folders("") == ["one", "two"]
+    store.answer = lambda request: page("one", "next")
+    with pytest.raises(NotReady, match="the same page"):
+        store.client().folders("")
 
 
 def test_a_busy_store_is_tried_three_times(store):
