@@ -29,7 +29,7 @@ e2e: toolchain
 		--no-loadscope-reorder --durations 10
 
 e2e-long: toolchain
-	$(BIN)/pytest -m long --numprocesses 3 --dist loadfile
+	$(BIN)/pytest -m up_to_long --numprocesses 3 --dist loadfile
 
 e2e-engine:
 	@test -n "$$RANCHSTACK_SANDBOX_ENGINE" || { \

@@ -1,6 +1,7 @@
 """Each file here tells one story in order, in a sandbox of its own. Files run in parallel.
 
 A first deployment is the slowest part of a story. Before you add a file, look for a story that deploys what you need.
+If your test there is slow, mark it `long`: CI leaves it out, and `make e2e-long` runs the story as far as that test.
 """
 
 from pathlib import Path
@@ -12,6 +13,7 @@ from tests.support.lab import Lab
 # CI has no time for these. It has the same life cycle in the split layout, and quick tests of what the others cover.
 LONG = (
     "test_acme.py",
+    "test_adoption.py",
     "test_aks_private.py",
     "test_backups.py",
     "test_gitops.py",
@@ -34,7 +36,6 @@ SLOWEST = (
     "test_server_tokens.py",
     "test_aks.py",
     "test_stored_state.py",
-    "test_adoption.py",
 )
 _FAILED_STEP = pytest.StashKey[str]()
 
@@ -59,6 +60,10 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.e2e)
             if item.path.name in LONG:
                 item.add_marker(pytest.mark.long)
+    last_long = {item.parent: place for place, item in enumerate(items) if item.get_closest_marker("long")}
+    for place, item in enumerate(items):
+        if place <= last_long.get(item.parent, -1):
+            item.add_marker(pytest.mark.up_to_long)
     items.sort(key=lambda item: SLOWEST.index(item.path.name) if item.path.name in SLOWEST else len(SLOWEST))
 
 

@@ -174,6 +174,7 @@ class Lifecycle:
         lab.pulumi("up", "--yes", "--skip-preview", "-s", stack)  # which runs no policy
         assert attempts() == skipped | {stack: ("unchanged", 1)}
 
+    @pytest.mark.long
     def test_a_refresh_shows_no_change(self, lab, outputs):
         # The first refresh only completes outputs, such as a bucket's view of its own policy.
         for stack in dict.fromkeys(map(self.stack, LAYERS)):

@@ -213,6 +213,7 @@ def test_destroy_needs_consent_passes_finalizers_and_webhooks_and_keeps_the_back
     assert lab.releases(CLUSTER, "cattle-system") == lab.outputs() == {}
 
 
+@pytest.mark.long
 @pytest.mark.step
 def test_up_works_again_over_what_was_kept(lab):
     lab.kubectl(CLUSTER, "delete", "validatingwebhookconfiguration", "rancher.cattle.io")
@@ -226,12 +227,14 @@ def test_up_works_again_over_what_was_kept(lab):
     assert outputs["kubeconfigs"].keys() == {"apps"}
 
 
+@pytest.mark.long
 @pytest.mark.step
 def test_destroy_goes_by_the_file_where_that_is_stricter_than_the_state(lab, trying):
     trying(disposable=None)
     assert "--allow downstream.apps.cluster" in refused(lab, "destroy")
 
 
+@pytest.mark.long
 @pytest.mark.step
 def test_an_environment_whose_cluster_is_gone_is_removed_with_its_versioned_bucket(lab):
     for stack in ("downstream", "rancher", "cluster"):

@@ -8,6 +8,7 @@ import pytest
 
 from ranchstack.components.errors import NotReady
 from ranchstack.probes import releases
+from ranchstack.probes.release_types import Place
 from ranchstack.sandbox.toolchain.programs import install_programs
 from ranchstack.sandbox.world import World
 
@@ -68,12 +69,12 @@ spec:
 
 class Installed:
     def __init__(self, folder, programs, world):
-        self.place = {"kubeconfig": world.existing_cluster("dev"), "namespace": "default", "name": "rancher"}
+        self.place = Place(world.existing_cluster("dev"), "default", "rancher")
         self.chart, self._programs = folder / "chart", programs
         (self.chart / "templates").mkdir(parents=True)
         (self.chart / "Chart.yaml").write_text("{apiVersion: v2, name: web, version: 1.0.0}")
         (self.chart / "templates/all.yaml").write_text(CHART)
-        (folder / "kubeconfig").write_text(self.place["kubeconfig"])
+        (folder / "kubeconfig").write_text(self.place.kubeconfig)
         self._environ = {"HOME": str(folder), "KUBECONFIG": str(folder / "kubeconfig")}
         self.upgrade("--install")
 
@@ -97,11 +98,11 @@ class Installed:
         return asyncio.run(releases.compare([self.place]))[0]
 
     def drifted(self):
-        return {one["kind"]: [change[1:] for change in one["changes"]] for one in self.compare()["objects"]}
+        return {one.kind: [change[1:] for change in one.changes] for one in self.compare().objects}
 
     def repair(self):
         found = self.compare()
-        return asyncio.run(releases.repair(self.place, found["revision"], [one["key"] for one in found["objects"]]))
+        return asyncio.run(releases.repair(self.place, found.revision, [one.key for one in found.objects]))
 
 
 @pytest.fixture(scope="module")
@@ -134,9 +135,9 @@ def test_a_rancher_that_a_restore_has_stopped_is_not_started_until_that_has_fini
     web.run("kubectl", "wait", "--for=condition=Established", "crd/restores.resources.cattle.io")
     web.create("apiVersion: resources.cattle.io/v1\nkind: Restore\nmetadata: {name: monday}")
 
-    assert "Restore monday has not finished" in web.compare()["error"]
+    assert "Restore monday has not finished" in web.compare().reason
     with pytest.raises(NotReady, match="Restore monday"):
-        asyncio.run(releases.repair(web.place, found["revision"], [one["key"] for one in found["objects"]]))
+        asyncio.run(releases.repair(web.place, found.revision, [one.key for one in found.objects]))
 
     web.patch("restore/monday", "/status", {"restoreCompletionTs": "2026-01-01T00:00:00Z"})
     assert web.drifted() == {"Deployment": [(0, 2)]}
@@ -167,4 +168,4 @@ def test_a_field_that_cannot_change_is_drift_and_its_object_is_not_replaced(web)
 
 def test_a_release_whose_upgrade_failed_is_not_reverted_to_its_older_manifest(web):
     web.upgrade("--set=tag=3", check=False)  # it fails on the PriorityClass, after the Deployment has changed
-    assert "the status failed" in web.compare()["error"]
+    assert "the status failed" in web.compare().reason

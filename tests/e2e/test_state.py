@@ -13,7 +13,7 @@ from tests.support.settings import ROOT, sample
 PROGRAM = """\
 import os
 import pulumi
-from ranchstack.program.layers import StackId
+from ranchstack.program.stacks import StackId
 from ranchstack.program.references import StackOutputs
 
 async def main():
