@@ -91,17 +91,17 @@ class BucketClient:
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
-        import httpx
         from botocore.exceptions import BotoCoreError, ClientError
         from botocore.parsers import ResponseParserError
+        from urllib3.exceptions import HTTPError, ProxyError
 
         try:
             yield
         except ClientError as error:
             raise NotReady(f"{self.endpoint} answers {_error_code(error.response)}") from None
-        except httpx.ProxyError as error:
-            raise NotReady(f"{self.endpoint} does not answer: the proxy reports {error}") from None
-        except (httpx.HTTPError, BotoCoreError, ResponseParserError) as error:
+        except ProxyError as error:
+            raise NotReady(f"{self.endpoint} does not answer: the proxy reports {error.original_error}") from None
+        except (HTTPError, BotoCoreError, ResponseParserError) as error:
             raise NotReady(f"{self.endpoint} does not answer: {error}") from None
 
     def _check_response(self, response: tuple[Any, dict[str, Any]] | None, operation: Any, **_: Any) -> None:

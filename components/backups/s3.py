@@ -9,13 +9,15 @@ import ssl
 import threading
 from functools import cache, partial
 from typing import Any
+from urllib.parse import urljoin, urlsplit
 
 import botocore.session
-import httpx
 import urllib3
 from botocore.awsrequest import AWSPreparedRequest, AWSRequest, AWSResponse
 from botocore.config import Config
+from botocore.loaders import Loader
 
+from ..connections import connection_pool
 from ..trust import like_go
 
 _TIMEOUT_SECONDS = 10
@@ -32,8 +34,15 @@ _CONFIG = Config(
 _SESSION_LOCK = threading.Lock()  # clients are thread-safe, and a session is not
 
 
+class _S3Loader(Loader):  # type: ignore[misc]  # botocore has no types
+    """Loads botocore's model of S3. Listing the models of 400 other services would take a third of the time."""
+
+    def list_available_services(self, type_name: str) -> list[str]:
+        return ["s3"]
+
+
 def create_client(*, endpoint: str, region: str, access_key: str, secret_key: str, session_token: str, ca: str) -> Any:
-    """Return a client that raises httpx's errors, and does not retry, if the endpoint cannot be reached."""
+    """Return a client that raises urllib3's errors, and does not retry, if the endpoint cannot be reached."""
     with _SESSION_LOCK:
         client = _session().create_client(
             "s3",
@@ -60,7 +69,9 @@ def _session() -> Any:
     options = botocore.session.Session.SESSION_VARIABLES
     defaults = {name: (None, None, default, convert) for name, (_, _, default, convert) in options.items()}
     no_files = dict.fromkeys(("config_file", "credentials_file"), (None, None, os.devnull, None))
-    return botocore.session.Session(session_vars=defaults | no_files)
+    session = botocore.session.Session(session_vars=defaults | no_files)
+    session.register_component("data_loader", _S3Loader([Loader.BUILTIN_DATA_PATH], include_default_search_paths=False))
+    return session
 
 
 @cache
@@ -77,19 +88,18 @@ def _set_signing_region(region: str, request: AWSRequest, **_: Any) -> None:
 
 
 def _send(trust: ssl.SSLContext, request: AWSPreparedRequest, **_: Any) -> AWSResponse:
-    """Send a signed request with httpx.
+    """Send a signed request with urllib3.
 
     botocore's transport takes no TLS context, so it could not trust an intermediate CA as the nodes do.
     A read follows redirects with its signature, but never to plain HTTP.
     """
-    url, headers = httpx.URL(request.url), dict(request.headers)
+    url, method, headers = request.url, request.method, dict(request.headers)
+    content = request.body.read() if isinstance(request.body, io.IOBase) else request.body
     for _attempt in range(1 + _MOST_REDIRECTS):
-        response = httpx.request(
-            request.method, url, headers=headers, content=request.body, timeout=_TIMEOUT_SECONDS, verify=trust
-        )
-        redirect = response.next_request
-        if not (redirect and request.method in ("GET", "HEAD") and redirect.url.scheme == "https"):
+        with connection_pool(urlsplit(url).hostname, trust) as pool:
+            response = pool.request(method, url, headers=headers, body=content, retries=False, timeout=_TIMEOUT_SECONDS)
+        location = response.get_redirect_location()
+        if not (location and method in ("GET", "HEAD") and (url := urljoin(url, location)).startswith("https://")):
             break
-        url = redirect.url
-    body = urllib3.HTTPResponse(io.BytesIO(response.content), status=response.status_code, preload_content=False)
-    return AWSResponse(request.url, response.status_code, response.headers, body)
+    body = urllib3.HTTPResponse(io.BytesIO(response.data), status=response.status, preload_content=False)
+    return AWSResponse(request.url, response.status, response.headers, body)

@@ -2,13 +2,12 @@
 
 import asyncio
 import ssl
-import urllib.request
 from collections.abc import Mapping
 from dataclasses import dataclass
-from urllib.parse import unquote
 
 import urllib3
 
+from ..connections import connection_pool
 from ..errors import NotReady
 from ..trust import like_go
 
@@ -61,7 +60,7 @@ def _request(
     context = like_go(ssl.create_default_context(cadata=ca or None))
     context.sslsocket_class = Recording
     try:
-        with _pool(host, context) as pool:
+        with connection_pool(host.partition(":")[0], context) as pool:
             answer = pool.request(
                 method,
                 f"https://{target}{path}",
@@ -75,14 +74,3 @@ def _request(
     except urllib3.exceptions.HTTPError as error:
         raise Unreached(f"{target} does not answer: {error.__cause__ or error}") from None
     return Reply(answer.status, answer.data.decode(errors="replace"), served[-1])
-
-
-def _pool(host: str, context: ssl.SSLContext) -> urllib3.PoolManager:
-    # urllib3, because httpx cannot name a server apart from its address inside a proxy's tunnel.
-    name = host.partition(":")[0]
-    proxy = urllib.request.getproxies().get("https")
-    if not proxy or urllib.request.proxy_bypass(name):
-        return urllib3.PoolManager(ssl_context=context, server_hostname=name)
-    url = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
-    login = urllib3.make_headers(proxy_basic_auth=unquote(url.auth)) if url.auth else None
-    return urllib3.ProxyManager(url.url, proxy_headers=login, ssl_context=context, server_hostname=name)

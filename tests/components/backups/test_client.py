@@ -187,7 +187,7 @@ def test_requests_go_through_the_proxy(monkeypatch):
             monkeypatch.delenv(name, raising=False)
         monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{proxy.server_port}")
         threading.Thread(target=proxy.handle_request).start()
-        with pytest.raises(NotReady, match="the proxy reports 403"):
+        with pytest.raises(NotReady, match=r"the proxy reports .*403"):
             KeyCheck(endpoint="127.0.0.1:1", **KEY).require_listing()
     assert [request.path for request in proxy.requests] == ["127.0.0.1:1"]
 
