@@ -47,7 +47,7 @@ def test_status_reports_its_version_and_health(lab):
 
 def test_a_downgrade_is_refused(lab):
     lab.change(versions={"toy": "0.9.0"})
-    assert "would be a downgrade" in lab.cli("up", "dev", "--sandbox", "--yes", status=2).stderr
+    assert "would be a downgrade" in lab.cli("up", "dev", "--sandbox", "--yes", status=2).stdout
     lab.change(versions={"toy": "1.0.0"})
 
 
