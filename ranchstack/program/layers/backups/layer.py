@@ -47,7 +47,6 @@ class BackupsLayer(Layer):
         return sorted(settings.backup_folders, key=lambda name: (name in settings.downstream, name))
 
     def providers(self, wiring: "Wiring", part: Part) -> "Providers":
-        from ranchstack.components.backups.settings import ExistingBucketSettings
         from ranchstack.program.accounts import on_aws
         from ranchstack.program.extensions.providers import cloud
 

@@ -5,8 +5,9 @@ from ranchstack.components.rancher.existing import ExistingRancherSettings
 from ranchstack.program.config.environment import Environment
 from ranchstack.program.outputs import Outputs
 
+from .api import rancher_api
 from .inputs import RancherInputs
-from .outputs import API_TOKEN, CA_CERTIFICATE, RANCHER_URL
+from .outputs import RANCHER
 
 
 def known_api(environment: Environment, outputs: Outputs) -> RancherApi | None:
@@ -18,5 +19,5 @@ def known_api(environment: Environment, outputs: Outputs) -> RancherApi | None:
 
 
 def published_api(outputs: Outputs) -> RancherApi | None:
-    url, token, ca = (key.get(outputs) for key in (RANCHER_URL, API_TOKEN, CA_CERTIFICATE))
-    return None if url is None or token is None or ca is None else RancherApi.at(url, token, ca)
+    is_published = all(key.get(outputs) is not None for key in RANCHER.fields.values())
+    return rancher_api(outputs) if is_published else None
