@@ -93,6 +93,12 @@ class ManagedSettings(Settings):
     bindings: Annotated[dict[DnsLabel, Binding], replace(_REBINDS, when=REMOVED)] = Field(
         default_factory=dict, description="The cluster's role bindings, by name."
     )
+    wave: Annotated[int | None, ROUTINE] = Field(
+        default=None,
+        ge=1,
+        le=1000,
+        description="When it takes a change that restarts nodes, or a new Flux. A cluster with no wave goes last.",
+    )
     ready_timeout_seconds: Annotated[Seconds, ROUTINE] = Field(
         default=1800, description="How long `up` waits for the cluster to become active, or to apply a change."
     )

@@ -25,7 +25,7 @@ EXTENSIONS = "extensions"
 _ENGINE_TYPES = ("pulumi:pulumi:", "pulumi:providers:pulumi")
 _OUR_CODE = ("program", "components", "policies")
 # They select the stacks or steer the commands, and reach no resource.
-_FOR_THE_COMMANDS = ("layout", "organization", "promote_from", "key_life_days")
+_FOR_THE_COMMANDS = ("layout", "organization", "promote_from", "key_life_days", "rollout")
 # These shape a resource's inputs, or choose the version of a provider.
 _PACKAGES = (
     *(f"pulumi{suffix}" for suffix in ("", "-aws", "-azure", "-kubernetes", "-policy", "-rancher2", "-random", "-tls")),

@@ -188,6 +188,14 @@ class Versions(Settings):
     )
 
 
+class Rollout(Settings):
+    """How a change that restarts nodes, or a new version of Flux, goes through the clusters."""
+
+    max_parallel: Annotated[int, ROUTINE] = Field(
+        default=3, ge=1, le=MAX_CLUSTERS, description="The most clusters that take it at once."
+    )
+
+
 class EnvironmentSettings(Settings):
     """One environment. A layer with no settings is absent."""
 
@@ -267,6 +275,7 @@ class EnvironmentSettings(Settings):
     ] = Field(
         default_factory=dict, description="By the name of a downstream cluster, or `local` for the management cluster."
     )
+    rollout: Annotated[Rollout, SECTION] = Field(default_factory=Rollout, description="The pace of rollouts.")
     adopt: Annotated[dict[str, str], ROUTINE] = Field(
         default_factory=dict, description="Ids of resources to take over, by the name that `check --json` gives them."
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ranchstack.components.effects import Effect
 
-from ..stacks import StackId
+from ..stacks import Part, StackId
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +15,7 @@ class Change:
     words: str
     """The effect as a reviewer reads it, such as "restarts Rancher's pods". A routine change may have none."""
     stack: StackId
+    part: Part
     resource: str | None = None
     """The logical name of the step under which a plan shows it."""
     consent: str | None = None

@@ -72,6 +72,7 @@ class Comparison:
             effect=rule.effect,
             words=rule.words.format_map(names),
             stack=self.stack,
+            part=self.part,
             resource=self._resource_of(difference.setting),
             consent=consent if rule.effect is Effect.CONSENT and protected and not rule.own_guard else None,
             covers=tuple(pattern.format_map(names) for pattern in rule.covers),

@@ -15,7 +15,7 @@ def cluster_digest(environment: Environment, name: str) -> str:
     settings, own = environment.settings, environment.settings.downstream[name]
     backups, backup_ca = settings.backups, environment.inputs_of(BackupInputs).ca
     return digest(
-        own.model_dump(mode="json", exclude={"bindings", "ready_timeout_seconds"}, exclude_defaults=True),
+        own.model_dump(mode="json", exclude={"bindings", "wave", "ready_timeout_seconds"}, exclude_defaults=True),
         # With its defaults, since a new default changes the record too.
         not isinstance(own, ImportedSettings) and own.upgrades.model_dump(mode="json"),
         getattr(own, "kubernetes_version", None) or settings.versions.downstream,
