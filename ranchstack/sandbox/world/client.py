@@ -64,7 +64,10 @@ class World:
         return dict(self._call("existing_rancher", environment=environment))
 
     def withhold(self, *things: str) -> None:
-        """Set which manual steps have not happened yet: "dns", "nodes" (imports too), "agents" or "deploy-keys"."""
+        """Set which manual steps have not happened yet: "dns", "nodes" (imports too), "agents" or "deploy-keys".
+
+        "nodes:NAME" and "agents:NAME" apply to one downstream cluster, by the name that it was created with.
+        """
         self._call("withhold", things=things)
 
     def faults(self, *faults: Fault) -> None:
@@ -81,6 +84,13 @@ class World:
     def rancher_objects(self, host: str, type: str) -> list[dict[str, Any]]:
         """Return that Rancher's objects of one schema, such as "cloudCredential", with their write-only fields."""
         return list(self._call("rancher_objects", host=host, type=type))
+
+    def rancher_events(self, host: str) -> list[dict[str, Any]]:
+        """Return what has happened to that Rancher's RKE2 clusters, oldest first, as `cluster`, `event` and `at`.
+
+        An event is "written" (a new spec for the nodes), "applied" (the nodes run it) or "snapshot".
+        """
+        return list(self._call("rancher_events", host=host))
 
     def _launch(self, programs: Path) -> None:
         self._clear()  # a daemon that crashed leaves its children behind

@@ -72,6 +72,9 @@ class Commands:
     async def rancher_objects(self, host: str, type: str) -> list[Document]:
         return self._servers.ranchers.objects(host, type)
 
+    async def rancher_events(self, host: str) -> list[Document]:
+        return self._servers.ranchers.started_at(host).events.all
+
 
 async def listen(servers: Servers) -> None:
     """Accept commands from whoever can read the control file. The file appears once the world is ready."""

@@ -1,6 +1,7 @@
 """The scenario records the settings to simulate, the manual steps that are withheld, and the injected faults."""
 
 import math
+import re
 import time
 from collections import Counter
 from collections.abc import Iterable
@@ -33,9 +34,14 @@ class Scenario:
 
     def withhold(self, things: Iterable[str]) -> None:
         withheld = frozenset(things)
-        if unknown := withheld.difference(WITHHOLDABLE):
+        for_all = {thing for thing in withheld if not re.fullmatch(f"({NODES}|{AGENTS}):.+", thing)}
+        if unknown := for_all.difference(WITHHOLDABLE):
             raise WorldError(f"Cannot withhold {', '.join(sorted(unknown))}. Choose from {', '.join(WITHHOLDABLE)}.")
         self.withheld = withheld
+
+    def withholds(self, thing: str, cluster: str) -> bool:
+        """Return whether nodes or agents are withheld from every cluster, or from this one."""
+        return not self.withheld.isdisjoint({thing, f"{thing}:{cluster}"})
 
     def inject(self, faults: Iterable[Fault]) -> None:
         self._faults = list(faults)

@@ -46,6 +46,7 @@ class ManagedClusters(Collection):
         self._api_servers = {LOCAL: home}
         self.watchers: list[Callable[[Document], None]] = []
         """These are called with each cluster that a user creates."""
+        self._first_names: dict[str, str] = {}
         self._planned = {LOCAL}
         """`admit_nodes` does not report the state of these clusters."""
         self.actions["generateKubeconfig"] = self._generate_kubeconfig
@@ -83,16 +84,19 @@ class ManagedClusters(Collection):
                 continue
             if cluster["nodeCount"]:
                 self.report(cluster, "active", None)
-            elif NODES in self._scenario.withheld and cluster["state"] != "waiting":
+            elif self.withholds(NODES, cluster) and cluster["state"] != "waiting":
                 self.report(cluster, "pending", _NO_IMPORT)
             else:
                 self.report(cluster, "waiting", self.connect(cluster))
+
+    def withholds(self, thing: str, cluster: Document) -> bool:
+        return self._scenario.withholds(thing, self._first_names[cluster["id"]])
 
     def connect(self, cluster: Document) -> str | None:
         """Connect a new cluster's agent, which is when its nodes are first listed. Return what prevents that."""
         if not self._settings.value("cacerts") and self._settings.value("agent-tls-mode") == "strict":
             return _NO_TRUST
-        if AGENTS in self._scenario.withheld:
+        if self.withholds(AGENTS, cluster):
             return _NO_AGENT
         self._join(cluster)
         if any(token.get("expiresAt") for token in self.registration_tokens.where(clusterId=cluster["id"])):
@@ -106,7 +110,7 @@ class ManagedClusters(Collection):
     def report(self, cluster: Document, state: str, obstacle: str | None) -> None:
         """Set the conditions, and the state that sums them up. `state` applies only while there is an `obstacle`."""
         joined = bool(cluster["nodeCount"])
-        lost = joined and AGENTS in self._scenario.withheld and cluster["id"] != LOCAL
+        lost = joined and self.withholds(AGENTS, cluster) and cluster["id"] != LOCAL
         done, waiting = {"status": "True"}, {"status": "Unknown", "message": obstacle}
         conditions = {
             "Provisioned": done if joined else waiting,
@@ -129,7 +133,7 @@ class ManagedClusters(Collection):
 
     def api_server(self, cluster_id: str, host: str) -> Cluster:
         """Return the cluster's API server, starting it on first use."""
-        name = self.connected(cluster_id)["name"]
+        name = self._first_names[self.connected(cluster_id)["id"]]
         if cluster_id not in self._api_servers:
             self._api_servers[cluster_id] = self._world.launch(f"{host}/{name}")
         return self._api_servers[cluster_id]
@@ -150,6 +154,7 @@ class ManagedClusters(Collection):
             labels = {f"authz.management.cattle.io/{project.lower()}-project": "true"}
             fields_of_project = {"clusterId": cluster_id, "name": project, "labels": labels, "state": "active"}
             self.projects.add(f"{cluster_id}:p-{random_name()}", fields_of_project)
+        self._first_names[cluster_id] = fields["name"]
         blank = {"state": "active", "conditions": [], "nodeCount": 0, "annotations": {}, "labels": {}}
         return self.add(cluster_id, {**blank, **fields, "driver": "imported"})
 

@@ -69,10 +69,14 @@ class Ranchers:
     def at(self, host: str) -> Rancher | None:
         return next((rancher for rancher in self._installed.values() if rancher.host == host), None)
 
-    def objects(self, host: str, schema: str) -> list[Document]:
+    def started_at(self, host: str) -> Rancher:
         rancher = self.at(host)
         if rancher is None:
             raise WorldError(f"No Rancher has started at {host}.")
+        return rancher
+
+    def objects(self, host: str, schema: str) -> list[Document]:
+        rancher = self.started_at(host)
         for collection in rancher.collections:
             if collection.schema == schema:
                 return [collection.show(stored, None) for stored in collection.objects.values()]

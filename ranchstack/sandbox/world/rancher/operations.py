@@ -18,6 +18,7 @@ from ..aws.uploads import Folder, UploadFailed, Uploads
 from ..documents import Document, dig
 from ..scenario import NODES, Scenario
 from .collection import Collection
+from .events import Events
 from .provisioning import ProvisioningClusters
 from .records import ControlPlanes
 
@@ -42,9 +43,10 @@ class Operations:
         tokens: Callable[[str], dict[str, str]],
         scenario: Scenario,
         uploads: Uploads,
+        events: Events,
     ) -> None:
         self._clusters, self._credentials, self._tokens = clusters, credentials, tokens
-        self._scenario, self._uploads = scenario, uploads
+        self._scenario, self._uploads, self._events = scenario, uploads, events
         self.control_planes, self.snapshots = ControlPlanes(), clusters.snapshots
         self._work: set[asyncio.Task[None]] = set()
         clusters.watchers.append(self._reconcile)
@@ -91,6 +93,8 @@ class Operations:
                 await self._list(cluster, folder)
             except UploadFailed:
                 phase = "Failed"
+        if phase == "Finished":
+            self._events.add(cluster, "snapshot")
         plane["notes"].append("took a snapshot" if phase == "Finished" else "failed to take a snapshot")
         if _CREATE in plane["status"]:
             plane["status"][f"{_CREATE}Phase"] = phase
@@ -132,7 +136,8 @@ class Operations:
             for key in _RESTORED_CONFIG if mode == "all" else ():
                 cluster["spec"]["rkeConfig"][key] = snapshot["notes"]["rkeConfig"].get(key)
             self._clusters.changed(cluster)
-        while plane["status"].get(_RESTORE) == request and (not snapshot or NODES in self._scenario.withheld):
+        name = cluster["metadata"]["name"]
+        while plane["status"].get(_RESTORE) == request and (not snapshot or self._scenario.withholds(NODES, name)):
             await asyncio.sleep(0.2)
         restored = snapshot is not None and await self._starts_from(cluster, snapshot)
         if plane["status"].get(_RESTORE) == request:

@@ -31,8 +31,8 @@ class Planner:
             if dig(self._control_planes, metadata["uid"], "metadata", "generation") != metadata["generation"]:
                 own = {field: metadata[field] for field in ("namespace", "name", "generation", "resourceVersion")}
                 self._plan(cluster, {"apiVersion": "rke.cattle.io/v1", "kind": "RKEControlPlane", "metadata": own})
-        if NODES not in self._scenario.withheld:
-            self._applied = dict(self._planned)
+            if not self._scenario.withholds(NODES, metadata["name"]):
+                self._applied[metadata["uid"]] = self._planned[metadata["uid"]]
 
     @staticmethod
     def serves(path: str) -> bool:

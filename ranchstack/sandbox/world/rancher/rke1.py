@@ -87,7 +87,7 @@ class ClustersWithRke1(ManagedClusters):
             self._provision(cluster)
 
     def _provision(self, cluster: Document) -> None:
-        withheld = NODES in self._scenario.withheld
+        withheld = self.withholds(NODES, cluster)
         if cluster["nodeCount"]:
             return self._upgrade(cluster, withheld)
         no_nodes = withheld and not self._pools.cover_every_role(cluster["id"])

@@ -14,6 +14,7 @@ from ..scenario import AGENTS, NODES, Scenario
 from .capi import Machines
 from .clusters import NO_NODES, ManagedClusters
 from .collection import Collection
+from .events import Events
 
 _ROUND_SECONDS = 0.15
 _REQUESTS = ("etcdSnapshotCreate", "etcdSnapshotRestore", "rotateCertificates", "rotateEncryptionKeys")
@@ -37,9 +38,10 @@ class Rollouts:
         control_planes: Collection,
         machines: Machines,
         scenario: Scenario,
+        events: Events,
     ) -> None:
         self._provisioned, self._clusters, self._control_planes = provisioned, clusters, control_planes
-        self._machines, self._scenario = machines, scenario
+        self._machines, self._scenario, self._events = machines, scenario, events
         self._progress: dict[str, _Progress] = {}
 
     def catch_up(self) -> None:
@@ -54,6 +56,8 @@ class Rollouts:
         managed, plane = self._clusters.get(cluster["status"]["clusterName"]), self._control_planes.get(cluster["id"])
         wanted = [copy.deepcopy(cluster["spec"]), self._machines.configs_of(cluster)]
         if wanted != progress.wanted:
+            if _differ_for_nodes(progress.wanted, wanted):
+                self._events.add(cluster, "written")
             progress.wanted, progress.since = wanted, time.monotonic()
             # This is for a test that reads the objects back and sends no request.
             asyncio.get_running_loop().call_later(delay + 3 * _ROUND_SECONDS, self.catch_up)
@@ -71,6 +75,8 @@ class Rollouts:
             {"type": kind, "status": status, "message": obstacle or ""} for kind in ("Ready", "Reconciled")
         ]
         if not obstacle:
+            if _differ_for_nodes(progress.applied, wanted):
+                self._events.add(cluster, "applied")
             progress.applied, plane["status"]["appliedSpec"] = wanted, _as_applied(plane["spec"])
             version = plane["spec"]["kubernetesVersion"]
             major, minor, _ = version.removeprefix("v").split(".", 2)
@@ -79,7 +85,8 @@ class Rollouts:
 
     def _reconcile(self, progress: _Progress, managed: Document, plane: Document) -> str | None:
         """Do what can be done, and return what the planner still waits for."""
-        cluster, idle = progress.cluster, NODES in self._scenario.withheld
+        cluster, name = progress.cluster, progress.cluster["metadata"]["name"]
+        idle = self._scenario.withholds(NODES, name)
         if dig(cluster, "spec", "rkeConfig", "machinePools"):
             self._machines.start_pools(cluster)
         elif not idle:
@@ -90,8 +97,8 @@ class Rollouts:
             return obstacle
         if _rotates_keys(plane, stalled=idle):
             return _ROTATING
-        changes = progress.applied and _for_nodes(*progress.applied) != _for_nodes(*progress.wanted)
-        if changes and (idle or AGENTS in self._scenario.withheld):
+        changes = progress.applied and _differ_for_nodes(progress.applied, progress.wanted)
+        if changes and (idle or self._scenario.withholds(AGENTS, name)):
             return _APPLYING
         self._machines.finish(cluster)
         return None
@@ -128,6 +135,10 @@ def _rotates_keys(plane: Document, *, stalled: bool) -> bool:
         status |= {"rotateEncryptionKeys": request, "rotateEncryptionKeysPhase": "Prepare" if stalled else "Done"}
         return stalled
     return False
+
+
+def _differ_for_nodes(before: list[Document], after: list[Document]) -> bool:
+    return not before or _for_nodes(*before) != _for_nodes(*after)
 
 
 def _for_nodes(spec: Document, configs: Document) -> list[Document]:

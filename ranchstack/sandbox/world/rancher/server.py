@@ -9,6 +9,7 @@ from .capi import Machines
 from .cluster_state import ClusterStates
 from .collection import Collection
 from .credentials import CloudCredentials
+from .events import Events
 from .machines import Ec2Configs, NodeDrivers
 from .operations import Operations
 from .planner import Planner
@@ -26,7 +27,7 @@ class Rancher:
     ) -> None:
         self.host = ""
         self._scenario = scenario
-        self.settings = Settings()
+        self.settings, self.events = Settings(), Events()
         self.tokens = Tokens(self.settings, scenario)
         self.users = Users(self.settings, self.tokens, first_password)
         self.clusters = ClustersWithRke1(home, world, self.settings, self.tokens, scenario, uploads)
@@ -38,9 +39,9 @@ class Rancher:
         provisioned = ProvisioningClusters(self.clusters, credentials, machines, self.settings)
         self.cluster_states = ClusterStates(provisioned, self.clusters, self.is_admin)
         self.planner = Planner(provisioned, credentials, self.clusters.nodes, scenario)
-        operations = Operations(provisioned, credentials, self.cluster_states.tokens, scenario, uploads)
+        operations = Operations(provisioned, credentials, self.cluster_states.tokens, scenario, uploads, self.events)
         capi = Machines(machines)
-        self._rollouts = Rollouts(provisioned, self.clusters, operations.control_planes, capi, scenario)
+        self._rollouts = Rollouts(provisioned, self.clusters, operations.control_planes, capi, scenario, self.events)
         provisioned.watchers.append(lambda _: self._rollouts.catch_up())
         self.collections: list[Collection] = [
             self.settings,
