@@ -27,9 +27,10 @@ class ClusterStates(Collection):
         for secret_id, secret in list(self.objects.items()):
             if secret["clusterId"] not in self._clusters.objects:
                 del self.objects[secret_id]
+        served = {secret["clusterId"] for secret in self.objects.values()}
         for cluster in self._provisioned.objects.values():
             cluster_id, namespace = cluster["status"]["clusterName"], cluster["metadata"]["namespace"]
-            if self._clusters.get(cluster_id)["nodeCount"] and not self.where(clusterId=cluster_id):
+            if cluster_id not in served and self._clusters.get(cluster_id)["nodeCount"]:
                 metadata = {"namespace": namespace, "name": _shortened(f"{cluster['metadata']['name']}-rke-state")}
                 data = {key: to_base64(random_name(54)) for key in ("serverToken", "agentToken")}
                 fields = {"_type": "rke.cattle.io/cluster-state", "metadata": metadata, "data": data}

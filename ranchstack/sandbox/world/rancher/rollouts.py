@@ -28,6 +28,8 @@ class _Progress:
     wanted: list[Document] = field(default_factory=list)
     since: float = 0
     applied: list[Document] = field(default_factory=list)
+    settled_on: object = None
+    """What the last round that left nothing to do depended on."""
 
 
 class Rollouts:
@@ -44,14 +46,24 @@ class Rollouts:
         self._machines, self._scenario, self._events = machines, scenario, events
         self._progress: dict[str, _Progress] = {}
 
+    def restart(self) -> None:
+        """Give every cluster another round, as controllers do when they start."""
+        for progress in self._progress.values():
+            progress.settled_on = None
+
     def catch_up(self) -> None:
         live = {cluster["metadata"]["uid"]: cluster for cluster in self._provisioned.objects.values()}
         for uid in self._progress.keys() - live.keys():
             self._machines.remove_all(self._progress.pop(uid).cluster)
         for uid, cluster in live.items():
-            self._advance(self._progress.setdefault(uid, _Progress(cluster)))
+            progress = self._progress.get(uid) or self._progress.setdefault(uid, _Progress(cluster))
+            # This runs before every request, which must not cost a round of each of a hundred clusters.
+            inputs = cluster["metadata"]["generation"], self._machines.configs_of(cluster), self._scenario.withheld
+            if inputs != progress.settled_on:
+                progress.settled_on = copy.deepcopy(inputs) if self._advance(progress) else None
 
-    def _advance(self, progress: _Progress) -> None:
+    def _advance(self, progress: _Progress) -> bool:
+        """Run a round of the controllers, and return whether it left nothing to do."""
         cluster, delay = progress.cluster, self._scenario.controller_delay_seconds()
         managed, plane = self._clusters.get(cluster["status"]["clusterName"]), self._control_planes.get(cluster["id"])
         wanted = [copy.deepcopy(cluster["spec"]), self._machines.configs_of(cluster)]
@@ -68,7 +80,7 @@ class Rollouts:
             if elapsed >= one_round:
                 _copy_spec(cluster, plane)
             if elapsed < 2 * one_round:
-                return
+                return False
         obstacle = self._reconcile(progress, managed, plane)
         status = "Unknown" if obstacle else "True"
         plane["status"]["conditions"] = [
@@ -82,6 +94,7 @@ class Rollouts:
             major, minor, _ = version.removeprefix("v").split(".", 2)
             managed["version"] = {"gitVersion": version, "major": major, "minor": minor}
         self._clusters.report(managed, "updating", obstacle)
+        return obstacle is None
 
     def _reconcile(self, progress: _Progress, managed: Document, plane: Document) -> str | None:
         """Do what can be done, and return what the planner still waits for."""

@@ -73,6 +73,9 @@ class Rancher:
         user = self.users.objects.get(user_id)
         return user is not None and ("creatorId" not in user or bool(self.global_bindings.where(userId=user_id)))
 
+    def restart_controllers(self) -> None:
+        self._rollouts.restart()
+
     def catch_up(self) -> None:
         """Simulate the manual steps that would have happened by now."""
         for assumed in self._scenario.at_rancher_host(self.host):

@@ -63,6 +63,7 @@ def restore_to_rancher(rancher: Rancher, objects: Objects, *, prune: bool) -> No
             present |= stored
         for object_id in collection.objects.keys() - saved.keys() if prune else ():
             del collection.objects[object_id]
+    rancher.restart_controllers()
 
 
 async def _selected(api: KubernetesApi, kind: Kind) -> dict[str, Document]:
