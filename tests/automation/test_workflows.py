@@ -17,9 +17,12 @@ from ruamel.yaml import YAML
 from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
 from typer.testing import CliRunner
 
+from ranchstack.automation import LayerReport, Project, Result
 from ranchstack.automation.workflows import federated_token
+from ranchstack.automation.workflows.files import github_files
 from ranchstack.cli.app import app
-from tests.support.settings import example, sample, write_project
+from ranchstack.program.stacks import StackId
+from tests.support.settings import changed, example, sample, write_project
 
 # After a timeout, Pulumi may take this long to finish the steps under way.
 GRACE_SECONDS = 600
@@ -55,8 +58,12 @@ def repository(tmp_path_factory):
     return Repository(tmp_path_factory.mktemp("repository"))
 
 
+def inputs_of(job, action):
+    return next(step["with"] for step in job["steps"] if action in step.get("uses", ""))
+
+
 def setup_inputs(job):
-    return next(step["with"] for step in job["steps"] if step.get("uses", "").startswith("./"))
+    return inputs_of(job, "./.github/")
 
 
 def bash(script, folder, **variables):
@@ -77,11 +84,122 @@ def test_aws_credentials_last_as_long_as_the_job_and_the_job_outlasts_its_timeou
     assert duration == "${{ inputs.aws-session-seconds }}"
     for job in repository.jobs_with_credentials():
         assert setup_inputs(job)["aws-session-seconds"] == job["timeout-minutes"] * 60 > 2 * 3600 + GRACE_SECONDS
+
+
+def test_a_long_rollout_is_stopped_before_github_would_kill_its_job(repository, tmp_path):
     deploy = repository.workflow("deploy-prod")
-    longest = max(map(int, deploy["on"]["workflow_dispatch"]["inputs"]["timeout"]["options"]))
-    for job in deploy["jobs"].values():
-        assert '--timeout "$TIMEOUT"' in job["steps"][-1]["run"]
-        assert job["timeout-minutes"] * 60 > 2 * longest + GRACE_SECONDS
+    job = deploy["jobs"]["apply"]
+    program(tmp_path / "bin/timeout", 'echo "$@"')
+    *options, limit = bash(job["steps"][-1]["run"], tmp_path).stdout.partition(" ranchstack up ")[0].split()
+    seconds, setup = int(limit.removesuffix("m")) * 60, sum(step.get("timeout-minutes", 0) for step in job["steps"])
+    assert "--foreground" in options, "or the engine's providers get the signal too"
+    assert 0 < setup * 60 < job["timeout-minutes"] * 60 - seconds - GRACE_SECONDS and job["timeout-minutes"] <= 360
+    assert max(map(int, deploy["on"]["workflow_dispatch"]["inputs"]["timeout"]["options"])) < seconds
+
+
+@pytest.mark.parametrize("layout", ["single", "split"])
+def test_adding_clusters_and_flux_changes_no_file(tmp_path, layout):
+    flux = next(iter(sample()["gitops"].values()))
+    stages = [
+        {"downstream": None, "gitops": None},
+        {"downstream": {"east": {}}, "gitops": None},
+        {"downstream": {"east": {}}, "gitops": {"east": flux}},
+        {"downstream": {"east": {}, "west": {"wave": 2}}, "gitops": {"east": flux, "west": flux, "local": flux}},
+    ]
+    written = []
+    for stage in stages:
+        write_project(tmp_path, dev=changed(sample(downstream=None, gitops=None), layout=layout, **stage))
+        environment = Project(tmp_path).load("dev")
+        assert environment.settings.downstream.keys() == (stage["downstream"] or {}).keys()
+        written.append(github_files([environment]))
+    assert written[1:] == [written[0]] * 3
+
+
+def test_the_approval_gates_only_the_job_that_applies_the_saved_plan_of_the_same_commit(repository):
+    jobs = repository.workflow("deploy-prod")["jobs"]
+    assert {name: job["environment"] for name, job in jobs.items()} == {"plan": "prod-preview", "apply": "prod"}
+    plan, apply = jobs.values()
+    assert (apply["needs"], apply["if"]) == ("plan", "needs.plan.outputs.work == 'true'")
+    assert inputs_of(plan, "checkout") == {"ref": "refs/heads/main"}
+    assert inputs_of(apply, "checkout") == {"ref": "${{ needs.plan.outputs.commit }}"}
+    saved, fetched = inputs_of(plan, "upload-artifact"), inputs_of(apply, "download-artifact")
+    # After "Re-run failed jobs" the plan is that of an earlier attempt.
+    assert fetched["name"].replace("${{ needs.plan.outputs.attempt }}", plan["outputs"]["attempt"]) == saved["name"]
+    assert saved["retention-days"] >= 30
+
+
+class DeployRun:
+    """A checkout in which the scripts of a deploy workflow run, with a `ranchstack` that notes its arguments."""
+
+    def __init__(self, repository, folder):
+        self.folder, self.jobs = folder, repository.workflow("deploy-dev")["jobs"]
+        program(folder / "bin/ranchstack", 'printf "%s\\n" "$@" >"$HOME/$1"; echo "$REPORT"')
+        bash("git init -q --bare origin.git; git init -q -b main; git remote add origin origin.git", folder)
+        self.commit = self.push()
+
+    def push(self):
+        commit = "git -c user.name=a -c user.email=a@example.com commit -qm next --allow-empty"
+        return bash(f"{commit}; git push -q origin main; git rev-parse HEAD", self.folder).stdout.strip()
+
+    def run(self, job, layers=(), **inputs):
+        """Run each of the job's scripts until one fails, and return the last one's result."""
+        files = {"GITHUB_OUTPUT": str(self.folder / "output"), "GITHUB_STEP_SUMMARY": str(self.folder / "summary")}
+        for step in (step for step in self.jobs[job]["steps"] if "run" in step):
+            given = {name: inputs.get(name, "") for name in step.get("env", {})}
+            done = bash(step["run"], self.folder, REPORT=json.dumps({"layers": layers}), **files, **given)
+            if done.returncode:
+                break
+        return done
+
+    def lines(self, name):
+        return (self.folder / name).read_text().splitlines()
+
+    def option(self, command, name):
+        words = self.lines(command)
+        return words[words.index(name) + 1] if name in words else None
+
+
+@pytest.fixture
+def deploy_run(repository, tmp_path):
+    return DeployRun(repository, tmp_path)
+
+
+@pytest.mark.parametrize(("wave", "shown"), [("", "all"), ("2", "up to 2")])
+def test_the_reviewer_sees_the_inputs_with_which_the_whole_plan_is_applied(deploy_run, wave, shown):
+    allow = "a.b, $(c) *"
+    for job in ("plan", "apply"):
+        assert deploy_run.run(job, ALLOW=allow, WAVE=wave, TIMEOUT="7200").returncode == 0
+    summary = [line.split(maxsplit=1)[1] for line in deploy_run.lines("summary")]
+    assert summary == [deploy_run.commit, allow, shown]
+    assert f"commit={deploy_run.commit}" in deploy_run.lines("output")
+    assert deploy_run.option("preview", "--save-plan") == deploy_run.option("up", "--plan") is not None
+    assert [deploy_run.option("up", name) for name in ("--wave", "--timeout")] == [wave or None, "7200"]
+    for command in ("preview", "up"):
+        assert [deploy_run.option(command, name) for name in ("--allow", "--layer")] == [allow, None]
+
+
+def test_a_wave_that_is_no_number_is_refused_before_anyone_reviews(deploy_run):
+    done = deploy_run.run("plan", WAVE="first")
+    assert (done.returncode, "whole number" in done.stdout) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("result", "attempts", "work"),
+    [("unchanged", 0, "false"), ("unchanged", 1, "true"), ("succeeded", 0, "true"), ("waiting", 0, "true")],
+)
+def test_no_approval_is_asked_for_when_every_stack_is_skipped(deploy_run, result, attempts, work):
+    skipped = LayerReport(StackId("dev", "backups"), Result.UNCHANGED)
+    other = LayerReport(StackId("dev", "rancher"), Result(result), attempts=attempts)
+    deploy_run.run("plan", [skipped.to_json(), other.to_json()])
+    assert f"work={work}" in deploy_run.lines("output")
+
+
+def test_a_failed_job_is_not_run_again_with_the_plan_of_an_older_commit(deploy_run):
+    deploy_run.push()
+    bash(f"git checkout -q {deploy_run.commit}", deploy_run.folder)
+    done = deploy_run.run("apply")
+    assert (done.returncode, "Re-run all jobs" in done.stdout) == (1, True)
+    assert not (deploy_run.folder / "up").exists()
 
 
 @pytest.fixture
@@ -170,13 +288,13 @@ def test_an_environment_behind_an_allow_list_stops_at_once_without_its_own_runne
     assert "RANCHSTACK_RUNNER_DEV" not in warnings
     label = "vars.RANCHSTACK_RUNNER_PROD || vars.RANCHSTACK_RUNNER"
     jobs = [job for job in repository.jobs_with_credentials() if job["environment"].startswith("prod")]
-    assert len(jobs) == 7
+    assert len(jobs) == 4
     for job in jobs:
         assert job["runs-on"] == f"${{{{ {label} || 'ubuntu-latest' }}}}"
         assert job["steps"][0]["if"] == f"${{{{ !({label}) }}}}"
     stopped = bash(jobs[0]["steps"][0]["run"], tmp_path)
     assert (stopped.returncode, stopped.stdout.startswith("::error::cluster.authorizedIpRanges")) == (1, True)
-    assert "uses" in repository.workflow("deploy-dev")["jobs"]["all"]["steps"][0]
+    assert "uses" in repository.workflow("deploy-dev")["jobs"]["plan"]["steps"][0]
 
 
 def test_code_from_a_fork_does_not_run_on_self_hosted_runners(repository):
