@@ -28,7 +28,7 @@ class ImportedCluster(ManagedCluster):
         self._child = child_options(self, name, args.rancher)
         cluster = rancher2.Cluster(
             f"{name}.cluster",
-            name=args.cluster_name,
+            name=args.settings.display_name or args.cluster_name,
             description=args.settings.description,
             # Without these, Rancher takes charge of the nodes of any RKE2 or K3s cluster.
             annotations={

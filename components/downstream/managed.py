@@ -32,7 +32,7 @@ _SHORTEST_TIMEOUT_SECONDS = 60
 @dataclass(frozen=True, kw_only=True)
 class ManagedClusterArgs:
     cluster_name: str
-    """The cluster's name in Rancher. Changing it replaces an RKE2 cluster."""
+    """The cluster's name in Rancher and in its kubeconfig. Changing it replaces an RKE2 cluster."""
     rancher: RancherAccess
     disposable: bool = False
     """Whether destroy may remove the cluster."""

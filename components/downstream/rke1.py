@@ -42,7 +42,7 @@ class Rke1Cluster(ManagedCluster):
         )
         self._child = ResourceOptions(parent=self, provider=provider, version=RKE1_PLUGIN)
         properties: dict[str, Any] = {
-            "name": args.cluster_name,
+            "name": settings.display_name or args.cluster_name,
             "description": settings.description,
             "clusterAuthEndpoint": {
                 "enabled": endpoint.enabled,

@@ -28,6 +28,8 @@ class Rke2ClusterArgs(ProvisionedClusterArgs):
     settings: Rke2Settings = field(default_factory=Rke2Settings)
     unchanged: bool = False
     """Whether the other arguments equal the last `up`'s. A restore or rotation in Rancher then shows as no diff."""
+    had_display_name: bool = False
+    """Whether `settings` once had a `display_name`. Without this, the provider leaves the last one in Rancher."""
 
 
 class Rke2Cluster(ManagedCluster):
@@ -49,7 +51,7 @@ class Rke2Cluster(ManagedCluster):
         cluster = rancher2.ClusterV2(
             f"{name}.cluster",
             name=args.cluster_name,
-            annotations={"field.cattle.io/description": settings.description} if settings.description else None,
+            annotations=_annotations(args) or None,
             kubernetes_version=version,
             cloud_credential_secret_name=credential,
             local_auth_endpoint=(
@@ -127,6 +129,15 @@ class Rke2Cluster(ManagedCluster):
                 lambda version: objects if sets_s3_retention(version) else None
             ),
         }
+
+
+def _annotations(args: Rke2ClusterArgs) -> dict[str, str]:
+    """Rancher resets an RKE2 cluster's display name to its name, but copies these to where its pages read them."""
+    settings = args.settings
+    found = {"field.cattle.io/description": settings.description} if settings.description else {}
+    if settings.display_name or args.had_display_name:
+        found["ui.rancher/badge-text"] = settings.display_name or ""
+    return found
 
 
 def _pool(placement: Placement, config: rancher2.MachineConfigV2) -> rancher2.ClusterV2RkeConfigMachinePoolArgsDict:

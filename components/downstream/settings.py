@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from ..effects import (
     KIND,
@@ -24,11 +24,27 @@ from .effects import EVERY_ETCD_POOL, NEW_CLUSTER, RESTARTS_NODES
 from .nodes import CustomNodes, Nodes
 from .options import AuthorizedEndpoint, ExtraArgs, Network, Upgrades
 
+
+def _one_line(text: str) -> str:
+    if not (0 < len(tidied := " ".join(text.split())) <= 63 and "\n" not in text.strip() and tidied.isprintable()):
+        raise ValueError("must be one line of 1 to 63 printable characters, such as East coast.")
+    return tidied
+
+
 ClusterName = Annotated[
     str,
     shaped(
         r"(?!local$|c-[a-z0-9]{5}$)[a-z0-9][a-z0-9-]{0,61}[a-z0-9]",
         "a valid cluster name: 2 to 63 lower-case letters, digits and inner hyphens, not local and not c-xxxxx",
+    ),
+]
+BadgeText = Annotated[str, AfterValidator(_one_line)]
+ShownName = Annotated[
+    str,
+    shaped(
+        r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?",
+        "a name that Rancher takes for an RKE1 or imported cluster. "
+        "Give at most 63 lower-case letters, digits and inner hyphens, such as east-coast",
     ),
 ]
 UserId = Annotated[
@@ -87,6 +103,9 @@ class Binding(Settings):
 class ManagedSettings(Settings):
     """The settings that every kind of downstream cluster accepts."""
 
+    display_name: Annotated[ShownName | None, ROUTINE] = Field(
+        default=None, description="The name that Rancher shows in place of the cluster's key, such as east-coast."
+    )
     description: Annotated[str | None, ROUTINE] = Field(
         default=None, description="A description that Rancher shows for the cluster."
     )
@@ -162,6 +181,11 @@ class Rke2Settings(ProvisionedSettings):
     """An RKE2 cluster that Rancher provisions."""
 
     kind: Annotated[Literal["rke2"], KIND] = "rke2"
+    display_name: Annotated[BadgeText | None, ROUTINE] = Field(
+        default=None,
+        description="A name that Rancher shows as a badge beside the cluster's key, such as East coast. "
+        "Rancher cannot rename an RKE2 cluster.",
+    )
     kubernetes_version: Annotated[Rke2Version | None, RESTARTS_NODES] = Field(
         default=None,
         description='This cluster\'s RKE2 version, such as "v1.34.9+rke2r1". The default is `versions.downstream`.',

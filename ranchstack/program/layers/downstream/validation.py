@@ -33,6 +33,7 @@ def problems(parsed: Parsed) -> Iterator[Problem]:
         rancher = settings.versions.rancher
         if isinstance(cluster, Rke1Settings) and rancher and (refusal := rke1_refusal(rancher)):
             yield Problem(f"downstream.{name}.kind", refusal)
+    yield from _shared_display_names(settings)
     yield from _shared_local_users(settings)
     yield from _shared_pool_names(settings)
 
@@ -55,6 +56,15 @@ def _audit_problems(name: str, cluster: Provisioned, version: str) -> Iterator[P
             f'has the group "*", with which the API server of {version} does not start. Name each group, or '
             "leave resources out to match all.",
         )
+
+
+def _shared_display_names(settings: EnvironmentSettings) -> Iterator[Problem]:
+    """Rancher ignores case when it compares names. A key is taken even while its cluster shows another name."""
+    owners = {"local": "Rancher's own cluster", **{name: f"downstream.{name}" for name in settings.downstream}}
+    for name, cluster in settings.downstream.items():
+        own, shown = f"downstream.{name}", cluster.display_name
+        if shown and (owner := owners.setdefault(shown.casefold(), own)) != own:
+            yield Problem(f"{own}.displayName", f"{shown} already names {owner}. Give each cluster its own.")
 
 
 def _shared_pool_names(settings: EnvironmentSettings) -> Iterator[Problem]:

@@ -1,5 +1,6 @@
 """Simulates the clusters that Rancher manages, their nodes, and access to their API servers."""
 
+import re
 from collections.abc import Callable
 
 from ..documents import Document, random_name
@@ -56,13 +57,22 @@ class ManagedClusters(Collection):
 
     def create(self, body: Document, caller: Caller) -> Document:
         """Create a cluster to import."""
-        require(body, "name")
-        if self.where(name=body["name"]):
-            raise RancherError(422, "Cluster name must be unique")
+        self._admit_name(body)
         fields = {field: body[field] for field in ("name", "description", "annotations") if body.get(field)}
         cluster = self._start_registration(self._add_cluster(f"c-{random_name()}", fields), caller)
         self.admit_nodes()
         return cluster
+
+    def update(self, stored: Document, body: Document) -> None:
+        self._admit_name(body, stored)
+        super().update(stored, body)
+
+    def _admit_name(self, body: Document, stored: Document | None = None) -> None:
+        require(body, "name")
+        if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", body["name"]):
+            raise RancherError(422, "name is not a DNS label")
+        if any(other is not stored for other in self.where(name=body["name"])):
+            raise RancherError(422, "Cluster name must be unique")
 
     def register(self, name: str, caller: Caller) -> Document:
         """Create a cluster to provision, with no nodes yet."""

@@ -27,6 +27,8 @@ class ProvisioningClusters(Collection):
         super().__init__()
         self._clusters, self._credentials, self._machines = clusters, credentials, machines
         self._settings = settings
+        self._copied: dict[str, Document] = {}
+        """The annotations that were last copied to each managed cluster."""
         self.snapshots = EtcdSnapshots(self._resume_deletions)
         self.watchers: list[Callable[[Document], None]] = []
         """These are called with each cluster that is created or changed."""
@@ -91,8 +93,13 @@ class ProvisioningClusters(Collection):
         return self._clusters.get(stored["status"]["clusterName"])
 
     def _propagate(self, stored: Document) -> None:
-        self._managed(stored).update(
-            description=dig(stored, "metadata", "annotations", "field.cattle.io/description") or "",
+        managed, annotations = self._managed(stored), stored["metadata"].get("annotations") or {}
+        copied = self._copied.get(managed["id"], {})
+        self._copied[managed["id"]] = dict(annotations)
+        managed.update(
+            name=stored["metadata"]["name"],
+            annotations={key: text for key, text in managed["annotations"].items() if key not in copied} | annotations,
+            description=annotations.get("field.cattle.io/description") or "",
             localClusterAuthEndpoint={"enabled": False, **(stored["spec"].get("localClusterAuthEndpoint") or {})},
         )
         for watcher in self.watchers:

@@ -9,8 +9,7 @@ from ..kubernetes.cluster import Cluster
 from ..kubernetes.clusters import Clusters
 from ..scenario import NODES, Scenario
 from .clusters import ManagedClusters
-from .collection import Caller, Collection, require
-from .errors import RancherError
+from .collection import Caller, Collection
 from .rke1_backups import EtcdBackups
 from .rke1_config import CONFIG, completed, s3_of
 from .rke1_pools import NodePools, NodeTemplates
@@ -54,9 +53,7 @@ class ClustersWithRke1(ManagedClusters):
     def create(self, body: Document, caller: Caller) -> Document:
         if not body.get(CONFIG):
             return super().create(body, caller)
-        require(body, "name")
-        if self.where(name=body["name"]):
-            raise RancherError(422, "Cluster name must be unique")
+        self._admit_name(body)
         cluster = self._add_cluster(f"c-{random_name()}", {"enableNetworkPolicy": False, **body})
         cluster["driver"] = "rancherKubernetesEngine"
         self._planned.add(cluster["id"])
@@ -66,7 +63,7 @@ class ClustersWithRke1(ManagedClusters):
     def update(self, stored: Document, body: Document) -> None:
         if CONFIG not in stored:
             return super().update(stored, body)
-        require(body, "name")
+        self._admit_name(body, stored)
         given = {field: value for field, value in body.items() if value is not None and field != "driver"}
         stored |= given | {CONFIG: completed(given.get(CONFIG) or stored[CONFIG])}
         self._last_step[stored["id"]] = time.monotonic()
