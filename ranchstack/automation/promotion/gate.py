@@ -1,40 +1,71 @@
 """With `promoteFrom`, a version may change only after it has run in that environment."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
 
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.config.settings import EnvironmentSettings
-from ranchstack.program.stacks import StackId
-from ranchstack.program.versions.proven import used_versions
+from ranchstack.program.layers import LAYERS
+from ranchstack.program.outputs import PROVEN, Outputs
+from ranchstack.program.stacks import Part, StackId, parts_of
+from ranchstack.program.versions.proven import own_version, versions_of
+from ranchstack.program.versions.upgrades import is_later
 
-from .history import History, has_run
+from .history import History, ever_run, has_run
 
 OVERRIDE = "unpromoted"
 
 
+class _Move(NamedTuple):
+    name: str
+    """Its name under `versions`."""
+    version: str
+    subject: str
+    """What a refusal says has not run."""
+    fix: str = "Deploy it there and run `promote`."
+
+
 def require_promoted(
     settings: EnvironmentSettings,
-    histories: Iterable[tuple[StackId, History]],
+    outputs: Iterable[tuple[StackId, Outputs]],
     history_of: Callable[[str], History],
     allow: Collection[str],
+    left_out: Collection[Part] = (),
 ) -> None:
     """Raise `Refused` if a version changes to one that has not run in the source environment.
 
-    `histories` are those of the stacks about to run. The first deployment of a version is not a change.
+    `outputs` are those of the stacks about to run. The first deployment of a version is not a change.
     """
-    changes = {
-        name: version
-        for stack, history in histories
-        for name, version in used_versions(settings, stack).items()
-        if history.get(name, [version])[-1] != version
-    }
-    if not changes or settings.promote_from is None or OVERRIDE in allow:
+    if (source := settings.promote_from) is None or OVERRIDE in allow:
         return
-    source, history = settings.promote_from, history_of(settings.promote_from)
-    fix = f"Deploy it there and run `promote`. In an emergency, add `--allow {OVERRIDE}`."
+    parts = [part for part in parts_of(settings) if part not in left_out]
+    moves = dict(
+        move for stack, own in outputs for part in filter(stack.holds, parts) for move in _moves(settings, part, own)
+    )
+    history = history_of(source) if moves else {}
     if problems := [
-        Problem(f"versions.{name}", f"{version} has not run in {source}. {fix}")
-        for name, version in changes.items()
-        if not has_run(name, version, history)
+        Problem(
+            setting, f"{move.subject} has not run in {source}. {move.fix} In an emergency, add `--allow {OVERRIDE}`."
+        )
+        for setting, move in moves.items()
+        if not has_run(move.name, move.version, history)
     ]:
         raise Refused(problems)
+
+
+def _moves(settings: EnvironmentSettings, part: Part, outputs: Outputs) -> Iterator[tuple[str, _Move]]:
+    """Yield the versions that change for one part, each with its setting."""
+    history, used, versions = PROVEN.entries(outputs), versions_of(settings, part), LAYERS[part.layer].versions
+    changing = {name: version for name, version in used.items() if history.get(name, [version])[-1] != version}
+    yield from ((f"versions.{name}", _Move(name, version, version)) for name, version in changing.items())
+    name, cluster = versions.overridable, str(part.cluster)
+    if name is None or name in changing:
+        return
+    own, last = own_version(settings, part), versions.of_clusters(outputs).get(cluster)
+    if not last or not (version := own or used.get(name)) or version == last:
+        return
+    # Going back from a failed upgrade must stay possible.
+    if is_later(last, version) and version in ever_run(name, history):
+        return
+    subject = version if own else f"without its own version, {cluster} moves to the shared {version}, which"
+    yield versions.override_setting(cluster), _Move(name, version, subject, "Run it on a cluster there first.")

@@ -1,7 +1,7 @@
 """The `promote` command."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from difflib import unified_diff
 from pathlib import Path
@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.config.project import Project
+from ranchstack.program.config.settings import EnvironmentSettings
 from ranchstack.program.layers import LAYERS
 from ranchstack.program.stacks import StackId
 from ranchstack.program.versions.proven import used_versions
 
 from ..check import check
 from .editing import with_versions
-from .history import combined
+from .gate import OVERRIDE
+from .history import History, combined, has_run
 from .step import BACKUP_CHART, safe_step
 
 if TYPE_CHECKING:
@@ -59,17 +61,13 @@ def promote(
     written = used_versions(settings, StackId(target.name))
     # The step starts from what runs: the file may hold a promotion that has not been deployed.
     running = written | {name: ran[-1] for name, ran in target.version_history().items() if name in written and ran}
-    step = safe_step(target.name, settings, running, combined(status.history for status in statuses))
+    history = combined(status.history for status in statuses)
+    step = safe_step(target.name, settings, running, history)
     changes = {
         name: version for name, version in step.versions.items() if version not in (running[name], written[name])
     }
     if "rancher" in changes and step.versions.get(BACKUP_CHART) != written.get(BACKUP_CHART):
         changes[BACKUP_CHART] = step.versions[BACKUP_CHART]
-    overrides = [
-        f"{setting} stays at {version}: only the settings under `versions` are promoted."
-        for layer in LAYERS.values()
-        for setting, version in layer.versions.overrides(settings).items()
-    ]
 
     path = (project or target.project).settings_file(target.name)
     before = path.read_bytes().decode()
@@ -79,7 +77,19 @@ def promote(
     if write and changes:
         path.write_bytes(after.encode())
     diff = "".join(unified_diff(before.splitlines(True), after.splitlines(True), path.name, path.name, n=2))
-    return Promotion(source.name, target.name, changes, [*step.notes, *overrides], diff)
+    return Promotion(source.name, target.name, changes, [*step.notes, *_own_version_notes(settings, history)], diff)
+
+
+def _own_version_notes(settings: EnvironmentSettings, source: History) -> Iterator[str]:
+    for versions in (layer.versions for layer in LAYERS.values()):
+        for cluster, version in versions.overrides(settings).items():
+            setting = versions.override_setting(cluster)
+            note = f"{setting} stays at {version}: only the settings under `versions` are promoted."
+            if (there := source.get(setting, [version])[-1]) != version:
+                note += f" In the source it was last {there}."
+            if not has_run(str(versions.overridable), version, source):
+                note += f" It has not run there, so a move to it needs `--allow {OVERRIDE}`."
+            yield note
 
 
 @dataclass(frozen=True)

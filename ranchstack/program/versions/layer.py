@@ -1,6 +1,6 @@
 """What a layer says about its versions."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
 from ..config.settings import EnvironmentSettings
@@ -21,6 +21,8 @@ class LayerVersions:
     """The settings under `versions` that it reads."""
     guarded: ClassVar[tuple[str, ...]] = ()
     """Those that may not be downgraded or skip a minor version."""
+    overridable: ClassVar[str | None] = None
+    """The one of `names` that a cluster may set for itself."""
     limited_by: ClassVar[str | None] = None
     """The later layer that must go on working with its new version."""
 
@@ -44,7 +46,15 @@ class LayerVersions:
         return f"versions.{key.partition('.')[0]}"
 
     def overrides(self, settings: EnvironmentSettings) -> dict[str, str]:
-        """Return the versions that are set outside `versions`, by setting. `promote` leaves them as they are."""
+        """Return the versions that clusters set for themselves, by cluster. `promote` leaves them as they are."""
+        return {}
+
+    def override_setting(self, cluster: str) -> str:
+        """Return the path of a cluster's own version. It is also its key in `provenVersions`."""
+        raise NotImplementedError
+
+    def of_clusters(self, outputs: Outputs) -> Mapping[str, str]:
+        """Return the version that each cluster was last given, its own or the shared one."""
         return {}
 
     def is_managed(self, key: str, settings: EnvironmentSettings) -> bool:

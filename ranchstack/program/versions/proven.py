@@ -1,4 +1,4 @@
-"""The values of `versions` that have run successfully in a stack. Promotion trusts only these."""
+"""The versions that have run successfully in a stack. Promotion trusts only these."""
 
 from collections.abc import Mapping
 
@@ -19,6 +19,26 @@ def versions_of(settings: EnvironmentSettings, part: Part) -> dict[str, str]:
     """Return the versions that one part uses."""
     written, own = settings.versions.model_dump(by_alias=True), LAYERS[part.layer].versions
     return {name: written[name] for name in own.names if written[name] and own.is_used(name, settings, part.cluster)}
+
+
+def own_version(settings: EnvironmentSettings, part: Part) -> str | None:
+    """Return the version that a cluster sets for itself."""
+    return LAYERS[part.layer].versions.overrides(settings).get(str(part.cluster))
+
+
+def after_success(
+    history: Mapping[str, list[str]], settings: EnvironmentSettings, stack: StackId
+) -> dict[str, list[str]]:
+    """Return a stack's `history` with today's versions. A cluster's own stay in it for as long as the cluster does."""
+    used, kept = used_versions(settings, stack), {}
+    for part in filter(stack.holds, parts_of(settings)):
+        if part.cluster and (versions := LAYERS[part.layer].versions).overridable:
+            setting = versions.override_setting(part.cluster)
+            if version := own_version(settings, part):
+                used[setting] = version
+            elif setting in history:
+                kept[setting] = history[setting]
+    return kept | extended(history, used)
 
 
 def extended(history: Mapping[str, list[str]], used: Mapping[str, str]) -> dict[str, list[str]]:

@@ -1,6 +1,6 @@
 """The Kubernetes versions of the downstream clusters, under the keys `downstream.NAME`."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 
 from ranchstack.components.downstream.settings import ImportedSettings
 from ranchstack.components.kube.values import lookup
@@ -19,6 +19,7 @@ from .outputs import CLUSTER_IDS, DOWNSTREAM_VERSIONS, ETCD_MACHINES, KUBECONFIG
 
 class DownstreamVersions(LayerVersions):
     names = guarded = ("downstream",)
+    overridable = "downstream"
 
     def is_used(self, name: str, settings: EnvironmentSettings, cluster: str | None) -> bool:
         own = settings.downstream[str(cluster)]
@@ -38,15 +39,22 @@ class DownstreamVersions(LayerVersions):
         return {f"downstream.{name}": _running_version(api, cluster_id) for name, cluster_id in ids.items()}
 
     def setting_of(self, key: str, settings: EnvironmentSettings) -> str:
-        has_own = getattr(settings.downstream[key.partition(".")[2]], "kubernetes_version", None)
-        return f"{key}.kubernetesVersion" if has_own else "versions.downstream"
+        name = key.partition(".")[2]
+        has_own = getattr(settings.downstream[name], "kubernetes_version", None)
+        return self.override_setting(name) if has_own else "versions.downstream"
 
     def overrides(self, settings: EnvironmentSettings) -> dict[str, str]:
         return {
-            f"downstream.{name}.kubernetesVersion": cluster.kubernetes_version
+            name: cluster.kubernetes_version
             for name, cluster in provisioned_clusters(settings).items()
             if cluster.kubernetes_version
         }
+
+    def override_setting(self, cluster: str) -> str:
+        return f"downstream.{cluster}.kubernetesVersion"
+
+    def of_clusters(self, outputs: Outputs) -> Mapping[str, str]:
+        return DOWNSTREAM_VERSIONS.entries(outputs)
 
     def needs_backup(self, key: str, settings: EnvironmentSettings) -> bool:
         return True

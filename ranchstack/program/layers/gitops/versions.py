@@ -1,5 +1,7 @@
 """The versions of Flux, under the keys `flux.NAME`. Only Flux 2 has them: the move from v1 has a guard of its own."""
 
+from collections.abc import Mapping
+
 from ranchstack.components.gitops.settings import FluxSettings
 from ranchstack.program.config.settings import EnvironmentSettings
 from ranchstack.program.outputs import Outputs
@@ -11,6 +13,7 @@ from .outputs import FLUX_GENERATIONS, FLUX_VERSIONS
 class GitopsVersions(LayerVersions):
     names = ("flux", "fluxSync", "helmOperator")
     guarded = ("flux",)
+    overridable = "flux"
 
     def is_used(self, name: str, settings: EnvironmentSettings, cluster: str | None) -> bool:
         if not (flux := settings.gitops[str(cluster)].flux):
@@ -33,11 +36,15 @@ class GitopsVersions(LayerVersions):
     def setting_of(self, key: str, settings: EnvironmentSettings) -> str:
         name = key.partition(".")[2]
         has_own = getattr(settings.gitops[name].flux, "version", None)
-        return f"gitops.{name}.flux.version" if has_own else "versions.flux"
+        return self.override_setting(name) if has_own else "versions.flux"
 
     def overrides(self, settings: EnvironmentSettings) -> dict[str, str]:
         return {
-            f"gitops.{name}.flux.version": gitops.flux.version
-            for name, gitops in settings.gitops.items()
-            if gitops.flux and gitops.flux.version
+            name: gitops.flux.version for name, gitops in settings.gitops.items() if gitops.flux and gitops.flux.version
         }
+
+    def override_setting(self, cluster: str) -> str:
+        return f"gitops.{cluster}.flux.version"
+
+    def of_clusters(self, outputs: Outputs) -> Mapping[str, str]:
+        return FLUX_VERSIONS.entries(outputs)
