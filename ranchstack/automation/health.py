@@ -1,7 +1,7 @@
 """The quick health check that `status` runs on every layer, and `up` on those that it covers."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ranchstack import probes
 from ranchstack.program.config.environment import Environment
@@ -32,6 +32,8 @@ class Health:
     """One stack's symptoms, each as a verdict and a text that names the part, the cause and the fix."""
 
     found: tuple[tuple[Verdict, str], ...] = ()
+    parts: Mapping[Part, "Health"] = field(default_factory=dict)
+    """The same symptoms, for each part that was checked."""
 
     def texts(self, *verdicts: Verdict) -> list[str]:
         return [text for verdict, text in self.found if verdict in verdicts]
@@ -56,8 +58,8 @@ def check_health(
     except EngineError as error:
         answers = [[_unchecked(error)] for _ in subjects]
     for (part, stack), symptoms in zip(stack_of.items(), answers, strict=True):
-        described = (_described(_without_secrets(symptom, outputs), part, stack) for symptom in symptoms)
-        found[stack] = Health((*found[stack].found, *described))
+        own = Health(tuple(_described(_without_secrets(symptom, outputs), part, stack) for symptom in symptoms))
+        found[stack] = Health((*found[stack].found, *own.found), {**found[stack].parts, part: own})
     return found
 
 

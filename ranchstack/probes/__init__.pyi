@@ -1,5 +1,6 @@
 from . import backup_keys as backup_keys
 from . import buckets as buckets
+from . import cluster_versions as cluster_versions
 from . import deletions as deletions
 from . import deploy_keys as deploy_keys
 from . import former_folders as former_folders
