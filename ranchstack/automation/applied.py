@@ -5,6 +5,9 @@ from typing import Any
 
 from ranchstack.components.effects import kinds_differ
 from ranchstack.program.config.environment import Environment
+from ranchstack.program.config.keys import INCLUDE
+from ranchstack.program.config.merging import merge
+from ranchstack.program.config.origins import Origin, Source
 from ranchstack.program.config.parsing import parse
 from ranchstack.program.config.settings import NAMESPACE, SECRETS, EnvironmentSettings
 from ranchstack.program.effects import guard, record
@@ -74,8 +77,10 @@ def _last_settings(backend: Backend, stack: StackId, state: State) -> Environmen
         for key, entry in (last.get("config") or {}).items()
         if key.startswith(prefix) and key.removeprefix(prefix) not in SECRETS
     }
-    if last.get("kind") != "update" or not config:
+    # The history does not have the included files, and today's may differ from those of that run.
+    if last.get("kind") != "update" or not config or INCLUDE in config:
         return None
+    config = merge([Source(config, Origin(str(stack)))], stack.environment).settings
     project = state[0]["urn"].split("::")[1]
     return with_defaults(parse(config, ()).settings, f"{project}-{stack.environment}")
 

@@ -53,14 +53,14 @@ class ProjectCopy:
         for entry in self._project.iterdir():
             if not _NEVER_LINKED.fullmatch(entry.name):
                 self._link(entry)
-        for text in documents.strings([project_file, *(each.document for each in environments)]):
+        for text in documents.strings([project_file, *([each.document, each.config] for each in environments)]):
             self._link_neighbour(text)
 
     def write_environment(self, environment: str, text: str) -> None:
         files.write(self.folder / f"Pulumi.{environment}.yaml", text)
 
     def _complete(self, file: EnvironmentFile) -> None:
-        """Add to the file the settings that come from Pulumi.yaml or from JSON text, so the world receives them."""
+        """Add to the file the settings that come from Pulumi.yaml or from JSON text, and tell it the merged ones."""
         project = Project(self._project)
         try:
             written = project.written(file.environment)
@@ -68,11 +68,13 @@ class ProjectCopy:
             return
         if written.problems or written.plain_secrets:  # rewriting would hide an ambiguous value
             return
+        if not (merged := project.merged(file.environment)).problems:
+            file.merged = merged.settings
         name, own = project.manifest()["name"], read_yaml(project.settings_file(file.environment)).get("config") or {}
         keys = {full_key(key, name): key for key in own}
         for setting, value in decoded({key: engine_text(one) for key, one in written.ours.items()})[0].items():
             key = keys.get(PREFIX + setting, PREFIX + setting)
-            if key not in own or (isinstance(value, dict) and own[key] != value):
+            if key not in own or (isinstance(value, dict | list) and own[key] != value):
                 file.document["config"] = file.document.get("config") or {}
                 file.document["config"][key] = documents.quoted(value)
 

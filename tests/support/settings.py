@@ -31,9 +31,17 @@ def write_project(folder, **environments):
     for name in ("Pulumi.yaml", "__main__.py"):
         (folder / name).write_text((ROOT / name).read_text())
     for name, config in environments.items():
-        document = {"config": {f"ranchstack:{key}": value for key, value in config.items()}}
-        YAML().dump(document, folder / f"Pulumi.{name}.yaml")
+        write_settings(folder / f"Pulumi.{name}.yaml", config)
     return folder
+
+
+def write_settings(path, config):
+    """Write a settings file from its text, or from settings without their prefix."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(config, str):
+        path.write_text(config)
+    else:
+        YAML().dump({"config": {f"ranchstack:{key}": value for key, value in config.items()}}, path)
 
 
 # What `pulumi config set --secret` leaves in a file. `check` does not decrypt it, and the sandbox supplies its own.

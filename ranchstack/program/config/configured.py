@@ -35,6 +35,7 @@ def configured_environment(stack: StackId) -> Environment:
         raise Refused(problems)
     settings, problems = decoded(texts)
     # The engine has resolved the scalars and dropped the stray keys by now, so only the files still show them.
+    written = Written()
     if project.exists:
         written = project.written(str(stack) if project.settings_file(str(stack)).exists() else stack.environment)
         problems += [*written.problems, *written.plain_secrets] or _imported(written, settings)
@@ -42,7 +43,8 @@ def configured_environment(stack: StackId) -> Environment:
     strays = near_misses(config, pulumi.get_project(), has_own_code=True)
     problems += [stray for stray in strays if not {stray.setting, stray.setting.partition(":")[2]} & named]
     problems += ambient.problems()
-    environment = environment_of(stack.environment, pulumi.get_project(), Path.cwd(), settings, secrets, problems)
+    merged = project.merge(stack.environment, settings, written)
+    environment = environment_of(stack.environment, pulumi.get_project(), Path.cwd(), merged, secrets, problems)
     known = stacks_of(environment.name, environment.settings)
     if stack not in known:
         layout, names = environment.settings.layout, ", ".join(map(str, known))

@@ -11,6 +11,7 @@ from ranchstack.components.kube.values import Values, merge
 from ..layers import LAYERS
 from ..stacks import StackId, parts_of
 from ..versions import validation as versions
+from .origins import Origins
 from .settings import LOCAL, EnvironmentSettings
 
 T = TypeVar("T")
@@ -27,6 +28,8 @@ class Environment:
     layer_inputs: Sequence[object] = field(repr=False)
     """What the layers have read from files and secrets."""
     files: Mapping[str, str | None] = field(default_factory=dict, repr=False)
+    origins: Origins = field(default_factory=Origins, repr=False, compare=False)
+    merge_warnings: Sequence[Problem] = ()
 
     def inputs_of(self, kind: type[T]) -> T:
         """Return what a layer's `read_inputs` returned."""
@@ -38,7 +41,7 @@ class Environment:
     @property
     def warnings(self) -> list[Problem]:
         of_layers = (warning for layer in LAYERS.values() for warning in layer.warnings(self.settings))
-        return [*versions.warnings(self.settings), *of_layers]
+        return self.origins.explained([*self.merge_warnings, *versions.warnings(self.settings), *of_layers])
 
     def warnings_of(self, stack: StackId) -> list[Problem]:
         """Return the warnings of the stack's layers. Each has one layer, so that a split environment says it once."""

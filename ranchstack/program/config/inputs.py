@@ -11,7 +11,7 @@ from typing import TypeVar
 from ranchstack.components.errors import Problem
 from ranchstack.components.kube.values import Values, escaped, normalise
 from ranchstack.components.rancher import pem
-from ranchstack.components.reading import load_chart_yaml
+from ranchstack.components.reading import Document, load_chart_yaml, read_yaml
 
 from ..layers import LAYERS
 
@@ -38,6 +38,15 @@ def read_text(path: Path) -> str:
         raise ValueError(f"{path.name} is not UTF-8 text. Save it as UTF-8 (convert DER or PFX to PEM).") from None
     except OSError as error:
         raise ValueError(f"cannot read {path}: {error.strerror}. Paths start at the project folder.") from None
+
+
+def read_document(path: Path) -> Document:
+    """Read a YAML file that holds a map, or raise a `ValueError` that says what is wrong with it."""
+    document = read_yaml(read_text(path))
+    document.value = {} if document.value is None else document.value
+    if not isinstance(document.value, dict):
+        raise ValueError("this must be a map of keys, as in the files that `ranchstack init` writes.")
+    return document
 
 
 @dataclass

@@ -10,7 +10,11 @@ from ranchstack.components.errors import Problem
 from .settings import NAMESPACE, SECRETS, EnvironmentSettings
 
 PREFIX = f"{NAMESPACE}:"
-NAMES = [*(str(known.alias) for known in EnvironmentSettings.model_fields.values()), *SECRETS]
+INCLUDE, TEMPLATES, TEMPLATE = "include", "templates", "template"
+TEMPLATED = ("downstream", "gitops")
+# Drops an inherited key. Null cannot: Pulumi rewrites a top-level one as empty text, and to Helm it is a value.
+UNSET = "$unset"
+NAMES = [*(str(known.alias) for known in EnvironmentSettings.model_fields.values()), INCLUDE, TEMPLATES, *SECRETS]
 _BY_LOWER_CASE = {name.lower(): name for name in NAMES}
 # How alike two names are, from 0 to 1. One or two slips in our namespace leave it above the first.
 _MISSPELT, _SIMILAR = 0.8, 0.5
@@ -30,7 +34,7 @@ def near_misses(keys: Iterable[str], project: str, *, has_own_code: bool) -> Ite
         # As in ranchstack.backups, or a map of settings under the bare key ranchstack.
         bare = re.sub(rf"^{NAMESPACE}([\W_]|$)", "", name.lower())
         if namespace == project:
-            missed = not has_own_code or not bare or bare in _BY_LOWER_CASE
+            missed = not has_own_code or not bare or (bare in _BY_LOWER_CASE and bare not in (INCLUDE, TEMPLATES))
         else:
             likeness = SequenceMatcher(None, namespace.lower(), NAMESPACE).ratio()
             missed = likeness >= (_SIMILAR if name in NAMES else _MISSPELT)

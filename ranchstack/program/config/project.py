@@ -2,7 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,15 @@ from ranchstack.components import reading
 from ranchstack.components.errors import Problem, Refused
 
 from .environment import Environment
-from .inputs import UNDECRYPTED, read_text
+from .includes import Includes
+from .inputs import UNDECRYPTED, read_document
+from .keys import UNSET
+from .merging import Merged, merge
+from .origins import Origin, Source
 from .own_code import has_own_code
 from .settings import NAMESPACE, SECRETS
 from .validation import checked_environment
-from .written import Written, decoded, engine_text, nested_secret, read_config, secret_paths
+from .written import Written, as_settings, engine_text, nested_secret, read_config, secret_paths
 
 _MANIFEST = "Pulumi.yaml"
 _ENVIRONMENT_FILE = re.compile(r"Pulumi\.([A-Za-z0-9_-]+)\.yaml")
@@ -75,13 +80,33 @@ class Project:
         if os.path.relpath(self.program, self.folder).startswith("../"):
             raise Refused.because(_MANIFEST, "its `main` is outside the project. Move the program into its folder.")
         written = self.written(name)
-        ours = written.ours
-        secrets = {key: UNDECRYPTED for key in SECRETS if engine_text(ours.get(key))}
-        ours = {key: value for key, value in ours.items() if key not in secrets}
-        config, problems = decoded({key: engine_text(value) for key, value in ours.items()})
+        secrets = {key: UNDECRYPTED for key in SECRETS if engine_text(written.ours.get(key))}
+        ours = {key: value for key, value in written.ours.items() if key not in secrets}
+        config, problems = as_settings(ours)
         problems += [*written.problems, *written.plain_secrets, *map(nested_secret, secret_paths(ours))]
-        problems += self._promotion_problems(name, config.get("promoteFrom"))
-        return environment_of(name, self.manifest()["name"], self.program.parent, config, secrets, problems)
+        merged = self.merge(name, config, written)
+        problems += merged.origins.explained(self._promotion_problems(name, merged.settings.get("promoteFrom")))
+        return environment_of(name, self.manifest()["name"], self.program.parent, merged, secrets, problems)
+
+    def merged(self, name: str) -> Merged:
+        """Return the environment's settings with its included files and templates, valid or not, and no secrets."""
+        written = self.written(name)
+        config, _ = as_settings({key: value for key, value in written.ours.items() if key not in SECRETS})
+        return self.merge(name, config, written)
+
+    def merge(self, name: str, config: dict[str, Any], written: Written) -> Merged:
+        """Merge `config`, which is what the engine has for the environment, over the files that it includes."""
+        own = Source(deepcopy(config) if written.from_manifest else dict(config), self._origin(name))
+        shared = Source(_moved_out(own.value, written.from_manifest), Origin(_MANIFEST))
+        includes = Includes([self.folder, self._settings_folder])
+        includes.add(shared, self.folder)
+        includes.add(own, self._settings_folder)
+        merged = merge([*includes.sources, shared, own], name)
+        # Whatever else is wrong may only follow from a file that was left out.
+        return replace(merged, problems=includes.problems, is_cut_short=True) if includes.problems else merged
+
+    def _origin(self, name: str) -> Origin:
+        return Origin(os.path.relpath(self._settings_folder / f"Pulumi.{name}.yaml", self.folder))
 
     def require_encrypted_secrets(self, name: str) -> None:
         """Refuse a secret in plain text. The engine copies the settings into the history of every run."""
@@ -116,17 +141,37 @@ class Project:
 
 
 def environment_of(
-    name: str, project: str, folder: Path, config: dict[str, Any], secrets: dict[str, str], problems: list[Problem]
+    name: str, project: str, folder: Path, merged: Merged, secrets: dict[str, str], problems: list[Problem]
 ) -> Environment:
     """Check the environment. A setting that has one of `problems` gets no other, which would only follow from it."""
+    named = {problem.setting for problem in problems}
+    if merged.problems:
+        raise Refused([*dict.fromkeys(problems), *(one for one in merged.problems if one.setting not in named)])
+    # The engine hands over a top-level scalar as text, so one from any other file must be read the same way.
+    config = {key: one if isinstance(one, dict | list) else engine_text(one) for key, one in merged.settings.items()}
     try:
-        return checked_environment(
+        environment = checked_environment(
             name=name, project=project, folder=folder, config=config, secrets=secrets, problems=problems
         )
     except Refused as refusal:
-        named = {problem.setting for problem in problems}
         others = [problem for problem in refusal.problems if problem.setting not in named]
-        raise Refused([*dict.fromkeys(problems), *others]) from None
+        raise Refused([*dict.fromkeys(problems), *merged.origins.explained(others)]) from None
+    return replace(environment, origins=merged.origins, merge_warnings=merged.warnings)
+
+
+def _moved_out(config: dict[str, Any], places: list[reading.Place]) -> dict[str, Any]:
+    """Take the settings at `places` out of `config`, and return them. An `$unset` stays, and gets a key to drop."""
+    moved: dict[str, Any] = {}
+    for *parents, last in places:
+        source: Any = config
+        for parent in parents:
+            source = source.get(parent) if isinstance(source, dict) else None
+        if isinstance(source, dict) and last in source:
+            target: Any = moved
+            for parent in parents:
+                target = target.setdefault(parent, {})
+            target[last] = [] if source[last] == UNSET else source.pop(last)
+    return moved
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -135,10 +180,6 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def _read(path: Path) -> reading.Document:
     try:
-        document = reading.read_yaml(read_text(path))
+        return read_document(path)
     except ValueError as error:
         raise Refused.because(path.name, str(error)) from None
-    document.value = {} if document.value is None else document.value
-    if not isinstance(document.value, dict):
-        raise Refused.because(path.name, "this must be a map of keys, as in the files that `ranchstack init` writes.")
-    return document

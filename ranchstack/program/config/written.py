@@ -12,7 +12,7 @@ from ranchstack.components.kube.values import is_text_value
 from ranchstack.components.reading import Document, Place, load_json
 from ranchstack.components.scalars import Ambiguity
 
-from .keys import PREFIX, full_key, near_misses, overindented
+from .keys import PREFIX, TEMPLATED, TEMPLATES, UNSET, full_key, near_misses, overindented
 from .settings import SECRETS, how_to_set
 
 _FILE_KEYS = ("config", "encryptedkey", "encryptionsalt", "environment", "secretsprovider")
@@ -28,9 +28,12 @@ class Written:
     plain_secrets: list[Problem] = field(default_factory=list)
     """Apart from the other problems, because even `destroy` refuses these."""
     imports_esc: bool = False
+    from_manifest: list[Place] = field(default_factory=list)
+    """The settings that Pulumi.yaml gives, unless the stack's own value replaces them."""
 
     @property
     def ours(self) -> dict[str, Any]:
+        """Our keys as the engine has them. `Project.merged` adds included files and templates."""
         return {key.removeprefix(PREFIX): value for key, value in self.config.items() if key.startswith(PREFIX)}
 
     @property
@@ -88,14 +91,18 @@ def decoded(texts: dict[str, str]) -> tuple[dict[str, Any], list[Problem]]:
     return settings, problems
 
 
+def as_settings(ours: dict[str, Any]) -> tuple[dict[str, Any], list[Problem]]:
+    """Return what `decoded` does for a file's values, except that a top-level number or boolean keeps its type."""
+    settings, problems = decoded({name: engine_text(value) for name, value in ours.items()})
+    return settings | {name: value for name, value in ours.items() if isinstance(value, int | float)}, problems
+
+
 def read_config(stack: Document, manifest: Document, *, has_own_code: bool) -> Written:
     """Both documents are maps, and so is the stack's `config` if it has one."""
     project, own, shared = manifest.value["name"], stack.value.get("config") or {}, manifest.value.get("config")
     shared = shared if isinstance(shared, dict) else {}  # text is the old spelling of stackConfigDir
     written = Written(imports_esc=bool(stack.value.get("environment")))
-    problems = written.problems
-    # Pulumi lets any key hold anchors for the rest of the file.
-    anchoring = {place[0] for place in stack.anchors if place and ":" not in str(place[0])}
+    problems, anchoring = written.problems, anchor_holders(stack)
     problems += [Problem(key, _OUTDENTED) for key in stack.value if key not in (*_FILE_KEYS, *anchoring)]
     problems += [Problem(key, _OUTDENTED) for key in manifest.value if ":" in key]
     problems += near_misses(own, project, has_own_code=has_own_code)
@@ -111,10 +118,15 @@ def read_config(stack: Document, manifest: Document, *, has_own_code: bool) -> W
         full = full_key(key, project)
         if _names_a_secret(full) and _shared_value(shared[key]) is not None:  # the engine encrypts nothing there
             written.plain_secrets.append(plain_secret(full.removeprefix(PREFIX)))
-        problems += _add_shared(written.config, full, shared[key], project)
-    problems += _ambiguous(stack, project, in_manifest=False)
-    problems += _ambiguous(manifest, project, in_manifest=True)
+        problems += _add_shared(written, full, shared[key], project)
+    problems += ambiguous(stack, project, in_manifest=False)
+    problems += ambiguous(manifest, project, in_manifest=True)
     return written
+
+
+def anchor_holders(document: Document) -> set[str | int]:
+    """Return the top-level keys that hold anchors for the rest of the file. Pulumi lets any key do so."""
+    return {place[0] for place in document.anchors if place and ":" not in str(place[0])}
 
 
 def _names_a_secret(key: str) -> bool:
@@ -127,7 +139,7 @@ def _shared_value(entry: Any) -> Any:
     return entry.get("value") if entry.get("default") is None else entry["default"]
 
 
-def _add_shared(config: dict[str, Any], key: str, entry: Any, project: str) -> list[Problem]:
+def _add_shared(written: Written, key: str, entry: Any, project: str) -> list[Problem]:
     """Apply one entry of Pulumi.yaml. Its key may be a path, and the stack's own value replaces it whole."""
     value, is_ours, setting = _shared_value(entry), key.startswith(PREFIX), key.removeprefix(PREFIX)
     if is_ours and (fault := _shared_fault(key, entry, value, project)):
@@ -137,10 +149,13 @@ def _add_shared(config: dict[str, Any], key: str, entry: Any, project: str) -> l
     *parents, last = f"{namespace}:{first}", *inner
     if value is None:
         return []
+    config = written.config
     for parent in parents:
         config = config.setdefault(parent, {})
         if not isinstance(config, dict):
             return [Problem(setting, "in Pulumi.yaml, this leads into a setting that is no map.")] if is_ours else []
+    if is_ours and config.get(last, UNSET) == UNSET:
+        written.from_manifest.append((first, *inner))
     config.setdefault(last, _typed(value) if parents else value)
     return []
 
@@ -166,7 +181,7 @@ def _typed(value: Any) -> Any:
     return value == "true" if value in ("true", "false") else value
 
 
-def _ambiguous(document: Document, project: str, *, in_manifest: bool) -> Iterator[Problem]:
+def ambiguous(document: Document, project: str, *, in_manifest: bool) -> Iterator[Problem]:
     for place, ambiguity in document.ambiguities.items():
         if len(place) < 2 or place[0] != "config" or not (key := full_key(str(place[1]), project)).startswith(PREFIX):
             continue
@@ -179,7 +194,8 @@ def _ambiguous(document: Document, project: str, *, in_manifest: bool) -> Iterat
 
 
 def _matters(ambiguity: Ambiguity, path: Place) -> bool:
-    start = 2 if path[0] in ("downstream", "gitops") else 1  # after a cluster's name, which may be any
+    # After the name of a cluster or a template, which may be any.
+    start = 3 if path[0] == TEMPLATES else 2 if path[0] in TEMPLATED else 1
     chart_path = path[path.index("values", start) + 1 :] if "values" in path[start:] else ()
     if ambiguity is Ambiguity.SWITCH:  # elsewhere the setting's type decides
         return bool(chart_path) and not is_text_value(chart_path)
