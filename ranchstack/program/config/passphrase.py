@@ -1,5 +1,6 @@
 """The empty passphrase. Pulumi accepts it, and it is what a CI job gets for a secret that nobody has set."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -18,14 +19,18 @@ WARNING = Problem(
 )
 
 
-def is_empty(environ: Mapping[str, str], project: Path) -> bool:
-    """Return whether an engine that runs in `project` would use the empty passphrase."""
+def read(environ: Mapping[str, str], project: Path) -> bytes | None:
+    """Return the passphrase that an engine that runs in `project` would use, if it has one."""
     if VARIABLE in environ:  # even an empty one wins over the file
-        return not environ[VARIABLE]
+        return os.fsencode(environ[VARIABLE])
     try:
-        return bool(environ.get(_FILE_VARIABLE)) and not (project / environ[_FILE_VARIABLE]).read_bytes().strip()
+        return (project / environ[_FILE_VARIABLE]).read_bytes().strip() if environ.get(_FILE_VARIABLE) else None
     except OSError:  # the engine reports that itself
-        return False
+        return None
+
+
+def is_empty(environ: Mapping[str, str], project: Path) -> bool:
+    return read(environ, project) == b""
 
 
 def refusal(new: Iterable[StackId]) -> Refused:
