@@ -16,7 +16,7 @@ from ranchstack.program.config.project import Project
 from ranchstack.program.config.settings import LOCAL
 from ranchstack.program.layers.cluster.outputs import KUBECONFIG
 from ranchstack.program.layers.downstream.outputs import KUBECONFIGS
-from ranchstack.program.outputs import PROVEN
+from ranchstack.program.outputs import ENDED_EARLY_AT, FINISHED, PROVEN
 from ranchstack.program.stacks import StackId, stacks_of
 
 from . import first_deployment, teardown
@@ -42,6 +42,7 @@ from .status import LayerStatus, layer_statuses
 from .update import Confirm, Update
 
 _DEFAULTS = RunOptions()
+_OF_ONE_RUN = (FINISHED.name, ENDED_EARLY_AT.name)  # each stack has its own, so they cannot be merged
 
 
 class Deployment:
@@ -170,7 +171,8 @@ class Deployment:
     def outputs(self, layers: Sequence[str] = (), *, show_secrets: bool = False) -> dict[str, Any]:
         """Return the outputs of these layers, by default of all. The internal outputs are included."""
         stacks = select(self._backend.deployed(), RunOptions(layers=layers))
-        return merged(self._backend.all_outputs(stacks, show_secrets=show_secrets).values())
+        found = merged(self._backend.all_outputs(stacks, show_secrets=show_secrets).values())
+        return {name: value for name, value in found.items() if name not in _OF_ONE_RUN}
 
     def kubeconfig(self, cluster: str) -> str:
         """Return the kubeconfig of a downstream cluster, or of `local`, the management cluster."""

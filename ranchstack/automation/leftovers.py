@@ -19,7 +19,7 @@ def planned_destruction(stack: StackId, state: State, *, keeping: Collection[str
     The steps are in the order of deletion. The engine's own preview would ask no provider either, and it would lock
     the stack and stop at the first protected resource.
     """
-    kept = _with_dependencies(state, keeping)
+    kept = with_dependencies(state, keeping)
     steps = removal_steps([resource for resource in state if resource["urn"] not in kept])
     return LayerReport(stack, Result.SUCCEEDED if steps else Result.UNCHANGED, steps)
 
@@ -28,7 +28,7 @@ def require_destroyed(backend: Backend, stack: StackId, *, keeping_protected: bo
     """Raise `EngineError` if the state has anything that the destroy was not meant to keep."""
     state = StoredState.of(backend.export(stack)["deployment"])
     protected = [resource["urn"] for resource in state.resources if resource.get("protect")]
-    kept = _with_dependencies(state.resources, protected if keeping_protected else ())
+    kept = with_dependencies(state.resources, protected if keeping_protected else ())
     if left := [resource for resource in reversed(state.resources) if resource["urn"] not in kept]:
         raise EngineError(
             f"Pulumi reported no error, but the state still has {len(left)} resources ({_names(left)}). "
@@ -41,7 +41,7 @@ def require_destroyed(backend: Backend, stack: StackId, *, keeping_protected: bo
         )
 
 
-def _with_dependencies(state: State, urns: Collection[str]) -> set[str]:
+def with_dependencies(state: State, urns: Collection[str]) -> set[str]:
     """Return what `--exclude-protected` keeps for `urns`. A state lists each resource after its dependencies."""
     kept = set(urns)
     for resource in reversed(state):

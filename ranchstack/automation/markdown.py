@@ -2,7 +2,7 @@
 
 import re
 
-from .plan_text import NOT_APPLIED, one_line, printable, step_lines
+from .plan_text import NOT_APPLIED, one_line, printable, rollout_lines, step_lines
 from .report import LayerReport, Report, Step
 
 # GitHub takes 65,536 characters in a comment. The steps get the space that the other sections leave.
@@ -19,7 +19,7 @@ def to_markdown(report: Report) -> str:
         f"| `{one.stack}` | {one.result} | {one.summary} | {one.attempts} | {one.seconds:.0f} |"
         for one in report.layers
     ]
-    tail = []
+    tail = ["", _block("\n".join(order), _LONGEST_SECTION)] if (order := rollout_lines(report.rollout)) else []
     notes = {layer.stack: text for layer in report.layers if (text := _notes(layer))}
     for stack, text in notes.items():
         tail += ["", f"`{stack}`:", "", _block(text, min(_LONGEST_NOTE, _LONGEST_SECTION // len(notes)))]

@@ -5,7 +5,7 @@ Where it cannot tell, no step is shown: a plan must not invent a deletion.
 """
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +17,7 @@ from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 from ranchstack.program.stacks import Part, StackId
 
 from .graph import PlannedResource
+from .ownership import parts_by_urn
 from .pulumi_cli.state import State, name_of
 from .removals import is_bookkeeping, removal
 from .report import LayerReport, Step
@@ -40,10 +41,12 @@ def with_offline_steps(
     adopted: Collection[str] = (),
     *,
     has_all_extensions: bool = False,
+    covers: Callable[[Part], bool] = lambda _: True,
 ) -> list[LayerReport]:
     """Return the layers of a preview, each with the steps that the engine did not reach.
 
     Without `has_all_extensions`, `planned` may lack some of a project's own resources, so none shows as deleted.
+    `covers` says which parts are in the run.
     """
 
     def completed(layer: LayerReport) -> LayerReport:
@@ -56,6 +59,8 @@ def with_offline_steps(
         else:  # what the engine has reached stays, and it has said what happens to it
             steps = [*_creations(state, wanted, stack, adopted), *steps]
             steps = [step for step in steps if step.urn not in layer.registered]
+        owners = parts_by_urn([*state, *({"urn": step.urn} for step in steps if step.operation == "create")])
+        steps = [step for step in steps if step.urn not in owners or covers(owners[step.urn])]
         seen = {(step.type, step.name) for step in layer.steps}
         return layer.with_steps([*layer.steps, *(step for step in steps if (step.type, step.name) not in seen)])
 

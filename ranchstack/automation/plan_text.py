@@ -2,9 +2,11 @@
 
 import json
 import shlex
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
-from .report import Diff, Step
+from .report import Diff, Step, TurnReport
 
 NOT_APPLIED = "planned, and not applied"
 _SIGNS = {"create": "+", "import": "+", "delete": "-", "replace": "-/+", "forget": "="}
@@ -31,6 +33,20 @@ def step_lines(step: Step) -> list[str]:
     if more := len(step.diffs) - len(diffs):
         details.append(f"and {more} more, which --json lists")
     return [one_line(first.rstrip()), *(f"    {one_line(line)}" for line in [*details, *step.effects])]
+
+
+def rollout_lines(turns: Sequence[TurnReport]) -> list[str]:
+    """Return the order of each layer's rollout, and after `up` where it stands. One cluster alone has no order."""
+    lines = []
+    for layer, of_layer in groupby(turns, lambda turn: turn.layer):
+        own = list(of_layer)
+        if len(own) == len(own[0].clusters) == 1 and own[0].result != "not started":
+            continue
+        lines.append(f"Rollout of {layer}, one line at a time:")
+        for turn in own:
+            result = "" if turn.result == "planned" else f" ({turn.result})"
+            lines.append(f"  wave {turn.wave}: {', '.join(turn.clusters)}{result}")
+    return lines
 
 
 def one_line(text: str) -> str:

@@ -1,12 +1,13 @@
 """What a run did. The JSON field names are public."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
 from ranchstack.components.errors import Problem
 from ranchstack.program.outputs import Outputs
-from ranchstack.program.stacks import StackId
+from ranchstack.program.stacks import Part, StackId
 
 from .resource_types import CLUSTER
 
@@ -80,6 +81,17 @@ class BackupTaken:
 
 
 @dataclass(frozen=True)
+class TurnReport:
+    """The clusters that take a change together, in a rollout."""
+
+    layer: str
+    wave: int
+    clusters: list[str]
+    result: str = "planned"
+    """After `up` it is succeeded, failed, waiting or not started."""
+
+
+@dataclass(frozen=True)
 class LayerReport:
     stack: StackId
     result: Result
@@ -107,6 +119,31 @@ class LayerReport:
     """`protect` and `retainOnDelete` of each resource that the program declared, changed or not, by URN."""
     outputs: Outputs = field(default_factory=dict, repr=False)
     """What the program exported, as the engine's events show it: secrets are masked."""
+    unfinished: Mapping[Part, Result] = field(default_factory=dict)
+    """The parts that wait or failed, if the others were not affected."""
+    postponed: bool = False
+    """Whether it waits only because `up` was asked to stop after an earlier wave."""
+    part_results: Mapping[Part, str] | None = field(default=None, repr=False)
+    """How each part ended, if the program got through them all and then stopped the run."""
+    failed_urns: list[str] = field(default_factory=list, repr=False)
+    """The resources at which the engine itself failed."""
+    parents: Mapping[str, str | None] = field(default_factory=dict, repr=False)
+    """The parent of each resource that the engine began a step on, or failed at, by URN."""
+
+    def blocks(self, stack: StackId) -> bool:
+        """Return whether `stack`, which comes after this one, must not run. One cluster's failure blocks no other."""
+        if self.result not in (Result.FAILED, Result.SKIPPED):
+            return False
+        failed = {part.cluster for part, result in self.unfinished.items() if result is Result.FAILED}
+        if self.stack.cluster:
+            failed = {self.stack.cluster}
+        return not (stack.cluster and (self.stack.cluster or self.unfinished)) or stack.cluster in failed
+
+    @property
+    def is_confined_to_clusters(self) -> bool:
+        """Whether only certain clusters kept it from finishing, and nothing was refused."""
+        parts = self.unfinished or [Part(self.layer, self.stack.cluster)]
+        return not self.refused and all(part.cluster for part in parts)
 
     def with_steps(self, steps: list[Step]) -> "LayerReport":
         """Return it with other steps, and with the result that goes with them."""
@@ -154,6 +191,7 @@ class LayerReport:
             "effects": self.effects,
             "troubles": self.troubles,
             "unapplied": [step.to_json() for step in self.unapplied],
+            "unfinished": {str(part): result.value for part, result in self.unfinished.items()},
         }
 
 
@@ -167,6 +205,7 @@ class Report:
     backups: list[BackupTaken] = field(default_factory=list)
     rancher_url: str | None = None
     """Rancher's address, after an `up` that covers Rancher's stack."""
+    rollout: list[TurnReport] = field(default_factory=list)
 
     @property
     def all_problems(self) -> list[Problem]:
@@ -185,7 +224,7 @@ class Report:
             return 1
         if self.operation == "drift":
             return 3 if any(layer.steps for layer in self.layers) else 0
-        needs_a_person = any(layer.troubles or not layer.done for layer in self.layers)
+        needs_a_person = any(layer.troubles or not (layer.done or layer.postponed) for layer in self.layers)
         return 3 if needs_a_person and self.operation != "preview" else 0
 
     @property
@@ -199,6 +238,7 @@ class Report:
             "layers": [layer.to_json() for layer in self.layers],
             "problems": list(map(asdict, self.all_problems)),
             "backups": list(map(asdict, self.backups)),
+            "rollout": list(map(asdict, self.rollout)),
         }
 
 

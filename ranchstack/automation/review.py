@@ -10,7 +10,8 @@ from ranchstack.program.config.project import Project
 from ranchstack.program.config.validation import offline_problems
 from ranchstack.program.effects import guard
 from ranchstack.program.outputs import PROVEN
-from ranchstack.program.stacks import StackId
+from ranchstack.program.rollout import Turn, turns
+from ranchstack.program.stacks import Part, StackId
 
 from .applied import Applied
 from .backups.before_update import BeforeUpdate
@@ -18,13 +19,15 @@ from .check import CheckReport, check_environment
 from .kept import with_kept
 from .lifting import lifting_problems
 from .offline import needs_offline_steps, with_offline_steps
+from .ownership import parts_by_urn
 from .promotion.gate import require_promoted
 from .promotion.history import History
 from .protection import Protection
+from .pulumi_cli.backend import merged
 from .pulumi_cli.state import State, name_of, outputs_of
-from .report import LayerReport, Report, Result
+from .report import LayerReport, Report, Result, TurnReport
 from .runner import Runner
-from .step_effects import with_effects
+from .step_effects import restarts_nodes, with_effects
 from .stored_protection import with_stored_protection
 
 HistoryOf = Callable[[str], History]
@@ -35,12 +38,18 @@ class Review:
     """The backups that the plan calls for. Set by `plan()`."""
 
     def __init__(
-        self, runner: Runner, environment: Environment, states: Mapping[StackId, State], history_of: HistoryOf
+        self,
+        runner: Runner,
+        environment: Environment,
+        states: Mapping[StackId, State],
+        history_of: HistoryOf,
+        covers: Callable[[Part], bool],
     ) -> None:
-        """`states` are those of the deployed stacks that the run covers."""
+        """`states` are those of the deployed stacks in the run. `covers` says which of their parts are in it."""
+        self._covers = covers
         self._runner, self._environment, self._states, self._history_of = runner, environment, states, history_of
         self.applied = Applied.read(runner.backend, environment.name, states)
-        self.changes = self.applied.changes(environment)
+        self.changes = [change for change in self.applied.changes(environment) if covers(change.part)]
         self._strict = not environment.settings.disposable or self.applied.was_protected
         self.protection = Protection(states, runner.options.allow, self.changes, strict=self._strict)
 
@@ -53,26 +62,50 @@ class Review:
     def plan(self, previewed: Sequence[LayerReport], problems: Sequence[Problem] = ()) -> Report:
         """Return the whole plan, with `problems` and every other reason to refuse it."""
         layers = self._completed(previewed)
-        self.backups = BeforeUpdate(self._runner, self._environment, self._states, layers, protected=self._strict)
+        self.backups = BeforeUpdate(
+            self._runner, self._environment, self._states, layers, protected=self._strict, covers=self._covers
+        )
         removals = self.protection.problems(layers)
         # A removed setting and its resource have one consent, which is asked for once.
         asked = [*self._runner.options.allow, *(problem.setting for problem in removals)]
         found = [
             *problems,
             *self._offline_problems(previewed),
+            *self._changes_beyond_the_choice(layers),
             *guard.problems(self.changes, asked),
             *removals,
             *self.backups.problems,
             *lifting_problems(self._runner.backend, self.protection.to_lift(layers)),
         ]
-        return Report(self._environment.name, "preview", list(map(_failed_if_refused, layers)), found)
+        order = [TurnReport(turn.layer, turn.wave, turn.clusters) for turn in self.turns(layers)]
+        return Report(self._environment.name, "preview", list(map(_failed_if_refused, layers)), found, rollout=order)
+
+    def turns(self, previewed: Sequence[LayerReport]) -> list[Turn]:
+        """Return the order in which clusters take the changes that restart them."""
+        steps = [{"urn": step.urn} for layer in previewed for step in layer.steps if restarts_nodes(step)]
+        outputs = merged(map(outputs_of, self._states.values()))
+        deployed = {part for state in self._states.values() for part in parts_by_urn(state).values()}
+        chosen = set(filter(self._covers, deployed))
+        return turns(self._environment.settings, self.changes, outputs, chosen, set(parts_by_urn(steps).values()))
+
+    def _changes_beyond_the_choice(self, layers: Sequence[LayerReport]) -> list[Problem]:
+        """In one stack, a cluster's run has the layers that it reads. It must not change them unasked."""
+        owners = parts_by_urn({"urn": step.urn} for layer in layers for step in layer.steps).values()
+        if others := ", ".join(dict.fromkeys(str(part) for part in owners if not self._covers(part))):
+            return [Problem("--layer", f"this stack has changes to {others} too. Add --with-upstream to apply them.")]
+        return []
 
     def _completed(self, previewed: Sequence[LayerReport]) -> list[LayerReport]:
         layers = with_stored_protection(previewed, self._states)
         if needs_offline_steps(layers):
             checked, adopted = self._checked, self._environment.settings.adopt
             layers = with_offline_steps(
-                layers, checked.resources, self._states, adopted, has_all_extensions=checked.has_all_extensions
+                layers,
+                checked.resources,
+                self._states,
+                adopted,
+                has_all_extensions=checked.has_all_extensions,
+                covers=self._covers,
             )
         layers = with_effects(with_kept(layers, self._states), self.changes, self._runner.options.allow)
         return self.protection.marked(layers)

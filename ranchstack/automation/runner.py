@@ -1,7 +1,7 @@
 """One operation on a set of stacks: in order, each within its timeout, and again after a transient error."""
 
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache, partial
@@ -14,6 +14,7 @@ from ranchstack import policies
 from ranchstack.policies.config import pack_config
 from ranchstack.program import request
 from ranchstack.program.config.settings import EnvironmentSettings
+from ranchstack.program.scope import Scope
 from ranchstack.program.stacks import StackId
 
 from . import deletions
@@ -34,13 +35,10 @@ from .token_runs import TokenRun
 Order = Mapping[StackId, list[StackId]]
 # Given the reports of the stacks before it, this returns a report for a stack that must not run, or else None.
 Precheck = Callable[[StackId, list[LayerReport]], LayerReport | None]
+Work = Callable[[StackId, list[LayerReport]], LayerReport]
 Operate = Callable[[automation.Stack, EventLog], object]
 
 _STOPS_AT_PROTECTED = "Its preview stops at a protected resource. `up` without a saved plan previews the rest."
-
-
-def _always_run(stack: StackId, earlier: list[LayerReport]) -> None:
-    return None
 
 
 class Runner:
@@ -93,36 +91,53 @@ class Runner:
         self._variables[request.RENEW] = request.LATER
 
     def deploy(
+        self, before: Order, precheck: Precheck, settings: EnvironmentSettings, *, planning: bool
+    ) -> list[LayerReport]:
+        """Preview or update whole stacks."""
+
+        def work(stack: StackId, earlier: list[LayerReport]) -> LayerReport:
+            if report := precheck(stack, earlier):
+                return report
+            self._observer.started(stack)
+            return self.deploy_stack(stack, settings, planning=planning)
+
+        return self.in_order("preview" if planning else "up", before, work)
+
+    def deploy_stack(
         self,
-        before: Order,
-        precheck: Precheck,
+        stack: StackId,
         settings: EnvironmentSettings,
         *,
         planning: bool,
         refresh: bool = False,
-        plans: Mapping[StackId, Path] | None = None,
-        unprotected: Mapping[StackId, Collection[str]] | None = None,
-    ) -> list[LayerReport]:
-        """Preview or update, with the policy pack. A preview writes the files of `plans`, and `up` obeys them.
+        scope: Scope | None = None,
+        targets: Sequence[str] = (),
+        plan: Path | None = None,
+        unprotected: Collection[str] | None = None,
+    ) -> LayerReport:
+        """Preview or update one stack, with the policy pack. A preview writes the file `plan`, and `up` obeys it.
 
         With `unprotected`, a preview continues past protected resources. It has the URNs known to block it.
         """
+        if scope and scope.targeted != bool(targets):
+            raise ValueError("A program that takes its run for targeted would have the engine delete what it left out.")
         with json_file(pack_config(settings.exempt_resources, advisory=settings.disposable)) as config:
 
-            def operate(stack: automation.Stack, log: EventLog) -> object:
-                plan = (plans or {}).get(log.stack)
-                run: Callable[..., Any] = stack.preview if planning else stack.up
+            def operate(own: automation.Stack, log: EventLog) -> object:
+                run: Callable[..., Any] = own.preview if planning else own.up
                 return run(
                     policy_packs=[str(Path(policies.__file__).parent)],
                     policy_pack_configs=[config],
                     refresh=refresh,
+                    target=list(targets) or None,
                     plan=plan and str(plan),
                     config_file=self._scratch and self._scratch.settings_file,
                     on_event=log.record,
                 )
 
-            operation = "preview" if planning else "up"
-            return self._run(operation, before, operate, precheck, refresh=refresh, unprotected=unprotected)
+            variables = scope.as_variable() if scope else {}
+            once = partial(self._once, stack, "preview" if planning else "up", operate, refresh, variables)
+            return once(()) if unprotected is None else self._past_protection(stack, once, unprotected)
 
     def compare(self, stacks: list[StackId], *, refresh: bool) -> list[LayerReport]:
         """Run previews that only look for differences. A refresh inside a preview writes nothing."""
@@ -152,28 +167,22 @@ class Runner:
 
         return self._run("destroy", {stack: []}, operate)
 
-    def _run(
-        self,
-        operation: str,
-        before: Order,
-        operate: Operate,
-        precheck: Precheck = _always_run,
-        *,
-        refresh: bool = False,
-        unprotected: Mapping[StackId, Collection[str]] | None = None,
-    ) -> list[LayerReport]:
+    def _run(self, operation: str, before: Order, operate: Operate, *, refresh: bool = False) -> list[LayerReport]:
+        def work(stack: StackId, earlier: list[LayerReport]) -> LayerReport:
+            self._observer.started(stack)
+            return self._once(stack, operation, operate, refresh, {}, ())
+
+        return self.in_order(operation, before, work)
+
+    def in_order(self, operation: str, before: Order, run: Work) -> list[LayerReport]:
+        """Call `run` for each stack once those before it have finished, unless a failure among them blocks it."""
+
         def outcome(stack: StackId, earlier: list[LayerReport]) -> LayerReport:
             if self._engine.interrupted.is_set():
                 return LayerReport(stack, Result.SKIPPED, error=INTERRUPTED)
-            if broken := [str(one.stack) for one in earlier if one.result in (Result.FAILED, Result.SKIPPED)]:
+            if broken := [str(one.stack) for one in earlier if one.blocks(stack)]:
                 return LayerReport(stack, Result.SKIPPED, error=f"{', '.join(broken)} did not finish.")
-            if report := precheck(stack, earlier):
-                return report
-            self._observer.started(stack)
-            once = partial(self._once, stack, operation, operate, refresh)
-            if unprotected is None:
-                return once(())
-            return self._past_protection(stack, once, unprotected.get(stack, ()))
+            return run(stack, earlier)
 
         def work(stack: StackId, earlier: list[LayerReport]) -> LayerReport:
             report = outcome(stack, earlier)
@@ -207,7 +216,13 @@ class Runner:
         return report
 
     def _once(
-        self, stack: StackId, operation: str, operate: Operate, refresh: bool, unprotected: Collection[str]
+        self,
+        stack: StackId,
+        operation: str,
+        operate: Operate,
+        refresh: bool,
+        variables: Mapping[str, str],
+        unprotected: Collection[str],
     ) -> LayerReport:
         log = EventLog(stack, self._observer, operation == "preview")
         try:
@@ -215,8 +230,8 @@ class Runner:
         except EngineError as error:
             return log.report(str(error))
 
-        def attempts(variables: Mapping[str, str]) -> LayerReport:
-            return self._attempts(self.backend.stack(stack, {**own, **variables}), log, operate)
+        def attempts(more: Mapping[str, str]) -> LayerReport:
+            return self._attempts(self.backend.stack(stack, {**own, **variables, **more}), log, operate)
 
         if self._scratch and self._scratch.lacks(stack):  # it has no state, so no token either
             return attempts({})
@@ -243,11 +258,13 @@ class Runner:
                 return log.report(None)
             except (automation.CommandError, EngineError) as error:
                 report = log.report(cli_message(error))
+            # No part is to blame for these two, whatever was cancelled.
+            cut_short = replace(report, result=Result.FAILED, part_results=None, failed_urns=[])
             if self._engine.interrupted.is_set():
-                return replace(report, result=Result.FAILED, error=INTERRUPTED)
+                return replace(cut_short, error=INTERRUPTED)
             if time.monotonic() >= deadline:
                 last = f" Last progress: {log.last_progress}" if log.last_progress else ""
-                return replace(report, result=Result.FAILED, error=f"It timed out after {seconds:g} s.{last}")
+                return replace(cut_short, error=f"It timed out after {seconds:g} s.{last}")
             transient = report.result is Result.FAILED and not report.refused and self._retries.should_retry(log.errors)
             if not transient or report.attempts >= self.options.attempts or time.monotonic() + pause >= deadline:
                 return report

@@ -77,6 +77,12 @@ def _completed(layer: LayerReport, changes: list[Change], allow: Collection[str]
     return replace(layer, steps=list(map(explained, layer.steps)), effects=list(dict.fromkeys(elsewhere)))
 
 
+def restarts_nodes(step: Step) -> bool:
+    """Return whether it restarts or replaces the nodes of a downstream cluster."""
+    paths = tuple(_UPDATES.get(step.type, ())) if step.type.startswith("rancher2:") else ()
+    return step.operation == "update" and any(field.startswith(paths) for field in step.fields)
+
+
 def _derived(step: Step) -> Iterator[str]:
     """Yield the effects that follow from the step alone, as when a new ranchstack or a rotated key changes a field."""
     if step.operation == "update":

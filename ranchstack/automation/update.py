@@ -11,7 +11,7 @@ from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.config.environment import Environment
 from ranchstack.program.layers.cluster import cluster_kind
 from ranchstack.program.layers.rancher.outputs import RANCHER_URL
-from ranchstack.program.stacks import StackId
+from ranchstack.program.stacks import StackId, parts_of
 
 from . import plans
 from .kept import with_kept
@@ -23,7 +23,7 @@ from .report import LayerReport, Report, Result
 from .review import HistoryOf, Review
 from .run_order import RunOrder
 from .runner import Runner
-from .skipping import Skipping
+from .skipping import Skipping, needs_history
 from .stack_runs import StackRuns
 from .stored_protection import with_stored_protection
 from .unapplied import with_unapplied
@@ -86,13 +86,15 @@ class Update:
         )
         if previewed.problems:
             raise Refused(previewed.all_problems)
-        if not previewed.ok:
+        # A cluster whose preview fails is left out, and holds up no other.
+        failed = [layer for layer in previewed.layers if layer.result in (Result.FAILED, Result.SKIPPED)]
+        if self._runner.engine.interrupted.is_set() or not all(layer.is_confined_to_clusters for layer in failed):
             return Report(name, "up", [_not_applied(layer) for layer in previewed.layers])
         if saved:
             saved.require_covers(previewed.layers)
         if confirm and not confirm(previewed):
             raise declined()
-        backups = review.backups.run()
+        review.backups.run(later={part for turn in review.turns(previewed.layers) for part in turn.parts})
         with (
             lifted(backend, self._runner.engine, review.protection.to_lift(previewed.layers)),
             self._plan_files(wanted=saved is not None) as files,
@@ -103,7 +105,12 @@ class Update:
             layers = self._release_drift.around(lambda: runs.apply(previewed.layers), repeatable=not saved)
         layers = with_kept(with_stored_protection(runs.remove_emptied(layers), self.states), self.states)
         layers = with_unapplied(previewed.layers, layers) + unreviewed
-        return Report(name, "up", layers, backups=backups, rancher_url=rancher_url(layers, self.states))
+        # A snapshot that fails just before a turn is a refusal only if nothing has changed by then.
+        if (refusals := [one for layer in layers for one in layer.problems]) and not any(one.steps for one in layers):
+            raise Refused(refusals)
+        layers = [replace(layer, problems=[]) for layer in layers]
+        url = rancher_url(layers, self.states)
+        return Report(name, "up", layers, backups=review.backups.taken, rancher_url=url, rollout=runs.rollout)
 
     @property
     def _may_skip(self) -> bool:
@@ -117,7 +124,7 @@ class Update:
         return settings.disposable and not self._deployed and kind is not None and kind.is_managed
 
     def _review(self) -> Review:
-        review = Review(self._runner, self._environment, self.states, self._history_of)
+        review = Review(self._runner, self._environment, self.states, self._history_of, self._order.covers)
         self._runner.set_stack_variables({stack: review.applied.variables(stack) for stack in self.states})
         return review
 
@@ -127,7 +134,9 @@ class Update:
         encrypted = backend.encrypted_deployments([stack for stack in self.stacks if stack in self._deployed])
         live = [stack for stack in encrypted if skipping and stack in self._order.live]
         with ThreadPoolExecutor() as pool:  # decrypting keeps only one core busy
-            runs = pool.submit(backend.for_each, live, backend.newest_run)
+            runs = pool.submit(
+                backend.for_each, [one for one in live if needs_history(encrypted[one])], backend.newest_run
+            )
             secrets = pool.submit(lambda: backend.secrets(live[0]) if live and self._environment.secrets else {})
             deployments = backend.decrypt(encrypted)
         if skipping:
@@ -137,6 +146,7 @@ class Update:
             )
             self._skipping.run_those_with_refused_tokens(self._skipping.may_run(self._order.live))
         self.states = {stack: deployment["resources"] for stack, deployment in deployments.items()}
+        self._order.require_known(parts_of(self._environment.settings), self.states)
 
     def _restrict_to(self, saved: plans.SavedPlan) -> list[LayerReport]:
         """Leave out the stacks that the plan lacks, and report them."""

@@ -33,6 +33,7 @@ def up(
     ] = None,
     refresh: Refresh = False,
     force: Force = False,
+    wave: Annotated[int | None, typer.Option(metavar="N", min=1, help="Stop a rollout after this wave.")] = None,
 ) -> None:
     """Preview, then deploy in dependency order. If a person must act it says how, and the next `up` continues.
 
@@ -42,6 +43,7 @@ def up(
         lambda deployment, options, confirm: deployment.up(options, plan=plan, refresh=refresh, confirm=confirm),
         ask=not yes,
         force=force,
+        wave=wave,
     )
 
 

@@ -9,7 +9,8 @@ Environment = Annotated[str, typer.Argument(metavar="ENV", help="The environment
 Json = Annotated[bool, typer.Option("--json", help="Print JSON. Progress goes to standard error.")]
 InSandbox = Annotated[bool, typer.Option("--sandbox", help="Work in the local sandbox, and touch nothing real.")]
 Layers = Annotated[
-    list[str] | None, typer.Option("--layer", metavar="NAME", help="Only this layer, such as rancher. Repeatable.")
+    list[str] | None,
+    typer.Option("--layer", metavar="NAME", help="Only this layer, such as rancher or downstream.east. Repeatable."),
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first. Harmful changes still need --allow.")]
 ShowSecrets = Annotated[bool, typer.Option("--show-secrets", help="Print secrets instead of hiding them.")]
@@ -19,7 +20,9 @@ Allow = Annotated[
 ]
 WithUpstream = Annotated[bool, typer.Option("--with-upstream", help="With --layer: also the layers that it needs.")]
 WithConsumers = Annotated[bool, typer.Option("--with-consumers", help="With --layer: also the layers that need it.")]
-Timeout = Annotated[int, typer.Option(metavar="SECONDS", min=1, help="Timeout for each layer, including retries.")]
+Timeout = Annotated[
+    int, typer.Option(metavar="SECONDS", min=1, help="Timeout for each layer or turn of a rollout, including retries.")
+]
 Attempts = Annotated[int, typer.Option(metavar="N", min=1, help="Maximum attempts for a layer after transient errors.")]
 RetryOn = Annotated[list[str] | None, typer.Option(metavar="REGEX", help="Also retry errors that match. Repeatable.")]
 Parallel = Annotated[int, typer.Option(metavar="N", min=1, help="Maximum number of stacks to run at once.")]

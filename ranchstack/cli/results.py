@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ranchstack.automation import Refused, Report, Result
-from ranchstack.automation.plan_text import NOT_APPLIED, one_line, printable, step_lines
+from ranchstack.automation.plan_text import NOT_APPLIED, one_line, printable, rollout_lines, step_lines
 
 _HEADINGS = {"preview": ("Preview", "Planned"), "drift": ("Comparison", "To repair")}
 _STEP_STYLES = {"create": "green", "delete": "red", "replace": "red", "update": "yellow", "unprotect": "yellow"}
@@ -45,6 +45,8 @@ def _print_layers(report: Report, console: Console) -> None:
                     console.print(f"  {line}")
             for effect in layer.effects:
                 console.print(f"  {one_line(effect)}")
+    for line in rollout_lines(report.rollout):
+        console.print(line)
     headings = _HEADINGS.get(report.operation, ("Result", "Changes"))
     table = Table("Stack", *headings, "Time", box=None, pad_edge=False)
     for layer in report.layers:

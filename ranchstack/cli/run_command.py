@@ -42,6 +42,7 @@ class Run:
         ask: bool = False,
         deploying: bool = True,
         force: bool = False,
+        wave: int | None = None,
     ) -> None:
         from ranchstack.automation import Refused, to_markdown
 
@@ -66,7 +67,7 @@ class Run:
             if ask and not sys.stdin.isatty():
                 raise Refused.because("--yes", "there is no terminal to ask on. Add --yes to go ahead without asking.")
             with progress.shown():
-                report = action(deployment, self._options(force), confirm if ask else None)
+                report = action(deployment, self._options(force, wave), confirm if ask else None)
         print_report(report, err if self.as_json else out)
         if self.as_json:
             print_json(report.to_json())
@@ -74,7 +75,7 @@ class Run:
             append(self.markdown, to_markdown(report))
         raise typer.Exit(report.status)
 
-    def _options(self, force: bool) -> "RunOptions":
+    def _options(self, force: bool, wave: int | None) -> "RunOptions":
         from ranchstack.automation import RunOptions
 
         return RunOptions(
@@ -87,6 +88,7 @@ class Run:
             retry_on=self.retry_on or (),
             parallel=self.parallel,
             force=force,
+            wave=wave,
         )
 
 

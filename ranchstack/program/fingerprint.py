@@ -4,20 +4,22 @@ The record is a secret output, because a digest of a short secret gives the secr
 """
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-
-import pulumi
 
 from .config.environment import Environment
 from .config.own_code import modules_in
 from .config.project import Project
 from .config.settings import EnvironmentSettings
-from .digests import READ_BY_EVERY_LAYER, digest, settings_digest
+from .digests import READ_BY_EVERY_LAYER, digest, settings_digest, upstream_digest
 from .layers import LAYERS
-from .stacks import StackId
+from .outputs import Outputs
+from .ownership import part_named
+from .registrations import Registered
+from .stacks import Part, StackId
 
 EXTENSIONS = "extensions"
 """The entry of a fingerprint that covers a project's own resources. Without it, a project's own code always runs."""
@@ -49,8 +51,13 @@ def fingerprints(
     environment: Environment, stacks: Iterable[StackId], secrets: Mapping[str, str]
 ) -> dict[StackId, dict[str, str]]:
     """Return the digests of each stack's own inputs. `secrets` are decrypted."""
+    common, unclaimed = _common_digests(environment, secrets), _unclaimed(environment.settings)
+    return {stack: {**common, "settings": digest(*_layer_inputs(environment, stack), unclaimed)} for stack in stacks}
+
+
+def _common_digests(environment: Environment, secrets: Mapping[str, str]) -> dict[str, str]:
     project = Project.around(environment.folder)
-    shared = {
+    return {
         "code": _code_digest(project),
         # Pulumi's own keys and the providers', with secrets as their ciphertext.
         "config": digest(project.written(environment.name).others if project.exists else None),
@@ -58,15 +65,14 @@ def fingerprints(
         "files": digest(environment.files),
         "secrets": digest(secrets),
     }
-    return {stack: {**shared, "settings": _settings_digest(environment, stack)} for stack in stacks}
 
 
-def _settings_digest(environment: Environment, stack: StackId) -> str:
+def _layer_inputs(environment: Environment, stack: StackId) -> list[Any]:
     settings = environment.settings
     layers = [LAYERS[name] for name in stack.layers]
     derived = [layer.derived_inputs(settings) for layer in layers]
     versions = settings.versions.model_dump() if any(layer.reads is None for layer in layers) else None
-    return digest(settings_digest(environment, stack), derived, versions, _unclaimed(settings))
+    return [settings_digest(environment, stack), derived, versions]
 
 
 def _unclaimed(settings: EnvironmentSettings) -> list[Any]:
@@ -79,17 +85,33 @@ def _unclaimed(settings: EnvironmentSettings) -> list[Any]:
     return [versions, settings.exempt_resources, settings.model_dump(mode="json", exclude=known)]
 
 
-class Registrations:
-    """Notes the resources that the program registers from now on."""
+class PartFingerprints:
+    """The fingerprints in a stack that has only clusters. The part with no cluster stands for what they share."""
 
-    def __init__(self) -> None:
-        self.seen: list[tuple[str, str, bool]] = []
-        pulumi.runtime.register_stack_transformation(
-            lambda args: self.seen.append((args.type_, args.name, bool(args.opts.protect)))
-        )
+    def __init__(self, environment: Environment, stack: StackId, secrets: Mapping[str, str]) -> None:
+        self._environment, self._stack = environment, stack
+        self._common = digest(_common_digests(environment, secrets), _unclaimed(environment.settings))
+
+    def entries(
+        self, parts: Iterable[Part], resources: Iterable[Registered], upstream: Sequence[Outputs]
+    ) -> dict[str, dict[str, str]]:
+        """Return the record of each of `parts`, by its name."""
+        owned: dict[Part, list[Registered]] = {}
+        for one in resources:
+            owned.setdefault(part_named(one[1], one[0]) or Part(str(self._stack.layer)), []).append(one)
+        return {
+            str(part): {"inputs": self._inputs(part, upstream), "resources": resources_digest(owned.get(part, ()))}
+            for part in parts
+        }
+
+    def _inputs(self, part: Part, upstream: Sequence[Outputs]) -> str:
+        # No cluster has this name, so the digests leave out every cluster's own settings and upstream outputs.
+        own = replace(self._stack, cluster=part.cluster or "*")
+        shared = None if part.cluster else LAYERS[part.layer].shared_resources(self._environment.settings)
+        return digest(self._common, _layer_inputs(self._environment, own), upstream_digest(own, upstream), shared)
 
 
-def resources_digest(resources: Iterable[tuple[str, str, bool]]) -> str:
+def resources_digest(resources: Iterable[Registered]) -> str:
     """Return a digest of types, names and `protect`, which `pulumi state` can change with no trace in the history."""
     return digest(sorted(one for one in resources if not one[0].startswith(_ENGINE_TYPES)))
 

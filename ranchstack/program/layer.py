@@ -13,6 +13,7 @@ from .config.environment import Environment
 from .config.inputs import Inputs
 from .config.parsing import Parsed
 from .config.settings import EnvironmentSettings
+from .effects.change import Change
 from .effects.layer import LayerRecord
 from .key_holders import KeyHolder
 from .outputs import OutputKey, Outputs, Publication
@@ -66,6 +67,8 @@ class Layer(ABC):
     """The settings of each chart that it installs, by the chart's name in `secretValues`."""
     harmless: ClassVar[tuple[str, ...]] = ()
     """Patterns of the logical names that may be deleted without consent, although their type may not."""
+    access_types: ClassVar[tuple[str, ...]] = ()
+    """The resource types that grant access. `up` deletes one without waiting for its cluster, or for any other."""
     backup_name: ClassVar[str | None] = None
     """Its name in the `backup` commands, even while nothing backs it up. The default is the cluster's or its own."""
     checked_types: ClassVar[tuple[str, ...]] = ()
@@ -88,6 +91,14 @@ class Layer(ABC):
     def main_resources(self, cluster: str | None) -> list[str]:
         """Return the logical names of the resources whose deletion removes the whole part. One consent covers it."""
         return []
+
+    def shared_resources(self, settings: EnvironmentSettings) -> list[str]:
+        """Return the logical names that its clusters ask `Wiring.shared` for. One runs alone only once these exist."""
+        return []
+
+    def rolls_out(self, change: Change) -> bool:
+        """Return whether its clusters take this change in waves."""
+        return False
 
     def read_inputs(self, parsed: Parsed, inputs: Inputs) -> object | None:
         """Read and check its files and secrets. `Environment.inputs_of` finds the result by its type."""

@@ -6,22 +6,28 @@ from typing import TYPE_CHECKING
 
 import pulumi
 
-from ranchstack.components.errors import WAITING, Refused, Waiting, as_log_message
+from ranchstack.components.errors import Refused, as_log_message
 
-from . import preflight, request
+from . import preflight, request, rollout, run_record
 from .adoption import Adoption
-from .building import build
+from .building import build, in_turns
 from .config import passphrase
 from .config.configured import configured_environment
 from .config.environment import Environment
 from .config.project import Project, read_yaml
+from .effects import guard
+from .effects.change import Change
+from .effects.record import from_variable, last_applied
 from .effects.recording import record_settings
 from .exports import Exports
 from .extensions.extension import Extend
-from .fingerprint import Registrations
-from .outputs import LIFTED, WAITING_FOR, Pause
-from .references import StackOutputs, UpstreamPending
+from .layers.backups.outputs import RETIRING_CLUSTERS
+from .outputs import LIFTED
+from .references import StackOutputs
+from .registrations import Registrations
+from .scope import Scope, results_message
 from .stacks import StackId, parts_of, upstream_of
+from .unfinished import reason_to_stop, result_of, unfinished_parts
 from .wiring import Wiring
 
 if TYPE_CHECKING:
@@ -31,24 +37,16 @@ _NO_ORGANIZATION = "organization"  # what a file or bucket backend calls its onl
 
 
 async def main(extend: Extend | None = None) -> None:
-    stack = StackId.parse(pulumi.get_stack())
+    stack, scope = StackId.parse(pulumi.get_stack()), Scope.requested()
     previous = await StackOutputs.read(stack)
     exports = Exports(previous)
     try:
-        wiring = await _guarded_wiring(stack, previous)
-        adoption = Adoption(wiring.environment.settings.adopt, previous.values)
-        registrations = Registrations()
-        extensions = None if extend is None else _extensions(wiring, extend)
-        parts = list(filter(stack.holds, parts_of(wiring.environment.settings)))
-        stops = await wiring.build(parts, extensions.build if extensions else build)
-        wiring.exports |= adoption.exports()
-        record_settings(wiring, registrations)
-        if stops:
-            exports.stopped(wiring)
-            raise _reason_to_stop(stops)
-        exports.succeeded(
-            wiring, registrations, extensions.digest if extensions else None, imports_now=adoption.imports_now
-        )
+        wiring = await _wiring(stack, previous, scope)
+        changes = guard.changes(wiring.environment, stack, previous.values, from_variable())
+        await _require_safe(wiring, changes)
+        # The commands give each turn a run of its own.
+        turns = [] if scope or pulumi.runtime.is_dry_run() else _turns(wiring, changes)
+        await _build(wiring, exports, extend, turns, for_a_command=scope is not None)
     finally:
         exports.register()
         # The engine stores the outputs before it deletes anything, and the note must outlast the deletions.
@@ -56,7 +54,7 @@ async def main(extend: Extend | None = None) -> None:
             pulumi.export(LIFTED.name, LIFTED.of(previous.values))
 
 
-async def _guarded_wiring(stack: StackId, previous: StackOutputs) -> Wiring:
+async def _wiring(stack: StackId, previous: StackOutputs, scope: Scope | None) -> Wiring:
     environment = configured_environment(stack)
     _check_where_state_goes(environment, previous)
     for warning in environment.warnings_of(stack):
@@ -64,11 +62,53 @@ async def _guarded_wiring(stack: StackId, previous: StackOutputs) -> Wiring:
     upstream = await asyncio.gather(*map(StackOutputs.read, upstream_of(stack, environment.settings)))
     for outputs in upstream:
         outputs.require_readable()
-    if problems := await preflight.problems(environment, previous, upstream):
+    return Wiring(environment, stack, previous, {str(outputs.stack.layer): outputs for outputs in upstream}, scope)
+
+
+async def _require_safe(wiring: Wiring, changes: list[Change]) -> None:
+    if problems := await preflight.problems(wiring, changes):
         if not (pulumi.runtime.is_dry_run() and os.environ.get(request.REPORT_GUARDS)):
             raise Refused(problems)
         pulumi.log.warn(as_log_message(problems))
-    return Wiring(environment, stack, previous, {str(outputs.stack.layer): outputs for outputs in upstream})
+
+
+def _turns(wiring: Wiring, changes: list[Change]) -> list[rollout.Turn]:
+    environment, outputs = wiring.environment, wiring.previous.values
+    deployed = last_applied(environment, wiring.stack, outputs, from_variable())
+    return rollout.turns(environment.settings, changes, outputs, deployed)
+
+
+async def _build(
+    wiring: Wiring, exports: Exports, extend: Extend | None, turns: list[rollout.Turn], *, for_a_command: bool
+) -> None:
+    """Build the stack's parts, and fill in `exports`. Raise unless the engine may delete what was not registered."""
+    environment, scope = wiring.environment, wiring.scope
+    adoption = Adoption(environment.settings.adopt, wiring.previous.values)
+    registrations = Registrations()
+    extensions = None if extend is None else _extensions(wiring, extend)
+    parts = list(filter(wiring.stack.holds, parts_of(environment.settings)))
+    stops = await wiring.build(parts, in_turns(extensions.build if extensions else build, turns))
+    wiring.exports |= adoption.exports()
+    applied = record_settings(wiring, registrations)
+    (exports.succeeded if wiring.may_delete else exports.stopped)(wiring)
+
+    has_own_code, fingerprints = Project.around(environment.folder).has_own_code, run_record.Record()
+    # An import, or a cluster's key that outlives it, leaves work for the next run, though its inputs are the same.
+    repeatable = not (adoption.imports_now or RETIRING_CLUSTERS.is_in(wiring.exports))
+    if (all_succeeded := await registrations.all_succeed()) and repeatable:
+        if wiring.may_delete and not scope.left_out:
+            fingerprints |= run_record.of_stack(wiring, registrations.seen, extensions.digest if extensions else None)
+        if wiring.stack.has_only_clusters and not has_own_code:
+            fingerprints |= run_record.of_parts(wiring, registrations.seen, applied - wiring.stops.keys())
+    unfinished = unfinished_parts(wiring, {*scope.turn, *(part for turn in turns for part in turn.parts)})
+    # A project's own callback can register a resource later still, and only the history shows whether that failed.
+    exports.record(unfinished, fingerprints, stamp=for_a_command and all_succeeded and not has_own_code)
+    exports.ended_early(all_succeeded and not wiring.may_delete)
+    if not wiring.may_delete:
+        if for_a_command:
+            results = {part: result_of(wiring.stops.get(part)) for part in parts if part not in scope.left_out}
+            pulumi.log.info(results_message(results))
+        raise reason_to_stop(stops)
 
 
 def _extensions(wiring: Wiring, extend: Extend) -> "Extensions":
@@ -91,14 +131,3 @@ def _check_where_state_goes(environment: Environment, previous: StackOutputs) ->
         if not previous.values:
             raise passphrase.refusal([stack])
         pulumi.log.warn(str(passphrase.WARNING))
-
-
-def _reason_to_stop(stops: list[BaseException]) -> BaseException:
-    """Return the error that ends the run. Raising is the only way to stop that deletes nothing."""
-    waits = {stop.instruction: stop for stop in stops if isinstance(stop, Waiting)}
-    failures = [stop for stop in stops if not isinstance(stop, Waiting)]
-    if people := [wait for wait in waits.values() if not isinstance(wait, UpstreamPending)]:
-        pulumi.export(WAITING_FOR.name, [Pause(reason=wait.reason, instruction=wait.instruction) for wait in people])
-    if unexpected := [failure for failure in failures if not isinstance(failure, pulumi.RunError)]:
-        return unexpected[0]
-    return pulumi.RunError("\n".join([*map(str, failures), *(f"{WAITING} {text}" for text in waits)]))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from types import ModuleType
-from typing import Any, Generic, TypedDict, TypeVar
+from typing import Any, Generic, NotRequired, TypedDict, TypeVar
 
 from .layers import LAYERS
 
@@ -21,6 +21,8 @@ class OutputKey(Generic[T]):
     """A stack reference tells secrets apart only by top-level name, so an output is secret whole or not at all."""
     internal: bool = field(default=False, kw_only=True)
     """Whether it is our own bookkeeping, which `ranchstack output` does not list."""
+    outlives_its_part: bool = field(default=False, kw_only=True)
+    """Whether a map keeps the entries of the clusters that are gone."""
 
     def is_in(self, outputs: Outputs) -> bool:
         return self.name in outputs
@@ -59,6 +61,14 @@ class Pause(TypedDict):
     instruction: str
 
 
+class Unfinished(TypedDict):
+    result: str
+    """It is waiting, failed, or pending if no run has reached its changes."""
+    inTurn: bool
+    """Whether a rollout stopped at it."""
+    pause: NotRequired[Pause]
+
+
 # Any stack may have these.
 WAITING_FOR = OutputKey[list[Pause]]("waitingFor", secret=False)
 ADOPTED = MapKey[str]("adopted", secret=False, internal=True)
@@ -66,12 +76,16 @@ APPLIED = OutputKey[list[dict[str, str]]]("appliedSettings", secret=False, inter
 DIGESTS = MapKey[dict[str, str]]("inputDigests", secret=False, internal=True)
 # It is secret because a digest of a short secret gives the secret away.
 FINGERPRINTS = MapKey[dict[str, str]]("runFingerprints", secret=True, internal=True)
+ENDED_EARLY_AT = OutputKey[str]("endedEarlyAt", secret=False, internal=True)
+FINISHED = OutputKey[str]("finishedAt", secret=False, internal=True)
 KEY_GENERATIONS = MapKey[dict[str, int]]("keyGenerations", secret=False, internal=True)
 KEYS_CREATED = MapKey[str]("keysCreated", secret=False, internal=True)
 # The commands note here the resources whose protection they have lifted for a run.
 LIFTED = OutputKey[Any]("liftedProtection", secret=False, internal=True)
 PROVEN = MapKey[list[str]]("provenVersions", secret=False, internal=True)
 RENEWALS = MapKey[str]("renewals", secret=False, internal=True)
+UNENDED_EARLY_AT = OutputKey[str]("endedEarlyAt", secret=False, internal=True)
+FINISHED = MapKey[Unfinished]("unfinishedParts", secret=False, internal=True)
 
 
 def keys_in(module: ModuleType) -> tuple[OutputKey[Any], ...]:

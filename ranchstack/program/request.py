@@ -17,6 +17,8 @@ RENEW = "RANCHSTACK_RENEW"
 LATER = "later"
 # The next step of each key's rotation.
 ROTATE = "RANCHSTACK_ROTATE"
+# The parts that this run leaves out.
+SCOPE = "RANCHSTACK_SCOPE"
 # What the commands have found in the backend, which the program cannot read.
 APPLIED_SETTINGS = "RANCHSTACK_APPLIED_SETTINGS"
 _ABSENT = "RANCHSTACK_ABSENT_STACKS"

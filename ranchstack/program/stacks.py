@@ -20,6 +20,14 @@ class Part:
         """This is also the logical name of its component, so it is in users' state."""
         return self.layer if self.cluster is None else f"{self.layer}.{self.cluster}"
 
+    @classmethod
+    def parse(cls, name: str) -> "Part":
+        return cls(*name.split(".", 1))
+
+    def reads(self, other: "Part") -> bool:
+        """Return whether it may read what `other` publishes. A cluster's parts read no other cluster's."""
+        return (not (self.cluster and other.cluster) or self.cluster == other.cluster) and self.depends_on(other.layer)
+
     def depends_on(self, layer: str) -> bool:
         """Return whether it may read the outputs of `layer`, directly or through other layers."""
         needs = LAYERS[self.layer].needs(self.cluster)
@@ -45,6 +53,11 @@ class StackId:
     def layers(self) -> list[str]:
         """The names of the layers that it may hold."""
         return [self.layer] if self.layer else list(LAYERS)
+
+    @property
+    def has_only_clusters(self) -> bool:
+        """Whether it is the one stack of all the clusters of a layer, as `prod.downstream` is."""
+        return self.layer is not None and self.cluster is None and LAYERS[self.layer].per_cluster
 
     def holds(self, part: Part) -> bool:
         return self.layer in (None, part.layer) and self.cluster in (None, part.cluster)

@@ -9,6 +9,7 @@ from pulumi import Input, ProviderResource
 from .config.environment import Environment
 from .outputs import MapKey, OutputKey, Publication, declared_outputs
 from .references import StackOutputs
+from .scope import Scope
 from .stacks import Part, StackId
 
 T = TypeVar("T")
@@ -16,8 +17,14 @@ T = TypeVar("T")
 
 class Wiring:
     def __init__(
-        self, environment: Environment, stack: StackId, previous: StackOutputs, upstream: Mapping[str, StackOutputs]
+        self,
+        environment: Environment,
+        stack: StackId,
+        previous: StackOutputs,
+        upstream: Mapping[str, StackOutputs],
+        scope: Scope | None = None,
     ) -> None:
+        self.scope = scope or Scope()
         self.environment = environment
         self.stack = stack
         self.previous = previous
@@ -38,6 +45,16 @@ class Wiring:
         outcomes = await asyncio.gather(*self._builds.values(), return_exceptions=True)
         self.stops = {part: outcome for part, outcome in zip(parts, outcomes, strict=True) if outcome is not None}
         return list(dict.fromkeys(self.stops.values()))
+
+    @property
+    def may_delete(self) -> bool:
+        """Whether the run can end without an error, and so let the engine delete what was not registered."""
+        return self.scope.may_delete and self.stops.keys() <= self.scope.left_out
+
+    async def becomes_ready(self, part: Part) -> bool:
+        """Wait for the build of another part, and return whether it finished."""
+        await asyncio.wait([self._builds[part]])
+        return self._builds[part].exception() is None
 
     def shared(self, name: str, create: Callable[[str], T]) -> T:
         """Return the one resource of that logical name, which is created for the first part that asks."""

@@ -1,6 +1,6 @@
-"""Takes the backups that `up` needs between its preview and its first change."""
+"""Takes the backups that `up` needs before its first change, and those of each cluster just before its turn."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from ranchstack import probes
 from ranchstack.components.downstream.nodes import Ec2Nodes
@@ -39,8 +39,13 @@ class BeforeUpdate:
         previewed: Sequence[LayerReport],
         *,
         protected: bool = False,
+        covers: Callable[[Part], bool] = lambda _: True,
     ) -> None:
-        """`protected` says that the deployed environment is protected, even if the settings now make it disposable."""
+        """`protected` says that the deployed environment is protected, even if the settings now make it disposable.
+
+        `covers` says which parts are in the run.
+        """
+        self.taken: list[BackupTaken] = []
         self._runner, self._environment, self._settings = runner, environment, environment.settings
         self._states = {layer.stack: states[layer.stack] for layer in previewed if layer.stack in states}
         records = {f"{Part('downstream', name)}.cluster": name for name in self._settings.downstream}
@@ -51,7 +56,7 @@ class BeforeUpdate:
         updates = (step for step in steps if step.operation == "update")
         self._updated = {step.urn: records[step.name] for step in updates if step.name in records}
         self._outputs: Outputs = {}
-        upgrading = self._upgrades()
+        upgrading = [upgrade for upgrade in self._upgrades() if covers(part_of(upgrade.key))]
         self._needed = [self._needed_for(upgrade) for upgrade in upgrading]
         self._backed_up = [upgrade.backed_up for upgrade in upgrading]
         self._last = LastBackups(
@@ -67,16 +72,30 @@ class BeforeUpdate:
             if not needed.source
         ] + self._last.problems
 
-    def run(self) -> list[BackupTaken]:
-        """Take the backups. Raise `Refused` if there are `problems`, or if a backup fails."""
+    def run(self, later: Collection[Part] = ()) -> list[BackupTaken]:
+        """Take the backups, except those of the parts in `later`. Raise `Refused` for `problems`, or if one fails."""
         if self.problems:
             raise Refused(self.problems)
-        taken = back_up(self._runner, self._needed, self._outputs, servers_of(self._settings))
+        now = [backup for backup in self._needed if part_of(backup.key) not in later]
+        self._needed = [backup for backup in self._needed if backup not in now]
+        self.taken += back_up(self._runner, now, self._outputs, servers_of(self._settings))
         # The program requires these for every upgrade, so that plain pulumi cannot skip the backup.
         self._runner.also_allow(self._backed_up)
-        taken += self._last.run()
+        self.taken += self._last.run()
         self._refresh_stale_requests()
-        return taken
+        return self.taken
+
+    def run_before_turn(self, parts: Collection[Part]) -> None:
+        """Take the backups of `parts` that `run()` left for later. Raise `Refused` if one fails."""
+        if needed := [backup for backup in self._needed if part_of(backup.key) in parts]:
+            self._needed = [backup for backup in self._needed if backup not in needed]
+            # The layers before it may have renewed Rancher's token or the bucket's key.
+            self.taken += back_up(self._runner, needed, self._read_outputs(), servers_of(self._settings))
+
+    def _read_outputs(self) -> Outputs:
+        backend = self._runner.backend
+        stacks = [stack for stack in backend.deployed() if not stack.cluster]
+        return merged(backend.all_outputs(stacks, show_secrets=True).values())
 
     def _upgrades(self) -> list[Upgrade]:
         settings, runner = self._settings, self._runner
@@ -91,8 +110,7 @@ class BeforeUpdate:
         to_check = [name for name in self._updated.values() if f"downstream.{name}" in goal.keys() - found.keys()]
         if not found and not to_check:
             return []
-        backend = runner.backend
-        self._outputs = merged(backend.all_outputs(backend.deployed(), show_secrets=True).values())
+        self._outputs = self._read_outputs()
         versions = runner.engine.probe(probes.on_demand.running_versions, self._outputs, to_check) if to_check else {}
         for name, running in versions.items():
             key = f"downstream.{name}"

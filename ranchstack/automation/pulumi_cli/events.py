@@ -8,7 +8,8 @@ from pulumi.automation import DiagnosticEvent, EngineEvent, StepEventMetadata
 
 from ranchstack.components.errors import CHECKING, REFUSED, WAITING, Problem, from_log_message
 from ranchstack.program.outputs import Outputs
-from ranchstack.program.stacks import StackId
+from ranchstack.program.scope import ENDED_EARLY, results_in
+from ranchstack.program.stacks import Part, StackId
 
 from ..differences import diffs_of
 from ..locks import LOCKED
@@ -69,6 +70,9 @@ class EventLog:
     _outputs: Outputs = field(default_factory=dict)
     _replaced: dict[str, Step] = field(default_factory=dict)
     _old_deleted: set[str] = field(default_factory=set)
+    _part_results: dict[Part, str] | None = None
+    _failed_urns: list[str] = field(default_factory=list)
+    _parents: dict[str, str | None] = field(default_factory=dict)
     _attempts: int = 0
     last_progress: str = ""
     _start: float = field(default_factory=time.monotonic)
@@ -77,6 +81,8 @@ class EventLog:
         """Clear the errors of earlier attempts. Their steps still count."""
         self._attempts += 1
         self.errors.clear()
+        self._failed_urns.clear()
+        self._part_results = None
 
     def forget_warnings(self) -> None:
         self._warnings.clear()
@@ -136,6 +142,9 @@ class EventLog:
             if new := begun.metadata.new:
                 options = {"protect": bool(new.protect), "retainOnDelete": bool(new.retain_on_delete)}
                 self._registered[begun.metadata.urn] = options
+                self._parents[begun.metadata.urn] = new.parent
+                if old := begun.metadata.old:  # under an alias it has another URN
+                    self._registered[old.urn] = options
         elif event.res_op_failed_event:
             self._registered.pop(event.res_op_failed_event.metadata.urn, None)
         elif (ended := event.res_outputs_event) and ended.metadata.type == STACK and ended.metadata.new:
@@ -145,11 +154,16 @@ class EventLog:
         text, name = _text(event.message), _name(event.urn)
         if problems := from_log_message(text):
             self._problems += problems
+        elif (results := results_in(text)) is not None:
+            self._part_results = results
         elif event.severity == "error" and (blocked := _PROTECTED.search(text)):
             urn, operation = blocked["urn"], "replace" if "unable to replace" in text else "delete"
             self._blocked[urn] = Step(operation, urn.split("::")[-2].rpartition("$")[2], _name(urn), urn)
         elif event.severity == "error" and not _REDUNDANT.fullmatch(text):
             self.errors.append(f"{name}: {text}" if name else text)
+            if name and event.urn:
+                self._failed_urns.append(event.urn)
+                self._parents.setdefault(event.urn, None)
         elif event.severity == "warning" and _KEPT_BY_HELM not in text:
             self._warnings.append(f"{name}: {text}" if name else text)
         elif text.startswith(CHECKING):
@@ -162,6 +176,8 @@ class EventLog:
             for step in self._blocked.values()
         ]
         errors = list(dict.fromkeys([*self._violations, *blocked, *self.errors]))
+        if errors == [ENDED_EARLY]:
+            errors, failure = [], None
         locked = failure is not None and any(words in failure for words in (LOCKED, _IN_PROGRESS))
         if failure is None:
             result = Result.SUCCEEDED if self._steps else Result.UNCHANGED
@@ -186,6 +202,9 @@ class EventLog:
             unapplied=[] if self.planning or failure is None else left,
             registered=dict(self._registered),
             outputs=self._outputs,
+            part_results=None if blocked or self._violations else self._part_results,
+            failed_urns=list(self._failed_urns),
+            parents=dict(self._parents),
         )
 
 

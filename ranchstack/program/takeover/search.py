@@ -1,7 +1,7 @@
 """Looks for what a first deployment would overwrite."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -28,14 +28,16 @@ _BUILD_SECONDS = 120
 Search = Callable[[], Awaitable[list[Problem]]]
 
 
-async def problems(environment: Environment, previous: StackOutputs, outputs: Outputs) -> list[Problem]:
+async def problems(
+    environment: Environment, previous: StackOutputs, outputs: Outputs, left_out: Collection[Part] = ()
+) -> list[Problem]:
     """Ask each layer what it would overwrite. `outputs` are those of this stack and its neighbours."""
     settings, stack = environment.settings, previous.stack
     # A stack that needs no other would be deployed before the later ones could object, so it looks for them too.
     goes_first = not previous.values and not upstream_of(stack, settings)
     by_layer: dict[str, list[Part]] = {}
     for part in parts_of(settings):
-        if goes_first or stack.holds(part):
+        if (goes_first or stack.holds(part)) and part not in left_out:
             by_layer.setdefault(part.layer, []).append(part)
     searches = (LAYERS[name].takeover_problems(environment, parts, outputs) for name, parts in by_layer.items())
     return [problem for found in await asyncio.gather(*searches) for problem in found]

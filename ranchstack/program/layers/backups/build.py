@@ -103,7 +103,9 @@ async def _retiring_clusters(wiring: Wiring) -> list[str]:
     removed = [
         cluster for cluster in _sources_with_a_key(wiring) if cluster not in wiring.environment.settings.backup_folders
     ]
-    if not removed or wiring.stack.layer is None:  # within one stack, the engine orders the deletes
+    if wiring.stack.layer is None:  # within one stack the engine orders the deletes, of those that are in the run
+        return [cluster for cluster in removed if Part(DOWNSTREAM.layer, cluster) in wiring.scope.left_out]
+    if not removed:
         return []
     downstream = await StackOutputs.read(StackId(wiring.stack.environment, DOWNSTREAM.layer))
     return [cluster for cluster in removed if cluster in CLUSTER_IDS.entries(downstream.values)]

@@ -2,6 +2,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from ranchstack.components.downstream.settings import ImportedSettings, Rke1Settings, Rke2Settings
+from ranchstack.components.effects import Effect
 from ranchstack.components.errors import Problem
 from ranchstack.policies.rules import backups as rules
 from ranchstack.program.backup_gaps import SET_A_STORE, BackupGap, snapshot_gaps
@@ -9,6 +10,7 @@ from ranchstack.program.config.environment import Environment
 from ranchstack.program.config.inputs import Inputs
 from ranchstack.program.config.parsing import Parsed
 from ranchstack.program.config.settings import EnvironmentSettings
+from ranchstack.program.effects.change import Change
 from ranchstack.program.key_holders import InRke1Cluster, KeyHolder, OnRke2Nodes
 from ranchstack.program.layer import Layer
 from ranchstack.program.outputs import Outputs, keys_in
@@ -17,7 +19,7 @@ from ranchstack.program.token_store import store_inputs, token_store
 
 from . import outputs as keys
 from . import validation
-from .clusters import provisioned_clusters
+from .clusters import provisioned_clusters, rke2_clusters
 from .inputs import DownstreamInputs
 from .record import DownstreamRecord
 from .versions import DownstreamVersions
@@ -35,6 +37,7 @@ class DownstreamLayer(Layer):
     outputs = keys_in(keys)
     publications = (keys.DOWNSTREAM,)
     harmless = ("downstream.*.deploy-password", "downstream.*.deploy-user")
+    access_types = ("rancher2:index/clusterRoleTemplateBinding:ClusterRoleTemplateBinding",)
     versions = DownstreamVersions()
     record = DownstreamRecord()
 
@@ -46,6 +49,18 @@ class DownstreamLayer(Layer):
 
     def main_resources(self, cluster: str | None) -> list[str]:
         return [f"downstream.{cluster}.cluster"]
+
+    def shared_resources(self, settings: EnvironmentSettings) -> list[str]:
+        sharing = [cluster for cluster in settings.downstream.values() if not isinstance(cluster, Rke1Settings)]
+        needed = {
+            "rancher2": sharing,
+            "random": any(cluster.local_user for cluster in sharing),
+            "serverTokens": rke2_clusters(settings) and token_store(settings),
+        }
+        return [f"{self.name}.{name}" for name, is_needed in needed.items() if is_needed]
+
+    def rolls_out(self, change: Change) -> bool:
+        return change.effect in (Effect.RESTART, Effect.CONSENT) and change.resource == f"{change.part}.cluster"
 
     def read_inputs(self, parsed: Parsed, inputs: Inputs) -> DownstreamInputs:
         return DownstreamInputs.read(parsed, inputs)

@@ -15,7 +15,7 @@ DEPLOY_TOKENS = MapKey[str]("deployTokens", secret=True)
 DEPLOY_PASSWORDS = MapKey[str]("deployPasswords", secret=True)
 # Each entry is a list, oldest first, of `token`, `agentToken`, `clusterId` and `since`.
 # One that 0.2.0 wrote gets its `agentToken` from the next `up`, if its cluster still exists.
-SERVER_TOKENS = MapKey[list[dict[str, Any]]]("serverTokens", secret=True)
+SERVER_TOKENS = MapKey[list[dict[str, Any]]]("serverTokens", secret=True, outlives_its_part=True)
 SERVER_TOKENS_KMS_KEY = OutputKey[str]("serverTokensKey", secret=False)
 # The clusters, removed ones too, whose tokens only `serverTokens` has.
 UNKEPT_TOKENS = OutputKey[list[str]]("unkeptServerTokens", secret=False, internal=True)

@@ -10,6 +10,7 @@ from ranchstack.program.config.environment import Environment
 from ranchstack.program.config.inputs import Inputs
 from ranchstack.program.config.parsing import Parsed
 from ranchstack.program.config.settings import LOCAL, EnvironmentSettings
+from ranchstack.program.effects.change import Change
 from ranchstack.program.layer import Deployed, Layer
 from ranchstack.program.layers.cluster.access import known_kubeconfig
 from ranchstack.program.layers.downstream.outputs import KUBECONFIGS
@@ -50,6 +51,9 @@ class GitopsLayer(Layer):
 
     def main_resources(self, cluster: str | None) -> list[str]:
         return [f"gitops.{cluster}.flux2", f"gitops.{cluster}.flux"]
+
+    def rolls_out(self, change: Change) -> bool:
+        return change.setting.startswith("versions.") or change.setting == f"{change.part}.flux.version"
 
     def read_inputs(self, parsed: Parsed, inputs: Inputs) -> GitopsInputs:
         return GitopsInputs.read(inputs)
