@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from ranchstack.program.config.project import Project
 from ranchstack.program.config.settings import LOCAL
 from ranchstack.program.layers.cluster.outputs import KUBECONFIG
 from ranchstack.program.layers.downstream.outputs import KUBECONFIGS
-from ranchstack.program.outputs import ENDED_EARLY_AT, FINISHED, PROVEN
+from ranchstack.program.outputs import ENDED_EARLY_AT, FINISHED
 from ranchstack.program.stacks import StackId, stacks_of
 
 from . import first_deployment, teardown
@@ -25,7 +26,7 @@ from .drift import find_drift
 from .health import with_health
 from .locks import local_lock
 from .options import RunOptions
-from .promotion.history import History, combined
+from .promotion.history import History, combined, stored_history
 from .pulumi_cli.backend import Backend, merged
 from .pulumi_cli.engine import Engine
 from .pulumi_cli.state import outputs_of
@@ -165,8 +166,8 @@ class Deployment:
     def version_history(self, environment: str | None = None) -> History:
         """Return the versions that have run here, or in another environment of the project. It needs no key."""
         backend = Backend(self.project, environment or self.name, self._engine)
-        states = backend.states(backend.deployed()).values()
-        return combined(PROVEN.entries(outputs_of(state)) for state in states)
+        states = backend.states(backend.deployed()).items()
+        return combined(stored_history(outputs_of(state), partial(backend.last_run, stack)) for stack, state in states)
 
     def outputs(self, layers: Sequence[str] = (), *, show_secrets: bool = False) -> dict[str, Any]:
         """Return the outputs of these layers, by default of all. The internal outputs are included."""

@@ -9,9 +9,8 @@ from ranchstack.program.config.environment import Environment
 from ranchstack.program.config.project import Project
 from ranchstack.program.config.validation import offline_problems
 from ranchstack.program.effects import guard
-from ranchstack.program.outputs import PROVEN
 from ranchstack.program.rollout import Turn, turns
-from ranchstack.program.stacks import Part, StackId
+from ranchstack.program.stacks import Part, StackId, parts_of
 
 from .applied import Applied
 from .backups.before_update import BeforeUpdate
@@ -120,9 +119,10 @@ class Review:
         has_unseen_code = unseen and Project.around(self._environment.folder).has_own_code
         if has_unseen_code or (running and (self._strict or settings.adopt)):
             problems += self._checked.problems
-        histories = [(stack, PROVEN.entries(outputs_of(state))) for stack, state in self._states.items()]
+        outputs = [(stack, outputs_of(state)) for stack, state in self._states.items()]
+        left_out = [part for part in parts_of(settings) if not self._covers(part)]
         try:
-            require_promoted(settings, histories, self._history_of, self._runner.options.allow)
+            require_promoted(settings, outputs, self._history_of, self._runner.options.allow, left_out)
         except Refused as refusal:
             problems += refusal.problems
         return problems

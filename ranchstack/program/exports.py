@@ -29,7 +29,7 @@ from .outputs import (
 from .ownership import divide
 from .references import StackOutputs
 from .unfinished import pauses
-from .versions.proven import extended, used_versions
+from .versions.proven import after_success
 from .wiring import Wiring
 
 
@@ -99,7 +99,7 @@ def _record_of_success(wiring: Wiring) -> dict[str, Any]:
     environment, stack = wiring.environment, wiring.stack
     upstream = upstream_digest(stack, (outputs.values for outputs in wiring.upstream.values()))
     digests = {"settings": settings_digest(environment, stack), "upstream": upstream}
-    history = extended(PROVEN.entries(wiring.previous.values), used_versions(environment.settings, stack))
+    history = after_success(PROVEN.entries(wiring.previous.values), environment.settings, stack)
     return {DIGESTS.name: {str(stack): digests}, PROVEN.name: history}
 
 

@@ -84,8 +84,7 @@ KEYS_CREATED = MapKey[str]("keysCreated", secret=False, internal=True)
 LIFTED = OutputKey[Any]("liftedProtection", secret=False, internal=True)
 PROVEN = MapKey[list[str]]("provenVersions", secret=False, internal=True)
 RENEWALS = MapKey[str]("renewals", secret=False, internal=True)
-UNENDED_EARLY_AT = OutputKey[str]("endedEarlyAt", secret=False, internal=True)
-FINISHED = MapKey[Unfinished]("unfinishedParts", secret=False, internal=True)
+UNFINISHED = MapKey[Unfinished]("unfinishedParts", secret=False, internal=True)
 
 
 def keys_in(module: ModuleType) -> tuple[OutputKey[Any], ...]:

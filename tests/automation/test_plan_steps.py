@@ -12,6 +12,7 @@ from ranchstack.automation.unapplied import with_unapplied
 from ranchstack.components.effects import Effect
 from ranchstack.components.errors import as_log_message
 from ranchstack.program.effects.change import Change
+from ranchstack.program.stacks import Part
 from tests.support.engine_events import DOWNSTREAM, RKE2, report_of, step_event, urn
 
 CLUSTER = "downstream.apps.cluster"
@@ -115,7 +116,15 @@ def test_protection_is_compared_with_the_state_and_not_with_a_lifted_copy(stored
 def test_a_settings_effect_goes_under_its_step_or_else_under_its_layer():
     def change(setting, resource, words, consent=None):
         effect = Effect.CONSENT if consent else Effect.RESTART
-        return Change(setting=setting, effect=effect, words=words, stack=DOWNSTREAM, resource=resource, consent=consent)
+        return Change(
+            setting=setting,
+            effect=effect,
+            words=words,
+            stack=DOWNSTREAM,
+            part=Part("downstream", "apps"),
+            resource=resource,
+            consent=consent,
+        )
 
     changes = [
         change("downstream.apps.extraArgs", CLUSTER, "restarts RKE2, 10% of workers at a time"),

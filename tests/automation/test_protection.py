@@ -8,7 +8,7 @@ from ranchstack.automation.pulumi_cli.state import name_of
 from ranchstack.automation.report import LayerReport, Result, Step
 from ranchstack.components.effects import Effect
 from ranchstack.program.effects.change import Change
-from ranchstack.program.stacks import StackId
+from ranchstack.program.stacks import Part, StackId
 from tests.support.stored_state import load
 
 PROD = StackId("prod")
@@ -91,7 +91,17 @@ def test_destroying_rancher_alone_needs_its_name():
 
 def test_a_settings_consent_covers_its_resources_but_a_routine_edit_lifts_no_protection():
     def change(consent):
-        return [Change(setting="s", effect=Effect.CONSENT, words="", stack=PROD, consent=consent, covers=("pool.*",))]
+        return [
+            Change(
+                setting="s",
+                effect=Effect.CONSENT,
+                words="",
+                stack=PROD,
+                part=Part("downstream", "apps"),
+                consent=consent,
+                covers=("pool.*",),
+            )
+        ]
 
     plain, protected = state_with(POOL, "pool.a", OURS), state_with(POOL, "pool.a", OURS, protect=True)
     assert asked(plain, bool, changes=change(None)) == []
@@ -110,7 +120,14 @@ def test_a_users_resource_is_covered_by_no_consent_but_its_own():
         "downstream.apps.database",
         stored("0.2.0-split-aks") | state_with(DATABASE, "downstream.apps.database"),
     )
-    routine = Change(setting="s", effect=Effect.ROUTINE, words="", stack=PROD, covers=("downstream.apps.*",))
+    routine = Change(
+        setting="s",
+        effect=Effect.ROUTINE,
+        words="",
+        stack=PROD,
+        part=Part("downstream", "apps"),
+        covers=("downstream.apps.*",),
+    )
     given = {"allow": ["downstream.apps.cluster"], "changes": [routine]}
     assert asked(states, lambda one: one.startswith("downstream.apps"), **given) == [name]
 

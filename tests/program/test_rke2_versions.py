@@ -13,6 +13,7 @@ from ranchstack.program.references import StackOutputs
 from ranchstack.program.stacks import StackId
 from ranchstack.program.versions.guards import steps
 from ranchstack.program.versions.proven import used_versions
+from ranchstack.program.wiring import Wiring
 from ranchstack.sandbox.world.certificates import Authority
 from ranchstack.sandbox.world.kubernetes.kubeconfig import Access, kubeconfig
 from tests.support.settings import example, write_project
@@ -39,7 +40,9 @@ def refusals(tmp_path, monkeypatch):
         monkeypatch.setenv("RANCHSTACK_ALLOW", consent)
         outputs |= {"kubernetesVersion": recorded, "serverCount": 3, "kubeconfig": KUBECONFIG}
         previous = StackOutputs(StackId("dev", "cluster"), outputs)
-        found = asyncio.run(preflight.problems(environment(tmp_path, kubernetes=wanted), previous, []))
+        found = asyncio.run(
+            preflight.problems(Wiring(environment(tmp_path, kubernetes=wanted), previous.stack, previous, {}), [])
+        )
         return " ".join(problem.message for problem in found)
 
     return of

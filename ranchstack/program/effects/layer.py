@@ -29,6 +29,10 @@ class LayerRecord:
         """Return whether it has ever been ready. The secrets among `outputs` may be encrypted."""
         return True
 
+    def successors(self, removed: Part, settings: EnvironmentSettings, outputs: Outputs) -> list[Part]:
+        """Return the new clusters that may be `removed` under another name."""
+        return []
+
     def resource_of(self, setting: str, part: Part, settings: EnvironmentSettings) -> str | None:
         """Return the resource under which a plan shows a change to `setting`. Both names are relative to `part`."""
         return None

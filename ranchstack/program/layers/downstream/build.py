@@ -31,6 +31,7 @@ from .outputs import (
     CLUSTER_IDS,
     DEPLOY_PASSWORDS,
     DEPLOY_TOKENS,
+    DISPLAY_NAMES,
     DOWNSTREAM,
     DOWNSTREAM_KINDS,
     DOWNSTREAM_RANGES,
@@ -38,8 +39,10 @@ from .outputs import (
     ETCD_MACHINES,
     JOIN_COMMANDS,
     KUBECONFIGS,
+    PREDECESSORS,
     SECRET_MANIFEST_DIGESTS,
 )
+from .record import predecessors
 from .server_tokens import keep_server_tokens
 from .takeover import require_free_name
 
@@ -58,6 +61,10 @@ async def build(wiring: Wiring, part: Part) -> None:
         cluster = await _provisioned(wiring, part, own, rancher)
     wiring.export_entry(CLUSTER_IDS, name, cluster.cluster_id)
     wiring.export_entry(DOWNSTREAM_KINDS, name, own.kind)
+    if own.display_name or name in DISPLAY_NAMES.entries(before):
+        wiring.export_entry(DISPLAY_NAMES, name, own.display_name or "")
+    if leaving := predecessors(name, settings, before):
+        wiring.export_entry(PREDECESSORS, name, leaving)
     kubeconfig = renewals.issued(wiring, f"{part}.kubeconfig", KUBECONFIGS.entry(before, name))
     token = renewals.issued(wiring, f"{part}.deploy-token", DEPLOY_TOKENS.entry(before, name))
     try:
@@ -131,6 +138,7 @@ async def _provisioned(wiring: Wiring, part: Part, own: Provisioned, rancher: Ra
     if isinstance(own, Rke1Settings):
         return Rke1Cluster(str(part), Rke1ClusterArgs(settings=own, rancher_version=rancher_version, **common))
     common["unchanged"] = _is_unchanged(wiring, name)
+    common["had_display_name"] = name in DISPLAY_NAMES.entries(wiring.previous.values)
     args = Rke2ClusterArgs(settings=own, kubernetes_version=version, rancher_version=rancher_version, **common)
     return Rke2Cluster(str(part), args, _shared_providers(wiring, part, rancher))
 

@@ -24,5 +24,9 @@ CLUSTER_DIGESTS = MapKey[str]("downstreamDigests", secret=False, internal=True)
 # It is secret because a digest of a short secret gives the secret away.
 SECRET_MANIFEST_DIGESTS = MapKey[str]("secretManifestDigests", secret=True, internal=True)
 ETCD_MACHINES = MapKey[dict[str, str]]("downstreamEtcdMachines", secret=False, internal=True)
+# An empty entry says that the cluster once had one.
+DISPLAY_NAMES = MapKey[str]("downstreamDisplayNames", secret=False, internal=True)
+# The clusters that had left the settings, but not Rancher, when this one was created.
+PREDECESSORS = MapKey[list[str]]("downstreamPredecessors", secret=False, internal=True)
 
 DOWNSTREAM = Publication("downstream", ClusterAccess, {"kubeconfig": KUBECONFIGS, "identifier": CLUSTER_IDS})

@@ -12,7 +12,7 @@ from ranchstack.program.stacks import Part
 from ranchstack.program.token_store import token_store
 
 from .clusters import kubernetes_version, rke2_clusters
-from .outputs import CLUSTER_IDS, KUBECONFIGS
+from .outputs import CLUSTER_IDS, KUBECONFIGS, PREDECESSORS
 
 _FIRST_WITH_TRAEFIK = (1, 36)
 
@@ -40,6 +40,11 @@ class DownstreamRecord(LayerRecord):
         """Rancher's record of a cluster exists before its nodes do, and its kubeconfig only after."""
         return part.cluster in KUBECONFIGS.entries(outputs) or f"{part}.kubeconfig" in RENEWALS.entries(outputs)
 
+    def successors(self, removed: Part, settings: EnvironmentSettings, outputs: Outputs) -> list[Part]:
+        ids, earlier = CLUSTER_IDS.entries(outputs), PREDECESSORS.entries(outputs)
+        new = (name for name in settings.downstream if not ids.get(name) or removed.cluster in earlier.get(name, ()))
+        return [Part(removed.layer, name) for name in new]
+
     def resource_of(self, setting: str, part: Part, settings: EnvironmentSettings) -> str | None:
         return None if setting.startswith("bindings") else "cluster"
 
@@ -50,6 +55,13 @@ class DownstreamRecord(LayerRecord):
             "distribution": "Kubernetes" if isinstance(own, Rke1Settings) else "RKE2",
             "workers": f"{share} of workers" if "%" in share else "1 worker" if share == "1" else f"{share} workers",
         }
+
+
+def predecessors(name: str, settings: EnvironmentSettings, outputs: Outputs) -> list[str]:
+    """Return the removed clusters that `name` may replace. A run that creates it may not get to delete them."""
+    ids = CLUSTER_IDS.entries(outputs)
+    removed = ids.keys() - settings.downstream.keys()
+    return sorted(removed.intersection(PREDECESSORS.entry(outputs, name) or ()) if ids.get(name) else removed)
 
 
 def default_ingress(version: str | None) -> str | None:
