@@ -45,7 +45,7 @@ def check(project: Project, environment: str) -> CheckReport:
         return CheckReport(list(refusal.problems))
     report = _report(loaded, graph)
     # These are not in check_environment, which `up` calls too: it knows what is deployed, and what would be deleted.
-    problems = [*offline_problems(loaded.settings), *report.problems]
+    problems = [*loaded.origins.explained(offline_problems(loaded.settings)), *report.problems]
     if not graph.calls_run:
         message = "a stack in which it does not call run() would lose its layers. Call ranchstack.program.run()."
         problems.append(Problem(project.program.name, message))

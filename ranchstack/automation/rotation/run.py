@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -43,8 +44,14 @@ class Run:
 
     def __post_init__(self) -> None:
         self.environment = self.project.load(self.name)
-        self._settings = self.project.settings_file(self.name).read_bytes()
+        self._settings = self._read_settings()
         self._states: dict[StackId, StoredState] = {}
+
+    def _read_settings(self) -> object:
+        """Return what differs after an edit of the environment's file, or of one that it includes."""
+        with suppress(Refused):
+            return self.project.settings_file(self.name).read_bytes(), self.project.merged(self.name).settings
+        return None
 
     def stack_of(self, part: Part) -> StackId:
         return next(stack for stack in stacks_of(self.name, self.environment.settings) if stack.holds(part))
@@ -122,7 +129,7 @@ class Run:
     def up(self, stacks: Iterable[StackId], variables: Mapping[str, str]) -> bool:
         """Update `stacks` in order, with `variables` for the program. Return whether the rotation may continue."""
         ordered = self._in_order(stacks)
-        if self.project.settings_file(self.name).read_bytes() == self._settings:
+        if self._read_settings() == self._settings:
             reports = self._deploy(ordered, variables, planning=False)
         else:
             error = "The settings changed after the preview, so the rotation stopped."
