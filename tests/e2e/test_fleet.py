@@ -1,0 +1,158 @@
+"""A protected, split environment runs four clusters from one template, in three waves."""
+
+import json
+
+import pytest
+
+from ranchstack.sandbox.world import FailingRequests
+from tests.support.fleet import CONTRACTOR, HOST, NEW, NEWER, OLD, PLATFORM, Fleet, last_layer, steps, turns
+
+WAVES = {"canary": 1, "east": 2, "west": 2, "north": 3}
+pytestmark = pytest.mark.step
+
+
+@pytest.fixture(scope="module")
+def fleet(open_lab):
+    clusters = {name: {"wave": wave} for name, wave in WAVES.items()}
+    clusters["canary"]["readyTimeoutSeconds"] = 10
+    fleet = Fleet(open_lab, clusters, layout="split", rollout={"maxParallel": 2})
+    fleet.report("up")
+    return fleet
+
+
+def test_an_edit_of_the_template_reaches_every_cluster(fleet):
+    fleet.edit_template(bindings={"contractor": CONTRACTOR})
+    report = fleet.report("up")
+    assert steps(report) == {f"create downstream.{name}.binding.contractor" for name in WAVES}
+    assert fleet.clusters_with(CONTRACTOR) == WAVES.keys()
+    assert turns(report) == []
+
+
+def test_a_rollout_stops_at_a_broken_canary(fleet):
+    fleet.events()
+    fleet.lab.world.withhold("nodes:canary")
+    fleet.lab.change(versions={"downstream": NEW})
+    report = fleet.report("up", status=1)
+
+    assert turns(report) == [
+        (1, ["canary"], "failed"),
+        (2, ["east", "west"], "not started"),
+        (3, ["north"], "not started"),
+    ]
+    assert "The rollout stopped at canary" in last_layer(report)["error"]
+    assert fleet.events() == ["snapshot canary", "written canary"]
+    assert fleet.versions() == dict.fromkeys(WAVES, OLD) | {"canary": NEW}
+
+
+def test_the_next_up_resumes_wave_by_wave_with_a_snapshot_just_before_each_turn(fleet):
+    fleet.lab.world.withhold()
+    report = fleet.report("up")
+
+    assert turns(report) == [
+        (1, ["canary"], "succeeded"),
+        (2, ["east", "west"], "succeeded"),
+        (3, ["north"], "succeeded"),
+    ]
+    first, *second, snapshot, written, applied = fleet.events()
+    assert first == "applied canary"
+    assert sorted(second[:2]) == ["snapshot east", "snapshot west"]
+    assert sorted(second[2:]) == ["applied east", "applied west", "written east", "written west"]
+    assert (snapshot, written, applied) == ("snapshot north", "written north", "applied north")
+    assert [backup["source"] for backup in report["backups"]] == ["east", "west", "north"]
+    assert fleet.lab.outputs()["provenVersions"]["downstream"] == [OLD, NEW]
+
+
+def test_a_binding_is_revoked_while_another_cluster_waits_for_nodes(fleet):
+    fleet.lab.world.withhold("nodes:edge")
+    without = {"bindings": {"contractor": "$unset"}}
+    fleet.lab.change(downstream={"edge": {"template": "standard"}, "east": without})
+    report = fleet.report("up", status=3)
+
+    assert last_layer(report)["unfinished"] == {"downstream.edge": "waiting"}
+    assert last_layer(report)["unapplied"] == [] or all(
+        "edge" in one["name"] for one in last_layer(report)["unapplied"]
+    )
+    assert fleet.clusters_with(CONTRACTOR) == {"canary", "west", "north"}
+    assert fleet.clusters_with(PLATFORM) == WAVES.keys()
+
+
+@pytest.mark.long
+def test_a_cluster_is_deleted_while_another_waits(fleet):
+    fleet.lab.change(downstream={"north": None})
+    report = fleet.report("up", "--allow", "downstream.north.cluster", status=3)
+
+    assert "delete downstream.north.cluster" in steps(report)
+    assert fleet.versions().keys() == {"canary", "east", "west", "edge"}
+    outputs = fleet.lab.outputs()
+    assert outputs["kubeconfigs"].keys() == {"canary", "east", "west"}
+    assert "north" in outputs["serverTokens"]
+    assert [pause["reason"] for pause in outputs["waitingFor"]] == ["nodes"]
+
+
+@pytest.mark.long
+def test_layer_runs_one_cluster_and_status_shows_the_others(fleet):
+    fleet.edit_template(description="From the template")
+    assert steps(fleet.report("up", "--layer", "downstream.west")) == {"update downstream.west.cluster"}
+    assert [pause["reason"] for pause in fleet.lab.outputs()["waitingFor"]] == ["nodes"]
+    assert {"update downstream.east.cluster", "update downstream.west.cluster"} & steps(fleet.report("preview")) == {
+        "update downstream.east.cluster"
+    }
+    [problem] = fleet.report("up", "--layer", "downstream.wset", status=2)["problems"]
+    assert "downstream.west" in problem["message"]
+    assert (
+        "Only `preview` and `up`"
+        in fleet.lab.cli("destroy", "prod", "--sandbox", "-y", "--layer=downstream.west", status=2).stderr
+    )
+
+
+@pytest.mark.long
+def test_a_request_that_rancher_refuses_for_one_cluster_holds_up_no_other(fleet):
+    fleet.lab.world.withhold()
+    path = "/v1/provisioning.cattle.io.clusters/fleet-default/canary"
+    fleet.lab.world.faults(FailingRequests(HOST, status=422, method="PUT", path=path, times=None))
+    fleet.lab.change(downstream={"west": {"bindings": {"contractor": CONTRACTOR | {"role": "cluster-owner"}}}})
+    report = fleet.report("up", status=1)
+
+    assert last_layer(report)["unfinished"] == {"downstream.canary": "failed"}
+    assert {"update downstream.east.cluster", "replace downstream.west.binding.contractor"} <= steps(report)
+    assert "edge" in fleet.clusters_with(PLATFORM)
+    fleet.lab.world.faults()
+    assert steps(fleet.report("up")) == {"update downstream.canary.cluster"}
+
+
+@pytest.mark.long
+def test_an_up_with_nothing_to_do_runs_nothing_and_asks_no_history(fleet):
+    fleet.report("up")
+    done = fleet.lab.cli("up", "prod", "--sandbox", "--json", "--yes")
+    assert [layer["attempts"] for layer in json.loads(done.stdout)["layers"]] == [0, 0, 0]
+    [*_, downstream] = fleet.report("status")["layers"]
+    assert (downstream["lastResult"], downstream["settingsChanged"], downstream["upstreamChanged"]) == (
+        "succeeded",
+        False,
+        False,
+    )
+    fleet.lab.assert_up_to_date()
+
+
+@pytest.mark.long
+def test_up_stops_after_a_wave_and_does_not_go_on_past_a_canary_that_broke_since(fleet):
+    fleet.lab.change(versions={"downstream": NEWER})
+    assert (
+        "wave 1: canary\n  wave 2: east, west\n  wave 3: edge" in fleet.lab.cli("preview", "prod", "--sandbox").stdout
+    )
+    assert [result for *_, result in turns(fleet.report("up", "--wave", "1"))] == [
+        "succeeded",
+        "not started",
+        "not started",
+    ]
+    assert NEWER not in fleet.lab.outputs()["provenVersions"]["downstream"]
+
+    fleet.events()
+    fleet.lab.world.withhold("agents:canary")
+    error = last_layer(fleet.report("up", status=1))["error"]
+    assert "Wave 2 did not start" in error and "downstream.canary" in error
+    assert fleet.events() == []
+
+    fleet.lab.world.withhold()
+    fleet.report("up")
+    assert set(fleet.versions().values()) == {NEWER}
