@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=ranchstack.schema.json
 # Every layer in one stack, named dev. It uses the accounts that the shell points at.
 config:
+  ranchstack:include: [shared/company.yaml]
   ranchstack:layout: single
   ranchstack:disposable: true
   ranchstack:versions:
@@ -22,13 +23,7 @@ config:
       source: generated
   ranchstack:downstream:
     apps:
-      bindings:
-        deploy: {userId: u-abc12, role: cluster-owner}
+      template: standard
   ranchstack:gitops:
     apps:
-      flux:
-        url: ssh://git@git.example.com/platform/fleet
-        branch: main
-        path: clusters/dev/apps
-        knownHosts: |
-          git.example.com ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIBk1coxWuM+XXKDoMbmlXMr3gotHT9mVVFNDrzzfSO9v
+      template: fleet

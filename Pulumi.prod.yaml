@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=ranchstack.schema.json
 # A stack for each layer: prod.backups, prod.cluster and so on. Its clusters and its bucket are protected.
 config:
+  ranchstack:include: [shared/company.yaml]
   ranchstack:layout: split
   ranchstack:promoteFrom: staging
   ranchstack:aws:
@@ -33,13 +34,7 @@ config:
       retention: 21
   ranchstack:downstream:
     apps:
-      bindings:
-        deploy: {userId: u-abc12, role: cluster-owner}
+      template: standard
   ranchstack:gitops:
     apps:
-      flux:
-        url: ssh://git@git.example.com/platform/fleet
-        branch: main
-        path: clusters/prod/apps
-        knownHosts: |
-          git.example.com ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIBk1coxWuM+XXKDoMbmlXMr3gotHT9mVVFNDrzzfSO9v
+      template: fleet

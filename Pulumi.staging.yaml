@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=ranchstack.schema.json
 # A stack for each layer: staging.backups, staging.cluster and so on. It can be destroyed and rebuilt at will.
 config:
+  ranchstack:include: [shared/company.yaml]
   ranchstack:layout: split
   ranchstack:promoteFrom: dev
   ranchstack:disposable: true
@@ -28,13 +29,7 @@ config:
       source: generated
   ranchstack:downstream:
     apps:
-      bindings:
-        deploy: {userId: u-abc12, role: cluster-owner}
+      template: standard
   ranchstack:gitops:
     apps:
-      flux:
-        url: ssh://git@git.example.com/platform/fleet
-        branch: main
-        path: clusters/staging/apps
-        knownHosts: |
-          git.example.com ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIBk1coxWuM+XXKDoMbmlXMr3gotHT9mVVFNDrzzfSO9v
+      template: fleet

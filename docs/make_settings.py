@@ -17,6 +17,7 @@ _INTRODUCTION = f"""\
 Every key of `Pulumi.ENV.yaml`. `make docs` writes this page from the settings models, so edit those.
 
 Top-level keys go under `config:` with the prefix `{NAMESPACE}:`. `NAME` is a name that you choose.
+`include`, `templates` and `template` are under [shared settings](shared-settings.md).
 A section that has kinds shows each under a heading. The first is the default, except that Flux's is generation 2,
 and `cluster` and `backups.tokenStore` must name theirs. A subsection that several kinds share is shown once.
 

@@ -7,7 +7,7 @@ import typer
 
 from ranchstack.program.collector import collect_seldom
 
-from . import backup, debug, deploy, inspect, operate, overview, rotate, sandbox, starter
+from . import backup, config, debug, deploy, inspect, operate, overview, rotate, sandbox, starter
 from .console import describe_unexpected, err
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ for command in (
     starter.init,
     starter.schema,
     inspect.check,
+    config.config,
     deploy.preview,
     deploy.up,
     deploy.destroy,

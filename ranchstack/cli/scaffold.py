@@ -18,8 +18,8 @@ _IGNORED = ["__pycache__/", ".venv/", "Pulumi.*.*.yaml", "*.kubeconfig", ".ranch
 _README = """\
 # {name}
 
-This project deploys a Rancher platform with ranchstack. Each `Pulumi.ENV.yaml` has the settings of one environment, and
-`ranchstack.schema.json` describes every setting.
+This project deploys a Rancher platform with ranchstack. Each `Pulumi.ENV.yaml` has the settings of one environment,
+`shared/company.yaml` has the templates that they share, and `ranchstack.schema.json` describes every setting.
 
 Install the [Pulumi CLI](https://www.pulumi.com/docs/install/), run `pulumi login`, and then:
 
@@ -27,6 +27,7 @@ Install the [Pulumi CLI](https://www.pulumi.com/docs/install/), run `pulumi logi
 python3 -m venv .venv && . .venv/bin/activate
 pip install -r requirements.txt
 ranchstack check dev      # validates the settings offline
+ranchstack config dev     # prints them with their templates
 ranchstack preview dev    # shows what would change
 ranchstack up dev         # previews, asks, deploys
 ranchstack status dev     # health, backups and credentials that expire
@@ -39,7 +40,7 @@ To try a change locally first, change `ranchstack @ URL` to `ranchstack[sandbox]
 
 
 def project_files(name: str) -> dict[str, str]:
-    files = {path.name: path.read_text() for path in sorted(_SAMPLE.glob("*.yaml"))}
+    files = {str(path.relative_to(_SAMPLE)): path.read_text() for path in sorted(_SAMPLE.rglob("*.yaml"))}
     # Quoted, because a folder may be called 2024 or true.
     files["Pulumi.yaml"] = re.sub(r"(?m)^name: .*", f'name: "{name}"', files["Pulumi.yaml"])
     return {**files, "__main__.py": _PROGRAM, schema.FILE: json.dumps(schema.file_schema(), indent=2) + "\n"}

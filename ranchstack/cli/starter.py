@@ -33,7 +33,7 @@ def init(
     if kept:
         out.print(f"Kept your own {' and '.join(kept)}.")
     if project:
-        out.print("Edit Pulumi.dev.yaml, then:")
+        out.print("Edit Pulumi.dev.yaml and shared/company.yaml, then:")
         for command in ("check dev", "up dev --sandbox"):
             out.print(f"  {_command_in(folder)} {command}")
 
@@ -61,8 +61,8 @@ def demo(as_json: Json = False) -> None:
         if unfinished.exists():
             err.print("The last demo did not finish, so this one starts clean.")
             sandbox_of(folder).down()
-        folder.mkdir(parents=True, exist_ok=True)
         for name, text in project_files("demo").items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text)
         deployment = open_deployment(folder, _DEMO, in_sandbox=True, deploying=True, observer=progress.observer)
         unfinished.touch()

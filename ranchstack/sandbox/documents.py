@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.comments import TaggedScalar
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarbool import ScalarBoolean
 
@@ -45,6 +46,11 @@ def dump(document: Document) -> str:
 def quoted(value: Any) -> Any:
     """Return plain data in a form that `dump` writes with every string in quotes."""
     return _yaml().load(json.dumps(value, ensure_ascii=False))
+
+
+def null() -> Any:
+    """Return a null that `dump` spells out. It writes None as an empty value, which the program refuses."""
+    return TaggedScalar("null", tag="tag:yaml.org,2002:null")
 
 
 def is_secure(value: object) -> bool:

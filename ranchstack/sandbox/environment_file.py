@@ -111,7 +111,7 @@ def _use_own_rancher(config: dict[str, Any], settings: dict[str, Any], vault: Va
         config[f"{_NAMESPACE}rancherToken"] = {"secure": vault.encrypt(own.token)}
         rancher = _own_rancher_section(config)
         if own.ca_file or "caFile" in settings:  # null, because removing the key would uncover an inherited one
-            rancher["caFile"] = own.ca_file and str(own.ca_file)
+            rancher["caFile"] = str(own.ca_file) if own.ca_file else documents.null()
         rancher["url"] = re.sub(r":\d+(?=/|$)", "", settings["url"])  # the sandbox answers on 443 only
 
 

@@ -66,10 +66,10 @@ class ProjectCopy:
             written = project.written(file.environment)
         except Refused:  # the rehearsal will report the same error
             return
-        if written.problems or written.plain_secrets:  # rewriting would hide an ambiguous value
-            return
         if not (merged := project.merged(file.environment)).problems:
             file.merged = merged.settings
+        if written.problems or written.plain_secrets:  # rewriting would hide an ambiguous value
+            return
         name, own = project.manifest()["name"], read_yaml(project.settings_file(file.environment)).get("config") or {}
         keys = {full_key(key, name): key for key in own}
         for setting, value in decoded({key: engine_text(one) for key, one in written.ours.items()})[0].items():

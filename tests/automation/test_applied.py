@@ -171,6 +171,8 @@ def test_the_history_gives_the_settings_that_no_resource_shows(tmp_path):
     config = example("existing-rancher", rancherToken=None, backupAccessKey=None, backupSecretKey=None)
     outputs = {"downstreamKinds": {"apps": "rke2"}}
     program = f"import pulumi\nfor item in {json.dumps(outputs)}.items():\n    pulumi.export(*item)\n"
+    config |= {"templates": {"downstream": config["downstream"]}}
+    config["downstream"] = {name: {"template": name} for name in config["downstream"]}
     project = BareEngine(tmp_path, program, prod=config)
     project.pulumi("stack", "init", "prod")
     project.pulumi("up", "--yes", "--skip-preview")

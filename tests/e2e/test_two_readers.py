@@ -9,7 +9,7 @@ from ranchstack.automation import Project
 from ranchstack.components.scalars import Ambiguity, resolve
 from ranchstack.program.config.written import decoded, engine_text
 from tests.support.bare_engine import BareEngine
-from tests.support.settings import sample
+from tests.support.settings import sample, write_settings
 
 DUMP = "import os; open('seen.json', 'w').write(os.environ['PULUMI_CONFIG'])"
 PIECES = [*"0011237890..--+_:eExXobT Z", "00", "10", "e+06", "e-05", "2026-", "01-", "15", "10:00:00", "0x", "é", "f"]
@@ -112,6 +112,36 @@ def test_what_pulumi_writes_is_read_back_and_not_refused(project):
     assert problems == []
     assert spelt(ours) == spelt(theirs) and len(ours) == len(taken) + len(new)
     assert spelt({name: ours[name] for name in before}) == spelt(before)
+
+
+def test_the_program_merges_as_the_commands_do_after_pulumi_has_rewritten_the_file(tmp_path):
+    program = """
+import pathlib
+from ranchstack.program.config.configured import configured_environment
+from ranchstack.program.stacks import StackId
+pathlib.Path("seen.json").write_text(configured_environment(StackId("dev")).settings.model_dump_json())
+"""
+    shared = sample(keyLifeDays=30, downstream={"east": {"template": "standard"}})
+    own = {name: shared.pop(name) for name in ("versions", "disposable")}
+    own |= {"include": ["shared/company.yaml"], "keyLifeDays": "$unset", "gitops": {}}
+    own["templates"] = {"downstream": {"standard": {"wave": 2, "description": "${ranchstack:cluster}"}}}
+    project = BareEngine(tmp_path, program, dev=own)
+    write_settings(project.folder / "shared/company.yaml", shared)
+    project.pulumi("stack", "init", "dev")
+    project.pulumi("config", "set", "--secret", "ranchstack:adminPassword", "a long enough password")
+    project.pulumi("config", "set", "--path", "ranchstack:downstream.east.wave", "$unset")
+
+    project.pulumi("preview")
+
+    seen = json.loads((project.folder / "seen.json").read_text())
+    assert seen == Project(project.folder).load("dev").settings.model_dump(mode="json")
+    east = seen["downstream"]["east"]
+    assert (east["wave"], east["description"], seen["key_life_days"], [*seen["gitops"]]) == (
+        None,
+        "east",
+        365,
+        ["apps"],
+    )
 
 
 def test_plain_pulumi_refuses_what_check_refuses(tmp_path):

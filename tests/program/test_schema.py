@@ -10,7 +10,9 @@ from ranchstack.program.config.project import read_yaml
 from ranchstack.program.config.schema import FILE, file_schema
 from tests.support.settings import ROOT, sample
 
-SHIPPED = sorted([*ROOT.glob("Pulumi.*.yaml"), *ROOT.glob("examples/settings/Pulumi.*.yaml")])
+SHIPPED = sorted(
+    [*ROOT.glob("Pulumi.*.yaml"), *ROOT.glob("shared/*.yaml"), *ROOT.glob("examples/settings/Pulumi.*.yaml")]
+)
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +35,15 @@ def test_it_accepts_the_short_forms_that_the_models_do(editor):
     assert accepts(editor, downstream={"edge": {"extraArgs": {"kubelet": {"max-pods": 250}}}})
 
 
+def test_it_accepts_partial_sections_templates_and_unset(editor):
+    templates = {"downstream": {"a": {"nodes": {"kind": "ec2"}}}, "gitops": {"b": {"flux": {"branch": "main"}}}}
+    clusters = {"apps": {"template": ["a"], "wave": "$unset", "bindings": {"deploy": "$unset"}}, "west": "$unset"}
+    assert accepts(editor, templates=templates, downstream=clusters, backups="$unset", layout=None, include=["a.yaml"])
+
+
 MISTAKES = {
+    "name-in-a-template": {"templates": {"downstream": {"a": {"wvae": 1}}}},
+    "section-of-templates": {"templates": {"cluster": {}}},
     "top-level-name": {"bakups": {}},
     "nested-name": {"rancher": {"hostnme": "a"}},
     "kind": {"cluster": {"kind": "eks"}},

@@ -1,6 +1,7 @@
 """The settings files mean to `check` what they mean to the engine, or are refused."""
 
 import json
+import shutil
 
 import pytest
 
@@ -21,6 +22,7 @@ def edited(folder, old="", new="", shared="", name="platform"):
     """The shipped `dev` with one edit of its text. `shared` are lines of Pulumi.yaml's config."""
     assert old in DEV
     write_project(folder)
+    shutil.copytree(ROOT / "shared", folder / "shared", dirs_exist_ok=True)
     (folder / "Pulumi.yaml").write_text(f"name: {name}\nruntime: python\nconfig:\n{shared}")
     (folder / "Pulumi.dev.yaml").write_text(DEV.replace(old, new, 1) if old else DEV + new)
     return Project(folder)
@@ -30,6 +32,10 @@ def refused(project):
     with pytest.raises(Refused) as refusal:
         project.load("dev")
     return {problem.setting: problem.message for problem in refusal.value.problems}
+
+
+def on_branch(folder, branch):
+    return edited(folder, "template: fleet\n", f"template: fleet\n      flux: {{branch: {branch}}}\n")
 
 
 def with_values(folder, values):
@@ -118,8 +124,8 @@ def test_the_projects_file_follows_the_same_rules(tmp_path, shared, setting):
 
 def test_the_settings_and_the_program_are_where_the_projects_file_says(tmp_path):
     edited(tmp_path, shared="stackConfigDir: stacks\nmain: src\n")
-    for name, folder in {"Pulumi.dev.yaml": "stacks", "__main__.py": "src"}.items():
-        (tmp_path / folder).mkdir()
+    for name, folder in {"Pulumi.dev.yaml": "stacks", "shared": "stacks", "__main__.py": "src"}.items():
+        (tmp_path / folder).mkdir(exist_ok=True)
         (tmp_path / name).rename(tmp_path / folder / name)
     assert Project(tmp_path).load("dev").folder == tmp_path / "src"
     assert Project.around(tmp_path / "src") == Project(tmp_path)
@@ -131,8 +137,8 @@ def test_an_ambiguous_number_is_refused(tmp_path, number):
 
 
 def test_a_date_is_refused_until_it_is_quoted(tmp_path):
-    assert "quotes" in refused(edited(tmp_path, "branch: main", "branch: 2026-01-15"))["gitops.apps.flux.branch"]
-    settings = edited(tmp_path, "branch: main", 'branch: "2026-01-15"').load("dev").settings
+    assert "quotes" in refused(on_branch(tmp_path, "2026-01-15"))["gitops.apps.flux.branch"]
+    settings = on_branch(tmp_path, '"2026-01-15"').load("dev").settings
     assert settings.gitops["apps"].flux.branch == "2026-01-15"
 
 
@@ -159,7 +165,7 @@ def test_what_is_not_ambiguous_is_taken(tmp_path):
         **{"a": "no", "b": 0.5, "c": 0.00001, "d": "12e4567", "e": "1.2.3", "f": "12:30", "g": None, "h": None},
         **{"tcp": {"8080": "web", "y": 1}, "podAnnotations": {"buffering": "off"}, "volume": {"defaultMode": 420}},
     }
-    assert edited(tmp_path, "branch: main", "branch: on").load("dev").settings.gitops["apps"].flux.branch == "on"
+    assert on_branch(tmp_path, "on").load("dev").settings.gitops["apps"].flux.branch == "on"
     assert edited(tmp_path, "disposable: true", "disposable: yes").load("dev").settings.disposable is True
 
 

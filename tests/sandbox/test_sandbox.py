@@ -16,7 +16,11 @@ from cryptography.x509.verification import PolicyBuilder, Store
 from ruamel.yaml import YAML
 
 import ranchstack.sandbox
+from ranchstack.automation import Project
 from ranchstack.sandbox import Rehearsal, Sandbox, SandboxError, toolchain, vault
+from ranchstack.sandbox.environment_file import OwnRancher
+from ranchstack.sandbox.project_copy import ProjectCopy
+from tests.support.settings import SECRET, write_settings
 
 PROJECT = """\
 name: ranchstack
@@ -191,6 +195,49 @@ def test_the_world_receives_the_settings_of_the_projects_file(sandbox: Sandbox, 
     expected = {"cluster": {"kind": "existing", "mode": "no"}, "versions": {"rancher": "2.13.3"}}
     assert world(sandbox).assumed["dev"] == expected
     assert '"mode": "no"' in (folder / "Pulumi.dev.yaml").read_text()
+
+
+def test_included_settings_reach_the_world_and_get_the_sandboxes_own_secrets(sandbox: Sandbox, project: Path) -> None:
+    tls = {"source": "supplied", "certificateFile": "real.crt"}
+    shared = {
+        "cluster": {"kind": "existing"},
+        "rancher": {"hostname": "${ranchstack:environment}.example.com", "tls": tls},
+        "backups": {"kind": "existing", "caFile": "../certs/ca.crt"},
+        "templates": {"downstream": {"edge": {"kind": "imported"}}},
+    }
+    write_settings(project / "../company/all.yaml", shared)
+    write_settings(project / "../certs/ca.crt", "certificate")
+    own = {"include": ["../company/all.yaml"], "tlsKey": SECRET, "downstream": {"shop": {"template": "edge"}}}
+    write_settings(project / "Pulumi.dev.yaml", own)
+
+    folder = sandbox.rehearsal("dev").folder
+
+    assert world(sandbox).assumed["dev"]["downstream"] == {"shop": {"kind": "imported"}}
+    assert world(sandbox).clusters == {"dev"}
+    rancher = Project(folder).merged("dev").settings["rancher"]
+    leaf = x509.load_pem_x509_certificate(Path(rancher["tls"]["certificateFile"]).read_bytes())
+    names = leaf.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    assert (list(names), rancher["tls"]["source"]) == ([x509.DNSName("dev.example.com")], "supplied")
+    assert (folder / "../certs/ca.crt").read_text() == "certificate"
+
+
+@pytest.mark.parametrize("ca_file", [None, Path("/sandbox.crt")])
+def test_an_included_rancher_is_replaced_by_the_sandboxes_own(
+    sandbox: Sandbox, project: Path, ca_file: Path | None
+) -> None:
+    (project / "Pulumi.yaml").write_text("name: platform")
+    write_settings(project / "shared.yaml", {"rancher": {"url": "https://a.example.com:8443", "caFile": "real.crt"}})
+    write_settings(project / "Pulumi.dev.yaml", {"include": ["shared.yaml"]})
+    copy = ProjectCopy(project, sandbox.folder / "copy")
+    file = copy.read_environments("dev")["dev"]
+    copy.sync([file])
+
+    copy.write_environment("dev", file.rehearsed(vault.Vault(sandbox.folder / "vault"), None, OwnRancher("t", ca_file)))
+
+    rehearsed = Project(copy.folder)
+    assert rehearsed.written("dev").problems == []
+    expected = {"url": "https://a.example.com", "caFile": ca_file and str(ca_file)}
+    assert rehearsed.merged("dev").settings["rancher"] == expected
 
 
 def test_a_file_deleted_from_the_project_is_deleted_from_the_copy(sandbox: Sandbox, project: Path) -> None:

@@ -5,14 +5,17 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from ranchstack.components.kube.values import merge
+from ranchstack.program.config.project import Project
+from ranchstack.program.config.settings import SECRETS
 
 ROOT = Path(__file__).parents[2]
 
 
 def sample(environment="dev", folder=ROOT, **changes):
-    """The shipped settings without their prefix. A change is merged in; None removes the key."""
-    written = YAML(typ="safe").load(folder / f"Pulumi.{environment}.yaml")["config"]
-    return changed({key.removeprefix("ranchstack:"): value for key, value in written.items()}, **changes)
+    """The shipped settings in full, without their prefix. A change is merged in; None removes the key."""
+    project = Project(folder)
+    secrets = {name: value for name, value in project.written(environment).ours.items() if name in SECRETS}
+    return changed(project.merged(environment).settings | secrets, **changes)
 
 
 def changed(config, **changes):

@@ -25,11 +25,15 @@ class Source(NamedTuple):
 
 @dataclass
 class Origins:
-    own: Origin | None = None
+    own: Origin = field(default_factory=lambda: Origin(""))
     """The environment's own file, which an error need not name."""
     by_place: dict[Place, tuple[Origin, ...]] = field(default_factory=dict)
     """A map has the origin of each of its sources, lowest first."""
     hints: dict[Place, str] = field(default_factory=dict)
+
+    def of(self, place: Place) -> Origin:
+        """Return the origin that has the last word on a setting. A secret is in the environment's own file."""
+        return self.by_place.get(place, (self.own,))[-1]
 
     def explained(self, problems: Iterable[Problem]) -> list[Problem]:
         """Add to each problem where its setting came from. A template's mistake is reported for one cluster only."""
