@@ -135,8 +135,11 @@ def _annotations(args: Rke2ClusterArgs) -> dict[str, str]:
     """Rancher resets an RKE2 cluster's display name to its name, but copies these to where its pages read them."""
     settings = args.settings
     found = {"field.cattle.io/description": settings.description} if settings.description else {}
-    if settings.display_name or args.had_display_name:
-        found["ui.rancher/badge-text"] = settings.display_name or ""
+    if settings.display_name:
+        found["ui.rancher/badge-text"] = settings.display_name
+    elif args.had_display_name and not found:
+        # The provider ignores an empty map and an empty value, so it removes the badge only if something remains.
+        found["ranchstack/display-name"] = "none"
     return found
 
 
