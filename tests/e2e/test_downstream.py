@@ -141,6 +141,47 @@ def test_nothing_changes_after_a_refresh(lab, outputs):
     lab.assert_up_to_date()
 
 
+@pytest.mark.long
+def test_a_display_name_comes_and_goes_and_status_has_a_row_for_each_cluster(lab, outputs):
+    def shown():
+        clusters = {one["id"]: one for one in lab.rancher("cluster")}
+        own = (clusters[outputs["clusterIds"][name]] for name in ("apps", "batch", "edge"))
+        return [(one["name"], one["annotations"].get("ui.rancher/badge-text")) for one in own]
+
+    events = lab.world.rancher_events(HOST)
+    names = {"apps": "The shop", "batch": "Night jobs", "edge": "depot"}
+    with lab.changing(downstream={key: {"displayName": name} for key, name in names.items()}):
+        lab.run("up")
+        assert shown() == [("apps", "The shop"), ("batch", "Night jobs"), ("depot", None)]
+        assert lab.outputs()["kubeconfigs"] == outputs["kubeconfigs"]
+        [environment] = json.loads(lab.cli("status", "dev", "--sandbox", "--json", status=None).stdout)["environments"]
+    rows = {one["name"]: one for one in environment["layers"][0]["clusters"]}
+    assert {name: (one["displayName"], one["lastResult"], one["healthy"]) for name, one in rows.items()} == {
+        key: (name, "succeeded", True) for key, name in names.items()
+    }
+    assert rows["apps"]["kubernetes"]["running"] == outputs["downstreamVersions"]["apps"]
+
+    lab.run("up")
+    assert shown() == [("apps", None), ("batch", None), ("edge", None)]
+    assert lab.world.rancher_events(HOST) == events
+    lab.assert_up_to_date()
+
+
+@pytest.mark.long
+def test_a_new_key_needs_consent_in_the_run_that_deletes_the_cluster(lab, outputs):
+    def refusal(*args):
+        return lab.cli("up", "dev", "--sandbox", "--yes", *args, status=2).stderr
+
+    lab.change(downstream={"edge": None, "depot": lab.config["downstream"]["edge"]})
+    assert "keep the key edge and set displayName" in refusal()
+    assert "set displayName" in lab.pulumi("up", "--yes", "--skip-preview", "-s", "dev", status=255).stdout
+    assert "set displayName" in refusal("--layer", "downstream.edge")
+    lab.run("up", "--layer", "downstream.depot")
+    assert "set displayName" in refusal()
+    lab.run("up", "--allow", "downstream.edge.cluster")
+    assert {one["name"] for one in lab.rancher("cluster")} == {"local", "apps", "batch", "depot"}
+
+
 def test_an_unknown_user_is_refused_before_the_cluster_is_created(lab, outputs):
     lab.change(downstream={"extra": {"bindings": {"gone": {"userId": "u-gone1"}}}})
     # The sandbox simulates every user whom the settings name, unless told to fail.

@@ -235,6 +235,23 @@ def test_a_cluster_of_that_name_in_rancher_is_refused_unless_adopted(servers):
     assert servers.problems(adopted, outputs={"clusterIds": {"apps": "c-m-1"}}) == {}
 
 
+def test_a_display_name_must_be_free_in_rancher_if_it_renames_the_cluster(servers):
+    def problems(edge, outputs=None, **others):
+        clusters = {"apps": {"displayName": "taken-too"}, "edge": {"kind": "imported", **edge}, **others}
+        deployed = {"clusterIds": {"apps": "c-m-1", "edge": "c-2"}}
+        return servers.problems(example("existing-rancher", downstream=clusters), outputs=deployed | (outputs or {}))
+
+    names = {"c-m-1": "apps", "c-2": "depot", "c-3": "taken", "c-4": "taken-too", "c-5": "edge"}
+    servers.clusters = [{"name": name, "id": cluster_id} for cluster_id, name in names.items()]
+    renamed = {"downstreamDisplayNames": {"edge": "depot"}}
+    assert problems({"displayName": "depot"}) == problems({"displayName": "free"}, renamed) == {}
+    assert "already has a cluster named taken" in problems({"displayName": "taken"})["downstream.edge.displayName"]
+    assert "already has a cluster named edge" in problems({}, renamed)["downstream.edge.displayName"]
+    assert "shows the cluster edge as depot" in problems({"displayName": "free"}, renamed, depot={})["downstream.depot"]
+    lost = problems({"displayName": "depot"}, {"clusterIds": {"apps": "c-m-1"}})
+    assert "`downstream.edge.cluster: c-2`" in lost["downstream.edge"]
+
+
 def test_a_preview_does_without_a_cluster_that_does_not_answer(servers):
     servers.objects = None
     assert servers.problems(BASE) == {}

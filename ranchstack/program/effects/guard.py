@@ -12,6 +12,7 @@ from ..stacks import StackId
 from .change import Change
 from .comparison import Comparison
 from .record import Record, has_run, last_applied
+from .renames import as_rename
 from .snapshot import with_defaults
 
 
@@ -27,6 +28,8 @@ def changes(environment: Environment, stack: StackId, outputs: Outputs, recovere
             first = own.get(change.setting)
             if not (first and (first.consent or first.effect is Effect.FIXED)):
                 own[change.setting] = change
+        if part.cluster and part.cluster not in getattr(settings, part.layer) and (removal := own.get(str(part))):
+            own[str(part)] = as_rename(removal, comparison, applied, outputs)
         found += own.values()
     return found
 

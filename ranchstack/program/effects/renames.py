@@ -1,0 +1,28 @@
+"""Recognises a cluster whose key was changed. That deletes it and creates an empty one, which few people intend."""
+
+from dataclasses import replace
+
+from ranchstack.components.effects import Effect
+
+from ..layers import LAYERS
+from ..outputs import Outputs
+from .change import Change
+from .comparison import Comparison
+from .snapshot import Snapshot
+
+
+def as_rename(removal: Change, comparison: Comparison, applied: Snapshot, outputs: Outputs) -> Change:
+    """Return the removal of a cluster, which needs consent in any environment if a new one has its settings.
+
+    Routine settings do not count, nor do those that the record lacks. In doubt, asking costs less than the cluster.
+    """
+    old, layer = removal.part, LAYERS[removal.part.layer]
+    own = {old.layer: applied.get(old.layer)}
+    for new in layer.record.successors(old, comparison.settings, outputs):
+        if all(change.effect is Effect.ROUTINE for change in replace(comparison, part=new).changes(own)):
+            words = (
+                f"{removal.words}, and {new.cluster}, which has the same settings, starts empty. "
+                f"To change only the name that Rancher shows, keep the key {old.cluster} and set displayName"
+            )
+            return replace(removal, words=words, consent=layer.main_resources(old.cluster)[0])
+    return removal
