@@ -1,25 +1,31 @@
 """What is deployed, how its last run went, whether it works now, and whether it is up to date."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ranchstack.program.config.environment import Environment
 from ranchstack.program.digests import settings_digest, upstream_digest
 from ranchstack.program.health.symptoms import Verdict
 from ranchstack.program.layers.backups.outputs import SNAPSHOTS
-from ranchstack.program.outputs import DIGESTS, PROVEN, WAITING_FOR
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.program.outputs import DIGESTS
 from ranchstack.program.stacks import Part, StackId, parts_of, stacks_of, upstream_of
 
 from .backups.coverage import uncovered
 from .backups.inventory import ClusterBackups, inventory
+from .cluster_status import ClusterStatus, cluster_statuses, running_versions
 from .credentials import Credential, credentials
 from .health import Health, check_health
+from .last_results import NOT_DEPLOYED, LastResults
+from .promotion.history import shared
 from .pulumi_cli.backend import Backend, merged
 from .pulumi_cli.engine import Engine
 from .pulumi_cli.state import State, outputs_of
 
-NOT_DEPLOYED = "not deployed"
+if TYPE_CHECKING:
+    from ranchstack.probes.cluster_versions import Running
 
 
 @dataclass(frozen=True)
@@ -39,10 +45,11 @@ class LayerStatus:
     """It is False if all of its `troubles` are checks that could not tell."""
     warnings: list[str] = field(default_factory=list)
     """What is wrong with the Flux objects that the user's repository has added."""
+    clusters: list[ClusterStatus] = field(default_factory=list)
 
     @property
     def versions(self) -> dict[str, str]:
-        return {name: versions[-1] for name, versions in self.history.items()}
+        return {name: versions[-1] for name, versions in shared(self.history).items()}
 
     @property
     def healthy(self) -> bool | None:
@@ -73,6 +80,7 @@ class LayerStatus:
             "upstreamChanged": self.upstream_changed,
             "backups": [one.to_json() for one in self.backups],
             "credentials": [one.to_json() for one in self.credentials],
+            "clusters": [one.to_json() for one in self.clusters],
         }
 
 
@@ -84,25 +92,30 @@ def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -
     # What destroy kept has no outputs, and is not a deployment.
     deployed = [stack for stack in deployed if outputs[stack] or runs[stack].get("kind") != "destroy"]
     in_use = any(stack.holds(part) for part in parts_of(settings) for stack in deployed)
-    health, backups, expiring = _live(engine, environment, states, deployed) if in_use else ({}, [], [])
-    gaps = uncovered(settings, merged(outputs.values()))
+    everything = merged(outputs.values())
+    health, backups, expiring, running = _live(engine, environment, states, deployed) if in_use else ({}, [], [], {})
+    gaps = uncovered(settings, everything)
+    results = {stack: LastResults(outputs[stack], runs[stack]) for stack in deployed}
+
+    def results_of(part: Part) -> LastResults | None:
+        return next((found for stack, found in results.items() if stack.holds(part)), None)
 
     def status(stack: StackId) -> LayerStatus:
+        found, clusters = health.get(stack, Health()), []
+        if stack.holds(Part(DOWNSTREAM.layer)):
+            clusters = cluster_statuses(settings, everything, results_of, found, running)
         if stack not in deployed:
-            return LayerStatus(stack)
+            return LayerStatus(stack, clusters=clusters)
         digests = DIGESTS.entry(outputs[stack], str(stack)) or {}
         upstream = (outputs.get(needed, {}) for needed in upstream_of(stack, settings))
-        # The engine records a destroy as succeeded even if it was cancelled. This one left the stack deployed.
-        result = "failed" if runs[stack].get("kind") == "destroy" else runs[stack].get("result", "failed")
-        found = health.get(stack, Health())
         problems = found.texts(Verdict.DRIFTED, Verdict.FAILING, Verdict.INCOMPLETE)
         problems += [str(gap) for gap in gaps if stack.holds(gap.part)]
         unknown = found.texts(Verdict.UNCHECKED, Verdict.INCONCLUSIVE)
         return LayerStatus(
             stack,
-            last_result="waiting" if WAITING_FOR.is_in(outputs[stack]) else result,
+            last_result=results[stack].of_stack,
             last_run=runs[stack].get("endTime"),
-            history=dict(PROVEN.entries(outputs[stack])),
+            history=results[stack].history,
             troubles=problems + unknown,
             health_known=bool(problems) or not unknown,
             warnings=found.texts(Verdict.FOREIGN),
@@ -110,6 +123,7 @@ def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -
             upstream_changed=bool(digests) and digests["upstream"] != upstream_digest(stack, upstream),
             backups=backups if stack.holds(Part(SNAPSHOTS.layer)) else [],
             credentials=[one for one in expiring if stack.holds(one.part)],
+            clusters=clusters,
         )
 
     return list(map(status, dict.fromkeys([*stacks_of(environment.name, settings), *deployed])))
@@ -117,11 +131,12 @@ def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -
 
 def _live(
     engine: Engine, environment: Environment, states: dict[StackId, State], deployed: list[StackId]
-) -> tuple[dict[StackId, Health], list[ClusterBackups], list[Credential]]:
+) -> tuple[dict[StackId, Health], list[ClusterBackups], list[Credential], Mapping[str, "Running"]]:
     """Ask the servers concurrently, because each may wait for a server that is down."""
     outputs = merged(map(outputs_of, states.values()))
     with ThreadPoolExecutor() as pool:
         backups = pool.submit(inventory, engine, environment.settings, outputs)
         expiring = pool.submit(credentials, engine, environment, outputs)
+        running = pool.submit(running_versions, engine, outputs)
         health = check_health(engine, environment, states, deployed)
-    return health, backups.result(), expiring.result()
+    return health, backups.result(), expiring.result(), running.result()

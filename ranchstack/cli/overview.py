@@ -12,6 +12,7 @@ from .target import open_deployment
 
 if TYPE_CHECKING:
     from ranchstack.automation import LayerStatus
+    from ranchstack.automation.cluster_status import ClusterStatus
 
 
 def status(
@@ -20,7 +21,7 @@ def status(
     sandbox: InSandbox = False,
     as_json: Json = False,
 ) -> None:
-    """Show each layer's versions and health, backup age and credentials' days left. Status 3 if any has a problem."""
+    """Show the versions and health of layers and clusters, backups and credentials. Status 3 if any has a problem."""
     from ranchstack.automation import EngineError, Project, Refused
 
     found: dict[str, list[LayerStatus]] = {}
@@ -53,17 +54,48 @@ def status(
 def _print_table(layers: list["LayerStatus"]) -> None:
     table = Table("Stack", "Versions", "Last result", "Health", "Changed since", box=None, pad_edge=False)
     for layer in layers:
-        health = {True: Text("healthy", "green"), False: Text("unhealthy", "red"), None: Text()}[layer.healthy]
-        health = health if layer.health_known else Text("unknown", "yellow")
         changes = {"settings": layer.settings_changed, "upstream": layer.upstream_changed}
         changed = [name for name, has_changed in changes.items() if has_changed]
         versions = "\n".join(f"{name} {version}" for name, version in layer.versions.items())
-        table.add_row(str(layer.stack), versions, layer.last_result, health, ", ".join(changed))
+        table.add_row(str(layer.stack), versions, layer.last_result, _health(layer), ", ".join(changed))
     out.print(table, soft_wrap=False)
+    _print_clusters(layers)
     _print_ages(layers)
     for layer in layers:
         for problem in [*layer.troubles, *layer.reminders]:
             out.print(f"{layer.stack.environment} {problem}", style="red")
+
+
+def _health(checked: "LayerStatus | ClusterStatus") -> Text:
+    if not checked.health_known:
+        return Text("unknown", "yellow")
+    return {True: Text("healthy", "green"), False: Text("unhealthy", "red"), None: Text()}[checked.healthy]
+
+
+def _print_clusters(layers: list["LayerStatus"]) -> None:
+    table = Table("Environment", "Cluster", "Wave", "Last result", "Health", box=None, pad_edge=False)
+    # A version must not be cut short, as its last digits are what differs.
+    table.add_column("Kubernetes", no_wrap=True)
+    table.add_column("Flux", overflow="fold")
+    for layer in layers:
+        for one in layer.clusters:
+            name = Text("\n".join(filter(None, [one.name, one.display_name])), overflow="fold")
+            flux = one.flux_applied or ""
+            if one.flux_wanted not in (None, one.flux_applied):
+                flux = f"{flux}\nwanted {one.flux_wanted}".lstrip()
+            cells = str(one.wave or ""), one.last_result, _health(one), Text(_kubernetes(one)), flux
+            table.add_row(layer.stack.environment, name, *cells)
+    if table.rows:
+        out.line()
+        out.print(table, soft_wrap=False)
+
+
+def _kubernetes(cluster: "ClusterStatus") -> str:
+    lines, total = [cluster.running or "unknown"], sum(cluster.nodes.values())
+    for version, count in sorted(cluster.nodes.items()):
+        if version != cluster.running:
+            lines.append(f"{count} of {total} nodes on\n  {version}")
+    return "\n".join(lines if cluster.runs_wanted else [*lines, f"wanted\n  {cluster.wanted}"])
 
 
 def _print_ages(layers: list["LayerStatus"]) -> None:

@@ -1,6 +1,8 @@
 """The Kubernetes versions of the downstream clusters, under the keys `downstream.NAME`."""
 
+import asyncio
 from collections.abc import Awaitable, Mapping
+from typing import Any
 
 from ranchstack.components.downstream.settings import ImportedSettings
 from ranchstack.components.kube.values import lookup
@@ -36,7 +38,8 @@ class DownstreamVersions(LayerVersions):
         ids = CLUSTER_IDS.entries(outputs)
         if not ids or not (api := published_api(outputs)):
             return {}
-        return {f"downstream.{name}": _running_version(api, cluster_id) for name, cluster_id in ids.items()}
+        listing = asyncio.ensure_future(_clusters(api, list(ids.values())))
+        return {f"downstream.{name}": _running_version(listing, cluster_id) for name, cluster_id in ids.items()}
 
     def setting_of(self, key: str, settings: EnvironmentSettings) -> str:
         name = key.partition(".")[2]
@@ -71,5 +74,12 @@ class DownstreamVersions(LayerVersions):
         ]
 
 
-async def _running_version(api: RancherApi, cluster_id: str) -> list[str]:
-    return [str(lookup(await api.get(f"/v3/clusters/{cluster_id}"), "version.gitVersion", ""))]
+async def _clusters(api: RancherApi, ids: list[str]) -> dict[str, dict[str, Any]]:
+    if len(ids) == 1:
+        return {ids[0]: await api.get(f"/v3/clusters/{ids[0]}")}
+    return {cluster["id"]: cluster for cluster in await api.find("clusters")}
+
+
+async def _running_version(listing: Awaitable[dict[str, dict[str, Any]]], cluster_id: str) -> list[str]:
+    # All clusters share the listing, so one's timeout must not cancel it.
+    return [str(lookup((await asyncio.shield(listing)).get(cluster_id, {}), "version.gitVersion", ""))]

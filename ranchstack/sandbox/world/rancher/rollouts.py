@@ -93,6 +93,8 @@ class Rollouts:
             version = plane["spec"]["kubernetesVersion"]
             major, minor, _ = version.removeprefix("v").split(".", 2)
             managed["version"] = {"gitVersion": version, "major": major, "minor": minor}
+            for node in self._clusters.nodes.where(clusterId=managed["id"]):
+                node["info"] = {"kubernetes": {"kubeletVersion": version}}
         self._clusters.report(managed, "updating", obstacle)
         return obstacle is None
 
