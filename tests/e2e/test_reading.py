@@ -8,6 +8,7 @@ import pytest
 from ranchstack.automation import EngineError, Project
 from ranchstack.automation.pulumi_cli.backend import Backend
 from ranchstack.automation.pulumi_cli.engine import Engine
+from ranchstack.automation.pulumi_cli.state import revealed
 from ranchstack.program.stacks import StackId
 from tests.support.settings import sample, write_project
 
@@ -67,12 +68,17 @@ def open_backend(open_lab, tmp_path_factory):
     return open_one
 
 
-def test_each_key_is_derived_once_and_decrypts_every_secret_under_it(open_backend):
+def test_the_cli_decrypts_only_the_state_that_is_under_no_passphrase(open_backend):
     backend, engine = open_backend()
     assert backend.all_outputs(STACKS, show_secrets=True) == {
         stack: {"name": stack.layer, "text": AWKWARD, "nested": {"inner": [stack.layer]}} for stack in STACKS
     }
-    assert engine.decrypting == 3
+    assert engine.decrypting == 1
+
+
+def test_our_decryption_gives_what_the_clis_does(open_backend):
+    backend, _ = open_backend()
+    assert backend.deployment(RANCHER) == revealed(backend.export(RANCHER, show_secrets=True)["deployment"])
 
 
 def test_a_wrong_passphrase_is_named(open_backend):

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from copy import deepcopy
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pulumi import automation
 
 from ranchstack.components.errors import Problem, Refused
+from ranchstack.program.config import passphrase
 from ranchstack.program.config.project import Project, read_yaml
 from ranchstack.program.config.settings import NAMESPACE, SECRETS
 from ranchstack.program.layers import LAYERS
@@ -21,8 +22,9 @@ from ranchstack.program.stacks import StackId
 from .. import organizations, state_copies
 from ..locks import Lock
 from .engine import BACKEND_VARIABLE, Engine, EngineError, cli_message
+from .passphrase_keys import PassphraseKeys, Undecryptable
 from .sdk_stack import open_stack
-from .state import State, ciphertexts, outputs_of, revealed, salt_of
+from .state import State, outputs_of, revealed, root_of, salt_of
 
 T = TypeVar("T")
 Deployments = dict[StackId, dict[str, Any]]
@@ -121,6 +123,12 @@ class Backend:
         self.link_settings(stack)
         self._init(stack, self.key_provider, elsewhere)
 
+    def create_all(self, stacks: Sequence[StackId]) -> None:
+        """Create these stacks. The first goes alone, because it may write the key that the others share."""
+        for stack in stacks[:1]:
+            self.create(stack)
+        self.for_each(stacks[1:], self.create)
+
     def _init(self, stack: StackId, key: str, environ: Mapping[str, str] | None) -> None:
         name = self.name_of(stack, environ)
         self._run("stack", "init", name, "--no-select", "--secrets-provider", key, environ=environ)
@@ -190,6 +198,8 @@ class Backend:
         link.symlink_to(target)
 
     def outputs(self, stack: StackId, *, show_secrets: bool = False) -> dict[str, Any]:
+        if show_secrets and self._engine.has_passphrase:
+            return self.all_outputs([stack], show_secrets=True)[stack]
         self.link_settings(stack)
         flags = ["--show-secrets"] if show_secrets else []
         return dict(self._json("stack", "output", "--json", "--stack", self.name_of(stack), *flags))
@@ -204,41 +214,37 @@ class Backend:
 
     def deployment(self, stack: StackId) -> dict[str, Any]:
         """Return the stack's deployment, with its secrets in plain text."""
-        return dict(revealed(self.export(stack, show_secrets=True)["deployment"]))
+        return self.deployments([stack])[stack]
 
     def deployments(self, stacks: Sequence[StackId]) -> Deployments:
         return self.decrypt(self.encrypted_deployments(stacks))
 
     def encrypted_deployments(self, stacks: Sequence[StackId]) -> Deployments:
-        """Export deployments for `decrypt`. Deriving a passphrase's key is slow, so one command will decrypt all."""
-        at_once = len(stacks) < 2 or not self._engine.has_passphrase
+        """Export deployments for `decrypt`. The CLI decrypts them at once unless a passphrase may be their key."""
+        at_once = not self._engine.has_passphrase
         return self.for_each(stacks, lambda stack: self.export(stack, show_secrets=at_once)["deployment"])
 
     def decrypt(self, exported: Deployments) -> Deployments:
         """Return the deployments with their secrets in plain text."""
-        salts = {stack: salt_of(deployment) for stack, deployment in exported.items() if any(ciphertexts(deployment))}
-        plain: dict[str, str] = {}
-        for salt in filter(None, set(salts.values())):
-            alike = [stack for stack in salts if salts[stack] == salt]
-            plain |= self._decrypted(alike[0], salt, set(ciphertexts([exported[stack] for stack in alike])))
-        under_kms = self.for_each([stack for stack, salt in salts.items() if not salt], self.deployment)
-        return {stack: under_kms.get(stack) or revealed(one, plain.__getitem__) for stack, one in exported.items()}
+
+        def plain(stack: StackId) -> dict[str, Any]:
+            try:
+                return dict(revealed(exported[stack], partial(self._keys.decrypt, salt_of(exported[stack]))))
+            except Undecryptable:  # the CLI can, or it says why not
+                return dict(revealed(self.export(stack, show_secrets=True)["deployment"]))
+
+        return self.for_each(list(exported), plain)
+
+    @cached_property
+    def _keys(self) -> PassphraseKeys:
+        return PassphraseKeys(passphrase.read(self._engine.environ, self.folder))
 
     def all_outputs(self, stacks: Sequence[StackId], *, show_secrets: bool) -> dict[StackId, dict[str, Any]]:
         if show_secrets:
-            return {stack: outputs_of(one["resources"]) for stack, one in self.deployments(stacks).items()}
+            roots = {stack: _only_root(one) for stack, one in self.encrypted_deployments(stacks).items()}
+            return {stack: outputs_of(one["resources"]) for stack, one in self.decrypt(roots).items()}
         masked = json.dumps(_HIDDEN)
         return {stack: revealed(outputs_of(state), lambda _: masked) for stack, state in self.states(stacks).items()}
-
-    def _decrypted(self, stack: StackId, salt: str, texts: Iterable[str]) -> dict[str, str]:
-        """Decrypt `texts`. No command takes a ciphertext, but a settings file has them in the same form as a state."""
-        named = {f"encrypted:{number}": text for number, text in enumerate(texts)}
-        settings = {"encryptionsalt": salt, "config": {name: {"secure": text} for name, text in named.items()}}
-        with json_file(settings) as path:
-            config = self._json(
-                "config", "--json", "--show-secrets", "--stack", self.name_of(stack), "--config-file", path
-            )
-        return {text: config[name]["value"] for name, text in named.items()}
 
     def states(self, stacks: Sequence[StackId]) -> dict[StackId, State]:
         return self.for_each(stacks, lambda stack: self.export(stack)["deployment"]["resources"])
@@ -286,6 +292,12 @@ class Backend:
             return self._engine.run(list(args), str(self._project.folder), environ or {}).stdout
         except automation.CommandError as error:
             raise EngineError(f"`pulumi {' '.join(args[:2])}` failed: {cli_message(error)}") from None
+
+
+def _only_root(deployment: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the resources, which can have thousands of secrets."""
+    root = root_of(deployment["resources"])
+    return {"secrets_providers": deployment.get("secrets_providers"), "resources": [root] if root else []}
 
 
 @contextmanager

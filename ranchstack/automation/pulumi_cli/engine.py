@@ -35,6 +35,8 @@ _READS = {
     ("whoami", "--json"),
     *(("stack", verb) for verb in ("export", "history", "ls", "output")),
 }
+# A short command would spend a sixth of its time on collecting garbage.
+_SHORT_LIVED = {"GOGC": "400"}
 _STOPPED = CommandResult("", "error: interrupted", 130)
 _INSTALL = "Install it from https://www.pulumi.com/docs/install/ and run `pulumi login`, or rehearse with --sandbox."
 
@@ -104,7 +106,12 @@ class Engine(PulumiCommand):
             process = subprocess.Popen(
                 [self.command, "--non-interactive", *args],
                 cwd=cwd,
-                env={**self._environ, **additional_env, "PULUMI_AUTOMATION_API": "true"},
+                env={
+                    **({} if interruptible else _SHORT_LIVED),
+                    **self._environ,
+                    **additional_env,
+                    "PULUMI_AUTOMATION_API": "true",
+                },
                 stdin=subprocess.DEVNULL,
                 # If we are killed, a run's next line to a pipe would kill it too, with its state half written.
                 stdout=subprocess.DEVNULL if interruptible else subprocess.PIPE,
