@@ -2,8 +2,10 @@
 
 import asyncio
 import ssl
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 
 import urllib3
 
@@ -12,6 +14,7 @@ from ..errors import NotReady
 from ..trust import like_go
 
 _TIMEOUT_SECONDS = 10
+_served = threading.local()
 
 
 class Unreached(NotReady):
@@ -41,6 +44,20 @@ async def send(
     return await asyncio.to_thread(_request, method, host, path, ca, host, headers, body)
 
 
+class _Recording(ssl.SSLSocket):
+    def do_handshake(self, block: bool = False) -> None:
+        super().do_handshake(block)
+        _served.leaf = self.getpeercert(binary_form=True) or b""
+
+
+@cache
+def _trust(ca: str, _system_cas: ssl.DefaultVerifyPaths) -> ssl.SSLContext:
+    """Return one context for all requests that trust the same CAs, because the system's are slow to load."""
+    context = like_go(ssl.create_default_context(cadata=ca or None))
+    context.sslsocket_class = _Recording
+    return context
+
+
 def _request(
     method: str,
     host: str,
@@ -50,15 +67,7 @@ def _request(
     headers: Mapping[str, str],
     body: Mapping[str, object] | None,
 ) -> Reply:
-    served: list[bytes] = []
-
-    class Recording(ssl.SSLSocket):
-        def do_handshake(self, block: bool = False) -> None:
-            super().do_handshake(block)
-            served.append(self.getpeercert(binary_form=True) or b"")
-
-    context = like_go(ssl.create_default_context(cadata=ca or None))
-    context.sslsocket_class = Recording
+    context = _trust(ca, ssl.get_default_verify_paths())
     try:
         with connection_pool(host.partition(":")[0], context) as pool:
             answer = pool.request(
@@ -73,4 +82,4 @@ def _request(
         raise Unreached(f"{target} does not serve a certificate for {host} from the expected CA: {error}") from None
     except urllib3.exceptions.HTTPError as error:
         raise Unreached(f"{target} does not answer: {error.__cause__ or error}") from None
-    return Reply(answer.status, answer.data.decode(errors="replace"), served[-1])
+    return Reply(answer.status, answer.data.decode(errors="replace"), _served.leaf)

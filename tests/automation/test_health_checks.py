@@ -14,6 +14,7 @@ import pytest
 from ranchstack.components.downstream import kubeconfig
 from ranchstack.components.downstream.endpoints import Endpoint
 from ranchstack.components.kube import reader
+from ranchstack.components.rancher.api import RancherApi
 from ranchstack.components.rancher.backup.objects import BACKUP
 from ranchstack.probes.health import symptoms
 from ranchstack.program.health import runner
@@ -319,6 +320,13 @@ def test_a_revoked_api_token_is_reported_with_its_fix(rancher, outputs, fix):
 def test_a_cluster_that_was_deleted_in_rancher_is_reported(rancher):
     [[found]] = verdicts(rancher, [("downstream", "apps", [])], clusterIds={"apps": "c-gone"})
     assert found[:2] == (Verdict.DRIFTED, "Rancher has no cluster apps")
+
+
+def test_one_listing_shows_which_of_many_clusters_was_deleted(rancher, monkeypatch):
+    ids = {f"c{number}": rancher.new_cluster(f"c{number}") for number in range(12)} | {"gone": "c-gone"}
+    monkeypatch.delattr(RancherApi, "get_if_shown")
+    *others, [found] = verdicts(rancher, [("downstream", name, []) for name in ids], clusterIds=ids)
+    assert (any(others), found[:2]) == (False, (Verdict.DRIFTED, "Rancher has no cluster gone"))
 
 
 @pytest.mark.parametrize(

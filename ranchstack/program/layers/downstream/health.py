@@ -1,5 +1,9 @@
 """Checks that Rancher calls each cluster active, and connects other layers' checks to the clusters."""
 
+import asyncio
+from functools import cached_property
+from typing import Any
+
 from ranchstack.components.downstream.inactivity import inactivity
 from ranchstack.components.kube import reader
 from ranchstack.components.rancher.api import TokenRefused
@@ -9,6 +13,9 @@ from ranchstack.program.layers.rancher.api import rancher_api
 from ranchstack.program.layers.rancher.health import RancherHealth
 
 from .outputs import CLUSTER_IDS, KUBECONFIGS
+
+# One listing serves more than these. It is no gain for a few, on a Rancher that other environments share.
+_MOST_ASKED_SINGLY = 8
 
 
 class DownstreamHealth(LayerHealth):
@@ -28,9 +35,8 @@ class DownstreamHealth(LayerHealth):
             yield symptom
 
     async def _activity(self, name: str) -> Check:
-        path = f"/v3/clusters/{CLUSTER_IDS.of(self.outputs)[name]}"
         try:
-            cluster = await rancher_api(self.outputs).get_if_shown(path)
+            cluster = await self._cluster(CLUSTER_IDS.of(self.outputs)[name])
         except TokenRefused:
             yield self.other(RancherHealth).token_refused()
             return
@@ -42,6 +48,16 @@ class DownstreamHealth(LayerHealth):
             is_only_busy = is_updating and not inactivity(cluster | {"state": "active"})
             verdict = Verdict.INCONCLUSIVE if is_only_busy else Verdict.FAILING
             yield Symptom(verdict, f"cluster {name} {reason}", "Its page in Rancher shows more.")
+
+    async def _cluster(self, cluster_id: str) -> dict[str, Any] | None:
+        if len(CLUSTER_IDS.of(self.outputs)) <= _MOST_ASKED_SINGLY:
+            return await rancher_api(self.outputs).get_if_shown(f"/v3/clusters/{cluster_id}")
+        return next((one for one in await asyncio.shield(self._listed) if one["id"] == cluster_id), None)
+
+    @cached_property
+    def _listed(self) -> asyncio.Task[list[dict[str, Any]]]:
+        """All checks share it, so shield it from any one's timeout."""
+        return asyncio.create_task(rancher_api(self.outputs).find("clusters"))
 
     async def _connected(self, name: str, check: ClusterCheck) -> Check:
         try:
