@@ -62,7 +62,7 @@ lint-go: toolchain
 bench: $(VENV)/.sandbox
 	$(BIN)/python -m benchmarks.compare
 	$(BIN)/python -m benchmarks.scale
-	$(BIN)/python -m benchmarks.flux
+	$(BIN)/python -m benchmarks.fleet
 
 docs: $(VENV)/.sandbox
 	$(BIN)/python docs/make_settings.py > docs/settings.md

@@ -1,65 +1,39 @@
-"""`python -m benchmarks.compare [ROUNDS]` times ranchstack and Terragrunt alternately, in one sandbox."""
+"""`python -m benchmarks.compare` times ranchstack and then Terragrunt on the small environment, in one sandbox."""
 
-import sys
-import tempfile
-from collections import defaultdict
-from collections.abc import Iterator
-from pathlib import Path
-from statistics import median
-
-from .measure import Measure
-from .ours import Ours, in_a_sandbox, say
+from .ours import EVERY_LAYER, SAMPLE_CLUSTER, in_a_sandbox
+from .rows import memory_row, peak_row, table, time_row
 from .terragrunt import Terragrunt
 
 FIRST, UNCHANGED, FLUX = "First `up`", "`up`, nothing changed", "`up`, one Flux setting changed"
-DRIFT, CHECK, DESTROY = "`drift`, against its plan", "`check`, against its plan", "`destroy`"
-AIMS = {FIRST: 1.0, UNCHANGED: 0.2, FLUX: 0.5, DRIFT: 1.0, CHECK: 0.2, DESTROY: 1.0}
-
-Timings = Iterator[tuple[str, Measure]]
 
 
-def our_round(ours: Ours) -> Timings:
-    flux = ours.config["ranchstack:gitops"]["apps"]["flux"]
-    flux["interval"] = "5m"
-    yield FIRST, ours.up(changing={"backups", "cluster", "rancher", "downstream", "gitops"})
-    yield UNCHANGED, ours.up(changing=set())
-    flux["interval"] = "2m"
-    yield FLUX, ours.up(changing={"gitops"})
-    yield DRIFT, ours.run("drift")
-    yield CHECK, ours.run("check")
-    yield DESTROY, ours.run("destroy")
+def main() -> None:
+    with in_a_sandbox() as ours:
+        flux = ours.settings["gitops"][SAMPLE_CLUSTER]["flux"]
+        flux["interval"] = "5m"
+        first, unchanged = ours.up(FIRST, EVERY_LAYER), ours.up_unchanged(UNCHANGED)
+        flux["interval"] = "2m"
+        changed = ours.up(FLUX, {"gitops"})
+        drift, check, destroy = (ours.run(f"`{command}`", command) for command in ("drift", "check", "destroy"))
 
-
-def their_round(peer: Terragrunt) -> Timings:
-    peer.environ["TF_VAR_flux_interval"] = "5m"
-    yield FIRST, peer.run("apply")
-    yield UNCHANGED, peer.run("apply")
-    peer.environ["TF_VAR_flux_interval"] = "2m"
-    yield FLUX, peer.run("apply")
-    plan = peer.run("plan", "-detailed-exitcode")  # which fails if anything is left to change
-    yield from ((DRIFT, plan), (CHECK, plan))
-    peer.forget_what_we_keep()
-    yield DESTROY, peer.run("destroy")
-
-
-def main(rounds: int = 3) -> None:
-    taken: dict[tuple[str, str], list[Measure]] = defaultdict(list)
-    with in_a_sandbox() as ours, tempfile.TemporaryDirectory(prefix="ranchstack-peer-") as folder:
-        peer = Terragrunt(Path(folder), ours.environ())
-        for number in range(1, rounds + 1):
-            for side, timings in (("ranchstack", our_round(ours)), ("Terragrunt", their_round(peer))):
-                for work, timing in timings:
-                    say(f"Round {number}, {side}: {work}: {timing.seconds:.1f} s, {timing.peak_mib:.0f} MiB")
-                    taken[work, side].append(timing)
-
-    print("| Work | ranchstack | Terragrunt | Ratio | Aim | Our peak | Its peak |\n|---|---|---|---|---|---|---|")
-    for work, aim in AIMS.items():
-        both = taken[work, "ranchstack"], taken[work, "Terragrunt"]
-        we, they = (median(timing.seconds for timing in timings) for timings in both)
-        peaks = " | ".join(f"{max(timing.peak_mib for timing in timings):.0f} MiB" for timings in both)
-        verdict = "met" if we / they <= aim else "**missed**"
-        print(f"| {work} | {we:.1f} s | {they:.1f} s | {we / they:.2f} | {aim}, {verdict} | {peaks} |")
+        peer = Terragrunt(ours.project / "peer", ours.environ(), clusters=1)
+        its_first, its_unchanged = peer.apply("first apply"), peer.apply("nothing changed")
+        peer.environ["TF_VAR_flux_interval"] = "2m"
+        its_changed = peer.apply("one Flux setting changed")
+        plan = peer.run("plan", "plan", "-detailed-exitcode")  # which fails if anything is left to change
+        peer.forget_what_we_keep()
+        its_destroy = peer.run("destroy", "destroy")
+    table(
+        time_row(f"{FIRST} ÷ Terragrunt", first, its_first, 0.9),
+        time_row(f"{UNCHANGED} ÷ Terragrunt", unchanged, its_unchanged, 0.2),
+        time_row(f"{FLUX} ÷ Terragrunt", changed, its_changed, 0.35),
+        time_row("`drift` ÷ its plan", drift, plan, 1),
+        memory_row("Peak of `drift` ÷ its plan's", drift, plan, 1),
+        time_row("`check` ÷ its plan", check, plan, 0.2),
+        time_row("`destroy` ÷ Terragrunt", destroy, its_destroy, 1),
+        peak_row(ours.timings),
+    )
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

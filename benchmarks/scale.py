@@ -1,46 +1,35 @@
-"""`python -m benchmarks.scale` measures time and memory with many downstream clusters."""
+"""`python -m benchmarks.scale [FEW MANY]` times adding clusters to a Rancher that has none, and changing one."""
 
-from copy import deepcopy
-from typing import Any
+import sys
 
 from .measure import Measure
-from .ours import Ours, in_a_sandbox
-
-_COUNTS = (10, 100)
-DOWNSTREAM, GITOPS = "ranchstack:downstream", "ranchstack:gitops"
-HEADING = "| Clusters | Work | Time | Peak |\n|---|---|---|---|"
+from .ours import SAMPLE_CLUSTER, Ours, in_a_sandbox
+from .rows import peak_row, table, time_row
 
 
-def row(count: int, work: str, timing: Measure) -> None:
-    print(f"| {count} | {work} | {timing.seconds:.0f} s | {timing.peak_mib:.0f} MiB |", flush=True)
+def _added_and_changed(ours: Ours, count: int) -> tuple[Measure, Measure]:
+    """Time `count` new clusters, each with its IAM user and key, snapshots, binding and tokens."""
+    ours.set_clusters(0, flux=False)
+    ours.set_up("Rancher with no cluster")
+    ours.set_clusters(count, flux=False)
+    ours.run(f"{count} clusters: `check`", "check")
+    added = ours.up(f"{count} clusters: `up` that adds them all", {"backups", "downstream"})
+    ours.up_unchanged(f"{count} clusters: `up`, nothing changed")
+    ours.settings["downstream"][SAMPLE_CLUSTER]["description"] = "Changed"
+    return added, ours.up(f"{count} clusters: `up`, one changed", {"downstream"})
 
 
-def copies(settings: dict[str, Any], count: int) -> dict[str, Any]:
-    return {f"c{number}": deepcopy(settings) for number in range(count)}
-
-
-def clusters(ours: Ours, cluster: dict[str, Any], count: int) -> None:
-    """Time `count` new clusters, each with its IAM user and key, snapshots, binding and server token."""
-    if ours.config.pop(DOWNSTREAM, None):
-        ours.up(changing={"backups", "downstream"})
-    ours.config[DOWNSTREAM] = copies(cluster, count)
-    row(count, "`check`", ours.run("check"))
-    row(count, "`up` that adds them all", ours.up(changing={"backups", "downstream"}))
-    row(count, "`up`, nothing changed", ours.up(changing=set()))
-    ours.config[DOWNSTREAM]["c0"]["description"] = "Changed"
-    row(count, "`up`, one changed", ours.up(changing={"downstream"}))
-    row(count, "`drift`", ours.run("drift"))
-
-
-def main() -> None:
+def main(few: int = 10, many: int = 100) -> None:
     with in_a_sandbox() as ours:
-        cluster = ours.config.pop(DOWNSTREAM)["apps"]
-        del ours.config[GITOPS]
-        ours.up(changing={"backups", "cluster", "rancher"})
-        print(HEADING)
-        for count in _COUNTS:
-            clusters(ours, cluster, count)
+        few_added, one_of_few = _added_and_changed(ours, few)
+        many_added, one_of_many = _added_and_changed(ours, many)
+        ours.run(f"{many} clusters: `drift`", "drift")
+    table(
+        time_row(f"Adding {many} clusters ÷ adding {few}", many_added, few_added, 8),
+        time_row(f"One cluster changed, of {many} ÷ of {few}", one_of_many, one_of_few, 1.5),
+        peak_row(ours.timings),
+    )
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

@@ -1,4 +1,5 @@
-# The sample staging environment as a Terragrunt user would write it: one unit for each of our layers.
+# The sample staging environment as a Terragrunt user would write it: one unit for each of our first three layers,
+# and two for each cluster, in a copy of clusters/apps.
 # The state is outside the units, as a remote one is. Terragrunt runs init again when a file in a unit changes.
 generate "state" {
   path      = "state.tf"

@@ -4,6 +4,8 @@ terraform {
   }
 }
 
+variable "clusters" { type = set(string) }
+
 provider "aws" {
   region              = "us-east-1"
   allowed_account_ids = ["111122223333"]
@@ -61,13 +63,15 @@ resource "aws_s3_bucket_lifecycle_configuration" "expiry" {
   }
 }
 
-resource "aws_iam_user" "apps" {
-  name = "ranchstack-staging-etcd-apps"
+resource "aws_iam_user" "cluster" {
+  for_each = var.clusters
+  name     = "ranchstack-staging-etcd-${each.key}"
 }
 
-resource "aws_iam_user_policy" "apps" {
-  name = "etcd-snapshots"
-  user = aws_iam_user.apps.name
+resource "aws_iam_user_policy" "cluster" {
+  for_each = aws_iam_user.cluster
+  name     = "etcd-snapshots"
+  user     = each.value.name
   policy = jsonencode({
     Version = "2012-10-17"
     Statement = [
@@ -75,19 +79,19 @@ resource "aws_iam_user_policy" "apps" {
       {
         Effect   = "Allow"
         Action   = ["s3:AbortMultipartUpload", "s3:DeleteObject", "s3:GetObject", "s3:PutObject"]
-        Resource = "${aws_s3_bucket.etcd.arn}/apps/*"
+        Resource = "${aws_s3_bucket.etcd.arn}/${each.key}/*"
       },
     ]
   })
 }
 
-resource "aws_iam_access_key" "apps" {
-  user = aws_iam_user.apps.name
+resource "aws_iam_access_key" "cluster" {
+  for_each = aws_iam_user.cluster
+  user     = each.value.name
 }
 
 output "bucket" { value = aws_s3_bucket.etcd.id }
-output "access_key" { value = aws_iam_access_key.apps.id }
-output "secret_key" {
-  value     = aws_iam_access_key.apps.secret
+output "keys" {
+  value     = { for name, key in aws_iam_access_key.cluster : name => { id = key.id, secret = key.secret } }
   sensitive = true
 }

@@ -5,6 +5,11 @@ terraform {
   }
 }
 
+variable "name" { type = string }
+variable "descriptions" {
+  type    = map(string)
+  default = {}
+}
 variable "backups" { type = any }
 variable "rancher" { type = any }
 
@@ -20,15 +25,16 @@ provider "rancher2" {
 }
 
 resource "rancher2_cloud_credential" "snapshots" {
-  name = "apps-etcd-snapshots"
+  name = "${var.name}-etcd-snapshots"
   s3_credential_config {
-    access_key = var.backups.access_key
-    secret_key = var.backups.secret_key
+    access_key = var.backups.keys[var.name].id
+    secret_key = var.backups.keys[var.name].secret
   }
 }
 
-resource "rancher2_cluster_v2" "apps" {
-  name               = "apps"
+resource "rancher2_cluster_v2" "cluster" {
+  name               = var.name
+  annotations        = can(var.descriptions[var.name]) ? { "field.cattle.io/description" = var.descriptions[var.name] } : null
   kubernetes_version = "v1.34.9+rke2r1"
   local_auth_endpoint { enabled = true }
   rke_config {
@@ -49,7 +55,7 @@ resource "rancher2_cluster_v2" "apps" {
         bucket                = var.backups.bucket
         region                = "us-east-1"
         endpoint              = "s3.us-east-1.amazonaws.com"
-        folder                = "apps"
+        folder                = var.name
         cloud_credential_name = rancher2_cloud_credential.snapshots.id
       }
     }
@@ -57,7 +63,7 @@ resource "rancher2_cluster_v2" "apps" {
 }
 
 resource "rancher2_cluster_sync" "active" {
-  cluster_id = rancher2_cluster_v2.apps.cluster_v1_id
+  cluster_id = rancher2_cluster_v2.cluster.cluster_v1_id
 }
 
 resource "rancher2_cluster_role_template_binding" "deploy" {
@@ -67,11 +73,12 @@ resource "rancher2_cluster_role_template_binding" "deploy" {
   user_id          = "u-abc12"
 }
 
-# The cluster's id stands in for its server token, which saves the peer the request that we make for it.
+# The cluster's id stands in for its two tokens, which saves the peer the request that we make for them.
 resource "aws_ssm_parameter" "kept" {
-  name  = "/peer/server-tokens/${rancher2_cluster_sync.active.cluster_id}"
-  type  = "SecureString"
-  value = rancher2_cluster_sync.active.cluster_id
+  for_each = toset(["server", "agent"])
+  name     = "/peer/${each.key}-tokens/${rancher2_cluster_sync.active.cluster_id}"
+  type     = "SecureString"
+  value    = rancher2_cluster_sync.active.cluster_id
 }
 
 output "kubeconfig" {
