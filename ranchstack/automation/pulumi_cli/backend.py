@@ -79,7 +79,10 @@ class Backend:
     @cached_property
     def _organization(self) -> str | None:
         """The organization in the settings. Only Pulumi Cloud has any, so the same file works with other backends."""
-        named = organizations.checked(self._project.written(self._environment).ours.get(organizations.SETTING))
+        merged = self._project.merged(self._environment)
+        named = organizations.checked(merged.settings.get(organizations.SETTING))
+        if not named and merged.is_cut_short and self.is_cloud:  # a file that cannot be read may name it
+            raise Refused(merged.problems)
         return named if named and self.is_cloud else None
 
     def name_of(self, stack: StackId, environ: Mapping[str, str] | None = None) -> str:
