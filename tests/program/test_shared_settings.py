@@ -361,3 +361,11 @@ def test_settings_that_move_to_files_and_templates_keep_their_digests_and_their_
     after = as_the_program_reads(project, monkeypatch)
     assert after.settings.model_dump_json() == before.settings.model_dump_json()
     assert what_is_recorded(after) == what_is_recorded(project.load("dev")) == recorded
+
+
+def test_a_file_is_read_anew_after_an_edit_and_no_reader_changes_what_the_next_gets(tmp_path):
+    project = project_with(tmp_path, {"include": ["shared/a.yaml"], "aws": {"accountId": "1"}}, a={"keyLifeDays": 1})
+    project.written("dev").ours["aws"].clear()
+    assert project.merged("dev").settings == {"keyLifeDays": 1, "aws": {"accountId": "1"}}
+    write_settings(tmp_path / "shared/a.yaml", {"keyLifeDays": 2})
+    assert project.merged("dev").settings["keyLifeDays"] == 2

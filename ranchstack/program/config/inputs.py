@@ -1,10 +1,11 @@
 """Reads the files and secrets that settings point at."""
 
 import io
+import pickle
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -42,11 +43,17 @@ def read_text(path: Path) -> str:
 
 def read_document(path: Path) -> Document:
     """Read a YAML file that holds a map, or raise a `ValueError` that says what is wrong with it."""
-    document = read_yaml(read_text(path))
+    document: Document = pickle.loads(_parsed(read_text(path)))
     document.value = {} if document.value is None else document.value
     if not isinstance(document.value, dict):
         raise ValueError("this must be a map of keys, as in the files that `ranchstack init` writes.")
     return document
+
+
+@lru_cache(maxsize=64)
+def _parsed(text: str) -> bytes:
+    """Parse a text once, though a command reads its files many times. Pickled, so that each reader gets a copy."""
+    return pickle.dumps(read_yaml(text))
 
 
 @dataclass

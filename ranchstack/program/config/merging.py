@@ -1,7 +1,7 @@
 """Merges the files' settings into those that one file would hold in full: templates, placeholders and `$unset`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,8 +16,8 @@ from .origins import Origin, Origins, Source, dotted
 MAX_TEMPLATES = 16
 """For one cluster, with those that its templates name."""
 
-# Each hint compares names, which is slow with thousands of both.
-_MAX_PROBLEMS = 500
+# Each problem's hint compares names, which is slow with thousands of both.
+_MAX_PROBLEMS, _MAX_HINTED = 500, 100
 _ENVIRONMENT, _CLUSTER = "${ranchstack:environment}", "${ranchstack:cluster}"
 _LIKE_A_PLACEHOLDER = re.compile(r"\$\{\s*ranchstack\b", re.IGNORECASE)
 
@@ -92,7 +92,7 @@ class _Merger:
                 if given.get(name) == index:
                     self._refuse(place, f"two of its keys are the name {name}. Keep one.")
                 if value == UNSET and name not in given:
-                    hint = name_hint(name, list(given)) if given else "Remove it."
+                    hint = _hint(name, given) or "Correct its name, or remove it."
                     self._note((*place, name), [Source(value, origin)])
                     self._refuse((*place, name), f"is {UNSET}, but no such key is inherited. {hint}")
                 given[name] = index
@@ -152,7 +152,7 @@ class _Merger:
         text = text.replace(_ENVIRONMENT, self._environment)
         if _CLUSTER in text:
             self._refuse(place, f"{_CLUSTER} has a value only inside downstream.NAME and gitops.NAME. Write the name.")
-        elif _LIKE_A_PLACEHOLDER.search(text):
+        elif _LIKE_A_PLACEHOLDER.search(text) and len(self._merged.warnings) < _MAX_PROBLEMS:
             message = f"has text like a placeholder, which stays as it is. They are {_ENVIRONMENT} and {_CLUSTER}."
             self._merged.warnings.append(Problem(dotted(place), message))
         return text
@@ -180,11 +180,15 @@ def _top_maps(sources: Sequence[Source]) -> Sequence[Source]:
     return sources[others[-1] + 1 :] if others else sources
 
 
+def _hint(name: str, names: Collection[str]) -> str:
+    return name_hint(name, list(names)) if 0 < len(names) <= _MAX_HINTED else ""
+
+
 def _template_fault(name: str, templates: Entries, chain: tuple[str, ...], found: int) -> str | None:
     if not name:
         return f"must be a template's name, or a list of names. For none, write {UNSET} or remove the key."
     if name not in templates:
-        hint = name_hint(name, list(templates)) if templates else f"Define it under {TEMPLATES}, or include its file."
+        hint = _hint(name, templates) or f"Define it under {TEMPLATES}, or include its file."
         return f"there is no template {name} for this section. {hint}"
     if name in chain:
         return f"the templates form a cycle: {' -> '.join([*chain[chain.index(name) :], name])}. Remove one link."

@@ -17,7 +17,7 @@ from .settings import SECRETS, how_to_set
 
 _FILE_KEYS = ("config", "encryptedkey", "encryptionsalt", "environment", "secretsprovider")
 _OUTDENTED = "is outside config, where Pulumi ignores it. Indent it under config, or remove it."
-_EMPTY = "has no value. Indent its settings under it, or remove the key."
+_EMPTY = f"has no value. Indent its settings under it, or remove the key. To drop inherited ones, write {UNSET}."
 
 
 @dataclass
