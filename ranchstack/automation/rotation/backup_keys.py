@@ -32,8 +32,9 @@ _VERIFY_SECONDS = 120
 class BackupKeys(Steps):
     plan = (
         "create a second IAM key, try it on the bucket, hand it over, and delete the old one once nothing uses it. "
-        "A downstream cluster restarts its etcd nodes one by one."
+        "A downstream cluster restarts its etcd nodes one by one, and the clusters go in waves."
     )
+    restarts = True
 
     def keys(self) -> list[Key]:
         settings = self.run.environment.settings

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 from ranchstack.components.generations import KeyGenerations, generation_name
 from ranchstack.program import rotation
-from ranchstack.program.stacks import StackId
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
+from ranchstack.program.rollout import turns
+from ranchstack.program.stacks import Part, StackId, parts_of
 
 from ..pulumi_cli.state import Resource
 from .report import Outcome, Phase
@@ -49,6 +51,8 @@ class Steps(ABC):
 
     plan: str
     """What happens to each key, for the person who is asked."""
+    restarts = False
+    """Whether a new key restarts its cluster's nodes."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -75,6 +79,17 @@ class Steps(ABC):
 
     def require_quota(self, changes: list[KeyRotation]) -> None:  # noqa: B027
         """Raise `Refused` if a new key could not be created."""
+
+    def in_turns(self, changes: list[KeyRotation]) -> list[list[KeyRotation]]:
+        """Return the groups in which the keys are handed over. Those that restart clusters follow the waves."""
+        settings = self.run.environment.settings
+        by_part = {Part(DOWNSTREAM.layer, change.key.cluster): change for change in changes}
+        if not self.restarts or len(parts := by_part.keys() & set(parts_of(settings))) < 2:
+            return [changes]
+        outputs = self.run.outputs(by_part[next(iter(parts))].key.consumer)
+        groups = [[by_part.pop(part) for part in turn.parts] for turn in turns(settings, [], outputs, parts, parts)]
+        first, *later = groups or [[]]
+        return [[*by_part.values(), *first], *later]
 
     def new_key(self, change: KeyRotation) -> Resource:
         return self.run.resources(change.key.stack)[change.resources[1]]
@@ -118,7 +133,17 @@ class Steps(ABC):
         verified = [change for change in changes if change.phase is Phase.CREATED and not change.problem]
         moved = [change for change in changes if change.phase is Phase.MOVED]
         halfway = [change for change in moved if pending.intersection(change.key.holders)]
-        return self._step(verified + halfway, Phase.MOVED, lambda change: KeyGenerations(change.new, change.old))
+        first, *later = self.in_turns(verified)
+        for number, turn in enumerate([first + halfway, *later]):
+            # A turn waits for those before it, which an earlier `rotate` may have started.
+            earlier = [change for change in changes if change.phase is Phase.MOVED and change not in turn]
+            if self.restarts and (number or first):
+                self._check("consumers", earlier, self.still_needed)
+            if any(change.problem for change in earlier):
+                return False
+            if not self._step(turn, Phase.MOVED, lambda change: KeyGenerations(change.new, change.old)):
+                return False
+        return True
 
     def _revoke(self, changes: list[KeyRotation]) -> None:
         moved = [change for change in changes if change.phase is Phase.MOVED]
