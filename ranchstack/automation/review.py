@@ -64,7 +64,9 @@ class Review:
         self.backups = BeforeUpdate(
             self._runner, self._environment, self._states, layers, protected=self._strict, covers=self._covers
         )
-        removals = self.protection.problems(layers)
+        # The refusal of a rename says more than that of the deletion.
+        renames = {change.consent for change in self.changes if change.is_rename}
+        removals = [problem for problem in self.protection.problems(layers) if problem.setting not in renames]
         # A removed setting and its resource have one consent, which is asked for once.
         asked = [*self._runner.options.allow, *(problem.setting for problem in removals)]
         found = [

@@ -26,3 +26,5 @@ class Change:
     """What was edited, such as "going from 21 to 1"."""
     way_out: str = ""
     """For a setting that cannot change."""
+    is_rename: bool = False
+    """Whether it removes a cluster whose settings a new one has."""
