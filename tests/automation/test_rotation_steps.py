@@ -14,6 +14,7 @@ from ranchstack.components.generations import KeyGenerations, generation_name
 from ranchstack.program import request, rotation
 from ranchstack.program.layers import LAYERS
 from ranchstack.program.stacks import StackId
+from tests.support.applied import load
 from tests.support.settings import SECRET, example, sample, write_project
 from tests.support.token_states import users_own
 
@@ -232,3 +233,17 @@ def test_a_backup_key_stays_while_a_users_own_resource_has_it(tmp_path):
 def test_a_backup_key_stays_if_its_layer_does_not_say_where_it_is_kept(tmp_path, monkeypatch):
     monkeypatch.delattr(type(LAYERS["downstream"]), "backup_key_holder")
     assert "`--allow skip-consumers.backups.apps`" in why_the_old_backup_key_stays(tmp_path)
+
+
+def test_keys_that_restart_nodes_are_handed_over_in_waves_and_stop_at_a_cluster_that_lags(tmp_path, monkeypatch):
+    world = World()
+    world.environment = load(tmp_path, sample("staging", downstream={"apps": {"wave": 2}, "edge": {"wave": 1}}))
+    outputs = world.outputs
+    monkeypatch.setattr(world, "outputs", lambda stack: outputs(stack) | {"kubeconfigs": dict.fromkeys(NAMES)})
+    monkeypatch.setattr(Keys, "restarts", True)
+    world.stuck = {"edge"}
+    for _ in range(2):
+        assert phases(world) == ["made", "moved"]
+        assert world.given == {"apps": 0, "edge": 1}
+    world.stuck = set()
+    assert phases(world) == ["rotated", "rotated"]

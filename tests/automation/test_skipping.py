@@ -10,15 +10,15 @@ import pytest
 from ranchstack.automation import Project, graph
 from ranchstack.automation.pulumi_cli.engine import EngineError
 from ranchstack.automation.replay import replay
-from ranchstack.automation.skipping import Skipping
+from ranchstack.automation.skipping import Skipping, needs_history
 from ranchstack.program import building, fingerprint
 from ranchstack.program.config.settings import EnvironmentSettings, Versions
 from ranchstack.program.digests import upstream_digest
-from ranchstack.program.fingerprint import EXTENSIONS, fingerprints, resources_digest
+from ranchstack.program.fingerprint import EXTENSIONS, PartFingerprints, fingerprints, resources_digest
 from ranchstack.program.layers import LAYERS
 from ranchstack.program.layers.downstream import server_tokens
 from ranchstack.program.outputs import FINGERPRINTS
-from ranchstack.program.stacks import StackId, stacks_of, upstream_of
+from ranchstack.program.stacks import Part, StackId, stacks_of, upstream_of
 from ranchstack.program.token_store import keeping as token_stores
 from tests.support.certificates import issue
 from tests.support.settings import ROOT, SECRET, changed, sample, write_project
@@ -77,7 +77,7 @@ class Deployed:
         self.states[layer] = {
             "manifest": {"time": (NOW + timedelta(seconds=0.9)).isoformat()},
             "resources": [
-                {"type": "pulumi:pulumi:Stack", "urn": "urn::stack", "outputs": self.published[layer]},
+                {"type": "pulumi:pulumi:Stack", "urn": "urn:pulumi:staging::p::pulumi:pulumi:Stack::stack", "outputs": self.published[layer]},
                 {
                     "type": "ranchstack:index:Thing",
                     "urn": "urn:pulumi:staging::p::ranchstack:index:Thing::thing",
@@ -375,3 +375,69 @@ def test_no_layer_reads_a_setting_that_its_fingerprint_leaves_out(monkeypatch):
         layer: set() for layer in ALL
     }
     assert all(layer in names for layer, names in read.items())
+
+
+@pytest.mark.parametrize(("seconds_later", "trusted"), [(0.5, True), (60, False), (-60, False)])
+def test_a_runs_own_stamp_stands_in_for_the_history_only_until_the_state_is_written_again(
+    deployed, seconds_later, trusted
+):
+    state = deployed.states["gitops"]
+    written = datetime.fromisoformat(state["manifest"]["time"])
+    deployed.published["gitops"]["finishedAt"] = (written - timedelta(seconds=seconds_later)).isoformat()
+    deployed.runs["gitops"] = None
+    assert needs_history(state) is not trusted
+    assert deployed.running() == (set() if trusted else {"gitops"})
+
+
+class TestClusters:
+    APPS, EDGE, STACK = Part("downstream", "apps"), Part("downstream", "edge"), staging("downstream")
+
+    @pytest.fixture
+    def fleet(self, deployed):
+        deployed.change(downstream={"edge": {}})
+        environment, state = Project(deployed.folder).load("staging"), deployed.states["downstream"]["resources"]
+        state += [
+            {"type": "ranchstack:index:Rke2Cluster", "urn": f"urn:pulumi:s::p::ranchstack:index:Rke2Cluster::{part}"}
+            for part in (self.APPS, self.EDGE)
+        ]
+        seen = [(one["type"], one["urn"].rpartition("::")[2], bool(one.get("protect"))) for one in state]
+        upstream = [deployed.published["rancher"], deployed.published["backups"]]
+        parts = [Part("downstream"), self.APPS, self.EDGE]
+        entries = PartFingerprints(environment, self.STACK, deployed.plain_secrets).entries(parts, seen, upstream)
+        deployed.published["downstream"][FINGERPRINTS.name] = entries
+        assert self.up_to_date(deployed) == {self.APPS, self.EDGE}
+        return deployed
+
+    def up_to_date(self, fleet):
+        return fleet.skipping().clusters_up_to_date(self.STACK)
+
+    def test_a_clusters_own_setting_runs_it_alone_and_not_the_flux_of_another(self, fleet):
+        fleet._record("backups")
+        fleet.change(downstream={"edge": {"description": "New"}})
+        assert self.up_to_date(fleet) == {self.APPS}
+        assert fleet.skipping().may_run([self.STACK, staging("gitops")]) == [self.STACK]
+
+    def test_so_does_its_own_key(self, fleet):
+        fleet.published["backups"]["backupAccessKeys"]["apps"] = "AKIA2"
+        assert self.up_to_date(fleet) == {self.EDGE}
+
+    def test_so_does_its_renewal(self, fleet):
+        fleet.published["downstream"]["renewals"] = {"downstream.apps.kubeconfig": NOW.isoformat()}
+        assert self.up_to_date(fleet) == {self.EDGE}
+
+    @pytest.mark.parametrize("mark", ["delete", "protect", "taint"])
+    def test_so_does_an_edit_of_its_state(self, fleet, mark):
+        fleet.states["downstream"]["resources"][-1][mark] = True
+        assert self.up_to_date(fleet) == {self.APPS}
+
+    def test_the_shared_version_runs_each_cluster_that_has_no_own(self, fleet):
+        fleet.change(versions={"downstream": "v1.34.9+rke2r2"})
+        assert self.up_to_date(fleet) == set()
+
+    def test_none_runs_alone_if_what_they_share_changes(self, fleet):
+        fleet.published["rancher"]["rancherToken"] = "token-b:secret"
+        assert self.up_to_date(fleet) is None
+
+    def test_none_runs_alone_if_one_needs_a_new_shared_provider(self, fleet):
+        fleet.change(downstream={"edge": {"bindings": {"ci": {"localUser": "edge-ci"}}}})
+        assert self.up_to_date(fleet) is None

@@ -82,9 +82,11 @@ class Steps(ABC):
 
     def in_turns(self, changes: list[KeyRotation]) -> list[list[KeyRotation]]:
         """Return the groups in which the keys are handed over. Those that restart clusters follow the waves."""
+        if not self.restarts:
+            return [changes]
         settings = self.run.environment.settings
         by_part = {Part(DOWNSTREAM.layer, change.key.cluster): change for change in changes}
-        if not self.restarts or len(parts := by_part.keys() & set(parts_of(settings))) < 2:
+        if len(parts := by_part.keys() & set(parts_of(settings))) < 2:
             return [changes]
         outputs = self.run.outputs(by_part[next(iter(parts))].key.consumer)
         groups = [[by_part.pop(part) for part in turn.parts] for turn in turns(settings, [], outputs, parts, parts)]
