@@ -79,8 +79,7 @@ class Deployment:
     def create_stacks(self) -> list[StackId]:
         """Create the layout's missing stacks and their links to the settings, for plain `pulumi`, and return them."""
         _, missing = self._prepare(self.project.load(self.name))
-        for stack in missing:
-            self._backend.create(stack)
+        self._backend.create_all(missing)
         return missing
 
     def preview(
@@ -118,9 +117,9 @@ class Deployment:
                 raise Refused(problems)
 
             def run() -> Report:
-                for stack in missing:
-                    self._backend.create(stack)
-                report = with_health(update.up(confirm, plan), self._backend, self._engine, environment, update.states)
+                self._backend.create_all(missing)
+                report = update.up(confirm, plan, created=missing)
+                report = with_health(report, self._backend, self._engine, environment, update.states)
                 return _with_warnings(report, warnings)
 
             if refresh and (outage := self._outage(update, options, counts, saved_plan=plan)):

@@ -1,7 +1,7 @@
 """`preview` and `up` of one environment: the review, the question, the backups, and then the change."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -35,10 +35,13 @@ def declined() -> Refused:
     return Refused.because("", "You declined, and nothing was changed.")
 
 
-def require_unlocked(backend: Backend, stacks: list[StackId]) -> None:
-    """Refuse if one of several stacks is locked. The engine would notice only after it had changed the earlier ones."""
+def require_unlocked(backend: Backend, stacks: list[StackId], created: Collection[StackId] = ()) -> None:
+    """Refuse if one of several stacks is locked. The engine would notice only after it had changed the earlier ones.
+
+    Those that were `created` a moment ago were checked by their creation.
+    """
     if len(stacks) > 1:
-        backend.require_unlocked(stacks)
+        backend.require_unlocked([stack for stack in stacks if stack not in created])
 
 
 class Update:
@@ -71,13 +74,13 @@ class Update:
                 plans.save(save_plan, self._environment, report.layers, files)
         return report
 
-    def up(self, confirm: Confirm | None, plan: Path | None) -> Report:
+    def up(self, confirm: Confirm | None, plan: Path | None, *, created: Collection[StackId] = ()) -> Report:
         """Preview every stack and then change them, so that a refusal anywhere changes nothing."""
         name, backend = self._environment.name, self._runner.backend
         saved = plans.SavedPlan.load(plan, self._environment) if plan else None
         unreviewed = self._restrict_to(saved) if saved else []
         self._read(skipping=self._may_skip and not saved)
-        require_unlocked(backend, [*self._order.removed, *self._skipping.may_run(self._order.live)])
+        require_unlocked(backend, [*self._order.removed, *self._skipping.may_run(self._order.live)], created)
         restore_after_lost_run(backend, self.states)
         review = self._review()
         previewing = confirm or saved or not self._starts_from_nothing

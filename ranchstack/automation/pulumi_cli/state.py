@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -67,21 +67,13 @@ def salt_of(deployment: Mapping[str, Any]) -> str | None:
     return str(key["state"]["salt"]) if key.get("type") == "passphrase" else None
 
 
-def ciphertexts(value: Any) -> Iterator[str]:
-    if is_secret(value):
-        yield from filter(None, [value.get("ciphertext")])
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from ciphertexts(item)
-
-
 def revealed(value: Any, decrypt: Callable[[str], str] = str) -> Any:
     """Return `value` with each secret in plain text. A nested secret is marked as encrypted, although it is not."""
+    if not isinstance(value, dict):
+        return [revealed(item, decrypt) for item in value] if isinstance(value, list) else value
     if is_secret(value):
         return revealed(json.loads(value["plaintext"] if "plaintext" in value else decrypt(value["ciphertext"])))
-    if isinstance(value, dict):
-        return {key: revealed(item, decrypt) for key, item in value.items()}
-    return [revealed(item, decrypt) for item in value] if isinstance(value, list) else value
+    return {key: revealed(item, decrypt) for key, item in value.items()}
 
 
 def input_text(resource: Resource) -> str:
