@@ -27,7 +27,9 @@ class Issued:
     secret: str = field(repr=False)
     renew_from: datetime | None = None
     renew: Literal["when-due", "now", "later"] = "when-due"
-    """`later` is for a run that applies a saved plan, which cannot contain a new token."""
+    """`later` is for a run under one of Pulumi's own plans, which cannot contain a new token."""
+    due_by: datetime | None = None
+    """The time of a saved plan. A token that fell due after it was not reviewed, and waits for the next plan."""
 
 
 class Renewal:
@@ -55,6 +57,9 @@ class Renewal:
             if self.expired:
                 raise Refused.because("--plan", f"{self._what} has expired or was deleted. {fix}")
             pulumi.log.warn(f"It is time to renew {self._what}. {fix}", self._resource)
+            self.due = False
+        elif self.due and self.last.due_by and self.renew_from and self.renew_from > self.last.due_by:
+            pulumi.log.warn(f"It is time to renew {self._what}. The next plan will show that.", self._resource)
             self.due = False
         elif self.expired:
             pulumi.log.warn(f"Rancher no longer accepts {self._what}. `up` creates a new one.", self._resource)

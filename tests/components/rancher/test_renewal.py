@@ -85,7 +85,15 @@ def test_a_preview_that_rancher_does_not_answer_uses_the_record(monkeypatch, fai
     assert [is_due(Issued("a:b", recorded), failure) for recorded in (PAST, FUTURE, None)] == [True, False, False]
 
 
-def test_a_saved_plan_postpones_a_renewal_and_says_so(warnings):
+def test_a_plan_renews_what_was_due_when_it_was_saved_and_leaves_the_rest_to_the_next(warnings):
+    saved = Issued("a:b", due_by=PAST)
+    assert is_due(saved, PAST - timedelta(seconds=1)) and not warnings
+    assert not is_due(saved, PAST + timedelta(seconds=1))
+    assert "next plan" in warnings[0]
+    assert is_due(saved, tokens.EXPIRED), "so that the plan is refused as out of date"
+
+
+def test_a_plan_of_the_engine_postpones_a_renewal_and_says_so(warnings):
     assert not is_due(Issued("a:b", renew="later"), PAST)
     assert "time to renew the token" in warnings[0]
     with pytest.raises(Refused, match="run `up` once without one"):
