@@ -1,6 +1,6 @@
 """A saved plan is refused once anything that the program read for it has changed."""
 
-import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -16,7 +16,7 @@ def project(tmp_path):
     (tmp_path / "venv/pyvenv.cfg").touch()
     (tmp_path / "extras/sizes.py").write_text("SIZE = 1")
     (tmp_path / "__main__.py").write_text("import extras.sizes")
-    plans.save(tmp_path / "plan.json", Project(tmp_path).load("dev"), [], {})
+    plans.save(tmp_path / "plan.json", Project(tmp_path).load("dev"), [], datetime.now(UTC))
     return Project(tmp_path)
 
 
@@ -31,8 +31,9 @@ def load(project):
         ("Pulumi.dev.yaml", "config:\n", "config:\n  mine:team: blue\n"),
         ("Pulumi.dev.yaml", "BBBB", "CCCC"),
         ("Pulumi.yaml", '"*"', "aws"),
+        ("Pulumi.dev.yaml", "config:\n", "config:\n  ranchstack:rollout: {maxParallel: 77}\n"),
     ],
-    ids=["module", "other-namespace", "secret", "projects-config"],
+    ids=["module", "other-namespace", "secret", "projects-config", "rollout"],
 )
 def test_a_plan_is_refused_once_an_input_has_changed(project, name, old, new):
     file = project.folder / name
@@ -47,13 +48,7 @@ def test_reports_and_installed_packages_do_not_outdate_a_plan(project):
     assert load(project).stacks == {}
 
 
-def test_a_plan_that_recorded_only_its_settings_is_accepted(project):
-    file = project.folder / "plan.json"
-    file.write_text(json.dumps({key: value for key, value in json.loads(file.read_text()).items() if key != "inputs"}))
-    assert load(project).stacks == {}
-
-
-@pytest.mark.parametrize("text", ['{"format": 1}', '{"format": 2}', "[]", "plan"])
+@pytest.mark.parametrize("text", ['{"format": 1}', '{"format": 2}', '{"format": 3}', "[]", "plan"])
 def test_a_file_that_is_not_a_plan_is_refused(project, text):
     (project.folder / "plan.json").write_text(text)
     with pytest.raises(Refused, match="is not a plan"):

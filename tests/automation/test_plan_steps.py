@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from ranchstack.automation import LayerReport, Problem, Refused, Report, Result, plans
+from ranchstack.automation import LayerReport, Problem, Report, Result
 from ranchstack.automation.report import Diff, Step
 from ranchstack.automation.step_effects import with_effects
 from ranchstack.automation.stored_protection import with_stored_protection
@@ -183,12 +183,3 @@ def test_up_lists_the_removal_that_a_pause_left_undone():
 def test_a_layer_that_did_not_finish_never_has_no_changes():
     assert layer(result=Result.WAITING).summary == "incomplete"
     assert layer(result=Result.UNCHANGED).summary == "no changes"
-
-
-def test_a_plan_covers_the_steps_that_the_engine_does_not_report():
-    saved = plans.SavedPlan({DOWNSTREAM: {"steps": ["delete token"]}})
-    saved.require_covers(
-        [layer(step("forget", "token"), step("protect"), replace(step("delete", "key"), offline=True))]
-    )
-    with pytest.raises(Refused, match="delete other is not in the plan"):
-        saved.require_covers([layer(step("forget", "other"))])

@@ -4,11 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from ranchstack.automation import LayerGraph, LayerReport, Project, Refused, Report, Result, RunOptions, to_markdown
+from ranchstack.automation import LayerGraph, LayerReport, Project, Report, Result, RunOptions, to_markdown
 from ranchstack.automation.locks import Lock
-from ranchstack.automation.plans import SavedPlan
 from ranchstack.automation.pulumi_cli.backend import merged
-from ranchstack.automation.report import Step
 from ranchstack.automation.retries import RetryPolicy
 from ranchstack.automation.selection import select
 from ranchstack.program.digests import upstream_digest
@@ -65,12 +63,6 @@ def test_a_lock_is_stale_only_if_its_process_is_known_to_have_exited(host, age, 
         RANCHER, f"x.json: created by me@{host or socket.gethostname()} (pid {os.getpid()}) at {since}"
     )
     assert lock.alive is alive
-
-
-def test_a_step_that_was_not_reviewed_is_refused():
-    plan = SavedPlan({RANCHER: {"steps": ["update rancher.rancher"]}})
-    with pytest.raises(Refused, match=r"replace rancher\.rancher is not in the plan"):
-        plan.require_covers([LayerReport(RANCHER, Result.SUCCEEDED, [Step("replace", "t", "rancher.rancher", "urn")])])
 
 
 def test_an_error_cannot_break_out_of_its_block_in_markdown():

@@ -62,17 +62,13 @@ def test_the_setting_chooses_where_stacks_are_created(project, cloud):
 
 def test_a_first_preview_needs_no_passphrase_and_writes_neither_a_stack_nor_a_key(project, cloud):
     before = (project.folder / "Pulumi.dev.yaml").read_text()
-    [layer] = project.cli("preview", "dev")["layers"]
+    [layer] = project.cli("preview", "dev", "--save-plan", "plan.json")["layers"]
     assert layer["changes"] == {"create": 1}
     assert (cloud.writes, (project.folder / "Pulumi.dev.yaml").read_text()) == ([], before)
 
 
-@pytest.mark.parametrize(
-    ("args", "fix"),
-    [(["dev", "--save-plan", "plan"], "ranchstack create-stacks dev"), (["staging"], "secretsprovider: passphrase")],
-)
-def test_what_needs_the_stacks_key_is_refused_before_the_stack_exists(project, cloud, args, fix):
-    assert fix in refusal(project.cli("preview", *args, status=2))
+def test_what_needs_the_stacks_key_is_refused_before_the_stack_exists(project, cloud):
+    assert "secretsprovider: passphrase" in refusal(project.cli("preview", "staging", status=2))
     assert cloud.writes == []
 
 

@@ -1,0 +1,67 @@
+"""The engine's own plans, with which it holds a run to the preview that was just compared with a saved plan.
+
+They are not saved for the reviewer: the engine cannot resume one, and it has the state's secrets under today's key.
+"""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+
+from ranchstack.program.outputs import declared_outputs
+from ranchstack.program.stacks import StackId
+
+from .pulumi_cli.markers import UNKNOWN
+from .pulumi_cli.state import State, outputs_of
+from .report import LayerReport
+from .resource_types import BOOTSTRAP, STACK, TOKEN
+
+_TOKENS = (BOOTSTRAP, TOKEN, "rancher2:index/customUserToken:CustomUserToken")
+
+
+class EnginePlans:
+    """It gives files only inside its `with` block."""
+
+    _folder: Path | None = None
+
+    def __enter__(self) -> None:
+        self._folder = Path(tempfile.mkdtemp(prefix="ranchstack-"))
+
+    def __exit__(self, *_: object) -> None:
+        if self._folder:
+            shutil.rmtree(self._folder)
+        self._folder = None
+
+    def for_preview(self, stack: StackId) -> Path | None:
+        """Return the file to write. A preview that stops writes none, and must not leave an earlier one's."""
+        if file := self._file(stack):
+            file.unlink(missing_ok=True)
+        return file
+
+    def for_up(self, previewed: LayerReport, state: State) -> Path | None:
+        """Return the file from the stack's newest preview, if the engine can follow it."""
+        file = self._file(previewed.stack)
+        # A preview has the old token in place of a renewed one. A first run has nothing to update or delete.
+        renews = any(step.type in _TOKENS for step in previewed.steps)
+        if renews or not (state and file and file.exists()):
+            return None
+        plan = json.loads(file.read_text())
+        for resource in plan.get("resourcePlans", {}).values():
+            if (goal := resource.get("goal")) and goal["type"] == STACK:
+                goal["outputDiff"] = _any_outputs(outputs_of(state), [*declared_outputs(), *previewed.outputs])
+        file.write_text(json.dumps(plan))
+        return file
+
+    def _file(self, stack: StackId) -> Path | None:
+        return self._folder and self._folder / f"{stack}.json"
+
+
+def _any_outputs(stored: Collection[str], exported: Collection[str]) -> dict[str, dict[str, str]]:
+    """Return the diff that lets each of these stack outputs have any value or be absent.
+
+    Only `up` learns some, and the engine would object after it had applied every change. It allows an unknown value to
+    be absent, but only an unknown update allows a stored output to be deleted.
+    """
+    new = [name for name in exported if name not in stored]
+    return {"adds": dict.fromkeys(new, UNKNOWN), "updates": dict.fromkeys(stored, UNKNOWN)}
