@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.layers.cluster.outputs import MANAGEMENT
+from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 from ranchstack.program.stacks import StackId
 
 from .rancher_credentials import needs_rancher
@@ -13,6 +16,9 @@ from .runner import Runner
 
 # `up` replaces these to renew a token, and a refresh finds the same expiry in its own way.
 _TOKEN_TYPES = (BOOTSTRAP, TOKEN, "rancher2:index/customUserToken:CustomUserToken")
+_WITH_CLOUD_PROVIDERS = (SNAPSHOTS.layer, MANAGEMENT.layer, DOWNSTREAM.layer)
+# Of the places that --parallel gives. Such a stack takes about as much memory as four that only install Flux.
+_PLACES_OF_A_LARGE_STACK = 4
 
 
 def find_drift(runner: Runner, stacks: list[StackId], deployed: list[StackId]) -> list[LayerReport]:
@@ -36,7 +42,7 @@ def drifted(runner: Runner, stacks: list[StackId]) -> list[LayerReport]:
 
     A refresh alone would raise false alarms: providers fill in outputs that no setting mentions.
     """
-    refreshed = runner.compare(stacks, refresh=True)
+    refreshed = _refreshed(runner, stacks)
     suspects = [layer.stack for layer in refreshed if layer.steps]
     plain = {layer.stack: layer for layer in runner.compare(suspects, refresh=False)}
 
@@ -48,6 +54,16 @@ def drifted(runner: Runner, stacks: list[StackId]) -> list[LayerReport]:
         return _without(layer, second.steps if second else [])
 
     return list(map(drift_only, refreshed))
+
+
+def _refreshed(runner: Runner, stacks: list[StackId]) -> list[LayerReport]:
+    """Preview with a refresh, which starts each provider twice. Stacks with a cloud's providers take turns."""
+    large = [stack for stack in stacks if stack.layer in _WITH_CLOUD_PROVIDERS]
+    at_once = max(runner.options.parallel // _PLACES_OF_A_LARGE_STACK, 1) if large else 1
+    turns = [large[first : first + at_once] for first in range(0, len(large), at_once)]
+    turns.append([stack for stack in stacks if stack not in large])
+    layers = {layer.stack: layer for turn in turns for layer in runner.compare(turn, refresh=True)}
+    return [layers[stack] for stack in stacks]
 
 
 def _without(layer: LayerReport, unapplied: list[Step]) -> LayerReport:

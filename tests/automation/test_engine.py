@@ -7,9 +7,12 @@ import time
 import pytest
 from pulumi.automation import CommandError
 
-from ranchstack.automation import Refused
+from ranchstack.automation import Project, Refused
+from ranchstack.automation.pulumi_cli.backend import Backend
 from ranchstack.automation.pulumi_cli.engine import Engine
 from ranchstack.program import interpreter
+from ranchstack.program.stacks import StackId
+from tests.support.settings import sample, write_project
 
 
 def engine_of(version, folder):
@@ -31,6 +34,19 @@ def test_the_version_is_asked_once_and_not_for_a_read(tmp_path):
     for command in ("stack ls", "stack init a", "stack init b"):
         engine.run(command.split(), ".", {})
     assert (tmp_path / "notes").read_text().splitlines() == ["stack ls", "version", "stack init a", "stack init b"]
+
+
+def test_no_other_stack_is_created_until_the_first_has_written_the_key(tmp_path):
+    engine = engine_of("3.125.0", tmp_path)
+    script = (
+        '[ "$2" = version ] && echo v3.125.0 && exit\n[ -e key ] || { echo "$4" >> wrote; /bin/sleep 0.2; : > key; }'
+    )
+    (tmp_path / "pulumi").write_text(f'#!/bin/sh\n{script}\n: > "$4.created"\n')
+    write_project(tmp_path, staging=sample("staging"))
+    stacks = [StackId("staging", layer) for layer in ("backups", "cluster", "rancher")]
+    Backend(Project(tmp_path), "staging", engine).create_all(stacks)
+    assert (tmp_path / "wrote").read_text() == "staging.backups\n"
+    assert {path.stem for path in tmp_path.glob("*.created")} == set(map(str, stacks))
 
 
 def test_each_command_is_logged_for_debugging_without_its_variables(tmp_path, caplog):

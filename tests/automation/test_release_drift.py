@@ -93,6 +93,17 @@ def plan(*steps):
     return Report("prod", "preview", previewed(*steps, registered={RELEASE: {}}))
 
 
+@pytest.mark.parametrize(
+    ("parallel", "turns"), [(4, [[BACKUPS], [DOWNSTREAM], [RANCHER]]), (8, [[BACKUPS, DOWNSTREAM], [RANCHER]])]
+)
+def test_stacks_with_a_clouds_providers_take_turns_to_refresh(parallel, turns):
+    servers, asked = Servers(), []
+    servers.options, compare = RunOptions(parallel=parallel), servers.compare
+    servers.compare = lambda stacks, *, refresh: asked.append(stacks) or compare(stacks, refresh=refresh)
+    assert [layer.stack for layer in drift(servers).layers] == STACKS
+    assert list(filter(None, asked)) == turns
+
+
 def test_a_step_names_the_object_its_release_and_both_values():
     report = drift(Servers(deployment([["spec", "containers", ["name", "rancher"], "image"], "edited", "open"])))
     [step] = report.layers[1].steps
