@@ -83,9 +83,8 @@ def _resident(tree: list[psutil.Process]) -> int:
 def _note_engine_runs(tree: list[psutil.Process], runs: dict[int, EngineRun], now: float) -> None:
     for process in tree:
         with suppress(psutil.Error):
-            match process.cmdline():
-                # A process that the engine has just forked still has the engine's arguments.
-                case [_, "--non-interactive", verb, *rest] if verb in _OPERATIONS and process.ppid() == tree[0].pid:
+            match process.cmdline() if process.ppid() == tree[0].pid else []:
+                case [_, "--non-interactive", verb, *rest] if verb in _OPERATIONS:
                     run = EngineRun(rest[rest.index("--stack") + 1], verb, now, now)
                     runs.setdefault(process.pid, run).ended = now + _SAMPLE_SECONDS
 
