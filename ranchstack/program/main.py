@@ -27,7 +27,7 @@ from .references import StackOutputs
 from .registrations import Registrations
 from .scope import Scope, results_message
 from .stacks import StackId, parts_of, upstream_of
-from .unfinished import reason_to_stop, result_of, unfinished_parts
+from .unfinished import reason_to_stop, results, unfinished_parts
 from .wiring import Wiring
 
 if TYPE_CHECKING:
@@ -106,8 +106,8 @@ async def _build(
     exports.ended_early(all_succeeded and not wiring.may_delete)
     if not wiring.may_delete:
         if for_a_command:
-            results = {part: result_of(wiring.stops.get(part)) for part in parts if part not in scope.left_out}
-            pulumi.log.info(results_message(results))
+            ended = dict.fromkeys(parts, "done") | results(wiring)
+            pulumi.log.info(results_message({part: ended[part] for part in parts if part not in scope.left_out}))
         raise reason_to_stop(stops)
 
 

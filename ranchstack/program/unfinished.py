@@ -14,17 +14,23 @@ from .stacks import Part
 from .wiring import Wiring
 
 
-def result_of(stop: BaseException | None) -> str:
-    if isinstance(stop, LeftOut | NotItsTurn):
-        return "pending"
-    return "done" if stop is None else "waiting" if isinstance(stop, Waiting) else "failed"
+def results(wiring: Wiring) -> dict[Part, str]:
+    """Return how each part that stopped ended. One that has the stop of a part that it reads was only not reached."""
+    causes = {stop: part for part, stop in reversed(wiring.stops.items())}
+
+    def result(part: Part, stop: BaseException) -> str:
+        if isinstance(stop, LeftOut | NotItsTurn) or causes[stop] != part:
+            return "pending"
+        return "waiting" if isinstance(stop, Waiting) else "failed"
+
+    return {part: result(part, stop) for part, stop in wiring.stops.items()}
 
 
 def unfinished_parts(wiring: Wiring, in_turn: Collection[Part]) -> dict[str, Unfinished]:
     """Return the output `unfinishedParts`. A part that this run did not reach keeps its entry."""
     before, found = UNFINISHED.entries(wiring.previous.values), dict[str, Unfinished]()
-    for part, stop in {**dict.fromkeys(wiring.scope.left_out, LeftOut()), **wiring.stops}.items():
-        name, result = str(part), result_of(stop)
+    for part, result in (dict.fromkeys(wiring.scope.left_out, "pending") | results(wiring)).items():
+        name, stop = str(part), wiring.stops.get(part)
         if result != "pending":
             found[name] = Unfinished(result=result, inTurn=part in in_turn)
             if isinstance(stop, Waiting) and not isinstance(stop, UpstreamPending):
@@ -35,7 +41,7 @@ def unfinished_parts(wiring: Wiring, in_turn: Collection[Part]) -> dict[str, Unf
 
 
 def pauses(unfinished: Mapping[str, Unfinished]) -> list[Pause]:
-    """Return what people must do. The parts that read a waiting part have its pause too."""
+    """Return what people must do, each thing once."""
     return list({one["pause"]["instruction"]: one["pause"] for one in unfinished.values() if "pause" in one}.values())
 
 
