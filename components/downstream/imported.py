@@ -39,4 +39,3 @@ class ImportedCluster(ManagedCluster):
         )
         self.cluster_id = cluster.id
         self.join_command = cluster.cluster_registration_token.apply(lambda token: (token and token.command) or "")
-        self.register_outputs({"clusterId": self.cluster_id})

@@ -72,6 +72,7 @@ class ManagedCluster(ComponentResource):
         joining: Joining,
         opts: ResourceOptions | None,
     ) -> None:
+        # It registers no outputs: that would be one more write of the whole state for each new cluster.
         super().__init__(token, name, None, opts)
         self._logical, self._common, self._settings, self._joining = name, args, settings, joining
 

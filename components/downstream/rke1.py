@@ -59,7 +59,6 @@ class Rke1Cluster(ManagedCluster):
         self.cluster_id = cluster.id
         if pools and args.node_credentials:
             self.cluster_id = after(cluster.id, *self._pools(pools, args.node_credentials))
-        self.register_outputs({"clusterId": self.cluster_id})
 
     def _pools(self, nodes: Ec2Nodes, credentials: ec2.NodeCredentials) -> list[CustomResource]:
         name, cluster = self._logical, self._common.cluster_name

@@ -84,7 +84,6 @@ class Rke2Cluster(ManagedCluster):
         )
         self.cluster_id = cluster.cluster_v1_id
         self.join_command = cluster.cluster_registration_token.apply(lambda token: (token and token.node_command) or "")
-        self.register_outputs({"clusterId": self.cluster_id})
 
     async def _current_requests(self, version: Input[str]) -> dict[str, Any]:
         """Verify the update and return the requests to keep. The cluster is written only once this has resolved."""
