@@ -15,7 +15,6 @@ from ranchstack.program.stacks import Part, StackId, parts_of, stacks_of, upstre
 
 from .backups.coverage import uncovered
 from .backups.inventory import ClusterBackups, inventory
-from .cluster_status import ClusterStatus, cluster_statuses, running_versions
 from .credentials import Credential, credentials
 from .health import Health, check_health
 from .last_results import NOT_DEPLOYED, LastResults
@@ -26,6 +25,8 @@ from .pulumi_cli.state import State, outputs_of
 
 if TYPE_CHECKING:
     from ranchstack.probes.cluster_versions import Running
+
+    from .cluster_status import ClusterStatus
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class LayerStatus:
     """It is False if all of its `troubles` are checks that could not tell."""
     warnings: list[str] = field(default_factory=list)
     """What is wrong with the Flux objects that the user's repository has added."""
-    clusters: list[ClusterStatus] = field(default_factory=list)
+    clusters: list["ClusterStatus"] = field(default_factory=list)
 
     @property
     def versions(self) -> dict[str, str]:
@@ -85,6 +86,8 @@ class LayerStatus:
 
 
 def layer_statuses(backend: Backend, engine: Engine, environment: Environment) -> list[LayerStatus]:
+    from .cluster_status import cluster_statuses  # every `up` loads this module
+
     settings, deployed = environment.settings, backend.deployed()
     states = {stack: deployment["resources"] for stack, deployment in backend.deployments(deployed).items()}
     outputs = {stack: outputs_of(state) for stack, state in states.items()}
@@ -133,6 +136,8 @@ def _live(
     engine: Engine, environment: Environment, states: dict[StackId, State], deployed: list[StackId]
 ) -> tuple[dict[StackId, Health], list[ClusterBackups], list[Credential], Mapping[str, "Running"]]:
     """Ask the servers concurrently, because each may wait for a server that is down."""
+    from .cluster_status import running_versions
+
     outputs = merged(map(outputs_of, states.values()))
     with ThreadPoolExecutor() as pool:
         backups = pool.submit(inventory, engine, environment.settings, outputs)

@@ -54,6 +54,7 @@ def test_a_display_name_restarts_nothing_and_needs_no_consent(tmp_path):
 def test_a_new_key_with_the_same_settings_needs_one_consent_in_any_environment(tmp_path, disposable, edit):
     found = changes(tmp_path, changed(BASE, disposable=disposable), **renamed(**edit))
     assert refusals(found) == RENAME
+    assert [change.is_rename for change in found] == [True]
     assert "keep the key apps and set displayName" in guard.problems(found, [])[0].message
     assert refusals(found, "downstream.apps.cluster") == {}
 

@@ -24,5 +24,5 @@ def as_rename(removal: Change, comparison: Comparison, applied: Snapshot, output
                 f"{removal.words}, and {new.cluster}, which has the same settings, starts empty. "
                 f"To change only the name that Rancher shows, keep the key {old.cluster} and set displayName"
             )
-            return replace(removal, words=words, consent=layer.main_resources(old.cluster)[0])
+            return replace(removal, words=words, consent=layer.main_resources(old.cluster)[0], is_rename=True)
     return removal
