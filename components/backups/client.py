@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 from typing import Any
 
 from ..errors import NotReady, Refused
@@ -57,8 +56,16 @@ class BucketClient:
 
     def call(self, operation: str, **parameters: Any) -> dict[str, Any]:
         """Call one of boto3's S3 operations on the bucket."""
+        from . import s3  # botocore is slow to load, and few runs get here
+
+        if not re.fullmatch(r"[!-~]+", self.access_key):  # an HTTP library that rejects a header prints it
+            raise Refused.because("backupAccessKey", "is not an access key. Give only the key, on one line.")
+        signer = s3.signer(
+            region=self.region, access_key=self.access_key, secret_key=self.secret_key, session_token=self.session_token
+        )
         with self._translated_errors():
-            return dict(getattr(self._s3, operation)(Bucket=self.bucket, **parameters))
+            client = s3.client_for(self.endpoint, self.ca, _check_response)
+            return dict(getattr(client, operation)(Bucket=self.bucket, Signer=signer, **parameters))
 
     def _list(self, prefix: str, field: str) -> Iterator[dict[str, Any]]:
         # botocore's paginator would stop at a page that has a token and no IsTruncated.
@@ -71,23 +78,6 @@ class BucketClient:
             if token == query.get("ContinuationToken"):
                 raise NotReady(f"{self.endpoint} answers with the same page of the listing again")
             query["ContinuationToken"] = token
-
-    @cached_property
-    def _s3(self) -> Any:
-        from .s3 import create_client  # botocore is slow to load, and few runs get here
-
-        if not re.fullmatch(r"[!-~]+", self.access_key):  # an HTTP library that rejects a header prints it
-            raise Refused.because("backupAccessKey", "is not an access key. Give only the key, on one line.")
-        client = create_client(
-            endpoint=self.endpoint,
-            region=self.region,
-            access_key=self.access_key,
-            secret_key=self.secret_key,
-            session_token=self.session_token,
-            ca=self.ca,
-        )
-        client.meta.events.register_first("needs-retry.s3", self._check_response)
-        return client
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
@@ -104,17 +94,18 @@ class BucketClient:
         except (HTTPError, BotoCoreError, ResponseParserError) as error:
             raise NotReady(f"{self.endpoint} does not answer: {error}") from None
 
-    def _check_response(self, response: tuple[Any, dict[str, Any]] | None, operation: Any, **_: Any) -> None:
-        """Stop at a response that botocore would retry or misread."""
-        if response is None:
-            return
-        http, parsed = response
-        # It would retry in the bucket's real region, and so hide a wrong one from the check.
-        if 300 <= http.status_code < 500:
-            raise Denied(_error_code(parsed))
-        # It would take a web page for an empty bucket, or report it with a status of 500 that was never sent.
-        if operation.name.startswith("List") and http.raw.status == 200 and b"ListBucketResult" not in http.content:
-            raise NotReady(f"what answers at {self.endpoint} is not S3")
+
+def _check_response(response: tuple[Any, dict[str, Any]] | None, operation: Any, endpoint: str, **_: Any) -> None:
+    """Stop at a response that botocore would retry or misread."""
+    if response is None:
+        return
+    http, parsed = response
+    # It would retry in the bucket's real region, and so hide a wrong one from the check.
+    if 300 <= http.status_code < 500:
+        raise Denied(_error_code(parsed))
+    # It would take a web page for an empty bucket, or report it with a status of 500 that was never sent.
+    if operation.name.startswith("List") and http.raw.status == 200 and b"ListBucketResult" not in http.content:
+        raise NotReady(f"what answers at {endpoint} is not S3")
 
 
 def _error_code(response: dict[str, Any]) -> str:

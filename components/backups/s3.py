@@ -1,4 +1,4 @@
-"""Creates boto3's S3 client for one given key and endpoint, with nothing taken from the shell's AWS configuration.
+"""Creates boto3's S3 client for a given endpoint, with nothing taken from the shell's AWS configuration.
 
 The client comes from botocore, as boto3's does. The boto3 package on top would only add to the time of every `up`.
 """
@@ -7,6 +7,7 @@ import io
 import os
 import ssl
 import threading
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -15,6 +16,7 @@ import botocore.session
 import urllib3
 from botocore.awsrequest import AWSPreparedRequest, AWSRequest, AWSResponse
 from botocore.config import Config
+from botocore.credentials import Credentials
 from botocore.loaders import Loader
 
 from ..connections import connection_pool
@@ -41,26 +43,39 @@ class _S3Loader(Loader):  # type: ignore[misc]  # botocore has no types
         return ["s3"]
 
 
-def create_client(*, endpoint: str, region: str, access_key: str, secret_key: str, session_token: str, ca: str) -> Any:
-    """Return a client that raises urllib3's errors, and does not retry, if the endpoint cannot be reached."""
+def client_for(endpoint: str, ca: str, check_response: Callable[..., None]) -> Any:
+    """Return a client that raises urllib3's errors, and does not retry, if the endpoint cannot be reached.
+
+    Each call to it takes `Signer=signer(...)`. Keys share a client, because creating one takes longer than a request.
+    """
     with _SESSION_LOCK:
-        client = _session().create_client(
-            "s3",
-            region_name="us-east-1",  # botocore accepts only a DNS label here, and a store's region may be any word
-            endpoint_url=f"https://{endpoint}",
-            aws_access_key_id=access_key,
-            aws_secret_access_key=secret_key,
-            aws_session_token=session_token or None,
-            config=_CONFIG,
-        )
-        client.meta.events.register("before-sign.s3", partial(_set_signing_region, region))
-        client.meta.events.register("before-send.s3", partial(_send, _trust(ca, ssl.get_default_verify_paths())))
-    return client
+        return _client(endpoint, _trust(ca, ssl.get_default_verify_paths()), check_response)
+
+
+def signer(*, region: str, access_key: str, secret_key: str, session_token: str) -> dict[str, Any]:
+    return {"region": region, "request_credentials": Credentials(access_key, secret_key, session_token or None)}
 
 
 def preload() -> None:
     """Load S3's service model now. The first client takes ten times as long to create as each later one."""
-    create_client(endpoint="s3.invalid", region="none", access_key="", secret_key="", session_token="", ca="")
+    client_for("s3.invalid", "", lambda **_: None)
+
+
+@cache
+def _client(endpoint: str, trust: ssl.SSLContext, check_response: Callable[..., None]) -> Any:
+    client = _session().create_client(
+        "s3",
+        region_name="us-east-1",  # botocore accepts only a DNS label here, and a store's region may be any word
+        endpoint_url=f"https://{endpoint}",
+        aws_access_key_id="",  # or it would look for the shell's
+        aws_secret_access_key="",
+        config=_CONFIG,
+    )
+    client.meta.events.register("provide-client-params.s3", _take_signer)
+    client.meta.events.register("before-sign.s3", _use_signer)
+    client.meta.events.register("before-send.s3", partial(_send, trust))
+    client.meta.events.register_first("needs-retry.s3", partial(check_response, endpoint=endpoint))
+    return client
 
 
 @cache
@@ -83,8 +98,12 @@ def _trust(ca: str, _system_cas: ssl.DefaultVerifyPaths) -> ssl.SSLContext:
     return context
 
 
-def _set_signing_region(region: str, request: AWSRequest, **_: Any) -> None:
-    request.context.setdefault("signing", {})["region"] = region
+def _take_signer(params: dict[str, Any], context: dict[str, Any], **_: Any) -> None:
+    context["signer"] = params.pop("Signer")
+
+
+def _use_signer(request: AWSRequest, **_: Any) -> None:
+    request.context.setdefault("signing", {}).update(request.context["signer"])
 
 
 def _send(trust: ssl.SSLContext, request: AWSPreparedRequest, **_: Any) -> AWSResponse:

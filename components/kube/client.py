@@ -21,7 +21,8 @@ class Connection(client_adapter.ConnectionParams):
 
 class Client(AsyncClient):
     def __init__(self, kubeconfig: str) -> None:
-        config = current_context(kubeconfig)
-        super().__init__(config)
         # lightkube takes no TLS context, and a transport of our own would ignore the proxy variables.
-        self._client = GenericAsyncClient(Connection(), config, lazy=True)
+        # Its own constructor would load the CAs once more, for a client that this one replaces.
+        connection = Connection()
+        self._timeout = connection.timeout
+        self._client = GenericAsyncClient(connection, current_context(kubeconfig), lazy=True)

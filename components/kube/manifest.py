@@ -5,6 +5,7 @@ import gzip
 import json
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -59,14 +60,15 @@ def objects_in(manifest: str, kinds: Collection[str] | None = None) -> list[Obje
         return kinds is None or kind in kinds
 
     texts = (text for text in _SEPARATOR.split(manifest) if not (named := _KIND.search(text)) or is_wanted(named[1]))
-    documents = (_parsed(text) for text in texts)
+    documents = (json.loads(_as_json(text)) for text in texts)
     objects = (found for one in documents if isinstance(one, dict) for found in _items(one))
     return [found for found in objects if "kind" in found and is_wanted(found["kind"])]
 
 
-def _parsed(text: str) -> Any:
+@lru_cache(maxsize=256)  # a fleet's clusters have the same manifests
+def _as_json(text: str) -> str:
     try:
-        return json.loads(json.dumps(yaml.load(text, _Loader)))  # as in Helm, every key becomes text
+        return json.dumps(yaml.load(text, _Loader))  # as in Helm, every key becomes text
     except (yaml.YAMLError, TypeError, ValueError):  # the parser's message would quote the text, which may be secret
         raise NotReady("Helm's record contains a manifest that cannot be parsed") from None
 

@@ -1,6 +1,9 @@
+import re
 import socket
 import ssl
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -91,6 +94,20 @@ def test_the_shells_aws_configuration_is_ignored(store, monkeypatch, tmp_path):
     assert "Credential=access/" in request.headers["Authorization"]
     assert "/fr-par/s3/" in request.headers["Authorization"]
     assert "X-Amz-Security-Token" not in request.headers
+
+
+def test_keys_that_share_a_client_each_sign_their_own_requests(store):
+    first = store.client()
+    keys = [replace(first, access_key=f"key{n}", region=f"region{n}", session_token=f"token{n}") for n in range(8)]
+    with ThreadPoolExecutor(len(keys)) as pool:
+        list(pool.map(lambda key: key.require_listing(), keys))
+    first.require_listing()
+    signed = {
+        (*re.search(r"Credential=(\w+)/\d+/([\w-]+)/", one.headers["Authorization"]).groups(), token)
+        for one in store.requests
+        for token in [one.headers.get("X-Amz-Security-Token", "")]
+    }
+    assert signed == {(key.access_key, key.region, key.session_token) for key in [first, *keys]}
 
 
 def test_a_key_that_cannot_prune_is_refused(store):
