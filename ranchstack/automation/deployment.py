@@ -90,7 +90,7 @@ class Deployment:
         counts, missing = self._prepare(environment)
         with scratch_backend(self._backend, counts) as scratch:
             if missing and self._backend.is_cloud:
-                scratch.require_previewable(missing[0], self.project, saving_plan=bool(save_plan))
+                scratch.require_previewable(missing[0], self.project)
             if missing and self._backend.uses_cloud_key:
                 scratch.add_under_temporary_key(missing[0], self.project, self._engine)
             runner = Runner(self._backend, self._engine, self._observer, options, request.absent(missing), scratch)

@@ -60,7 +60,7 @@ class Review:
 
     def plan(self, previewed: Sequence[LayerReport], problems: Sequence[Problem] = ()) -> Report:
         """Return the whole plan, with `problems` and every other reason to refuse it."""
-        layers = self._completed(previewed)
+        layers = self.completed(previewed)
         self.backups = BeforeUpdate(
             self._runner, self._environment, self._states, layers, protected=self._strict, covers=self._covers
         )
@@ -96,7 +96,8 @@ class Review:
             return [Problem("--layer", f"this stack has changes to {others} too. Add --with-upstream to apply them.")]
         return []
 
-    def _completed(self, previewed: Sequence[LayerReport]) -> list[LayerReport]:
+    def completed(self, previewed: Sequence[LayerReport]) -> list[LayerReport]:
+        """Return the engine's previews as a reviewer sees them."""
         layers = with_stored_protection(previewed, self._states)
         if needs_offline_steps(layers):
             checked, adopted = self._checked, self._environment.settings.adopt

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -86,9 +87,9 @@ class Runner:
         runner._observer = Observer()
         return runner
 
-    def postpone_renewals(self) -> None:
-        """Tell the program to renew no credential, because a saved plan cannot foresee a new token."""
-        self._variables[request.RENEW] = request.LATER
+    def renew_only(self, due_by: datetime | None) -> None:
+        """Tell the program to renew only the tokens that were due by that time, and with no time none."""
+        self._variables |= {request.DUE_BY: due_by.isoformat()} if due_by else {request.RENEW: request.LATER}
 
     def deploy(
         self, before: Order, precheck: Precheck, settings: EnvironmentSettings, *, planning: bool
@@ -136,6 +137,8 @@ class Runner:
                 )
 
             variables = scope.as_variable() if scope else {}
+            if plan and not planning:  # the engine would reject a kubeconfig that differs from the preview's
+                variables[request.RENEW] = request.LATER
             once = partial(self._once, stack, "preview" if planning else "up", operate, refresh, variables)
             return once(()) if unprotected is None else self._past_protection(stack, once, unprotected)
 

@@ -52,16 +52,12 @@ class Scratch:
                 self._present.add(one)
         return self._variables
 
-    def require_previewable(self, stack: StackId, project: Project, *, saving_plan: bool) -> None:
+    def require_previewable(self, stack: StackId, project: Project) -> None:
         """Refuse a stack that Pulumi Cloud lacks, if its preview needs what only that service has."""
         if "environment" in read_yaml(project.settings_file(stack.environment)):
             need = "only Pulumi Cloud can open its ESC environments"
-        elif saving_plan and self._backend.uses_cloud_key:
-            need = "a saved plan needs its key"
-        else:
-            return
-        fix = f"Run `ranchstack create-stacks {stack.environment}` first."
-        raise Refused.because(str(stack), f"does not exist yet, and {need}. {fix}")
+            fix = f"Run `ranchstack create-stacks {stack.environment}` first."
+            raise Refused.because(str(stack), f"does not exist yet, and {need}. {fix}")
 
     def add_under_temporary_key(self, stack: StackId, project: Project, engine: Engine) -> None:
         """Add a stack that would get Pulumi Cloud's own key. That key is created with the stack, so it has none yet."""

@@ -14,9 +14,11 @@ from ranchstack.program.layers.downstream.outputs import DOWNSTREAM
 from ranchstack.program.scope import Scope
 from ranchstack.program.stacks import Part, StackId, parts_of, upstream_of
 
+from .engine_plans import EnginePlans
 from .leftovers import planned_destruction
 from .ownership import parts_by_urn
 from .partial_runs import PartialRuns
+from .plans import SavedPlan
 from .pulumi_cli.engine import EngineError
 from .pulumi_cli.state import State, outputs_of
 from .report import LayerReport, Result, TurnReport
@@ -38,8 +40,8 @@ class StackRuns:
     skipping: Skipping
     review: Review
     refresh: bool
-    plans: Mapping[StackId, Path]
-    """The engine's plans, which a preview writes and `up` is restricted to."""
+    saved: SavedPlan | None
+    engine_plans: EnginePlans
     _rollouts: dict[str, Rollout] = field(default_factory=dict)
     _ran: set[StackId] = field(default_factory=set)
 
@@ -61,13 +63,17 @@ class StackRuns:
             if report := self._reason_not_to_run(stack, earlier):
                 return report
             runner.observer.started(stack)
-            return self._previewed(runner, stack, self.review.protected_removals(stack), self.plans.get(stack))
+            return self._previewed(runner, stack, self.review.protected_removals(stack))
 
         live = runner.in_order("preview", self._before(self.order.live), work)
         return [*destruction(self.order.removed_first), *live, *destruction(self.order.removed_last)]
 
     def apply(self, previewed: Sequence[LayerReport]) -> list[LayerReport]:
         """Apply the plan whose layers are `previewed`."""
+
+        def precheck(stack: StackId, _: object) -> LayerReport | None:
+            return self._stopped_by(self._second_preview(previewed, stack)) if self.saved else None
+
         order = self.order
         self._plan_rollouts(previewed)
         reports = self.runner.destroy(order.removed_first)
@@ -82,9 +88,9 @@ class StackRuns:
         else:
             reports += _not_run(order.live, Result.SKIPPED)
         self._note_stacks_of_clusters(reports)
-        if not self.plans and self._has_unused_backup_keys(reports):
+        if self._has_unused_backup_keys(reports):
             backups = StackId(self.environment.name, SNAPSHOTS.layer)
-            [again] = self.runner.deploy({backups: []}, lambda *_: None, self.environment.settings, planning=False)
+            [again] = self.runner.deploy({backups: []}, precheck, self.environment.settings, planning=False)
             reports = [report.followed_by(again) if report.stack == again.stack else report for report in reports]
         if all(report.done for report in reports):
             return reports + self.runner.destroy(order.removed_last)
@@ -130,14 +136,17 @@ class StackRuns:
             return report
         if self._needs_second_preview(preview):
             preview = self._second_preview(previewed, stack)
-            if preview.result in (Result.FAILED, Result.SKIPPED) and (preview.refused or not preview.unfinished):
-                return replace(preview, steps=[])
+            if report := self._stopped_by(preview):
+                return report
             if not stack.cluster:
                 self._plan_rollouts([preview], stack)
-        runs = self._partial_runs(self.runner, stack, planning=False, plan=self.plans.get(stack))
+        state = self.states.get(stack, [])
+        runs = self._partial_runs(self.runner, stack, planning=False, plan=self.engine_plans.for_up(preview, state))
         if preview.result is Result.FAILED:
             runs.exclude(preview)
         chosen = {part for part in runs.parts if self.order.covers(part) and part not in kept}
+        if self.saved:  # if the pause ends during the run, these would change with no preview at all
+            chosen -= {part for part in parts_by_urn(state).values() if any(map(part.reads, preview.unfinished))}
         rollouts = [self._rollouts[layer] for layer in stack.layers]
         self.runner.observer.started(stack)
         report = update_in_turns(runs, chosen, preview, rollouts, has_refresh=self.refresh)
@@ -145,9 +154,14 @@ class StackRuns:
             self._ran.add(stack)
         return report
 
-    def _previewed(
-        self, runner: Runner, stack: StackId, unprotected: Collection[str] | None = None, plan: Path | None = None
-    ) -> LayerReport:
+    def _stopped_by(self, second: LayerReport) -> LayerReport | None:
+        """Return the report of a stack that must not run, given its `second` preview."""
+        if second.result in (Result.FAILED, Result.SKIPPED) and (second.refused or not second.unfinished):
+            return replace(second, steps=[])
+        return self.saved.reason_to_wait(self.review.completed([second])[0]) if self.saved else None
+
+    def _previewed(self, runner: Runner, stack: StackId, unprotected: Collection[str] | None = None) -> LayerReport:
+        plan = self.engine_plans.for_preview(stack)
         runs = self._partial_runs(runner, stack, planning=True, plan=plan, unprotected=unprotected)
         runs.run(set(filter(self.order.covers, runs.parts)) - runs.finished)
         return runs.report()
@@ -164,9 +178,10 @@ class StackRuns:
         has_run = False
 
         def engine_run(scope: Scope, targets: Sequence[str]) -> LayerReport:
-            nonlocal has_run
+            nonlocal has_run, plan
             # Before it looks at the targets, the engine checks each resource that was left out against its plan.
             # It also fails a later run for the steps of a replacement that an earlier one has taken.
+            own_plan, plan = None if scope.left_out or targets else plan, None
             is_first = not (has_run or targets)
             report = runner.deploy_stack(
                 stack,
@@ -175,7 +190,7 @@ class StackRuns:
                 refresh=self.refresh and is_first,
                 scope=scope,
                 targets=targets,
-                plan=plan if is_first else None,
+                plan=own_plan,
                 unprotected=unprotected,
             )
             has_run = has_run or (not targets and bool(report.registered))
@@ -205,7 +220,9 @@ class StackRuns:
     def _needs_second_preview(self, first: LayerReport) -> bool:
         """Return whether new upstream outputs can replace, or restart, what the `first` preview left alone."""
         stack = first.stack
-        if self.plans or stack not in self.states:  # a saved plan binds the engine itself
+        if self.saved:
+            return bool(self._ran) or not first.done
+        if stack not in self.states:
             return False
         skipped = self.skipping.clusters_up_to_date(stack, self._ran)
         existing = set(filter(self.order.covers, parts_by_urn(self.states[stack]).values())) - set(skipped or ())
@@ -243,10 +260,10 @@ class StackRuns:
         deleted_all = downstream.done or (downstream.unfinished and downstream.unfinished.keys() <= set(self._parts))
         return bool(deleted_all) and RETIRING_CLUSTERS.is_in(self.runner.backend.outputs(backups.stack))
 
-    def remove_emptied(self, reports: list[LayerReport]) -> list[LayerReport]:
+    def remove_emptied(self, reports: list[LayerReport], *, whole: bool) -> list[LayerReport]:
         """Remove the stacks that the run has emptied. Return `reports`, with a warning for any that stays."""
         # A stack that has yet to run may still refer to one of these, though none refers to a cluster's own.
-        whole = not self.runner.options.layers and not self.plans and all(report.done for report in reports)
+        whole = whole and all(report.done for report in reports)
 
         def removed(report: LayerReport) -> LayerReport:
             if report.stack in self.order.removed and report.done and (whole or report.stack.cluster):

@@ -1,10 +1,9 @@
 """`preview` and `up` of one environment: the review, the question, the backups, and then the change."""
 
-import tempfile
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from ranchstack.components.errors import Problem, Refused
@@ -14,6 +13,7 @@ from ranchstack.program.layers.rancher.outputs import RANCHER_URL
 from ranchstack.program.stacks import StackId, parts_of
 
 from . import plans
+from .engine_plans import EnginePlans
 from .kept import with_kept
 from .lifting import lifted, restore_after_lost_run
 from .pulumi_cli.backend import Backend
@@ -53,6 +53,8 @@ class Update:
         self.states: dict[StackId, State] = {}
         """The states of this run's deployed stacks, as they were before it."""
         self._skipping = Skipping(runner.backend, runner.engine, environment, {}, {}, {})
+        self._saved: plans.SavedPlan | None = None
+        self._engine_plans, self._is_whole = EnginePlans(), not runner.options.layers
         self._release_drift = ReleaseDrift(
             runner, [stack for stack in self._order.live if refresh and stack in deployed]
         )
@@ -64,56 +66,62 @@ class Update:
 
     def preview(self, save_plan: Path | None, problems: Sequence[Problem]) -> Report:
         """Return the whole plan, with `problems` and every other problem for which `up` would refuse it."""
+        began = datetime.now(UTC)
         if save_plan:
-            self._runner.postpone_renewals()
-        self._read(skipping=self._may_skip and not save_plan)
+            self._runner.renew_only(began)
+        self._read(skipping=self._may_skip)
         review = self._review()
-        with self._plan_files(wanted=save_plan is not None) as files:
-            report = self._release_drift.shown_in(lambda: review.plan(self._runs(review, files).preview(), problems))
-            if save_plan and report.ok:
-                plans.save(save_plan, self._environment, report.layers, files)
+        report = self._release_drift.shown_in(lambda: review.plan(self._runs(review).preview(), problems))
+        if save_plan and not report.problems and self._may_go_ahead(report):
+            plans.save(save_plan, self._environment, report.layers, began)
         return report
 
     def up(self, confirm: Confirm | None, plan: Path | None, *, created: Collection[StackId] = ()) -> Report:
         """Preview every stack and then change them, so that a refusal anywhere changes nothing."""
-        name, backend = self._environment.name, self._runner.backend
-        saved = plans.SavedPlan.load(plan, self._environment) if plan else None
-        unreviewed = self._restrict_to(saved) if saved else []
-        self._read(skipping=self._may_skip and not saved)
+        if not plan:
+            return self._up(confirm, created)
+        self._saved = saved = plans.SavedPlan.load(plan, self._environment)
+        unreviewed = self._restrict_to(saved)
+        with self._engine_plans:
+            report = self._up(confirm, created)
+        return replace(report, layers=[*map(saved.with_departures, report.layers), *unreviewed])
+
+    def _up(self, confirm: Confirm | None, created: Collection[StackId]) -> Report:
+        name, backend, saved = self._environment.name, self._runner.backend, self._saved
+        self._read(skipping=self._may_skip)
         require_unlocked(backend, [*self._order.removed, *self._skipping.may_run(self._order.live)], created)
         restore_after_lost_run(backend, self.states)
         review = self._review()
         previewing = confirm or saved or not self._starts_from_nothing
         previewed = self._release_drift.shown_in(
-            lambda: review.plan(self._runs(review, {}).preview() if previewing else [])
+            lambda: review.plan(self._runs(review).preview() if previewing else [])
         )
         if previewed.problems:
             raise Refused(previewed.all_problems)
-        # A cluster whose preview fails is left out, and holds up no other.
-        failed = [layer for layer in previewed.layers if layer.result in (Result.FAILED, Result.SKIPPED)]
-        if self._runner.engine.interrupted.is_set() or not all(layer.is_confined_to_clusters for layer in failed):
+        if not self._may_go_ahead(previewed):
             return Report(name, "up", [_not_applied(layer) for layer in previewed.layers])
         if saved:
             saved.require_covers(previewed.layers)
         if confirm and not confirm(previewed):
             raise declined()
         review.backups.run(later={part for turn in review.turns(previewed.layers) for part in turn.parts})
-        with (
-            lifted(backend, self._runner.engine, review.protection.to_lift(previewed.layers)),
-            self._plan_files(wanted=saved is not None) as files,
-        ):
-            if saved:
-                saved.write(files, previewed.layers, self.states)
-            runs = self._runs(review, files)
+        with lifted(backend, self._runner.engine, review.protection.to_lift(previewed.layers)):
+            runs = self._runs(review)
             layers = self._release_drift.around(lambda: runs.apply(previewed.layers), repeatable=not saved)
-        layers = with_kept(with_stored_protection(runs.remove_emptied(layers), self.states), self.states)
-        layers = with_unapplied(previewed.layers, layers) + unreviewed
+        layers = runs.remove_emptied(layers, whole=self._is_whole)
+        layers = with_kept(with_stored_protection(layers, self.states), self.states)
+        layers = with_unapplied(previewed.layers, layers)
         # A snapshot that fails just before a turn is a refusal only if nothing has changed by then.
         if (refusals := [one for layer in layers for one in layer.problems]) and not any(one.steps for one in layers):
             raise Refused(refusals)
         layers = [replace(layer, problems=[]) for layer in layers]
         url = rancher_url(layers, self.states)
         return Report(name, "up", layers, backups=review.backups.taken, rancher_url=url, rollout=runs.rollout)
+
+    def _may_go_ahead(self, previewed: Report) -> bool:
+        """Return whether the preview passed. A cluster whose preview fails is left out, and holds up no other."""
+        failed = [layer for layer in previewed.layers if layer.result in (Result.FAILED, Result.SKIPPED)]
+        return not self._runner.engine.interrupted.is_set() and all(one.is_confined_to_clusters for one in failed)
 
     @property
     def _may_skip(self) -> bool:
@@ -153,18 +161,14 @@ class Update:
 
     def _restrict_to(self, saved: plans.SavedPlan) -> list[LayerReport]:
         """Leave out the stacks that the plan lacks, and report them."""
-        self._runner.postpone_renewals()
+        self._runner.renew_only(saved.time)
         unreviewed = [stack for stack in self.stacks if stack not in saved.stacks]
         self._order = self._order.only(saved.stacks)
+        self._is_whole &= not unreviewed
         error = "It is not in the plan. Run `preview --save-plan` again, or `up` without a plan."
         return [LayerReport(stack, Result.WAITING, error=error) for stack in unreviewed]
 
-    @contextmanager
-    def _plan_files(self, *, wanted: bool) -> Iterator[dict[StackId, Path]]:
-        with tempfile.TemporaryDirectory(prefix="ranchstack-") as folder:
-            yield {stack: Path(folder, f"{stack}.json") for stack in self._order.live if wanted}
-
-    def _runs(self, review: Review, plan_files: dict[StackId, Path]) -> StackRuns:
+    def _runs(self, review: Review) -> StackRuns:
         return StackRuns(
             runner=self._runner,
             environment=self._environment,
@@ -174,7 +178,8 @@ class Update:
             skipping=self._skipping,
             review=review,
             refresh=self._refresh,
-            plans=plan_files,
+            saved=self._saved,
+            engine_plans=self._engine_plans,
         )
 
 

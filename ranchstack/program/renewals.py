@@ -25,6 +25,7 @@ def issued(wiring: Wiring, name: str, secret: str | None) -> Issued | None:
         secret,
         datetime.fromisoformat(recorded) if recorded else None,
         "now" if asked == name else "later" if asked == request.LATER else "when-due",
+        datetime.fromisoformat(due_by) if (due_by := os.environ.get(request.DUE_BY)) else None,
     )
 
 

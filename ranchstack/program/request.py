@@ -15,6 +15,8 @@ REPORT_GUARDS = "RANCHSTACK_REPORT_GUARDS"
 # The name of a credential to renew at once, or LATER.
 RENEW = "RANCHSTACK_RENEW"
 LATER = "later"
+# The time of a saved plan, which renews only the tokens that were due by then.
+DUE_BY = "RANCHSTACK_RENEW_DUE_BY"
 # The next step of each key's rotation.
 ROTATE = "RANCHSTACK_ROTATE"
 # The parts that this run leaves out.
@@ -39,7 +41,7 @@ def how_to_allow(name: str) -> str:
 
 
 def uses_saved_plan() -> bool:
-    """Return whether this run saves a plan or applies one. It then renews nothing."""
+    """Return whether this run saves or applies one of Pulumi's own plans. It then renews nothing."""
     return os.environ.get(RENEW) == LATER
 
 
