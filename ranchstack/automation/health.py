@@ -1,6 +1,6 @@
 """The quick health check that `status` runs on every layer, and `up` on those that it covers."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from ranchstack import probes
@@ -40,11 +40,15 @@ class Health:
 
 
 def check_health(
-    engine: Engine, environment: Environment, states: Mapping[StackId, State], stacks: Iterable[StackId]
+    engine: Engine,
+    environment: Environment,
+    states: Mapping[StackId, State],
+    stacks: Iterable[StackId],
+    covers: Callable[[Part], bool] = lambda _: True,
 ) -> dict[StackId, Health]:
-    """Check `stacks`. `states` are theirs and those of the stacks that they read, with secrets."""
+    """Check the parts of `stacks` that `covers` accepts. `states` are theirs and those that they read, with secrets."""
     settings, found = environment.settings, dict.fromkeys(stacks, Health())
-    parts = [part for part in parts_of(settings) if LAYERS[part.layer].is_checkable(settings)]
+    parts = [part for part in parts_of(settings) if covers(part) and LAYERS[part.layer].is_checkable(settings)]
     stack_of = {part: stack for part in parts for stack in found if stack.holds(part)}
     subjects = [
         Subject(part, LAYERS[part.layer].host(part.cluster), tuple(_installed(states[stack], part)))
@@ -64,7 +68,12 @@ def check_health(
 
 
 def with_health(
-    report: Report, backend: Backend, engine: Engine, environment: Environment, before: Mapping[StackId, State]
+    report: Report,
+    backend: Backend,
+    engine: Engine,
+    environment: Environment,
+    before: Mapping[StackId, State],
+    covers: Callable[[Part], bool] = lambda _: True,
 ) -> Report:
     """Add to the report of an `up` how its layers are now. `before` are the states that it read, with secrets.
 
@@ -81,7 +90,7 @@ def with_health(
     except EngineError as error:
         found = {stack: Health((_described(_unchecked(error), stack, stack),)) for stack in stacks}
     else:
-        found = check_health(engine, environment, states, stacks)
+        found = check_health(engine, environment, states, stacks, covers)
     return replace(report, layers=[_with_symptoms(layer, found.get(layer.stack, Health())) for layer in report.layers])
 
 
@@ -103,7 +112,7 @@ def _has_secret_outputs(stack: StackId) -> bool:
 
 
 def _with_symptoms(layer: LayerReport, health: Health) -> LayerReport:
-    if not layer.done:  # it has said why, and much of it may be missing for that reason
+    if not (layer.done or layer.postponed):  # it has said why, and much of it may be missing for that reason
         return replace(layer, troubles=health.texts(Verdict.DRIFTED))
     return replace(
         layer,

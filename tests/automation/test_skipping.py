@@ -77,7 +77,11 @@ class Deployed:
         self.states[layer] = {
             "manifest": {"time": (NOW + timedelta(seconds=0.9)).isoformat()},
             "resources": [
-                {"type": "pulumi:pulumi:Stack", "urn": "urn:pulumi:staging::p::pulumi:pulumi:Stack::stack", "outputs": self.published[layer]},
+                {
+                    "type": "pulumi:pulumi:Stack",
+                    "urn": "urn:pulumi:staging::p::pulumi:pulumi:Stack::stack",
+                    "outputs": self.published[layer],
+                },
                 {
                     "type": "ranchstack:index:Thing",
                     "urn": "urn:pulumi:staging::p::ranchstack:index:Thing::thing",

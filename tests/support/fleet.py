@@ -14,7 +14,11 @@ class Fleet:
     def __init__(self, open_lab, clusters, **settings):
         """`clusters` has each one's own settings, by name."""
         own = {name: {"template": "standard", **more} for name, more in clusters.items()}
-        config = changed(example("existing-rancher", downstream=None, backups={"endpoint": None}), include=["shared/company.yaml"], downstream=own)
+        config = changed(
+            example("existing-rancher", downstream=None, backups={"endpoint": None}),
+            include=["shared/company.yaml"],
+            downstream=own,
+        )
         self.lab, self._template, self._seen = open_lab("prod", changed(config, **settings)), {}, 0
         self.edit_template(bindings={"platform": PLATFORM})
 
