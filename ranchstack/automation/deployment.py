@@ -119,7 +119,7 @@ class Deployment:
             def run() -> Report:
                 self._backend.create_all(missing)
                 report = update.up(confirm, plan, created=missing)
-                report = with_health(report, self._backend, self._engine, environment, update.states)
+                report = with_health(report, self._backend, self._engine, environment, update.states, update.covers)
                 return _with_warnings(report, warnings)
 
             if refresh and (outage := self._outage(update, options, counts, saved_plan=plan)):

@@ -106,12 +106,7 @@ class Rollout:
             or (not stack.cluster and stack.layer != SNAPSHOTS.layer and parts[0].depends_on(str(stack.layer)))
         ]
         states = {stack: one["resources"] for stack, one in self._runner.backend.deployments(stacks).items()}
-        # The check reports by stack, so each part goes in as a stack of its own.
-        own = {
-            StackId(environment.name, part.layer, part.cluster): next(states[one] for one in stacks if one.holds(part))
-            for part in parts
-        }
-        found = check_health(self._runner.engine, environment, states | own, own)
+        found = check_health(self._runner.engine, environment, states, stacks, set(parts).__contains__)
         return [text for health in found.values() for text in health.texts(*_UNHEALTHY)]
 
     def _resume(self) -> str:

@@ -10,7 +10,7 @@ from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.config.environment import Environment
 from ranchstack.program.layers.cluster import cluster_kind
 from ranchstack.program.layers.rancher.outputs import RANCHER_URL
-from ranchstack.program.stacks import StackId, parts_of
+from ranchstack.program.stacks import Part, StackId, parts_of
 
 from . import plans
 from .engine_plans import EnginePlans
@@ -63,6 +63,10 @@ class Update:
     def stacks(self) -> list[StackId]:
         """The stacks that this run covers, in order."""
         return self._order.stacks
+
+    def covers(self, part: Part) -> bool:
+        """Return whether this run covers `part`. With --layer, it may cover only some of a stack's."""
+        return self._order.covers(part)
 
     def preview(self, save_plan: Path | None, problems: Sequence[Problem]) -> Report:
         """Return the whole plan, with `problems` and every other problem for which `up` would refuse it."""
@@ -135,7 +139,7 @@ class Update:
         return settings.disposable and not self._deployed and kind is not None and kind.is_managed
 
     def _review(self) -> Review:
-        review = Review(self._runner, self._environment, self.states, self._history_of, self._order.covers)
+        review = Review(self._runner, self._environment, self.states, self._history_of, self.covers)
         self._runner.set_stack_variables({stack: review.applied.variables(stack) for stack in self.states})
         return review
 
