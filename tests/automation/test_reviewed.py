@@ -98,6 +98,13 @@ def test_a_waiting_layer_is_saved_with_its_steps_and_waits_again_for_any_other(e
         saved.require_covers([more])
 
 
+def test_up_warns_of_a_change_that_it_applied_beyond_the_plan():
+    saved = plans.SavedPlan({STACK: [step("update", VERSION)]})
+    steps = [step("update", VERSION), binding("create", "east.a"), binding("delete", "east.b")]
+    [warning] = saved.with_departures(LayerReport(STACK, Result.SUCCEEDED, steps)).warnings
+    assert warning.startswith("delete downstream.east.b ")
+
+
 def test_a_plan_of_format_1_covers_its_steps_and_those_that_the_engine_does_not_report(environment, tmp_path):
     stacks = {"dev": {"steps": ["delete token", "update downstream.east.cluster"], "plan": None}}
     as_released = {"format": 1, "environment": "dev", "settings": settings_digest(environment, STACK), "stacks": stacks}

@@ -133,9 +133,13 @@ class DeployRun:
 
     def __init__(self, repository, folder):
         self.folder, self.jobs = folder, repository.workflow("deploy-dev")["jobs"]
-        program(folder / "bin/ranchstack", 'printf "%s\\n" "$@" >"$HOME/$1"; echo "$REPORT"')
+        self.preview_ends('touch "$4"')
         bash("git init -q --bare origin.git; git init -q -b main; git remote add origin origin.git", folder)
         self.commit = self.push()
+
+    def preview_ends(self, script):
+        noted = 'printf "%s\\n" "$@" >"$HOME/$1"; echo "$REPORT"'
+        program(self.folder / "bin/ranchstack", f'{noted}; [ "$1" = up ] || {{ {script}; }}')
 
     def push(self):
         commit = "git -c user.name=a -c user.email=a@example.com commit -qm next --allow-empty"
@@ -147,7 +151,7 @@ class DeployRun:
         for step in (step for step in self.jobs[job]["steps"] if "run" in step):
             given = {name: inputs.get(name, "") for name in step.get("env", {})}
             done = bash(step["run"], self.folder, REPORT=json.dumps({"layers": layers}), **files, **given)
-            if done.returncode:
+            if done.returncode and not step.get("continue-on-error"):
                 break
         return done
 
@@ -192,6 +196,13 @@ def test_no_approval_is_asked_for_when_every_stack_is_skipped(deploy_run, result
     other = LayerReport(StackId("dev", "rancher"), Result(result), attempts=attempts)
     deploy_run.run("plan", [skipped.to_json(), other.to_json()])
     assert f"work={work}" in deploy_run.lines("output")
+
+
+@pytest.mark.parametrize(("ending", "status"), [('touch "$4"; exit 1', 0), ("exit 1", 1), ("exit 2", 1)])
+def test_a_failed_preview_ends_the_run_unless_it_saved_a_plan_for_the_other_clusters(deploy_run, ending, status):
+    deploy_run.preview_ends(ending)
+    assert deploy_run.run("plan", [{"result": "failed", "attempts": 1}]).returncode == status
+    assert ("work=true" in deploy_run.lines("output")) == (status == 0)
 
 
 def test_a_failed_job_is_not_run_again_with_the_plan_of_an_older_commit(deploy_run):

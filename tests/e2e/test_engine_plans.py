@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from ranchstack.automation import Project
+from ranchstack.program.digests import settings_digest
+from ranchstack.program.stacks import StackId
 from tests.support.bare_engine import BareEngine
 from tests.support.settings import sample
 
@@ -26,23 +29,30 @@ def write(project, *, protect, outputs):
     (project.folder / "__main__.py").write_text(PROGRAM.format(protect=protect, outputs=outputs))
 
 
-def apply_plan_of_other_release(project, *, planned, exported):
-    """Save a plan as 0.2.0 did, apply it with a program that exports other outputs, and return the changes."""
-    write(project, protect=False, outputs=planned)
-    project.cli("preview", "dev", "--save-plan", "plan.json")
-    saved = json.loads((project.folder / "plan.json").read_text())
-    as_released = {key: saved[key] for key in ("format", "environment", "settings", "stacks")}
-    (project.folder / "plan.json").write_text(json.dumps(as_released))
-    write(project, protect=False, outputs=exported)
+def apply_plan_of_format_1(project, *, steps, planned, exported):
+    """Apply a plan as 0.2.0 saved it, with a program whose `up` exports other outputs, and return the changes."""
+    settings = settings_digest(Project(project.folder).load("dev"), StackId("dev"))
+    stacks = {"dev": {"steps": steps, "plan": {"resourcePlans": {}}}}
+    saved = {"format": 1, "environment": "dev", "settings": settings, "stacks": stacks}
+    (project.folder / "plan.json").write_text(json.dumps(saved))
+    write(project, protect=False, outputs=f"({planned} if pulumi.runtime.is_dry_run() else {exported})")
     [layer] = project.cli("up", "dev", "--yes", "--plan", "plan.json")["layers"]
     assert project.resources("dev")[0]["outputs"].keys() == set(exported)
     return layer["changes"]
 
 
-def test_a_plan_applies_although_the_program_now_exports_other_outputs(project):
-    first = apply_plan_of_other_release(project, planned=["old", "planned"], exported=["old", "stored"])
-    assert first == {"create": 1}
-    assert apply_plan_of_other_release(project, planned=["old", "stored"], exported=["old", "new"]) == {}
+def test_a_plan_of_format_1_applies_although_up_exports_other_outputs_than_its_preview(project):
+    assert apply_plan_of_format_1(project, steps=["create link"], planned=["old"], exported=["old"]) == {"create": 1}
+    assert apply_plan_of_format_1(project, steps=[], planned=["old", "new"], exported=["renewals"]) == {}
+
+
+def test_the_engine_refuses_a_deletion_that_no_preview_showed(project):
+    program = 'import pulumi; pulumi.runtime.is_dry_run() and pulumi.ComponentResource("test:index:Link", "link")'
+    (project.folder / "__main__.py").write_text(program)
+    project.cli("preview", "dev", "--save-plan", "plan.json")
+    [layer] = project.cli("up", "dev", "--yes", "--plan", "plan.json", status=1)["layers"]
+    assert "delete is not allowed by the plan" in layer["error"]
+    assert project.resources("dev")[-1]["urn"].endswith("::link")
 
 
 def test_a_change_of_protection_alone_is_a_step(project):
@@ -51,3 +61,19 @@ def test_a_change_of_protection_alone_is_a_step(project):
     assert [(step["operation"], step["name"], step["diffs"]) for step in layer["steps"]] == [
         ("protect", "link", [{"path": "protect", "old": False, "new": True}])
     ]
+
+
+@pytest.mark.long
+def test_the_program_renews_by_the_time_at_which_the_plan_was_saved(project):
+    program = """\
+import types, pulumi
+from ranchstack.program import renewals
+
+wiring = types.SimpleNamespace(previous=types.SimpleNamespace(values={}))
+pulumi.export("dueBy", renewals.issued(wiring, "rancher.api-token", "a:b").due_by.isoformat())
+"""
+    (project.folder / "__main__.py").write_text(program)
+    project.cli("preview", "dev", "--save-plan", "plan.json")
+    project.cli("up", "dev", "--yes", "--plan", "plan.json")
+    saved = json.loads((project.folder / "plan.json").read_text())
+    assert project.resources("dev")[0]["outputs"] == {"dueBy": saved["time"]}

@@ -41,7 +41,11 @@ echo "commit=$commit" >>"$GITHUB_OUTPUT"
 """
 
 # A stack that was previewed, and not skipped, has new inputs or outputs to record even if it has no steps.
-_FIND_WORK = """\
+_FIND_WORK = f"""\
+if [ ! -f "$RUNNER_TEMP/{_PLAN}" ]; then
+  echo "::error::The preview failed or was refused. The run's summary says why."
+  exit 1
+fi
 python - "$RUNNER_TEMP/preview.json" >>"$GITHUB_OUTPUT" <<'END'
 import json, sys
 layers = json.load(open(sys.argv[1]))["layers"]
@@ -82,7 +86,8 @@ def _plan(environment: Environment) -> Document:
     }
     steps: list[Document] = [
         {"name": "Describe the run", "id": "run", "run": _DESCRIBE, "env": _GIVEN},
-        {"name": "Save the plan", "run": preview, "env": {"ALLOW": _GIVEN["ALLOW"]}},
+        # If only some clusters' previews fail, it still saves a plan for the others.
+        {"name": "Save the plan", "run": preview, "env": {"ALLOW": _GIVEN["ALLOW"]}, "continue-on-error": True},
         {"name": "Find out whether there is work", "id": "found", "run": _FIND_WORK},
         {"if": "steps.found.outputs.work == 'true'", "uses": "actions/upload-artifact@v7", "with": artifact},
     ]
