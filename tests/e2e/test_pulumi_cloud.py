@@ -11,7 +11,7 @@ from ranchstack.automation.scratch import edited_copy
 from ranchstack.program.stacks import StackId
 from tests.support.bare_engine import BareEngine
 from tests.support.pulumi_cloud import USER, PulumiCloud
-from tests.support.settings import sample, write_project
+from tests.support.settings import sample, write_project, write_settings
 
 PROGRAM = "import pulumi\npulumi.ComponentResource('test:index:Link', 'link')\n"
 
@@ -50,6 +50,14 @@ def test_an_empty_stack_elsewhere_does_not_hide_the_deployed_one(project, cloud)
 def test_the_setting_chooses_whose_stacks_are_read_though_other_settings_are_broken(project, cloud):
     cloud.stacks = {("acme", "dev"): {"owner": "acme"}, (USER, "dev"): {"owner": USER}}
     write_project(project.folder, dev=sample(organization="acme", layout="broken"))
+    assert project.cli("output", "dev") == {"owner": "acme"}
+
+
+def test_an_included_file_may_name_the_organization_which_is_not_guessed_while_it_is_missing(project, cloud):
+    cloud.stacks = {("acme", "dev"): {"owner": "acme"}, (USER, "dev"): {"owner": USER}}
+    write_project(project.folder, dev=sample(include=["company.yaml"]))
+    assert "company.yaml is not a file" in refusal(project.cli("output", "dev", status=2))
+    write_settings(project.folder / "company.yaml", {"organization": "acme"})
     assert project.cli("output", "dev") == {"owner": "acme"}
 
 
