@@ -147,13 +147,20 @@ def test_one_plan_removes_a_cluster_and_then_its_key(lab):
     assert clusters(lab) == {"apps"}
 
 
-def test_a_removal_that_a_pause_delays_is_listed(lab):
-    lab.world.withhold("nodes")
-    lab.change(downstream={"apps": {"bindings": None}, "late": {}})
-    layer = lab.run("up", status=3)["prod.downstream"]
-    assert ("delete", "downstream.apps.binding.team") in [(one["operation"], one["name"]) for one in layer["unapplied"]]
-    assert "team" in [one["name"] for one in lab.rancher("clusterRoleTemplateBinding")]
+def test_a_cluster_that_waits_keeps_no_change_out_of_a_plan_and_the_same_plan_finishes_it(lab):
+    lab.world.withhold("nodes:late")
+    lab.change(downstream={"late": {}})
+    save(lab)
+    up_with_plan(lab, status=3)
+
+    lab.change(downstream={"apps": {"bindings": None}})
+    save(lab)
+    up_with_plan(lab, status=3)
+    assert "team" not in [one["name"] for one in lab.rancher("clusterRoleTemplateBinding")]
+
     lab.world.withhold()
+    up_with_plan(lab)
+    assert "late" in lab.outputs()["kubeconfigs"]
 
 
 def test_destroy(lab):
