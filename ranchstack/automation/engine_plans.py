@@ -1,13 +1,15 @@
 """The engine's own plans, with which it holds a run to the preview that was just compared with a saved plan.
 
-They are not saved for the reviewer: the engine cannot resume one, and it has the state's secrets under today's key.
+`preview` saves none: the engine cannot resume one, and it has the state's secrets under today's key.
 """
 
+import copy
 import json
 import shutil
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import Any
 
 from ranchstack.program.outputs import declared_outputs
 from ranchstack.program.stacks import StackId
@@ -23,7 +25,10 @@ _TOKENS = (BOOTSTRAP, TOKEN, "rancher2:index/customUserToken:CustomUserToken")
 class EnginePlans:
     """It gives files only inside its `with` block."""
 
-    _folder: Path | None = None
+    def __init__(self, saved: Mapping[StackId, dict[str, Any]] | None = None) -> None:
+        """`saved` are those in a plan of format 1. They are its only record of values, so they come first."""
+        self._saved = saved or {}
+        self._folder: Path | None = None
 
     def __enter__(self) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="ranchstack-"))
@@ -44,9 +49,10 @@ class EnginePlans:
         file = self._file(previewed.stack)
         # A preview has the old token in place of a renewed one. A first run has nothing to update or delete.
         renews = any(step.type in _TOKENS for step in previewed.steps)
-        if renews or not (state and file and file.exists()):
+        plan = copy.deepcopy(self._saved.get(previewed.stack))
+        if not file or not (plan or (state and not renews and file.exists())):
             return None
-        plan = json.loads(file.read_text())
+        plan = plan or json.loads(file.read_text())
         for resource in plan.get("resourcePlans", {}).values():
             if (goal := resource.get("goal")) and goal["type"] == STACK:
                 goal["outputDiff"] = _any_outputs(outputs_of(state), [*declared_outputs(), *previewed.outputs])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -31,6 +31,8 @@ class _Model(BaseModel):
 class _NamedSteps(_Model):
     steps: list[str]
     """Such as "update rancher.rancher"."""
+    plan: dict[str, Any] | None
+    """The engine's own plan."""
 
 
 class _Format1(_Model):
@@ -80,6 +82,10 @@ class SavedPlan:
             raise Refused.because("--plan", f"{changed} since it was saved. {_FIX}")
         stacks = {StackId.parse(name): steps for name, steps in saved.stacks.items()}
         return cls(stacks, saved.time if isinstance(saved, _Format2) else None)
+
+    @property
+    def engine_plans(self) -> dict[StackId, dict[str, Any]]:
+        return {stack: one.plan for stack, one in self.stacks.items() if isinstance(one, _NamedSteps) and one.plan}
 
     def require_covers(self, previewed: Iterable[LayerReport]) -> None:
         """Refuse a plan that is out of date, before anything changes."""

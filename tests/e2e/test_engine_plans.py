@@ -29,21 +29,26 @@ def write(project, *, protect, outputs):
     (project.folder / "__main__.py").write_text(PROGRAM.format(protect=protect, outputs=outputs))
 
 
-def apply_plan_of_format_1(project, *, steps, planned, exported):
-    """Apply a plan as 0.2.0 saved it, with a program whose `up` exports other outputs, and return the changes."""
+def save_format_1(project, steps):
+    """Save a plan as 0.2.0 did, with the engine's own."""
+    project.cli("create-stacks", "dev")
+    project.pulumi("preview", "--stack", "dev", "--save-plan", "engine.json")
+    stacks = {"dev": {"steps": steps, "plan": json.loads((project.folder / "engine.json").read_text())}}
     settings = settings_digest(Project(project.folder).load("dev"), StackId("dev"))
-    stacks = {"dev": {"steps": steps, "plan": {"resourcePlans": {}}}}
     saved = {"format": 1, "environment": "dev", "settings": settings, "stacks": stacks}
     (project.folder / "plan.json").write_text(json.dumps(saved))
-    write(project, protect=False, outputs=f"({planned} if pulumi.runtime.is_dry_run() else {exported})")
+
+
+def test_a_plan_of_format_1_holds_a_run_to_its_values_and_not_to_its_outputs(project):
+    write(project, protect=False, outputs=["old", "planned"])
+    save_format_1(project, ["create link"])
+    write(project, protect=True, outputs=["old", "planned"])
+    [layer] = project.cli("up", "dev", "--yes", "--plan", "plan.json", status=1)["layers"]
+    assert "protect changed" in layer["error"]
+
+    write(project, protect=False, outputs=["new"])
     [layer] = project.cli("up", "dev", "--yes", "--plan", "plan.json")["layers"]
-    assert project.resources("dev")[0]["outputs"].keys() == set(exported)
-    return layer["changes"]
-
-
-def test_a_plan_of_format_1_applies_although_up_exports_other_outputs_than_its_preview(project):
-    assert apply_plan_of_format_1(project, steps=["create link"], planned=["old"], exported=["old"]) == {"create": 1}
-    assert apply_plan_of_format_1(project, steps=[], planned=["old", "new"], exported=["renewals"]) == {}
+    assert (layer["changes"], project.resources("dev")[0]["outputs"].keys()) == ({"create": 1}, {"new"})
 
 
 def test_the_engine_refuses_a_deletion_that_no_preview_showed(project):
