@@ -86,6 +86,7 @@ class Update:
             return self._up(confirm, created)
         self._saved = saved = plans.SavedPlan.load(plan, self._environment)
         unreviewed = self._restrict_to(saved)
+        self._engine_plans = EnginePlans(saved.engine_plans)
         with self._engine_plans:
             report = self._up(confirm, created)
         return replace(report, layers=[*map(saved.with_departures, report.layers), *unreviewed])
