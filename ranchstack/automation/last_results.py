@@ -29,7 +29,7 @@ class LastResults:
         """Return succeeded, failed or waiting. Parts whose changes are only pending make no difference."""
         if "failed" in self._unfinished:
             return "failed"
-        if WAITING_FOR.is_in(self.outputs):
+        if WAITING_FOR.get(self.outputs):
             return "waiting"
         if not self._went_as_planned:
             return "failed"

@@ -90,8 +90,7 @@ class PartialRuns:
         urns = {step.urn for step, part in access if part in self._wanted - regranted} - gone - kept
         urns -= with_dependencies(self._state, {one["urn"] for one in self._state} - urns - gone)
         if urns and not self._failed_as_a_whole:
-            scope = Scope(left_out=frozenset(self.parts), up_to_date=frozenset(self.finished), targeted=True)
-            report = self._engine_run(scope, sorted(urns))
+            report = self._run_engine(self.parts, _exactly(urns))
             self._revoked |= {step.urn for step in report.steps}
             # The cluster's own run tries again, and `unapplied` shows what is left in the end.
             warnings = [] if report.done else [f"Access was not revoked ahead of the other changes: {report.error}"]
@@ -120,8 +119,7 @@ class PartialRuns:
             unfinished={} if self._failed_as_a_whole else dict(self.stopped),
         ).with_steps(list(steps.values()))
 
-    def _once(self, left_out: set[Part], targets: Sequence[str], turn: Collection[Part] = ()) -> LayerReport:
-        """Run the engine, and note the parts that stopped it."""
+    def _run_engine(self, left_out: set[Part], targets: Sequence[str], turn: Collection[Part] = ()) -> LayerReport:
         scope = Scope(
             left_out=frozenset(left_out),
             up_to_date=frozenset(left_out & self.finished),
@@ -129,6 +127,13 @@ class PartialRuns:
             targeted=bool(targets),
         )
         report = self._engine_run(scope, targets)
+        # Newer engines report a step for each resource that was neither registered nor targeted.
+        declared = {urn: options for urn, options in report.registered.items() if self._owners.get(urn) not in left_out}
+        return replace(report, registered=declared)
+
+    def _once(self, left_out: set[Part], targets: Sequence[str], turn: Collection[Part] = ()) -> LayerReport:
+        """Run the engine, and note the parts that stopped it."""
+        report = self._run_engine(left_out, targets, turn)
         self._reports.append(report)
         if report.done:
             return report
@@ -145,17 +150,17 @@ class PartialRuns:
 
     def _finish(self, built: set[Part], report: LayerReport) -> None:
         """Do the deletions of the parts that a run `built` before it stopped."""
-        state = self._state_now() if built and self._state_now else self._state
-        owners = self._owners | parts_by_urn(state)
-        revoked = {owners[urn] for urn in self._revoked}
+        revoked = set(map(self._owners.get, self._revoked))
         while built and not self._failed_as_a_whole:
+            state = self._state_now() if self._state_now else self._state
+            owners = self._owners | parts_by_urn(state)
             unwanted = _unwanted(state, owners, built, report.registered)
             if not self._state_now:
                 steps = removal_steps([one for one in state if one["urn"] in unwanted])
                 self._reports.append(replace(report, steps=steps, seconds=0))
             elif unwanted or revoked & built:  # the record of a part's settings also waits for a complete run
                 left_out = self.parts - self._with_what_they_read(built)
-                if not self._once(left_out, sorted(unwanted) or [_NOTHING]).done:
+                if not self._once(left_out, _exactly(unwanted)).done:
                     built = self._runnable(built)
                     continue
             self.finished |= built
@@ -183,6 +188,12 @@ def _pending(report: LayerReport) -> set[Part]:
 def _patterns(parts: Iterable[Part]) -> list[str]:
     """Return the patterns of the parts' URNs. The type keeps out a shared provider that has a cluster's name."""
     return sorted(f"urn:pulumi:*::*::{COMPONENT_PREFIX}**::{part}{rest}" for part in parts for rest in ("", ".*"))
+
+
+def _exactly(urns: Iterable[str]) -> list[str]:
+    """Return targets for these URNs. They are patterns, because the engine refuses a URN that a retry finds deleted."""
+    # A name with a * cannot be escaped, and could match another cluster's. It waits for a run of the whole stack.
+    return sorted(f"urn:pulumi:*::{urn.partition('::')[2]}" for urn in urns if "*" not in urn) or [_NOTHING]
 
 
 def _unwanted(state: State, owners: dict[str, Part], built: set[Part], registered: Collection[str]) -> set[str]:

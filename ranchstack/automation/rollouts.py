@@ -17,6 +17,7 @@ from .runner import Runner
 
 # Rancher calls a cluster updating while it takes a scheduled snapshot, which is inconclusive and no reason to stop.
 _UNHEALTHY = (Verdict.DRIFTED, Verdict.FAILING, Verdict.INCOMPLETE, Verdict.UNCHECKED)
+_DONE = {Result.SUCCEEDED, Result.UNCHANGED}
 
 
 class Rollout:
@@ -28,8 +29,13 @@ class Rollout:
         environment: Environment,
         turns: Sequence[Turn],
         back_up: Callable[[Collection[Part]], None],
+        earlier: Callable[[], Sequence["Rollout"]],
     ) -> None:
-        """`back_up` takes the snapshots that some parts need before their change, or raises `Refused`."""
+        """`back_up` takes the snapshots that some parts need before their change, or raises `Refused`.
+
+        `earlier` returns the rollouts of the layers that this one reads.
+        """
+        self._earlier = earlier
         self._runner, self._environment, self.turns, self._back_up = runner, environment, list(turns), back_up
         self._results: dict[Part, Result] = {}
         self._started: set[Turn] = set()
@@ -39,6 +45,15 @@ class Rollout:
     @property
     def parts(self) -> set[Part]:
         return {part for turn in self.turns for part in turn.parts}
+
+    @property
+    def remaining(self) -> list[Part]:
+        """The parts that have not finished their turn."""
+        return [part for turn in self.turns for part in turn.parts if self._results.get(part) not in _DONE]
+
+    @property
+    def is_postponed(self) -> bool:
+        return bool(self._stop and self._stop.postponed)
 
     def start(self, turn: Turn, stack: StackId) -> LayerReport | None:
         """Check the clusters before `turn`, and take its snapshots. Return the report of `stack` if it must not run."""
@@ -51,7 +66,7 @@ class Rollout:
             if turn in self._started:
                 return None
             assert self._stop
-            if self._stop.postponed:
+            if self.is_postponed:
                 return LayerReport(stack, Result.WAITING, error=self._stop.error, postponed=True)
             return LayerReport(stack, Result.WAITING, error=f"The rollout stopped before its turn. {self._resume()}")
 
@@ -63,7 +78,7 @@ class Rollout:
             results = {self._results.get(part, Result.WAITING) for part in turn.parts}
             if turn not in self._started:
                 return "not started"
-            if results <= {Result.SUCCEEDED, Result.UNCHANGED}:
+            if results <= _DONE:
                 return "succeeded"
             return "failed" if results & {Result.FAILED, Result.SKIPPED} else "waiting"
 
@@ -71,12 +86,15 @@ class Rollout:
 
     def _reason_to_stop(self, turn: Turn, stack: StackId) -> LayerReport | None:
         earlier = [part for one in self.turns[: self.turns.index(turn)] for part in one.parts]
-        done = (Result.SUCCEEDED, Result.UNCHANGED)
-        if unfinished := [str(part.cluster) for part in earlier if self._results.get(part) not in done]:
+        if unfinished := [str(part.cluster) for part in earlier if self._results.get(part) not in _DONE]:
             error = f"The rollout stopped at {', '.join(unfinished)}, before wave {turn.wave}'s {_names(turn)}."
             return LayerReport(stack, Result.WAITING, error=f"{error} {self._resume()}")
         last_wave = self._runner.options.wave
-        if last_wave is not None and turn.wave > last_wave:
+        behind = [rollout for rollout in self._earlier() if rollout.remaining]
+        if stopped := [rollout.turns[0].layer for rollout in behind if not rollout.is_postponed]:
+            return LayerReport(stack, Result.WAITING, error=f"The rollout of {stopped[0]} must finish first.")
+        is_ahead = any(part.reads(other) for part in turn.parts for rollout in behind for other in rollout.remaining)
+        if is_ahead or (last_wave is not None and turn.wave > last_wave):
             error = f"The rollout stops after wave {last_wave}, as --wave asks. {self._resume()}"
             return LayerReport(stack, Result.WAITING, error=error, postponed=True)
         if self._runner.engine.interrupted.is_set():

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -28,6 +29,8 @@ from .run_order import RunOrder
 from .runner import Order, Runner
 from .skipping import Skipping
 from .stack_update import update_in_turns
+
+_REFRESH_CUT_SHORT = "The refresh failed part way, so drift may be left on the other clusters too."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,7 +108,11 @@ class StackRuns:
         turns = self.review.turns(previewed)
         for layer in only.layers if only else LAYERS:
             own = [turn for turn in turns if turn.layer == layer]
-            self._rollouts[layer] = Rollout(self.runner, self.environment, own, self.review.backups.run_before_turn)
+            back_up, earlier = self.review.backups.run_before_turn, partial(self._rollouts_before, layer)
+            self._rollouts[layer] = Rollout(self.runner, self.environment, own, back_up, earlier)
+
+    def _rollouts_before(self, layer: str) -> list[Rollout]:
+        return [rollout for name, rollout in self._rollouts.items() if Part(layer).depends_on(name)]
 
     def _before(self, stacks: list[StackId]) -> Order:
         """Return the stacks that each must wait for: those that it reads, and those of the turn before its own."""
@@ -193,7 +200,9 @@ class StackRuns:
                 plan=own_plan,
                 unprotected=unprotected,
             )
-            has_run = has_run or (not targets and bool(report.registered))
+            has_run = has_run or (not targets and bool(report.registered or report.failed_urns))
+            if self.refresh and is_first and report.failed_urns and not report.registered:
+                return replace(report, warnings=[*report.warnings, _REFRESH_CUT_SHORT])
             return report
 
         return PartialRuns(

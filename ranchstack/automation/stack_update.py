@@ -17,12 +17,15 @@ def update_in_turns(
     """Update the `chosen` parts, whose plan is `preview`. `rollouts` are those of the stack's layers."""
     stack, pending = preview.stack, chosen - runs.finished
     turns = [(rollout, turn) for rollout in rollouts for turn in rollout.turns if pending.intersection(turn.parts)]
-    to_come = [pending.intersection(turn.parts) for _, turn in turns]
+    to_come = {turn: pending.intersection(turn.parts) for _, turn in turns}
+
+    def held() -> set[Part]:
+        return set[Part]().union(*to_come.values())
 
     def due() -> set[Part]:
         """Return the parts that wait for no turn, neither their own nor that of a part that they read."""
-        held = set[Part]().union(*to_come)
-        return {part for part in pending - held - runs.finished if not any(map(part.reads, held))}
+        later = held()
+        return {part for part in pending - later - runs.finished if not any(map(part.reads, later))}
 
     if runs.parts and runs.parts <= runs.finished:
         runs.record_inputs()
@@ -31,16 +34,19 @@ def update_in_turns(
     # If the others have nothing to change, they need no run of their own, and go with the last turn.
     if not turns or has_refresh or not preview.done or _changes_more_than(preview, pending - due()):
         runs.run(due())
-    stop = None
+    stops = []
     for rollout, turn in turns:
         if stop := rollout.start(turn, stack):
-            break
-        own = to_come.pop(0)
+            stops.append(stop)
+            continue
+        own = to_come.pop(turn)
         runs.run({part for part in due() if not to_come or part in own or any(map(part.reads, own))}, turn=own)
         for part in own:
             rollout.note(part, Result.SUCCEEDED if part in runs.finished else runs.stopped.get(part, Result.FAILED))
     runs.revoke(preview.steps)
-    return _with_stop(runs.report(), stop, set[Part]().union(*to_come)) if stop else runs.report()
+    if not stops:
+        return runs.report()
+    return _with_stop(runs.report(), next((stop for stop in stops if not stop.postponed), stops[0]), held())
 
 
 def _changes_more_than(preview: LayerReport, parts: Collection[Part]) -> bool:

@@ -1,6 +1,7 @@
 """What a run leaves as its stack's outputs.
 
 The engine stores whatever is exported, even by a run that stops. So until a run is complete, it keeps the last outputs.
+Such a run cannot remove an output either, only overwrite it.
 """
 
 from collections.abc import Mapping
@@ -37,7 +38,7 @@ class Exports:
     def __init__(self, previous: StackOutputs) -> None:
         self._values = {key: value for key, value in previous.values.items() if key != WAITING_FOR.name}
         self._secret_keys = secret_outputs() | previous.secret_keys
-        self._finished = FINISHED.get(previous.values)
+        self._previous = previous
 
     def stopped(self, wiring: Wiring) -> None:
         """Merge what a run exported before it stopped into the last outputs."""
@@ -53,13 +54,16 @@ class Exports:
         if not scope.left_out:
             self._secret_keys = secret_outputs()
         # A new time would show as a change in every preview.
-        self._set(FINISHED.name, self._finished)
+        self._set(FINISHED.name, FINISHED.get(self._previous.values))
 
     def record(self, unfinished: Mapping[str, Unfinished], fingerprints: Mapping[str, Any], *, stamp: bool) -> None:
         """Add how the run ended. With `stamp`, the time lets the skip trust `fingerprints` without the history."""
         self._set(UNFINISHED.name, unfinished)
         self._set(WAITING_FOR.name, pauses(unfinished))
-        self._set(FINGERPRINTS.name, fingerprints)
+        if unfinished and WAITING_FOR.is_in(self._previous.values):
+            self._values.setdefault(WAITING_FOR.name, [])
+        # An empty secret map would be taken for one that cannot be decrypted.
+        self._values[FINGERPRINTS.name] = fingerprints or {str(self._previous.stack): {}}
         if stamp and not pulumi.runtime.is_dry_run():
             self._set(FINISHED.name, _now())
         if request.uses_saved_plan() and not unfinished:

@@ -60,7 +60,11 @@ def turns(
         parts = sorted(of_layer, key=place)
         if pending := [part for part in parts if part in moving]:
             own = [change for change in rolling if change.part in pending]
-            ahead = _with_the_same_values(settings, own, [part for part in parts if part not in moving])
+            others = [part for part in parts if part not in moving]
+            ahead = _with_the_same_values(settings, own, others)
+            if any(UNFINISHED.entry(outputs, str(part)) for part in pending if part not in stopped):
+                # An earlier run held these back, so any other cluster may have had its turn.
+                ahead = [part for part in others if part in ahead or part not in stopped]
             found += _in_waves(settings, pending, ahead) or _after_a_canary(settings, parts, pending, ahead)
     return found
 
@@ -77,7 +81,7 @@ def _in_waves(settings: EnvironmentSettings, pending: list[Part], ahead: list[Pa
     found: list[Turn] = []
     for wave, parts in groupby(sorted(pending, key=wave_of), wave_of):
         for batch in _batches(list(parts), settings.rollout.max_parallel):
-            earlier = [part for part in ahead if wave_of(part) < wave]
+            earlier = [part for part in ahead if wave_of(part) <= wave]
             found.append(Turn(wave, batch, (*earlier, *(part for turn in found for part in turn.parts))))
     return found
 
@@ -99,7 +103,7 @@ def _batches(parts: list[Part], size: int) -> Iterator[tuple[Part, ...]]:
 
 
 def _with_the_same_values(settings: EnvironmentSettings, changes: list[Change], others: list[Part]) -> list[Part]:
-    """Return those of `others` that already have the new value of a changed setting. Nothing else records a rollout."""
+    """Return those of `others` that already have the new value of a changed setting."""
     snapshots = {part: snapshot(settings, part) for part in [*others, *(change.part for change in changes)]}
 
     paths = {change.setting.replace(str(change.part), change.part.layer, 1): change.part for change in changes}

@@ -1,11 +1,16 @@
 """A protected, split environment runs four clusters from one template, in three waves."""
 
 import json
+import subprocess
+import sys
+import time
 
+import psutil
 import pytest
 
-from ranchstack.sandbox.world import FailingRequests
+from ranchstack.sandbox.world import FailingRequests, StuckPod
 from tests.support.fleet import CONTRACTOR, HOST, NEW, NEWER, OLD, PLATFORM, Fleet, last_layer, steps, turns
+from tests.support.settings import sample
 
 WAVES = {"canary": 1, "east": 2, "west": 2, "north": 3}
 pytestmark = pytest.mark.step
@@ -156,3 +161,49 @@ def test_up_stops_after_a_wave_and_does_not_go_on_past_a_canary_that_broke_since
     fleet.lab.world.withhold()
     fleet.report("up")
     assert set(fleet.versions().values()) == {NEWER}
+
+
+@pytest.mark.long
+def test_a_rollout_that_is_killed_half_way_is_recovered_and_resumed_with_nothing_replaced(fleet):
+    lab, flag = fleet.lab, {"kubelet": {"max-pods": 150}}
+    fleet.events()
+    before, seen = lab.outputs(), []
+    fleet.edit_template(extraArgs=flag)
+    lab.world.withhold("nodes:east")
+    command = [sys.executable, "-m", "ranchstack", "-C", lab.folder, "up", "prod", "--sandbox", "--yes"]
+    run = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while "written east" not in seen:
+        assert run.poll() is None
+        time.sleep(0.2)
+        seen += fleet.events()
+    for process in [run, *run.children(recursive=True)]:
+        process.kill()
+    run.wait()
+    assert "written edge" not in seen + fleet.events()
+
+    lab.world.withhold()
+    lab.cli("recover", "prod", "--sandbox", "--yes")
+    report = fleet.report("up")
+    assert [clusters for _, clusters, _ in turns(report)] == [["east", "west"], ["edge"]]
+    assert {step.split()[0] for step in steps(report)} == {"update"}
+    after = lab.outputs()
+    assert [after[name] for name in ("clusterIds", "kubeconfigs", "serverTokens")] == [
+        before[name] for name in ("clusterIds", "kubeconfigs", "serverTokens")
+    ]
+    lab.assert_up_to_date()
+
+
+@pytest.mark.long
+def test_flux_follows_the_waves_across_its_stacks(fleet):
+    flux = {"flux": sample()["gitops"]["apps"]["flux"] | {"readyTimeoutSeconds": 20}}
+    fleet.lab.change(versions={"flux": "2.18.3"}, gitops={"east": flux, "canary": flux})
+    assert turns(fleet.report("up")) == []
+
+    fleet.lab.world.faults(StuckPod("flux-system"))
+    fleet.lab.change(versions={"flux": "2.18.4"})
+    assert turns(fleet.report("up", status=1)) == [(1, ["canary"], "failed"), (2, ["east"], "not started")]
+    assert fleet.lab.outputs()["fluxVersions"]["east"] == "2.18.3"
+
+    fleet.lab.world.faults()
+    assert turns(fleet.report("up")) == [(1, ["canary"], "succeeded"), (2, ["east"], "succeeded")]
+    assert fleet.lab.outputs()["fluxVersions"] == {"canary": "2.18.4", "east": "2.18.4"}

@@ -55,7 +55,7 @@ def test_the_rollout_resumes_and_flux_follows_in_the_same_order(fleet):
 
 def test_a_cluster_is_deleted_with_its_flux_while_another_waits(fleet):
     fleet.lab.world.withhold("nodes:dd")
-    fleet.lab.change(downstream={"bb": None, "dd": {"description": "New"}}, gitops={"bb": None})
+    fleet.lab.change(downstream={"bb": None, "dd": {"ingress": "traefik"}}, gitops={"bb": None})
     report = fleet.report("up", status=3)
     assert {"delete downstream.bb.cluster", "delete gitops.bb.flux2"} <= steps(report)
     assert fleet.versions().keys() == {"aa", "cc", "dd"}

@@ -80,3 +80,15 @@ def test_a_secret_of_an_upstream_stack_reaches_the_next_layer_as_a_secret():
     plain = {key.name: {"apps": "text"} for key in SNAPSHOTS.fields.values()}
     secret = {key: {"apps": "canary"} for key in ("backupAccessKeys", "backupSecretKeys")}
     assert secrecy(consumer, plain, secret)[1] == {"access_key", "secret_key"}
+
+
+def test_a_run_that_stops_overwrites_the_last_fingerprints_and_pause_because_the_engine_would_keep_them():
+    async def failed_run():
+        exports = Exports(await StackOutputs.read(DEV))
+        exports.record({"gitops.apps": {"result": "failed", "inTurn": False}}, {}, stamp=True)
+        exports.register()
+        return pulumi.runtime.get_root_resource().outputs
+
+    pause = [{"reason": "dns", "instruction": "Create the record."}]
+    values, _ = secrecy(failed_run, {"waitingFor": pause}, {"runFingerprints": {"dev": {"settings": "old"}}})
+    assert (values["runFingerprints"], values["waitingFor"]) == ({"dev": {}}, [])

@@ -120,3 +120,11 @@ def test_only_the_version_of_flux_follows_the_waves(tmp_path):
     assert fleet.order(versions={"flux": "2.18.4"}) == [(1, "bb"), (2, "aa")]
     assert fleet.order(gitops={name: {"flux": {"version": "2.18.4"}} for name in ("aa", "bb")})[0] == (1, "bb")
     assert fleet.order(gitops={name: {"flux": {"interval": "1m"}} for name in ("aa", "bb")}) == []
+
+
+@pytest.mark.parametrize(("fleet", "after"), [("plain", ["aa", "bb"]), ("waved", ["bb", "dd", "ee"])])
+def test_a_resumed_rollout_that_no_setting_shows_checks_the_turns_before_it(request, fleet, after):
+    fleet = request.getfixturevalue(fleet)
+    fleet.outputs["unfinishedParts"] = {"downstream.cc": {"result": "pending", "inTurn": False}}
+    [turn] = fleet.turns(restarting=["cc"])
+    assert [part.cluster for part in turn.after] == after
