@@ -23,6 +23,4 @@ class Client(AsyncClient):
     def __init__(self, kubeconfig: str) -> None:
         # lightkube takes no TLS context, and a transport of our own would ignore the proxy variables.
         # Its own constructor would load the CAs once more, for a client that this one replaces.
-        connection = Connection()
-        self._timeout = connection.timeout
-        self._client = GenericAsyncClient(connection, current_context(kubeconfig), lazy=True)
+        self._client = GenericAsyncClient(Connection(), current_context(kubeconfig), lazy=True)

@@ -11,8 +11,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from ranchstack.components.backups.key_check import KeyCheck
 from ranchstack.components.downstream import kubeconfig
 from ranchstack.components.downstream.endpoints import Endpoint
+from ranchstack.components.errors import Refused
 from ranchstack.components.kube import reader
 from ranchstack.components.rancher.api import RancherApi
 from ranchstack.components.rancher.backup.objects import BACKUP
@@ -303,6 +305,19 @@ def test_a_bucket_that_is_unreachable_is_not_called_broken(rancher, closed_addre
     outputs = {key.name: {"apps": target[field], "edge": target[field]} for field, key in SNAPSHOTS.fields.items()}
     [[found]] = verdicts(rancher, [("backups", None, [])], **outputs)
     assert (found.verdict, "could not be checked" in found.message) == (Verdict.INCONCLUSIVE, True)
+
+
+def test_a_key_that_clusters_share_is_tried_once_and_reported_for_each(monkeypatch):
+    tried = []
+
+    def require_listing(key):
+        tried.append(key.access_key)
+        raise Refused([])
+
+    monkeypatch.setattr(KeyCheck, "require_listing", require_listing)
+    outputs = {key.name: {"apps": "one", "edge": "one", "lab": "other"} for key in SNAPSHOTS.fields.values()}
+    [found] = asyncio.run(symptoms("dev", outputs, [Subject(Part("backups"))]))
+    assert (sorted(tried), [one.verdict for one in found]) == (["one", "other"], [Verdict.FAILING] * 3)
 
 
 def test_no_cluster_is_asked_while_rancher_is_down(rancher, closed_address):
