@@ -93,7 +93,8 @@ def test_one_plan_adds_a_cluster_with_its_flux(lab):
 
 
 def test_a_plan_stops_after_a_wave_and_is_resumed_for_one_cluster(lab):
-    lab.change(downstream={name: {"extraArgs": {"kubelet": {"max-pods": 120}}} for name in ("apps", "edge")})
+    restart = {"extraArgs": {"kubelet": {"max-pods": 120}}}
+    lab.change(downstream={"apps": restart | {"wave": 1}, "edge": restart})
     save(lab)
     for name, args in {"apps": ("--wave", "1"), "edge": ("--layer", "downstream.edge")}.items():
         done = operations(up_with_plan(lab, *args).values())
