@@ -109,7 +109,7 @@ class ClustersWithRke1(ManagedClusters):
 
     def _upgrade_workers(self, cluster: Document) -> None:
         for node in self.nodes.where(clusterId=cluster["id"]):
-            node["info"] = {"kubernetes": {"kubeletVersion": cluster["version"]["gitVersion"]}}
+            node["info"] = {"kubernetes": {"kubeletVersion": cluster["version"]["gitVersion"]}, "os": {}}
 
 
 def _apply(cluster: Document) -> None:

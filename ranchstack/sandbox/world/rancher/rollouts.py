@@ -94,7 +94,7 @@ class Rollouts:
             major, minor, _ = version.removeprefix("v").split(".", 2)
             managed["version"] = {"gitVersion": version, "major": major, "minor": minor}
             for node in self._clusters.nodes.where(clusterId=managed["id"]):
-                node["info"] = {"kubernetes": {"kubeletVersion": version}}
+                node["info"] = {"kubernetes": {"kubeletVersion": version}, "os": {}}  # the provider expects both
         self._clusters.report(managed, "updating", obstacle)
         return obstacle is None
 
