@@ -125,13 +125,16 @@ class Runner:
         with json_file(pack_config(settings.exempt_resources, advisory=settings.disposable)) as config:
 
             def operate(own: automation.Stack, log: EventLog) -> object:
+                nonlocal plan
+                # A retry starts from another state than the one that was previewed.
+                given, plan = plan, plan if planning else None
                 run: Callable[..., Any] = own.preview if planning else own.up
                 return run(
                     policy_packs=[str(Path(policies.__file__).parent)],
                     policy_pack_configs=[config],
                     refresh=refresh,
                     target=list(targets) or None,
-                    plan=plan and str(plan),
+                    plan=given and str(given),
                     config_file=self._scratch and self._scratch.settings_file,
                     on_event=log.record,
                 )

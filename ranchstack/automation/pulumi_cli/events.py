@@ -41,6 +41,8 @@ _DONE = {
 _OTHER_ACCOUNT = "AWS account ID not allowed"  # the provider's error when allowedAccountIds stops it
 _IN_PROGRESS = "Another update is currently in progress"
 _KEPT_BY_HELM = "kept due to the resource policy"  # which we ask for
+# The engine goes on with the planned and the actual values, and does not mask the secrets among them.
+_VALUES_IN_VIOLATION = re.compile(r"(violates plan: properties changed: [-+~=]{2}[^\[]*)\[.*", re.S)
 _MARKUP = re.compile(r"<\{%.*?%\}>|\x1b\[[0-9;]*m")
 # The engine's final messages, which add nothing to the error before them.
 _REDUNDANT = re.compile(
@@ -185,7 +187,7 @@ class EventLog:
             result = Result.WAITING
         else:
             result = Result.FAILED
-        error = re.sub(rf"(?m)^{WAITING} ", "", "\n".join(errors)) or failure
+        error = re.sub(rf"(?m)^{WAITING} ", "", "\n".join(errors)) or _text(failure or "")
         left = [step for urn, step in self._replaced.items() if urn in self._steps and urn not in self._old_deleted]
         return LayerReport(
             stack=self.stack,
@@ -233,4 +235,4 @@ def _name(urn: str | None) -> str:
 
 
 def _text(message: str) -> str:
-    return _MARKUP.sub("", message).strip()
+    return _VALUES_IN_VIOLATION.sub(r"\1", _MARKUP.sub("", message)).strip()
