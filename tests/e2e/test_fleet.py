@@ -1,6 +1,5 @@
 """A protected, split environment runs four clusters from one template, in three waves."""
 
-import json
 import subprocess
 import sys
 import time
@@ -95,7 +94,7 @@ def test_a_cluster_is_deleted_while_another_waits(fleet):
 
 
 @pytest.mark.long
-def test_layer_runs_one_cluster_and_status_shows_the_others(fleet):
+def test_layer_runs_one_cluster_and_leaves_the_others_pending(fleet):
     fleet.edit_template(description="From the template")
     assert steps(fleet.report("up", "--layer", "downstream.west")) == {"update downstream.west.cluster"}
     assert [pause["reason"] for pause in fleet.lab.outputs()["waitingFor"]] == ["nodes"]
@@ -126,11 +125,11 @@ def test_a_request_that_rancher_refuses_for_one_cluster_holds_up_no_other(fleet)
 
 
 @pytest.mark.long
-def test_an_up_with_nothing_to_do_runs_nothing_and_asks_no_history(fleet):
+def test_an_up_with_nothing_to_do_runs_nothing_and_status_shows_each_cluster(fleet):
     fleet.report("up")
-    done = fleet.lab.cli("up", "prod", "--sandbox", "--json", "--yes")
-    assert [layer["attempts"] for layer in json.loads(done.stdout)["layers"]] == [0, 0, 0]
-    [*_, downstream] = fleet.report("status")["layers"]
+    assert [layer["attempts"] for layer in fleet.report("up")["layers"]] == [0, 0, 0]
+    [*_, downstream] = fleet.report("status")["environments"][0]["layers"]
+    assert {one["name"]: one["kubernetes"]["running"] for one in downstream["clusters"]} == fleet.versions()
     assert (downstream["lastResult"], downstream["settingsChanged"], downstream["upstreamChanged"]) == (
         "succeeded",
         False,
