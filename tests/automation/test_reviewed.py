@@ -5,9 +5,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
+from pulumi.automation import DiagnosticEvent, EngineEvent
 
-from ranchstack.automation import LayerReport, Project, Refused, Result, plans
+from ranchstack.automation import LayerReport, Observer, Project, Refused, Result, plans
 from ranchstack.automation.placeholders import LATER
+from ranchstack.automation.pulumi_cli.events import EventLog
 from ranchstack.automation.report import Diff, Step
 from ranchstack.automation.resource_types import CLUSTER_BINDING, CLUSTER_V2, KUBERNETES_PROVIDER
 from ranchstack.automation.reviewed import unreviewed
@@ -103,6 +105,15 @@ def test_up_warns_of_a_change_that_it_applied_beyond_the_plan():
     steps = [step("update", VERSION), binding("create", "east.a"), binding("delete", "east.b")]
     [warning] = saved.with_departures(LayerReport(STACK, Result.SUCCEEDED, steps)).warnings
     assert warning.startswith("delete downstream.east.b ")
+
+
+def test_the_values_in_the_engines_refusal_are_left_out_because_it_does_not_mask_secrets():
+    reason = "resource urn violates plan: properties changed: =~kubeconfig"
+    message = reason + '[{&{{"kind": "Config"\n"token": "a:b"}}}], ++other[{c}]'
+    log = EventLog(STACK, Observer(), False)
+    assert log.report(message).error == reason
+    log.record(EngineEvent(1, 1, diagnostic_event=DiagnosticEvent(message, "never", "error")))
+    assert log.report("failed").error == reason
 
 
 def test_a_plan_of_format_1_covers_its_steps_and_those_that_the_engine_does_not_report(environment, tmp_path):
