@@ -31,6 +31,7 @@ SLOWEST = (
     "test_recovery_drift_and_status.py",
     "test_guards.py",
     "test_demo.py",
+    "test_fleet.py",
     "test_main_job.py",
     "test_downstream.py",
     "test_server_tokens.py",

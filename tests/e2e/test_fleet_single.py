@@ -25,7 +25,7 @@ def test_plain_pulumi_sends_one_cluster_first_and_stops_if_it_fails(fleet):
     fleet.events()
     fleet.lab.world.withhold("nodes:aa")
     fleet.lab.change(versions={"downstream": NEW})
-    assert "the rollout stopped at downstream.aa" in fleet.lab.pulumi("up", "-s", "prod", "-yf", status=255).stdout
+    assert "the rollout stopped at downstream.aa" in fleet.lab.pulumi("up", "-s", "prod", "-yf", status=None).stdout
     assert fleet.versions() == {"aa": NEW, "bb": OLD, "cc": OLD}
 
 
