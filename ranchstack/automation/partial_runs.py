@@ -16,7 +16,7 @@ from .offline import removal_steps
 from .ownership import parts_by_urn
 from .pulumi_cli.state import State
 from .report import LayerReport, Result, Step
-from .resource_types import COMPONENT_PREFIX
+from .resource_types import COMPONENT_PREFIX, KUBERNETES_PROVIDER
 
 EngineRun = Callable[[Scope, Sequence[str]], LayerReport]
 """Runs the engine once, with these `--target` patterns if the scope is targeted."""
@@ -150,7 +150,7 @@ class PartialRuns:
 
     def _finish(self, built: set[Part], report: LayerReport) -> None:
         """Do the deletions of the parts that a run `built` before it stopped."""
-        revoked = set(map(self._owners.get, self._revoked))
+        revoked, tried = set(map(self._owners.get, self._revoked)), set[str]()
         while built and not self._failed_as_a_whole:
             state = self._state_now() if self._state_now else self._state
             owners = self._owners | parts_by_urn(state)
@@ -160,7 +160,9 @@ class PartialRuns:
                 self._reports.append(replace(report, steps=steps, seconds=0))
             elif unwanted or revoked & built:  # the record of a part's settings also waits for a complete run
                 left_out = self.parts - self._with_what_they_read(built)
-                if not self._once(left_out, _exactly(unwanted)).done:
+                first = _first_to_delete(state, unwanted - tried) or unwanted
+                tried |= first
+                if not self._once(left_out, _exactly(first)).done or first != unwanted:
                     built = self._runnable(built)
                     continue
             self.finished |= built
@@ -207,6 +209,16 @@ def _unwanted(state: State, owners: dict[str, Part], built: set[Part], registere
     others = [one["urn"] for one in state if owners.get(one["urn"]) not in built and one["urn"] not in registered]
     stopped = [one["urn"] for one in state if one["urn"] in owners and owners[one["urn"]] not in built]
     return found - with_dependencies(state, [*others, *stopped])
+
+
+def _first_to_delete(state: State, unwanted: set[str]) -> set[str]:
+    """Return those that need a run before the rest, if any. They are all but what their clusters' providers need.
+
+    The engine closes a provider whose kubeconfig depends on a target, before it has deleted that provider's resources.
+    """
+    providers = {one.get("provider", "").rpartition("::")[0] for one in state if one["urn"] in unwanted}
+    kubernetes = [one["urn"] for one in state if one["type"] == KUBERNETES_PROVIDER and one["urn"] in providers]
+    return unwanted - with_dependencies(state, kubernetes) if kubernetes else set()
 
 
 def _grants_access(step: Step, owners: dict[str, Part]) -> Part | None:

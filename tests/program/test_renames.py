@@ -88,3 +88,9 @@ def test_a_state_of_0_2_0_is_compared_by_what_its_outputs_show(tmp_path):
 
     assert refused(["10.60.0.0/16", "10.61.0.0/16"]) == RENAME
     assert refused(["10.42.0.0/16", "10.43.0.0/16"]) == {}
+
+
+def test_a_setting_that_follows_the_clusters_name_does_not_hide_a_rename(tmp_path):
+    own = {"authorizedEndpoint": {"fqdn": "${ranchstack:cluster}.k8s.example.com"}}
+    found = changes(tmp_path, changed(BASE, downstream={"apps": own}), **renamed(**own))
+    assert refusals(found) == RENAME

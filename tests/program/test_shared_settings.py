@@ -369,3 +369,15 @@ def test_a_file_is_read_anew_after_an_edit_and_no_reader_changes_what_the_next_g
     assert project.merged("dev").settings == {"keyLifeDays": 1, "aws": {"accountId": "1"}}
     write_settings(tmp_path / "shared/a.yaml", {"keyLifeDays": 2})
     assert project.merged("dev").settings["keyLifeDays"] == 2
+
+
+def test_a_secret_in_a_template_that_no_cluster_uses_is_refused(tmp_path):
+    templates = {"gitops": {"other": {"flux": {"url": "https://bob:hunter2hunter2@git.example.com/fleet"}}}}
+    [(setting, message)] = refused(tmp_path, {"templates": templates}).items()
+    assert setting == "templates.gitops.other.flux.url"
+    assert "Pulumi.dev.yaml" in message and "hunter2" not in message
+
+
+def test_an_environment_does_not_inherit_a_promotion_from_itself(tmp_path):
+    message = refused(tmp_path, {"include": ["shared/a.yaml"]}, a={"promoteFrom": "dev"})["promoteFrom"]
+    assert UNSET in message and "shared/a.yaml" in message

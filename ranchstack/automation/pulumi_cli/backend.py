@@ -201,7 +201,7 @@ class Backend:
         link.symlink_to(target)
 
     def outputs(self, stack: StackId, *, show_secrets: bool = False) -> dict[str, Any]:
-        if show_secrets and self._engine.has_passphrase:
+        if show_secrets and self._can_decrypt:
             return self.all_outputs([stack], show_secrets=True)[stack]
         self.link_settings(stack)
         flags = ["--show-secrets"] if show_secrets else []
@@ -224,7 +224,7 @@ class Backend:
 
     def encrypted_deployments(self, stacks: Sequence[StackId]) -> Deployments:
         """Export deployments for `decrypt`. The CLI decrypts them at once unless a passphrase may be their key."""
-        at_once = not self._engine.has_passphrase
+        at_once = not self._can_decrypt
         return self.for_each(stacks, lambda stack: self.export(stack, show_secrets=at_once)["deployment"])
 
     def decrypt(self, exported: Deployments) -> Deployments:
@@ -237,6 +237,11 @@ class Backend:
                 return dict(revealed(self.export(stack, show_secrets=True)["deployment"]))
 
         return self.for_each(list(exported), plain)
+
+    @property
+    def _can_decrypt(self) -> bool:
+        """A CI job has the passphrase's variable, empty, even if the key is another."""
+        return self._engine.has_passphrase and self.uses_passphrase
 
     @cached_property
     def _keys(self) -> PassphraseKeys:

@@ -30,6 +30,8 @@ class Merged:
     origins: Origins = field(default_factory=Origins)
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
+    templates: list[tuple[str, Source]] = field(default_factory=list)
+    """Each file's share of each template as it was written, with its path."""
     is_cut_short: bool = False
     """Whether a problem has left out more than its own setting, as a missing file does."""
 
@@ -110,6 +112,7 @@ class _Merger:
             for name, parts in self._entries(self._maps(named, place), place).items():
                 maps = self._maps(parts, (*place, name))
                 self._templates[section][name] = [Source(one.value, Origin(one.origin.file, name)) for one in maps]
+                self._merged.templates += [(dotted((*place, name)), one) for one in maps]
 
     def _maps(self, sources: Sequence[Source], place: Place) -> Sequence[Source]:
         if sources and not isinstance(sources[-1].value, dict):
@@ -149,6 +152,7 @@ class _Merger:
         if _CLUSTER in text and len(place) > 1 and place[0] in TEMPLATED:
             self._count(0, text.count(_CLUSTER) * len(str(place[1])))
             text = text.replace(_CLUSTER, str(place[1]))
+            self._merged.origins.with_cluster_name.add(dotted(place))
         text = text.replace(_ENVIRONMENT, self._environment)
         if _CLUSTER in text:
             self._refuse(place, f"{_CLUSTER} has a value only inside downstream.NAME and gitops.NAME. Write the name.")

@@ -30,6 +30,8 @@ class Origins:
     by_place: dict[Place, tuple[Origin, ...]] = field(default_factory=dict)
     """A map has the origin of each of its sources, lowest first."""
     hints: dict[Place, str] = field(default_factory=dict)
+    with_cluster_name: set[str] = field(default_factory=set)
+    """The settings in which a placeholder became the cluster's name."""
 
     def of(self, place: Place) -> Origin:
         """Return the origin that has the last word on a setting. A secret is in the environment's own file."""

@@ -11,6 +11,7 @@ from typing import Any
 from ranchstack.components import reading
 from ranchstack.components.errors import Problem, Refused
 
+from . import secret_rules
 from .environment import Environment
 from .includes import Includes
 from .inputs import UNDECRYPTED, read_document
@@ -115,6 +116,8 @@ class Project:
 
     def _promotion_problems(self, name: str, source: Any) -> list[Problem]:
         """The source needs no file here, since its versions come from the backend. So only a near miss is sure."""
+        if source == name:
+            return [Problem("promoteFrom", f"names this environment itself. Remove it, or write {UNSET} if inherited.")]
         others = [one for one in self.environments() if one != name]
         if isinstance(source, str) and source not in others and (near := get_close_matches(source.lower(), others)):
             return [Problem("promoteFrom", f"{source!r} is not an environment. Did you mean {near[0]}?")]
@@ -156,6 +159,12 @@ def environment_of(
     except Refused as refusal:
         others = [problem for problem in refusal.problems if problem.setting not in named]
         raise Refused([*dict.fromkeys(problems), *merged.origins.explained(others)]) from None
+    if unused := [
+        Problem(problem.setting, f"{problem.message} It is in {template.origin}.")
+        for path, template in merged.templates
+        for problem in secret_rules.in_template(template.value, path)
+    ]:
+        raise Refused(unused)
     return replace(environment, origins=merged.origins, merge_warnings=merged.warnings)
 
 

@@ -22,6 +22,20 @@ def problems(settings: EnvironmentSettings) -> Iterator[Problem]:
     return _within(settings, "")
 
 
+def in_template(value: Any, path: str) -> Iterator[Problem]:
+    """Check what a template says. The engine stores it in the history, whether or not any cluster uses it."""
+    name = path.rpartition(".")[2]
+    if name == "additionalManifest" and isinstance(value, str):
+        yield from _in_manifest(value, path)
+    elif name in ("values", "env", "extraArgs"):
+        yield from _refused(value, path, "Remove it.")
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            yield from in_template(inner, f"{path}.{key}")
+    else:
+        yield from _within(value, path)
+
+
 def _within(value: Any, path: str) -> Iterator[Problem]:
     if isinstance(value, BaseModel):
         for name, field in type(value).model_fields.items():

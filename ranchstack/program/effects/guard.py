@@ -29,7 +29,7 @@ def changes(environment: Environment, stack: StackId, outputs: Outputs, recovere
             if not (first and (first.consent or first.effect is Effect.FIXED)):
                 own[change.setting] = change
         if part.cluster and part.cluster not in getattr(settings, part.layer) and (removal := own.get(str(part))):
-            own[str(part)] = as_rename(removal, comparison, applied, outputs)
+            own[str(part)] = as_rename(removal, comparison, applied, outputs, environment.origins.with_cluster_name)
         found += own.values()
     return found
 
