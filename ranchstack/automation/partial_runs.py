@@ -212,13 +212,12 @@ def _unwanted(state: State, owners: dict[str, Part], built: set[Part], registere
 
 
 def _first_to_delete(state: State, unwanted: set[str]) -> set[str]:
-    """Return those that need a run before the rest, if any. They are all but what their clusters' providers need.
+    """Return those that need a run before the rest, if any: all but what their Kubernetes providers depend on.
 
-    The engine closes a provider whose kubeconfig depends on a target, before it has deleted that provider's resources.
+    The engine closes a provider whose kubeconfig depends on a target, and then fails when it uses it again.
     """
-    providers = {one.get("provider", "").rpartition("::")[0] for one in state if one["urn"] in unwanted}
-    kubernetes = [one["urn"] for one in state if one["type"] == KUBERNETES_PROVIDER and one["urn"] in providers]
-    return unwanted - with_dependencies(state, kubernetes) if kubernetes else set()
+    providers = {one["urn"] for one in state if one["type"] == KUBERNETES_PROVIDER} & unwanted
+    return unwanted - (with_dependencies(state, providers) - providers) if providers else set()
 
 
 def _grants_access(step: Step, owners: dict[str, Part]) -> Part | None:
