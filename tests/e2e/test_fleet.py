@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from ranchstack.sandbox.world import FailingRequests, StuckPod
+from ranchstack.sandbox.world import FailingRequests, IncompleteRepository
 from tests.support.fleet import CONTRACTOR, HOST, NEW, NEWER, OLD, PLATFORM, Fleet, last_layer, steps, turns
 from tests.support.settings import sample
 
@@ -194,13 +194,13 @@ def test_a_rollout_that_is_killed_half_way_is_recovered_and_resumed_with_nothing
 
 @pytest.mark.long
 def test_flux_follows_the_waves_across_its_stacks(fleet):
-    flux = {"flux": sample()["gitops"]["apps"]["flux"] | {"readyTimeoutSeconds": 20}}
+    flux = sample()["gitops"]["apps"]
     fleet.lab.change(versions={"flux": "2.18.3"}, gitops={"east": flux, "canary": flux})
     assert turns(fleet.report("up")) == []
 
-    fleet.lab.world.faults(StuckPod("flux-system"))
+    fleet.lab.world.faults(IncompleteRepository("path"))
     fleet.lab.change(versions={"flux": "2.18.4"})
-    assert turns(fleet.report("up", status=1)) == [(1, ["canary"], "failed"), (2, ["east"], "not started")]
+    assert turns(fleet.report("up", status=3)) == [(1, ["canary"], "waiting"), (2, ["east"], "not started")]
     assert fleet.lab.outputs()["fluxVersions"]["east"] == "2.18.3"
 
     fleet.lab.world.faults()
