@@ -191,7 +191,10 @@ class Lifecycle:
         layers = lab.run("up", *(["--layer", "rancher"] if self.environment != "dev" else []), status=1)
         assert "pod cattle-system/rancher-" in layers[self.stack("rancher")]["error"]
         assert 'secret "absent" not found' in layers[self.stack("rancher")]["error"]
-        assert lab.outputs() == before
+        after = lab.outputs()
+        assert after.pop("unfinishedParts")["rancher"]["result"] == "failed"
+        del before["runFingerprints"], after["runFingerprints"]  # a failed run must not be skipped next time
+        assert after == before
 
     def test_plain_pulumi_up_works_beside_a_helm_repository_with_no_cached_index(self, lab, outputs):
         environ = lab.sandbox.rehearsal(self.environment).environ

@@ -73,9 +73,7 @@ def test_a_binding_is_revoked_while_another_cluster_waits_for_nodes(fleet):
     report = fleet.report("up", status=3)
 
     assert last_layer(report)["unfinished"] == {"downstream.edge": "waiting"}
-    assert last_layer(report)["unapplied"] == [] or all(
-        "edge" in one["name"] for one in last_layer(report)["unapplied"]
-    )
+    assert [one["name"] for one in last_layer(report)["unapplied"] if "edge" not in one["name"]] == []
     assert fleet.clusters_with(CONTRACTOR) == {"canary", "west", "north"}
     assert fleet.clusters_with(PLATFORM) == WAVES.keys()
 

@@ -48,11 +48,14 @@ def checkpoint(lab, layer):
     return lab.sandbox.folder / f"backend/.pulumi/stacks/ranchstack/staging.{layer}.json"
 
 
-def wait_until_creating(lab, run, layer, name):
+def wait_until_creating(lab, run, layer, name, after=None):
+    """With `after`, also wait until that resource exists and nothing else is being created."""
     while run.poll() is None:
         with suppress(FileNotFoundError, KeyError):
-            pending = json.loads(checkpoint(lab, layer).read_text())["checkpoint"]["latest"]["pending_operations"]
-            if any(one["resource"]["urn"].endswith(f"::{name}") for one in pending):
+            latest = json.loads(checkpoint(lab, layer).read_text())["checkpoint"]["latest"]
+            pending = {one["resource"]["urn"].rpartition("::")[2] for one in latest["pending_operations"]}
+            existing = {one["urn"].rpartition("::")[2] for one in latest["resources"]}
+            if name in pending and (not after or (after in existing and len(pending) == 1)):
                 return
         time.sleep(0.005)
     pytest.fail(f"the run ended before it created {name}")
@@ -92,7 +95,9 @@ def kinds(recovery):
 @pytest.mark.step
 def test_a_second_run_and_recover_are_refused_while_one_is_alive(lab):
     lab.first_run = start_up(lab, "backups")
-    wait_until_creating(lab, lab.first_run, "backups", "backups.expiry")
+    wait_until_creating(lab, lab.first_run, "backups", "backups.expiry", after="backups.apps.key")
+    for engine in lab.first_run.children():  # so that it outlasts these commands on a slow machine too
+        engine.suspend()
     assert "another run" in lab.cli("up", "staging", "--sandbox", "--yes", status=2).stderr
     # As from another machine, which only the backend's own lock can tell.
     elsewhere = ["sandbox", "run", "--env", "staging", "--", sys.executable, "-m", "ranchstack"]

@@ -49,7 +49,8 @@ async def test_a_kubeconfig_is_scoped_only_with_the_authorized_endpoint(
 ) -> None:
     rancher = await administrator(small)
     cluster = (await rancher.post("/v3/clusters", json={"name": "edge"})).json()
-    await rancher.put(cluster["links"]["self"], json={"localClusterAuthEndpoint": {"enabled": authorized_endpoint}})
+    changed = {"name": "edge", "localClusterAuthEndpoint": {"enabled": authorized_endpoint}}
+    await rancher.put(cluster["links"]["self"], json=changed)
     await rancher.post(cluster["actions"]["generateKubeconfig"])
     [token] = (await rancher.get("/v3/tokens?description=Kubeconfig token")).json()["data"]
     assert token["clusterId"] == (cluster["id"] if authorized_endpoint else None)
