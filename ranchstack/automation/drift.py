@@ -11,11 +11,9 @@ from .rancher_credentials import needs_rancher
 from .rancher_outage import Outage
 from .release_drift import compared_beside, failed, with_steps
 from .report import LayerReport, Result, Step
-from .resource_types import BOOTSTRAP, PROVIDER_PREFIX, TOKEN
+from .resource_types import PROVIDER_PREFIX, RENEWED_TOKENS
 from .runner import Runner
 
-# `up` replaces these to renew a token, and a refresh finds the same expiry in its own way.
-_TOKEN_TYPES = (BOOTSTRAP, TOKEN, "rancher2:index/customUserToken:CustomUserToken")
 _WITH_CLOUD_PROVIDERS = (SNAPSHOTS.layer, MANAGEMENT.layer, DOWNSTREAM.layer)
 # Of the places that --parallel gives. Such a stack takes about as much memory as four that only install Flux.
 _PLACES_OF_A_LARGE_STACK = 4
@@ -68,7 +66,8 @@ def _refreshed(runner: Runner, stacks: list[StackId]) -> list[LayerReport]:
 
 def _without(layer: LayerReport, unapplied: list[Step]) -> LayerReport:
     expected = {(step.urn, step.operation): step.fields for step in unapplied}
-    renewed = {step.urn for step in unapplied if step.type in _TOKEN_TYPES and step.operation == "replace"}
+    # A refresh finds the same expiry in its own way.
+    renewed = {step.urn for step in unapplied if step.type in RENEWED_TOKENS and step.operation == "replace"}
     steps = []
     for step in layer.steps:
         # No refresh changes a provider. One differs here only if it was given a substitute token.

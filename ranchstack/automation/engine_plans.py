@@ -17,9 +17,7 @@ from ranchstack.program.stacks import StackId
 from .pulumi_cli.markers import UNKNOWN
 from .pulumi_cli.state import State, outputs_of
 from .report import LayerReport
-from .resource_types import BOOTSTRAP, STACK, TOKEN
-
-_TOKENS = (BOOTSTRAP, TOKEN, "rancher2:index/customUserToken:CustomUserToken")
+from .resource_types import RENEWED_TOKENS, STACK
 
 
 class EnginePlans:
@@ -48,7 +46,7 @@ class EnginePlans:
         """Return the file from the stack's newest preview, if the engine can follow it."""
         file = self._file(previewed.stack)
         # A preview has the old token in place of a renewed one. A first run has nothing to update or delete.
-        renews = any(step.type in _TOKENS for step in previewed.steps)
+        renews = any(step.type in RENEWED_TOKENS for step in previewed.steps)
         plan = copy.deepcopy(self._saved.get(previewed.stack))
         if not file or not (plan or (state and not renews and file.exists())):
             return None

@@ -22,3 +22,5 @@ CLUSTER_V2 = "rancher2:index/clusterV2:ClusterV2"
 CLUSTER_BINDING = "rancher2:index/clusterRoleTemplateBinding:ClusterRoleTemplateBinding"
 RANCHER_USER = "rancher2:index/user:User"
 TOKEN = "rancher2:index/token:Token"
+RENEWED_TOKENS = (BOOTSTRAP, TOKEN, "rancher2:index/customUserToken:CustomUserToken")
+"""`up` replaces these to renew a token."""
