@@ -117,8 +117,8 @@ class Review:
         settings = self._environment.settings
         problems = [] if self._states else offline_problems(settings)
         running = any(layer.attempts or not layer.done for layer in previewed)
-        # An error in a project's own code must not wait until the layers before it have been changed.
-        unseen = not previewed or any(layer.result is Result.WAITING for layer in previewed)
+        # An error in a project's own code stops everything, even in a layer that waits or in one cluster's function.
+        unseen = not previewed or any(not layer.done for layer in previewed)
         has_unseen_code = unseen and Project.around(self._environment.folder).has_own_code
         if has_unseen_code or (running and (self._strict or settings.adopt)):
             problems += self._checked.problems
