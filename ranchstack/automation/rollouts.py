@@ -1,6 +1,7 @@
 """One layer's rollout in an `up`: what lets each turn start, and where the rollout stands."""
 
 import threading
+import time
 from collections.abc import Callable, Collection, Sequence
 
 from ranchstack.components.errors import Refused
@@ -10,14 +11,14 @@ from ranchstack.program.layers.backups.outputs import SNAPSHOTS
 from ranchstack.program.rollout import Turn
 from ranchstack.program.stacks import Part, StackId, stacks_of
 
-from .health import check_health
+from .health import Health, check_health
 from .pulumi_cli.engine import EngineError
 from .report import LayerReport, Result, TurnReport
 from .runner import Runner
 
-# Rancher calls a cluster updating while it takes a scheduled snapshot, which is inconclusive and no reason to stop.
 _UNHEALTHY = (Verdict.DRIFTED, Verdict.FAILING, Verdict.INCOMPLETE, Verdict.UNCHECKED)
 _DONE = {Result.SUCCEEDED, Result.UNCHANGED}
+_POLL_SECONDS = 10
 
 
 class Rollout:
@@ -100,7 +101,7 @@ class Rollout:
         if self._runner.engine.interrupted.is_set():
             return LayerReport(stack, Result.FAILED, error=f"The run was interrupted. {self._resume()}")
         try:
-            if problems := self._problems_of(turn.after):
+            if problems := self._problems_of(turn.after, stack):
                 alone = f"`--layer {turn.parts[0]}` runs that cluster regardless."
                 lines = [f"Wave {turn.wave} did not start, as a cluster before it is not healthy.", *problems]
                 return LayerReport(stack, Result.FAILED, error="\n".join([*lines, f"{self._resume()} {alone}"]))
@@ -113,9 +114,22 @@ class Rollout:
             return LayerReport(stack, Result.FAILED, error=f"Wave {turn.wave} did not start: {error}")
         return None
 
-    def _problems_of(self, parts: Sequence[Part]) -> list[str]:
-        if not parts:
-            return []
+    def _problems_of(self, parts: Sequence[Part], stack: StackId) -> list[str]:
+        """Wait for a cluster that Rancher calls updating: it may be taking a snapshot, or be stuck on the change."""
+        began, clusters = time.monotonic(), self._environment.settings.downstream
+        while parts:
+            health = self._health_of(parts)
+            problems = [text for one in health.values() for text in one.texts(*_UNHEALTHY)]
+            busy = {part: texts[0] for part, one in health.items() if (texts := one.texts(Verdict.INCONCLUSIVE))}
+            if problems or not busy:
+                return problems
+            self._runner.observer.progressed(stack, f"the next turn waits for {next(iter(busy.values()))}")
+            deadline = began + min(clusters[str(part.cluster)].ready_timeout_seconds for part in busy)
+            if time.monotonic() >= deadline or self._runner.engine.interrupted.wait(_POLL_SECONDS):
+                return list(busy.values())
+        return []
+
+    def _health_of(self, parts: Sequence[Part]) -> dict[Part, Health]:
         environment = self._environment
         stacks = [
             stack
@@ -125,7 +139,7 @@ class Rollout:
         ]
         states = {stack: one["resources"] for stack, one in self._runner.backend.deployments(stacks).items()}
         found = check_health(self._runner.engine, environment, states, stacks, set(parts).__contains__)
-        return [text for health in found.values() for text in health.texts(*_UNHEALTHY)]
+        return {part: health for of_stack in found.values() for part, health in of_stack.parts.items()}
 
     def _resume(self) -> str:
         return f"The next `ranchstack up {self._environment.name}` resumes it."

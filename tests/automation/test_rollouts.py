@@ -6,19 +6,22 @@ from types import SimpleNamespace
 import pytest
 
 from ranchstack.automation import Observer, Refused, Result, RunOptions
+from ranchstack.automation.health import Health
 from ranchstack.automation.rollouts import Rollout
+from ranchstack.program.health.symptoms import Verdict
 from ranchstack.program.rollout import Turn
 from ranchstack.program.stacks import Part, StackId
 
 STACK = StackId("prod")
 
 
-def rollout(layer, *names, wave=None, earlier=(), back_up=lambda parts: None):
+def rollout(layer, *names, wave=None, earlier=(), back_up=lambda parts: None, patience=0):
     """Return a rollout with a wave for each of `names`."""
     engine = SimpleNamespace(interrupted=threading.Event())
     runner = SimpleNamespace(options=RunOptions(wave=wave), engine=engine, observer=Observer())
     turns = [Turn(number, (Part(layer, name),)) for number, name in enumerate(names, 1)]
-    return Rollout(runner, SimpleNamespace(name="prod"), turns, back_up, lambda: earlier)
+    settings = SimpleNamespace(downstream={"canary": SimpleNamespace(ready_timeout_seconds=patience)})
+    return Rollout(runner, SimpleNamespace(name="prod", settings=settings), turns, back_up, lambda: earlier)
 
 
 def run(one, failing=()):
@@ -46,6 +49,19 @@ def test_a_snapshot_that_fails_stops_the_rollout_at_its_turn():
 
     first, second, third = run(rollout("downstream", "aa", "bb", "cc", back_up=back_up))
     assert (first, second.result, third.result) == (None, Result.FAILED, Result.WAITING)
+
+
+@pytest.mark.parametrize(("patience", "starts"), [(3600, True), (0, False)])
+def test_a_turn_waits_for_an_earlier_cluster_that_is_updating_until_its_timeout(monkeypatch, patience, starts):
+    canary, updating = Part("downstream", "canary"), Health(((Verdict.INCONCLUSIVE, "canary is updating"),))
+    answers = [updating, updating, Health()]
+    monkeypatch.setattr("ranchstack.automation.rollouts._POLL_SECONDS", 0)
+    monkeypatch.setattr(Rollout, "_health_of", lambda self, parts: {canary: answers.pop(0)})
+    clusters = rollout("downstream", "east", patience=patience)
+    clusters.turns = [Turn(2, clusters.turns[0].parts, after=(canary,))]
+    [stop] = run(clusters)
+    assert (stop is None, answers == []) == (starts, starts)
+    assert starts or (stop.result, stop.error.splitlines()[1]) == (Result.FAILED, "canary is updating")
 
 
 def test_flux_stays_as_it_is_while_the_clusters_rollout_is_stopped():

@@ -9,9 +9,11 @@ import pytest
 
 from ranchstack.sandbox.world import FailingRequests, IncompleteRepository
 from tests.support.fleet import CONTRACTOR, HOST, NEW, NEWER, OLD, PLATFORM, Fleet, last_layer, steps, turns
+from tests.support.rancher_requests import client
 from tests.support.settings import sample
 
 WAVES = {"canary": 1, "east": 2, "west": 2, "north": 3}
+CANARY = "/v1/provisioning.cattle.io.clusters/fleet-default/canary"
 pytestmark = pytest.mark.step
 
 
@@ -110,8 +112,7 @@ def test_layer_runs_one_cluster_and_leaves_the_others_pending(fleet):
 @pytest.mark.long
 def test_a_request_that_rancher_refuses_for_one_cluster_holds_up_no_other(fleet):
     fleet.lab.world.withhold()
-    path = "/v1/provisioning.cattle.io.clusters/fleet-default/canary"
-    fleet.lab.world.faults(FailingRequests(HOST, status=422, method="PUT", path=path, times=None))
+    fleet.lab.world.faults(FailingRequests(HOST, status=422, method="PUT", path=CANARY, times=None))
     fleet.lab.change(downstream={"west": {"bindings": {"contractor": CONTRACTOR | {"role": "cluster-owner"}}}})
     report = fleet.report("up", status=1)
 
@@ -154,6 +155,16 @@ def test_up_stops_after_a_wave_and_does_not_go_on_past_a_canary_that_broke_since
     error = last_layer(fleet.report("up", status=1))["error"]
     assert "Wave 2 did not start" in error and "downstream.canary" in error
     assert fleet.events() == []
+
+    fleet.lab.world.withhold("nodes:canary")
+    with client(fleet.lab, fleet.lab.outputs()) as rancher:
+        canary = rancher.get(CANARY).json()
+        canary["spec"]["rkeConfig"]["etcd"]["snapshotRetention"] += 1
+        rancher.put(CANARY, json=canary).raise_for_status()
+        while rancher.get(f"/v3/clusters/{canary['status']['clusterName']}").json()["state"] != "updating":
+            time.sleep(0.2)
+    assert "cluster canary is updating" in last_layer(fleet.report("up", status=1))["error"]
+    assert fleet.events() == ["written canary"]
 
     fleet.lab.world.withhold()
     fleet.report("up")
