@@ -337,6 +337,30 @@ def test_a_cluster_that_was_deleted_in_rancher_is_reported(rancher):
     assert found[:2] == (Verdict.DRIFTED, "Rancher has no cluster apps")
 
 
+@pytest.mark.parametrize(
+    ("cluster", "node", "expected"),
+    [
+        ({}, "active", []),
+        ({}, "unavailable", [(Verdict.INCONCLUSIVE, "cluster old has nodes that are down: old-1")]),
+        ({"state": "upgrading"}, "active", [(Verdict.INCONCLUSIVE, "cluster old is upgrading: no reason given")]),
+        (
+            {"state": "upgrading", "transitioning": "error"},
+            "active",
+            [(Verdict.FAILING, "cluster old is upgrading: no reason given")],
+        ),
+    ],
+)
+def test_an_rke1_cluster_is_not_called_healthy_while_its_workers_upgrade_or_are_down(
+    rancher, monkeypatch, cluster, node, expected
+):
+    cluster_id = rancher.new_cluster("old")
+    monkeypatch.setattr(rancher.server, "catch_up", lambda: None)
+    rancher.server.clusters.get(cluster_id).update(cluster, rancherKubernetesEngineConfig={"addons": ""})
+    rancher.server.clusters.nodes.where(clusterId=cluster_id)[0]["state"] = node
+    [found] = verdicts(rancher, [("downstream", "old", [])], clusterIds={"old": cluster_id})
+    assert [one[:2] for one in found] == expected
+
+
 def test_one_listing_shows_which_of_many_clusters_was_deleted(rancher, monkeypatch):
     ids = {f"c{number}": rancher.new_cluster(f"c{number}") for number in range(12)} | {"gone": "c-gone"}
     monkeypatch.delattr(RancherApi, "get_if_shown")

@@ -182,8 +182,9 @@ def test_the_reviewer_sees_the_inputs_with_which_the_whole_plan_is_applied(deplo
         assert [deploy_run.option(command, name) for name in ("--allow", "--layer")] == [allow, None]
 
 
-def test_a_wave_that_is_no_number_is_refused_before_anyone_reviews(deploy_run):
-    done = deploy_run.run("plan", WAVE="first")
+@pytest.mark.parametrize("wave", ["first", "0"])
+def test_a_wave_that_up_would_refuse_is_refused_before_anyone_reviews(deploy_run, wave):
+    done = deploy_run.run("plan", WAVE=wave)
     assert (done.returncode, "whole number" in done.stdout) == (1, True)
 
 

@@ -27,8 +27,8 @@ _INPUTS = {
 _GIVEN = {"ALLOW": "${{ inputs.allow }}", "WAVE": "${{ inputs.wave }}"}
 
 _DESCRIBE = """\
-if [[ ! $WAVE =~ ^[0-9]*$ ]]; then
-  echo '::error::The input wave must be a whole number, or empty for every wave.'
+if [[ ! $WAVE =~ ^([1-9][0-9]*)?$ ]]; then
+  echo '::error::The input wave must be a whole number from 1, or empty for every wave.'
   exit 1
 fi
 commit=$(git rev-parse HEAD)

@@ -16,6 +16,9 @@ from .outputs import CLUSTER_IDS, KUBECONFIGS
 
 # One listing serves more than these. It is no gain for a few, on a Rancher that other environments share.
 _MOST_ASKED_SINGLY = 8
+# A cluster is updating whenever a node joins or a snapshot is taken, and upgrading while RKE1's workers take a change.
+_BUSY = ("updating", "upgrading")
+_SEE_RANCHER = "Its page in Rancher shows more."
 
 
 class DownstreamHealth(LayerHealth):
@@ -43,11 +46,14 @@ class DownstreamHealth(LayerHealth):
         if cluster is None:
             yield Symptom(Verdict.DRIFTED, f"Rancher has no cluster {name}")
         elif reason := inactivity(cluster):
-            # Rancher calls a cluster updating whenever a node joins or a snapshot is taken.
-            is_updating = cluster.get("state") == "updating" and cluster.get("transitioning") != "error"
+            is_updating = cluster.get("state") in _BUSY and cluster.get("transitioning") != "error"
             is_only_busy = is_updating and not inactivity(cluster | {"state": "active"})
             verdict = Verdict.INCONCLUSIVE if is_only_busy else Verdict.FAILING
-            yield Symptom(verdict, f"cluster {name} {reason}", "Its page in Rancher shows more.")
+            yield Symptom(verdict, f"cluster {name} {reason}", _SEE_RANCHER)
+        elif cluster.get("rancherKubernetesEngineConfig"):  # RKE1 stays active whatever its workers do
+            nodes = await rancher_api(self.outputs).find("nodes", clusterId=cluster["id"])
+            if down := ", ".join(str(node.get("nodeName")) for node in nodes if node.get("state") == "unavailable"):
+                yield Symptom(Verdict.INCONCLUSIVE, f"cluster {name} has nodes that are down: {down}", _SEE_RANCHER)
 
     async def _cluster(self, cluster_id: str) -> dict[str, Any] | None:
         if len(CLUSTER_IDS.of(self.outputs)) <= _MOST_ASKED_SINGLY:
