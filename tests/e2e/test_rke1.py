@@ -136,6 +136,16 @@ def test_a_rotated_key_reaches_the_cluster_and_writes_its_next_snapshot(lab):
     lab.assert_up_to_date()
 
 
+def test_a_display_name_renames_the_cluster_in_place_and_takes_no_turn(lab):
+    before = cluster(lab)
+    with lab.changing(downstream={"legacy": {"displayName": "old-east"}}):
+        report = json.loads(lab.cli("up", "dev", "--sandbox", "--yes", "--json").stdout)
+        assert [step["fields"] for step in report["layers"][0]["steps"]] == [["name"]]
+        assert (cluster(lab, "old-east")["id"], report["rollout"]) == (before["id"], [])
+    lab.run("up")
+    assert cluster(lab)["id"] == before["id"]
+
+
 def test_destroy_is_refused_until_the_environment_is_disposable(lab):
     lab.run("destroy", status=2)
     assert len(lab.rancher("cluster")) == 3
