@@ -7,6 +7,8 @@ from itertools import pairwise
 
 import yaml
 
+from ranchstack.program.outputs import declared_outputs
+
 MASK = "[secret]"
 _SECRET_NAME = re.compile(
     r"(token|password|passphrase|secret|kubeconfig|identity|credential|encryption|join_?command"
@@ -48,6 +50,12 @@ def _credentials_in(secret: str) -> list[str]:
     return list(_secrets_in(users, is_secret=False))
 
 
+def _names_a_secret(name: str) -> bool:
+    """A plain output can be named like a secret, as the list of clusters in `unkeptServerTokens` is."""
+    output = declared_outputs().get(name)
+    return bool(_SECRET_NAME.search(name)) and (output is None or output.secret)
+
+
 def _secrets_in(value: object, is_secret: bool) -> Iterator[str]:
     if is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in fields(value)}
@@ -55,7 +63,7 @@ def _secrets_in(value: object, is_secret: bool) -> Iterator[str]:
         value = value._asdict()
     if isinstance(value, Mapping):
         for name, inner in value.items():
-            yield from _secrets_in(inner, is_secret or bool(_SECRET_NAME.search(str(name))))
+            yield from _secrets_in(inner, is_secret or _names_a_secret(str(name)))
     elif isinstance(value, list | tuple | set | frozenset):
         for inner in value:
             yield from _secrets_in(inner, is_secret)

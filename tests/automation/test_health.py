@@ -149,6 +149,13 @@ def test_an_error_that_quotes_a_secret_output_is_masked(world):
     assert layer.troubles == ["cluster: cannot parse [secret]."]
 
 
+def test_a_cluster_that_a_plain_output_lists_keeps_its_name_in_a_message(world):
+    world.stored[CLUSTER] = state(unkeptServerTokens=["canary"])
+    world.symptoms = {"cluster": [Symptom(Verdict.UNCHECKED, "canary does not answer")]}
+    [layer] = world.up(LayerReport(CLUSTER, Result.UNCHANGED)).layers
+    assert layer.troubles == ["cluster: canary does not answer."]
+
+
 def test_an_interrupted_or_refused_run_asks_nothing(world):
     world.up(LayerReport(CLUSTER, Result.FAILED, refused=True))
     world.interrupted.set()
