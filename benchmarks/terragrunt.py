@@ -48,7 +48,8 @@ class Terragrunt:
             "TG_NON_INTERACTIVE": "true",
             "TG_TF_PATH": "tofu",
         }
-        self.run("set-up", "init")
+        # One unit at a time, because two that write to the plugin cache at once can crash.
+        measure(["terragrunt", "run", "--all", "--", "init"], self._units, self.environ | {"TG_PARALLELISM": "1"})
 
     def run(self, work: str, *args: str) -> Measure:
         command = ["terragrunt", "run", "--all", "--", *args]
