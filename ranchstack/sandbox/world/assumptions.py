@@ -27,11 +27,12 @@ class Assumptions:
 
 def read_assumptions(settings: Any) -> Assumptions:
     usual = Assumptions()
-    bindings = [
-        binding
-        for cluster in _mapping(settings, "downstream").values()
-        for binding in _mapping(cluster, "bindings").values()
+    groups = [
+        _mapping(settings, "rancher", "globalBindings"),
+        *(_mapping(cluster, "bindings") for cluster in _mapping(settings, "downstream").values()),
+        *(_mapping(project, "members") for project in _mapping(settings, "projects").values()),
     ]
+    bindings = [binding for group in groups for binding in group.values()]
     versions = {name: _text(settings, "versions", name, shape=_VERSION) for name in _mapping(settings, "versions")}
     return Assumptions(
         aws_account=_text(settings, "aws", "accountId", shape=r"[0-9]{12}") or usual.aws_account,

@@ -44,6 +44,7 @@ class Servers:
             assign_addresses,
             publish_ingresses,
             self.ranchers.reconcile,
+            self.ranchers.reconcile_projects,
             *operators(self.scenario, self.aws, zones),
             BackupOperator(self.ranchers, uploads).reconcile,
             CustomResources(self.ranchers).reconcile,

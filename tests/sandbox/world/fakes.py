@@ -66,10 +66,12 @@ class MemoryApi:
     async def create(self, kind: Kind, body: Document) -> None:
         self.put(kind, body["metadata"]["name"], **body)
 
-    async def patch(self, kind: Kind, subject: Document, change: Document) -> None:
+    async def patch(self, kind: Kind, subject: Document, change: Document) -> Document | None:
         name = subject["metadata"]["name"]
-        if self.objects.get((kind, name)) is subject:
-            self.put(kind, name, **{**subject, **{key: {**subject.get(key, {}), **change[key]} for key in change}})
+        if self.objects.get((kind, name)) is not subject:
+            return None
+        self.put(kind, name, **{**subject, **{key: {**subject.get(key, {}), **change[key]} for key in change}})
+        return self.objects[kind, name]
 
     async def replace(self, kind: Kind, body: Document) -> None:
         await self.create(kind, body)

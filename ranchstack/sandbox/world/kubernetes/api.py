@@ -68,12 +68,12 @@ class KubernetesApi:
         body = {"apiVersion": kind.api_version, "kind": kind.name, **body}
         await self._write("POST", kind.path(body["metadata"].get("namespace")), body, "application/json")
 
-    async def patch(self, kind: Kind, subject: Document, change: Document, subresource: str = "") -> None:
-        """Patch `subject`, unless it was changed or deleted: the watch will report that, and trigger a retry."""
+    async def patch(self, kind: Kind, subject: Document, change: Document, subresource: str = "") -> Document | None:
+        """Patch `subject` and return it, unless it was changed or deleted: the watch then triggers a retry."""
         metadata = subject["metadata"]
         path = f"{kind.path(metadata.get('namespace'))}/{metadata['name']}{subresource}"
         change = {**change, "metadata": {**change.get("metadata", {}), "resourceVersion": metadata["resourceVersion"]}}
-        await self._write("PATCH", path, change, "application/merge-patch+json")
+        return await self._write("PATCH", path, change, "application/merge-patch+json")
 
     async def replace(self, kind: Kind, body: Document) -> None:
         """Replace the object, unless it was deleted or is no longer at the `resourceVersion` that `body` may name."""
@@ -109,9 +109,10 @@ class KubernetesApi:
         url = self.access.server + kind.path()
         return self.session.get(url, params=query, headers=self.authorization, raise_for_status=True)
 
-    async def _write(self, method: str, path: str, body: Document, content_type: str) -> None:
+    async def _write(self, method: str, path: str, body: Document, content_type: str) -> Document | None:
         url, headers = self.access.server + path, {**self.authorization, "Content-Type": content_type}
         async with self.session.request(method, url, data=json.dumps(body), headers=headers) as answer:
             text = await answer.text()
             if not answer.ok and answer.status not in (404, 409):
                 raise aiohttp.ClientError(f"{method} {path}: {text}")
+            return dict(json.loads(text)) if answer.ok else None

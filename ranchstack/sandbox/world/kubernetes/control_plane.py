@@ -36,6 +36,7 @@ _CONTROLLERS = (
     "job",
     "namespace",
     "replicaset",
+    "resourcequota",
     "root-ca-cert-publisher",
     "serviceaccount",
     "serviceaccount-token",

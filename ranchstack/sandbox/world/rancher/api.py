@@ -6,9 +6,8 @@ import re
 from aiohttp import web
 
 from ..documents import Document
-from ..errors import WorldError
 from ..front_door import host_of
-from ..relay import relay
+from . import proxy
 from .collection import Caller, Collection
 from .errors import RancherError
 from .paging import PARAMETERS, page
@@ -16,7 +15,6 @@ from .server import Rancher
 
 _LOGINS = ("/v1-public/login", "/v3-public/localproviders/local")
 _ABOUT_A_CLUSTER = re.compile(r"/(?P<root>k8s|v3)/clusters/(?P<id>[^/]+)")
-_SESSION_MS = 16 * 3_600_000
 # The server sets these fields. Clients send them back, often as null.
 _READ_ONLY = ("id", "type", "links", "actions", "created", "state", "status")
 
@@ -39,7 +37,7 @@ async def _route(rancher: Rancher, request: web.BaseRequest) -> web.StreamRespon
     about = _ABOUT_A_CLUSTER.match(request.path)
     caller = _authenticated(rancher, request, about["id"] if about else "")
     if caller is None and about and about["root"] == "k8s" and about["id"] != "local":
-        return _forbidden_to_anonymous(about["id"])
+        return proxy.forbidden("system:unauthenticated", about["id"])  # it treats an invalid token as none
     if caller is None:
         raise RancherError(401, "must authenticate")
     if not rancher.may_use_tokens(caller.user_id):
@@ -52,13 +50,16 @@ async def _route(rancher: Rancher, request: web.BaseRequest) -> web.StreamRespon
         asked = request.method, path, request.query, await _body(request)
         return web.json_response(rancher.planner.answer(*asked, admin=rancher.is_admin(caller.user_id)))
     if path.startswith("/k8s/") and (proxied := re.fullmatch(r"/k8s/clusters/([^/?]+)(.*)", request.raw_path)):
-        return await _proxy(rancher, request, *proxied.groups())
+        return await proxy.forward(rancher, request, caller.user_id, *proxied.groups())
     if path.removesuffix("/schemas") in ("/v1", "/v3"):
         return _discovery(rancher, path, caller)
-    logins = rancher.users.logins
-    for collection in (*rancher.collections, rancher.tokens.ext, logins.features, logins.providers):
-        if f"{path.lower()}/".startswith(f"{collection.path}/"):
-            return await _operate(collection, path[len(collection.path) + 1 :], request, caller)
+    for collection in (*rancher.collections, rancher.tokens.ext, rancher.users.logins.features):
+        for prefix in collection.paths:
+            if f"{path.lower()}/".startswith(f"{prefix}/"):
+                response = await _operate(collection, path[len(prefix) + 1 :], request, caller)
+                if request.method != "GET":
+                    await rancher.teams.follow_write()
+                return response
     raise RancherError(404, f"{path} not found: the sandbox's Rancher does not simulate this API")
 
 
@@ -68,23 +69,13 @@ def _authenticated(rancher: Rancher, request: web.BaseRequest, cluster_id: str) 
     return caller if caller and rancher.users.is_enabled(caller.user_id) else None
 
 
-def _forbidden_to_anonymous(cluster_id: str) -> web.Response:
-    """The proxy treats an invalid token as an anonymous request, which may not see the cluster."""
-    message = (
-        f'clusters.management.cattle.io "{cluster_id}" is forbidden: User "system:unauthenticated" cannot get '
-        'resource "clusters" in API group "management.cattle.io" at the cluster scope'
-    )
-    body = {"Code": {"Code": "Forbidden", "Status": 403}, "Message": message, "Cause": None, "FieldName": ""}
-    return web.json_response(body, status=403)
-
-
 def _log_in(rancher: Rancher, body: Document) -> Document:
     if rancher.users.logins.local_is_hidden:
         raise RancherError(404, "")
     user = rancher.users.check_password(body.get("username", ""), body.get("password", ""))
     if not rancher.users.is_enabled(user):
         raise RancherError(403, "")
-    return rancher.tokens.session(user, _SESSION_MS, body.get("description") or "")
+    return rancher.tokens.session(user, body.get("description") or "")
 
 
 def _discovery(rancher: Rancher, path: str, caller: Caller) -> web.Response:
@@ -106,11 +97,11 @@ def _discovery(rancher: Rancher, path: str, caller: Caller) -> web.Response:
 
 async def _operate(collection: Collection, object_id: str, request: web.BaseRequest, caller: Caller) -> web.Response:
     def linked(shown: Document) -> Document:
-        url = f"{caller.origin}{collection.path}/{shown['id']}"
+        url = f"{caller.origin}{collection.path_of(shown['id'])}"
         return {
             **shown,
             "links": {"self": url},
-            "actions": {name: f"{url}?action={name}" for name in collection.actions},
+            "actions": {name: f"{url}?action={name}" for name in collection.actions_of(shown)},
         }
 
     collection.admit_caller(caller)
@@ -136,23 +127,9 @@ async def _operate(collection: Collection, object_id: str, request: web.BaseRequ
         await collection.delete(stored)
         return web.Response(status=204)
     if method == "PUT":
-        collection.update(stored, await _body(request))
+        write = collection.replace if request.query.get("_replace") == "true" else collection.update
+        write(stored, await _body(request))
     return web.json_response(linked(collection.show(stored, caller)))
-
-
-async def _proxy(rancher: Rancher, request: web.BaseRequest, cluster_id: str, rest: str) -> web.StreamResponse:
-    # The provider requests this on every read of a cluster, so answer without starting an API server.
-    version = rancher.clusters.connected(cluster_id).get("version")
-    if version and rest.partition("?")[0] == "/version":
-        return web.json_response(version)
-    cluster = rancher.clusters.api_server(cluster_id, rancher.host)
-    try:
-        await cluster.ready()
-    except WorldError as error:
-        raise RancherError(503, str(error)) from error
-    server = cluster.api.access.server
-    headers = {**cluster.api.authorization, "Host": server.removeprefix("https://")}
-    return await relay(request, cluster.api.session, server + rest, headers)
 
 
 async def _body(request: web.BaseRequest) -> Document:

@@ -8,10 +8,12 @@ from ..kubernetes.cluster import Cluster
 from ..kubernetes.clusters import Clusters
 from ..kubernetes.kubeconfig import Access, kubeconfig
 from ..scenario import AGENTS, NODES, Scenario
+from . import norman
 from .collection import Caller, Collection, require
 from .errors import RancherError
 from .registration import RegistrationTokens
 from .settings import Settings
+from .teams.projects import Projects
 from .tokens import Tokens
 
 LOCAL = "local"
@@ -20,14 +22,11 @@ _NO_IMPORT = "waiting for the cluster agent to be deployed"
 _NO_AGENT = "waiting for cluster agent to connect"
 _AGENT_GONE = "Cluster agent is not connected"
 _NO_TRUST = "waiting for cluster agent to connect: agent-tls-mode is strict and the cacerts setting is empty"
+_DISTRIBUTIONS = {"imported": "imported", "rancherKubernetesEngine": "rke"}
 
 
 class Nodes(Collection):
     schema = "node"
-
-
-class Projects(Collection):
-    schema = "project"
 
 
 class ManagedClusters(Collection):
@@ -39,7 +38,7 @@ class ManagedClusters(Collection):
         self._world, self._settings, self._tokens, self._scenario = world, settings, tokens, scenario
         self.nodes, self.projects, self.registration_tokens = (
             Nodes(),
-            Projects(),
+            Projects(self, self.running),
             RegistrationTokens(settings, scenario),
         )
         self.dependents: list[Collection] = [self.nodes, self.projects, self.registration_tokens]
@@ -58,14 +57,17 @@ class ManagedClusters(Collection):
     def create(self, body: Document, caller: Caller) -> Document:
         """Create a cluster to import."""
         self._admit_name(body)
-        fields = {field: body[field] for field in ("name", "description", "annotations") if body.get(field)}
-        cluster = self._start_registration(self._add_cluster(f"c-{random_name()}", fields), caller)
+        fields = {field: body[field] for field in ("name", "description", "annotations", "labels") if body.get(field)}
+        cluster = self._start_registration(
+            self._add_cluster(f"c-{random_name()}", norman.stamped(fields, caller)), caller
+        )
         self.admit_nodes()
         return cluster
 
     def update(self, stored: Document, body: Document) -> None:
         self._admit_name(body, stored)
-        super().update(stored, body)
+        stored |= norman.merged(stored, body)
+        self._label_distribution(stored)
 
     def _admit_name(self, body: Document, stored: Document | None = None) -> None:
         require(body, "name")
@@ -148,6 +150,11 @@ class ManagedClusters(Collection):
             self._api_servers[cluster_id] = self._world.launch(f"{host}/{name}")
         return self._api_servers[cluster_id]
 
+    def running(self, cluster_id: str) -> Cluster | None:
+        """Return the cluster's API server, if something has started it."""
+        cluster = self._api_servers.get(cluster_id)
+        return cluster if cluster and cluster.is_up else None
+
     async def delete(self, stored: Document) -> None:
         await super().delete(stored)
         for collection in self.dependents:
@@ -160,10 +167,7 @@ class ManagedClusters(Collection):
         self._api_servers[LOCAL] = home
 
     def _add_cluster(self, cluster_id: str, fields: Document) -> Document:
-        for project in ("Default", "System"):
-            labels = {f"authz.management.cattle.io/{project.lower()}-project": "true"}
-            fields_of_project = {"clusterId": cluster_id, "name": project, "labels": labels, "state": "active"}
-            self.projects.add(f"{cluster_id}:p-{random_name()}", fields_of_project)
+        self.projects.add_initial(cluster_id)
         self._first_names[cluster_id] = fields["name"]
         blank = {"state": "active", "conditions": [], "nodeCount": 0, "annotations": {}, "labels": {}}
         return self.add(cluster_id, {**blank, **fields, "driver": "imported"})
@@ -176,6 +180,13 @@ class ManagedClusters(Collection):
             self.nodes.add(f"{cluster['id']}:machine-{random_name()}", {**fields, **roles, "state": "active"})
         cluster.setdefault("version", {"gitVersion": "v1.34.3", "major": "1", "minor": "34"})
         cluster["nodeCount"] = 3
+        self._label_distribution(cluster)
+
+    def _label_distribution(self, cluster: Document) -> None:
+        """A controller sets this label once the agent has connected, and again whenever an update removes it."""
+        if cluster["nodeCount"]:
+            distribution = "rke2" if cluster["id"].startswith("c-m-") else _DISTRIBUTIONS[cluster["driver"]]
+            cluster["labels"] = {"provider.cattle.io": distribution, **cluster["labels"]}
 
     def _generate_kubeconfig(self, cluster: Document, body: Document, caller: Caller) -> Document:
         token = self._tokens.for_kubeconfig(cluster, caller)

@@ -14,6 +14,8 @@ class Caller:
     token_id: str
     origin: str
     """The origin is the scheme and host, such as `https://rancher.example.com`."""
+    auth_provider: str = "local"
+    """This is how the user signed in. The tokens that it creates inherit that."""
 
 
 Action = Callable[[Document, Document, Caller], Document]
@@ -33,6 +35,17 @@ class Collection:
     @property
     def path(self) -> str:
         return f"{self.root}/{self.schema.lower()}s"
+
+    @property
+    def paths(self) -> list[str]:
+        """Return every path at which it answers, in lower case."""
+        return [self.path]
+
+    def path_of(self, object_id: str) -> str:
+        return f"{self.path}/{object_id}"
+
+    def actions_of(self, shown: Document) -> list[str]:
+        return list(self.actions)
 
     def add(self, object_id: str, fields: Document) -> Document:
         if object_id in self.objects:
@@ -61,6 +74,10 @@ class Collection:
         """Return what the API shows of an object, or without a caller what a test may read back."""
         return stored
 
+    def read_back(self, stored: Document) -> Document:
+        """Return an object for a test, with any secret that is kept out of backups."""
+        return self.show(stored, None)
+
     def is_shown_to(self, stored: Document, caller: Caller) -> bool:
         return True
 
@@ -70,6 +87,10 @@ class Collection:
 
     def update(self, stored: Document, body: Document) -> None:
         stored |= body
+
+    def replace(self, stored: Document, body: Document) -> None:
+        """Answer a PUT with `_replace=true`."""
+        self.update(stored, body)
 
     async def delete(self, stored: Document) -> None:
         del self.objects[stored["id"]]

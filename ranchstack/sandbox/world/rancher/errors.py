@@ -10,6 +10,7 @@ _CODES = {
     405: "MethodNotAllowed",
     409: "Conflict",
     422: "InvalidBodyContent",
+    500: "ServerError",
     503: "ClusterUnavailable",
 }
 
@@ -22,3 +23,8 @@ class RancherError(Exception):
     def response(self) -> web.Response:
         body = {"type": "error", "status": str(self.status), "code": _CODES[self.status], "message": str(self)}
         return web.json_response(body, status=self.status)
+
+
+def denied(reason: str, status: int = 400) -> RancherError:
+    """Return a refusal by rancher-webhook."""
+    return RancherError(status, f"admission webhook denied the request: {reason}")

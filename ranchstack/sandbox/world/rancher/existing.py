@@ -51,7 +51,8 @@ class ExistingRanchers:
         api = next(cluster for cluster in self._clusters if cluster.name == name).api
         for deployment in (await api.list(DEPLOYMENTS))["items"]:
             if deployment["metadata"]["name"] == _NAME:
-                return await api.patch(DEPLOYMENTS, deployment, {"spec": _deployment(version)})
+                await api.patch(DEPLOYMENTS, deployment, {"spec": _deployment(version)})
+                return
         await self._install(api, host, version)
 
     async def _install(self, api: KubernetesApi, host: str, version: str) -> None:

@@ -41,6 +41,10 @@ class Ranchers:
         if "CATTLE_NAMESPACE" in container.env:  # from the chart; nothing looks inside an existing Rancher's cluster
             await system_charts.install(cluster, namespace, container)
 
+    async def reconcile_projects(self, cluster: Cluster) -> None:
+        for rancher in list(self._installed.values()):
+            await rancher.teams.reconcile(cluster)
+
     async def handle(self, cluster: Cluster, pods: list[Document], request: web.BaseRequest) -> web.StreamResponse:
         """Answer a request that an Ingress sends to `pods`."""
         if _newest_rancher(cluster, pods) is None:
@@ -79,7 +83,7 @@ class Ranchers:
         rancher = self.started_at(host)
         for collection in rancher.collections:
             if collection.schema == schema:
-                return [collection.show(stored, None) for stored in collection.objects.values()]
+                return [collection.read_back(stored) for stored in collection.objects.values()]
         known = ", ".join(sorted(collection.schema for collection in rancher.collections))
         raise WorldError(f"Rancher has no type {schema}. Choose from {known}.")
 

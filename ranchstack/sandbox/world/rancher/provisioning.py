@@ -27,8 +27,8 @@ class ProvisioningClusters(Collection):
         super().__init__()
         self._clusters, self._credentials, self._machines = clusters, credentials, machines
         self._settings = settings
-        self._copied: dict[str, Document] = {}
-        """The annotations that were last copied to each managed cluster."""
+        self._copied: dict[tuple[str, str], Document] = {}
+        """The labels and the annotations that were last copied to each managed cluster."""
         self.snapshots = EtcdSnapshots(self._resume_deletions)
         self.watchers: list[Callable[[Document], None]] = []
         """These are called with each cluster that is created or changed."""
@@ -94,11 +94,12 @@ class ProvisioningClusters(Collection):
 
     def _propagate(self, stored: Document) -> None:
         managed, annotations = self._managed(stored), stored["metadata"].get("annotations") or {}
-        copied = self._copied.get(managed["id"], {})
-        self._copied[managed["id"]] = dict(annotations)
+        for field in ("labels", "annotations"):
+            copied, given = self._copied.get((managed["id"], field), {}), stored["metadata"].get(field) or {}
+            managed[field] = {key: text for key, text in managed[field].items() if key not in copied} | given
+            self._copied[managed["id"], field] = dict(given)
         managed.update(
             name=stored["metadata"]["name"],
-            annotations={key: text for key, text in managed["annotations"].items() if key not in copied} | annotations,
             description=annotations.get("field.cattle.io/description") or "",
             localClusterAuthEndpoint={"enabled": False, **(stored["spec"].get("localClusterAuthEndpoint") or {})},
         )

@@ -8,6 +8,7 @@ from ..documents import Document, dig, random_name
 from ..kubernetes.cluster import Cluster
 from ..kubernetes.clusters import Clusters
 from ..scenario import NODES, Scenario
+from . import norman
 from .clusters import ManagedClusters
 from .collection import Caller, Collection
 from .rke1_backups import EtcdBackups
@@ -54,7 +55,9 @@ class ClustersWithRke1(ManagedClusters):
         if not body.get(CONFIG):
             return super().create(body, caller)
         self._admit_name(body)
-        cluster = self._add_cluster(f"c-{random_name()}", {"enableNetworkPolicy": False, **body})
+        cluster = self._add_cluster(
+            f"c-{random_name()}", {"enableNetworkPolicy": False, **body} | norman.stamped(body, caller)
+        )
         cluster["driver"] = "rancherKubernetesEngine"
         self._planned.add(cluster["id"])
         self.update(self._start_registration(cluster, caller), body)
@@ -65,7 +68,8 @@ class ClustersWithRke1(ManagedClusters):
             return super().update(stored, body)
         self._admit_name(body, stored)
         given = {field: value for field, value in body.items() if value is not None and field != "driver"}
-        stored |= given | {CONFIG: completed(given.get(CONFIG) or stored[CONFIG])}
+        stored |= norman.merged(stored, given) | {CONFIG: completed(given.get(CONFIG) or stored[CONFIG])}
+        self._label_distribution(stored)
         self._last_step[stored["id"]] = time.monotonic()
         self._provision(stored)
 

@@ -4,7 +4,6 @@ from ..aws.uploads import Uploads
 from ..kubernetes.cluster import Cluster
 from ..kubernetes.clusters import Clusters
 from ..scenario import Scenario
-from .bindings import Bindings, GlobalBindings, GlobalRoles, RoleTemplates
 from .capi import Machines
 from .cluster_state import ClusterStates
 from .collection import Collection
@@ -17,6 +16,7 @@ from .provisioning import ProvisioningClusters
 from .rke1 import ClustersWithRke1
 from .rollouts import Rollouts
 from .settings import Settings
+from .teams.teams import Teams
 from .tokens import Tokens
 from .users import Users
 
@@ -31,11 +31,8 @@ class Rancher:
         self.tokens = Tokens(self.settings, scenario)
         self.users = Users(self.settings, self.tokens, first_password)
         self.clusters = ClustersWithRke1(home, world, self.settings, self.tokens, scenario, uploads)
-        roles, global_roles, credentials, machines = RoleTemplates(), GlobalRoles(), CloudCredentials(), Ec2Configs()
-        self.global_bindings = GlobalBindings(global_roles, self.users)
-        bindings = Bindings(self.clusters, roles, self.users)
-        self.clusters.dependents.append(bindings)
-        self.clusters.watchers.append(bindings.bind_creator)
+        self.teams = Teams(self.clusters, self.users, self.tokens)
+        credentials, machines = CloudCredentials(), Ec2Configs()
         provisioned = ProvisioningClusters(self.clusters, credentials, machines, self.settings)
         self.cluster_states = ClusterStates(provisioned, self.clusters, self.is_admin)
         self.planner = Planner(provisioned, credentials, self.clusters.nodes, scenario)
@@ -46,14 +43,13 @@ class Rancher:
         self.collections: list[Collection] = [
             self.settings,
             self.users,
+            self.users.logins.providers,
             self.tokens,
             self.clusters,
             *self.clusters.dependents,
             *self.clusters.rke1_collections,
-            roles,
+            *self.teams.collections,
             credentials,
-            global_roles,
-            self.global_bindings,
             NodeDrivers(),
             machines,
             capi,
@@ -65,13 +61,12 @@ class Rancher:
         ]
 
     def is_admin(self, user_id: str) -> bool:
-        granted = self.global_bindings.where(userId=user_id, globalRoleId="admin")
-        return self.users.get(user_id).get("username") == "admin" or bool(granted)
+        return self.teams.is_admin(user_id)
 
     def may_use_tokens(self, user_id: str) -> bool:
         """A user who was created through the API can do nothing without a global role."""
         user = self.users.objects.get(user_id)
-        return user is not None and ("creatorId" not in user or bool(self.global_bindings.where(userId=user_id)))
+        return user is not None and ("creatorId" not in user or bool(self.teams.global_bindings.where(userId=user_id)))
 
     def restart_controllers(self) -> None:
         self._rollouts.restart()

@@ -8,6 +8,7 @@ from ..documents import Document, random_name, timestamp
 from ..scenario import Scenario
 from .collection import Caller, Collection
 from .errors import RancherError
+from .logins import LOCAL_PROVIDER
 from .settings import Settings
 
 EXT = "ext/"
@@ -44,7 +45,7 @@ class _Grants(Collection):
 
     def _grant(self, name: str, ttl_ms: int) -> tuple[int, str, str]:
         """Return the TTL, the expiry and the secret. A TTL of 0 requests the longest allowed."""
-        longest = int(self._settings.value("auth-token-max-ttl-minutes")) * 60_000
+        longest = self._settings.number("auth-token-max-ttl-minutes") * 60_000
         ttl = min(ttl_ms or math.inf, longest or math.inf, self._scenario.longest_token_seconds() * 1000)
         grant = self._grants[name] = _Grant(random_name(54), time.time() + ttl / 1000)
         return (0, "", grant.secret) if math.isinf(ttl) else (int(ttl), timestamp(grant.expires), grant.secret)
@@ -63,6 +64,7 @@ class ExtTokens(_Grants):
         name, asked = f"token-{random_name()}", body.get("spec") or {}
         ttl, expires, secret = self._grant(name, asked.get("ttl") or 0)
         spec = {**asked, "userID": caller.user_id, "ttl": ttl, "enabled": True}
+        spec["userPrincipal"] = {"provider": caller.auth_provider}
         metadata = {"name": name, "creationTimestamp": timestamp()}
         stored = self.add(name, {"metadata": metadata, "spec": spec, "status": {"expiresAt": expires}})
         del stored["created"]
@@ -84,26 +86,37 @@ class Tokens(_Grants):
         self._purged = time.time()
 
     def issue(
-        self, user_id: str, ttl_ms: int, description: str, prefix: str = "token-", *, cluster_id: str = ""
+        self,
+        user_id: str,
+        ttl_ms: int,
+        description: str,
+        prefix: str = "token-",
+        *,
+        cluster_id: str = "",
+        provider: str = LOCAL_PROVIDER,
     ) -> Document:
         """Issue a token. The response contains the secret, which is never shown again."""
         name = prefix + random_name()
         ttl, expires, secret = self._grant(name, ttl_ms)
         fields = {"name": name, "userId": user_id, "description": description, "clusterId": cluster_id or None}
         state = {"enabled": True, "expired": False, "isDerived": True, "ttl": ttl, "expiresAt": expires}
-        return {**self.add(name, fields | state), "token": f"{name}:{secret}"}
+        return {**self.add(name, fields | state | {"authProvider": provider}), "token": f"{name}:{secret}"}
 
-    def session(self, user_id: str, ttl_ms: int, description: str) -> Document:
-        issued = self.issue(user_id, ttl_ms, description)
+    def session(self, user_id: str, description: str, provider: str = LOCAL_PROVIDER) -> Document:
+        ttl_ms = self._settings.number("auth-user-session-ttl-minutes") * 60_000
+        issued = self.issue(user_id, ttl_ms, description, provider=provider)
         issued["isDerived"] = self.objects[issued["id"]]["isDerived"] = False
         return issued
 
     def for_kubeconfig(self, cluster: Document, caller: Caller) -> str:
         """Issue a kubeconfig's token, scoped to the cluster only if that has the authorized endpoint."""
-        ttl_ms = int(self._settings.value("kubeconfig-default-token-ttl-minutes")) * 60_000
+        ttl_ms = self._settings.number("kubeconfig-default-token-ttl-minutes") * 60_000
         scope = cluster["id"] if (cluster.get("localClusterAuthEndpoint") or {}).get("enabled") else ""
-        prefix = f"kubeconfig-{caller.user_id}"
-        return str(self.issue(caller.user_id, ttl_ms, "Kubeconfig token", prefix, cluster_id=scope)["token"])
+        user_id, provider = caller.user_id, caller.auth_provider
+        issued = self.issue(
+            user_id, ttl_ms, "Kubeconfig token", f"kubeconfig-{user_id}", cluster_id=scope, provider=provider
+        )
+        return str(issued["token"])
 
     def authenticate(self, authorization: str, origin: str, cluster_id: str) -> Caller | None:
         """`cluster_id` is that of the cluster in the request's path, if it has one."""
@@ -111,14 +124,15 @@ class Tokens(_Grants):
         name, _, secret = authorization.removeprefix("Bearer ").partition(":")
         if name.startswith(EXT) and self.ext.is_valid(name.removeprefix(EXT), secret):
             spec = self.ext.objects[name.removeprefix(EXT)]["spec"]
-            user_id, scope = spec["userID"], spec.get("clusterName")
+            user_id, scope, provider = spec["userID"], spec.get("clusterName"), spec["userPrincipal"]["provider"]
         elif self.is_valid(name, secret):
             stored = self.objects[name]
-            user_id, scope = stored["userId"], stored["clusterId"]
+            user_id, scope, provider = stored["userId"], stored["clusterId"], stored["authProvider"]
             stored["lastUsedAt"] = timestamp()
         else:
             return None
-        return None if scope and scope != cluster_id else Caller(user_id=user_id, token_id=name, origin=origin)
+        caller = Caller(user_id=user_id, token_id=name, origin=origin, auth_provider=provider)
+        return None if scope and scope != cluster_id else caller
 
     def admit_caller(self, caller: Caller) -> None:
         minor = tuple(map(int, self._settings.value("server-version").removeprefix("v").split(".")[:2]))
@@ -135,7 +149,8 @@ class Tokens(_Grants):
 
     def create(self, body: Document, caller: Caller) -> Document:
         ttl_ms, description = body.get("ttl") or 0, body.get("description") or ""
-        return self.issue(caller.user_id, ttl_ms, description, cluster_id=body.get("clusterId") or "")
+        scope = body.get("clusterId") or ""
+        return self.issue(caller.user_id, ttl_ms, description, cluster_id=scope, provider=caller.auth_provider)
 
     def _purge(self) -> None:
         """Rancher shows an expired token until its next hourly purge."""

@@ -1,10 +1,10 @@
-"""Simulates local users and their passwords."""
+"""Simulates users, and the passwords of the local ones."""
 
 from ..assumptions import Assumptions
 from ..documents import Document, random_name
 from .collection import Caller, Collection, require
 from .errors import RancherError
-from .logins import Logins
+from .logins import Logins, provider_of
 from .settings import Settings
 from .tokens import Tokens
 
@@ -17,7 +17,9 @@ class Users(Collection):
         super().__init__()
         self._settings, self._tokens = settings, tokens
         self.logins = Logins()
-        self._passwords = {self._add_user(f"user-{random_name()}", "admin")["id"]: first_password}
+        admin = self._add_user(f"user-{random_name()}", "admin")
+        admin["labels"] = {"authz.management.cattle.io/bootstrapping": "admin-user"}
+        self._passwords = {admin["id"]: first_password}
         self.actions["setpassword"] = self._set_password
 
     def assume(self, assumed: Assumptions) -> None:
@@ -27,6 +29,22 @@ class Users(Collection):
         for username in assumed.usernames:
             if not self.where(username=username):
                 self._add_user(f"u-{random_name()}", username)
+
+    def ensure(self, principal_id: str) -> Document:
+        """Return a principal's user. Rancher creates one at its first sign-in or binding."""
+        for user in self.objects.values():
+            if principal_id in user["principalIds"]:
+                return user
+        user_id = f"u-{random_name(10)}"
+        return self.add(user_id, {"enabled": True, "principalIds": [principal_id, f"local://{user_id}"]})
+
+    async def delete_from(self, provider: str) -> None:
+        """Delete a provider's users. One that also has a password only loses its principal."""
+        for user in self.where():
+            kept = [principal for principal in user["principalIds"] if provider_of(principal) != provider]
+            if kept != user["principalIds"] and user["id"] not in self._passwords:
+                await self.delete(user)
+            user["principalIds"] = kept
 
     def create(self, body: Document, caller: Caller) -> Document:
         require(body, "username", "password")
@@ -63,5 +81,5 @@ class Users(Collection):
         return user
 
     def _require_strong(self, password: str) -> None:
-        if len(password) < (shortest := int(self._settings.value("password-min-length"))):
+        if len(password) < (shortest := self._settings.number("password-min-length")):
             raise RancherError(422, f"Password must be at least {shortest} characters")

@@ -1,0 +1,1 @@
+"""Simulates roles, bindings and projects, and what they cause in the clusters."""
