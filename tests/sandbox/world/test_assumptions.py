@@ -34,3 +34,13 @@ def test_valid_parts_are_read_beside_malformed_ones() -> None:
         {"rancher": "2.14.3"},
         ("u-abc12",),
     )
+
+
+def test_users_in_global_bindings_and_projects_are_assumed_to_exist() -> None:
+    assumed = read_assumptions(
+        {
+            "rancher": {"globalBindings": {"admins": {"username": "ada"}}},
+            "projects": {"broken": 1, "shop": {"members": {"deploy": {"userId": "u-abc12"}}}},
+        }
+    )
+    assert (assumed.usernames, assumed.user_ids) == (("ada",), ("u-abc12",))
