@@ -29,7 +29,7 @@ def _policy(rule: Rule) -> crossguard.Policy:
 
 
 def _validate(rule: Rule, args: Any, report: crossguard.ReportViolation) -> None:
-    resources = args.resources if rule.needs_stack else [args] if args.resource_type in rule.types else []
+    resources = args.resources if rule.needs_stack else [args] if rule.applies_to(args.resource_type) else []
     records = [Record(one.resource_type, one.name, _plain(one.props), one.opts.protect) for one in resources]
     urns = {one.name: one.urn for one in resources}
     for record, message in rule.violations(records, args.get_config().get(EXEMPT, [])):

@@ -15,13 +15,17 @@ class Rule:
     name: str
     description: str
     types: tuple[str, ...]
+    """The type tokens that it checks, or patterns for them."""
     check: CheckAmong
     needs_stack: bool
     """Whether the rule looks at other resources, and so can run only once all are known."""
 
+    def applies_to(self, type_: str) -> bool:
+        return any(fnmatchcase(type_, pattern) for pattern in self.types)
+
     def violations(self, resources: Sequence[Record], exempt: Sequence[str] = ()) -> list[tuple[Record, str]]:
         """Return each violation with its resource. `exempt` has patterns for the names to skip."""
-        checked = (one for one in resources if one.type in self.types)
+        checked = (one for one in resources if self.applies_to(one.type))
         return [
             (resource, message)
             for resource in checked

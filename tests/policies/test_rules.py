@@ -5,6 +5,7 @@ import pytest
 from ranchstack.policies.record import UNKNOWN, Record
 from ranchstack.policies.rules import RULES
 from ranchstack.policies.rules.backups import GAP
+from tests.policies.access_cases import CASES as ACCESS_CASES
 from tests.support.checks import checked, problems
 from tests.support.settings import sample
 
@@ -47,6 +48,7 @@ def rke1(service, feature, enabled):
 ENCRYPTION, BLOCK = "BucketServerSideEncryptionConfiguration", "BucketPublicAccessBlock"
 # By rule: stacks that pass, then stacks that fail.
 CASES = {
+    **ACCESS_CASES,
     **{
         rule: ([one(GAP, rule="another", message="why")], [one(GAP, rule=rule, message="why")])
         for rule in ("offsite-rancher-backups", "offsite-snapshots", "kept-server-tokens", "kept-backup-key")
