@@ -3,6 +3,7 @@
 from ranchstack.components.errors import Problem, Refused
 from ranchstack.program.config.project import Project
 
+from .access.report import AccessGrant, AccessReport
 from .backups.commands import Backups
 from .backups.inventory import ClusterBackups, Snapshot
 from .backups.restoring import RestorePlan
@@ -22,6 +23,8 @@ from .status import LayerStatus
 from .update import Confirm
 
 __all__ = [
+    "AccessGrant",
+    "AccessReport",
     "Backups",
     "CheckReport",
     "ClusterBackups",

@@ -21,6 +21,8 @@ from ranchstack.program.outputs import ENDED_EARLY_AT, FINISHED
 from ranchstack.program.stacks import StackId, stacks_of
 
 from . import first_deployment, teardown
+from .access.report import AccessReport
+from .access.review import review_access
 from .backups.commands import Backups
 from .drift import find_drift
 from .health import with_health
@@ -138,6 +140,11 @@ class Deployment:
             stacks = select([stack for stack in deployed if stack in wanted], options)
             layers = find_drift(self._runner(options), stacks, deployed)
         return _with_warnings(Report(self.name, "drift", layers), warnings)
+
+    def access(self) -> AccessReport:
+        """Return who can do what in Rancher, and where each grant comes from. It changes nothing."""
+        with self._engine.probes.preloaded("ranchstack.probes.access"):
+            return review_access(self._backend, self._engine, self.name, self.project.load(self.name).settings)
 
     def status(self) -> list[LayerStatus]:
         return layer_statuses(self._backend, self._engine, self.project.load(self.name))

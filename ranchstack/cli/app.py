@@ -7,7 +7,7 @@ import typer
 
 from ranchstack.program.collector import collect_seldom
 
-from . import backup, config, debug, deploy, inspect, operate, overview, rotate, sandbox, starter
+from . import access, backup, config, debug, deploy, inspect, operate, overview, rotate, sandbox, starter
 from .console import describe_unexpected, err
 
 app = typer.Typer(
@@ -28,6 +28,7 @@ for command in (
     deploy.up,
     deploy.destroy,
     deploy.drift,
+    access.access,
     overview.status,
     overview.graph,
     operate.create_stacks,
