@@ -57,6 +57,13 @@ class RancherAccess:
 
 
 @dataclass(frozen=True, kw_only=True)
+class CustomRole:
+    """A role in Rancher, which generates its id."""
+
+    id: Input[str]
+
+
+@dataclass(frozen=True, kw_only=True)
 class NodeRole:
     """The IAM role of a cluster's nodes."""
 

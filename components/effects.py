@@ -66,6 +66,8 @@ class Rule:
     """The name for `--allow`, if it is not the setting's path."""
     covers: tuple[str, ...] = ()
     """Patterns for the logical names of the resources that the change is expected to delete or replace."""
+    deletes: tuple[str, ...] = ()
+    """Patterns for retained resources that the change deletes all the same. It then needs consent everywhere."""
     unless: str | None = None
     """Another setting of the same section. If that changes too, this rule does not apply."""
     own_guard: bool = False
@@ -97,6 +99,11 @@ def needs_consent(
     own_guard: bool = False,
 ) -> Rule:
     return Rule(Effect.CONSENT, harm, when, consent=name, covers=covers, unless=unless, own_guard=own_guard)
+
+
+def deletes_retained(harm: str, when: When, *, resources: tuple[str, ...], name: str | None = None) -> Rule:
+    """Return a rule for what `destroy` keeps, and only its removal from the settings deletes."""
+    return Rule(Effect.CONSENT, harm, when, consent=name, deletes=resources)
 
 
 def cannot_change(

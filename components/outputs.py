@@ -13,3 +13,8 @@ def after(value: Input[str], *resources: Resource) -> Output[str]:
 async def resolved(value: Input[str], *resources: Resource) -> str:
     """Return the plain value once `resources` are up to date. Use it only in `up`: a preview may not know it."""
     return cast(str, await after(value, *resources).future())
+
+
+async def known(value: Input[str]) -> str | None:
+    """Return the plain value, or None in a preview that does not know it."""
+    return await resolved(value) if await Output.from_input(value).is_known() else None

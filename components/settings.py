@@ -45,10 +45,11 @@ def models_in(annotation: Any) -> Iterator[type[Settings]]:
         yield from models_in(argument)
 
 
-def name_hint(wrong: str, names: list[str]) -> str:
+def name_hint(wrong: str, names: list[str], *, listing: bool = True) -> str:
     by_lower_case = {name.lower(): name for name in names}
     nearest = get_close_matches(wrong.lower(), by_lower_case, n=1)
-    return f"Did you mean {by_lower_case[nearest[0]]}?" if nearest else f"Use one of: {', '.join(names)}."
+    otherwise = f"Use one of: {', '.join(names)}." if listing else "Correct its name."
+    return f"Did you mean {by_lower_case[nearest[0]]}?" if nearest else otherwise
 
 
 def shaped(pattern: str, wanted: str, tidy: Callable[[str], str] = str) -> AfterValidator:

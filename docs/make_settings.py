@@ -23,12 +23,13 @@ and `cluster` and `backups.tokenStore` must name theirs. A subsection that sever
 
 The last column says what a change does once the setting is deployed. The first case that matches applies, and any other
 change is routine. A **consent** is [`--allow`](guards.md#changed-settings) with the setting's path or the name shown,
-and only a protected environment needs it. What is **fixed** cannot change in any environment.
+and only a protected environment needs it, except to delete a namespace or the identity provider.
+What is **fixed** cannot change in any environment.
 
 For completion in an editor, `init` writes `{FILE}` and names it in each file's first line.
 After upgrading ranchstack, run `ranchstack schema > {FILE}`.
 """
-_TYPES = {"string": "text", "integer": "number", "boolean": "true or false", "object": "map"}
+_TYPES = {"string": "text", "integer": "number", "number": "number", "boolean": "true or false", "object": "map"}
 _LONGEST_DEFAULT = 60
 _PLACEHOLDERS = {"cluster": "NAME", "name": "NAME", "distribution": "Kubernetes", "workers": "`maxUnavailableWorkers`"}
 
@@ -38,6 +39,7 @@ class Page:
         self._schema = settings_schema()
         self._classes = {model.__name__: model for model in models_in(EnvironmentSettings)}
         self._shown: set[tuple[str, str]] = set()
+        self._first_paths: dict[str, str] = {}
 
     def lines(self) -> Iterator[str]:
         yield _INTRODUCTION
@@ -52,6 +54,9 @@ class Page:
             return
         self._shown.add((path, model["title"]))
         yield f"{'###' if '.' in path.removesuffix('.NAME') else '##'} {heading}\n"
+        if (first := self._first_paths.setdefault(model["title"], path)) != path:
+            yield f"The same settings as `{first}`.\n"
+            return
         if "description" in model:
             yield f"{_one_line(model['description'])}\n"
         yield "| Setting | Type | Default | Meaning | A change |\n|---|---|---|---|---|"

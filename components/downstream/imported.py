@@ -30,6 +30,7 @@ class ImportedCluster(ManagedCluster):
             f"{name}.cluster",
             name=args.settings.display_name or args.cluster_name,
             description=args.settings.description,
+            labels=self._labels,
             # Without these, Rancher takes charge of the nodes of any RKE2 or K3s cluster.
             annotations={
                 "rancher.io/imported-cluster-version-management": str(args.settings.version_management).lower(),

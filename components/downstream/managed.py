@@ -1,8 +1,8 @@
 """Does what every kind of downstream cluster needs once it is registered: waits for it, and binds its roles."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
 import pulumi
 import pulumi_rancher2 as rancher2
@@ -10,23 +10,25 @@ from pulumi import ComponentResource, CustomTimeouts, Input, Output, ResourceOpt
 
 from ..access import ClusterAccess, RancherAccess, SnapshotTarget
 from ..backups.settings import SnapshotSchedule
-from ..outputs import resolved
+from ..outputs import known, resolved
 from ..rancher.api import RancherApi
+from ..rancher.asking import ask
 from ..rancher.renewal import Issued
 from ..readiness import until
+from ..roles.binding_names import CREATORS_BINDINGS, BindingHistory, BindingTarget, binding_names, grant
+from ..roles.subjects import known_users, subject_inputs
 from .activity import ActivityCheck, Joining
-from .asking import ask
-from .binding_names import CREATORS_BINDING, BindingHistory, binding_names, grant
 from .deploy_user import DeployUser, deploy_user
 from .ec2 import NodeCredentials
 from .registration import registration
 from .scoped_access import scoped_kubeconfig
 from .settings import ManagedSettings, Rke2Settings
-from .subjects import known_users
 
 _PROVIDERS_TIMEOUT_SECONDS = 1800
 # The provider's timeout also covers writing the record and reading it back.
 _SHORTEST_TIMEOUT_SECONDS = 60
+# The provider leaves Rancher's own labels alone only if their keys contain `cattle.io/` or `rancher.io/`.
+_RANCHERS_LABELS = ['labels["provider.cattle.io"]']
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +38,10 @@ class ManagedClusterArgs:
     rancher: RancherAccess
     disposable: bool = False
     """Whether destroy may remove the cluster."""
+    custom_roles: Mapping[str, Input[str]] = field(default_factory=dict)
+    """The id of each role that bindings name by its key, as in `RancherRoles.ids`."""
+    had_labels: bool = False
+    """Whether `settings` once had `labels`. Without this, the provider leaves the last ones in Rancher."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +91,11 @@ class ManagedCluster(ComponentResource):
         return ResourceOptions(custom_timeouts=CustomTimeouts(create=f"{seconds}s", update=f"{seconds}s"))
 
     @property
+    def _labels(self) -> dict[str, str] | None:
+        """The provider ignores an empty map, so it removes the last label only if another remains."""
+        return self._settings.labels or ({"ranchstack/labels": "none"} if self._common.had_labels else None)
+
+    @property
     def _record_options(self) -> ResourceOptions:
         """Return the cluster's own options. The provider hides the registration token, but not the commands with it."""
         return self._child.merge(self._timeouts).merge(
@@ -92,6 +103,7 @@ class ManagedCluster(ComponentResource):
                 protect=not self._common.disposable,
                 delete_before_replace=True,
                 additional_secret_outputs=["clusterRegistrationToken", "kubeConfig"],
+                ignore_changes=_RANCHERS_LABELS if self._labels else None,
             )
         )
 
@@ -111,17 +123,13 @@ class ManagedCluster(ComponentResource):
 
         The provider's copy is as old as the last refresh, and is empty if it read the token too early.
         """
-        if self._joining == "unaided" or not (cluster_id := await self._known_id()):
+        if self._joining == "unaided" or not (cluster_id := await known(self.cluster_id)):
             return
         step = f"cluster {self._common.cluster_name} has a join command"
         if found := await ask(
             self._common.rancher, step, lambda api: registration(api, cluster_id, self._joining), self
         ):
             self.join_command, self._join_command_expires = Output.secret(found.command), found.expires
-
-    async def _known_id(self) -> str | None:
-        """Return the cluster's id, or None in the preview of a new cluster."""
-        return await resolved(self.cluster_id) if await self.cluster_id.is_known() else None
 
     async def activate(
         self,
@@ -136,9 +144,10 @@ class ManagedCluster(ComponentResource):
         """
         name, rancher, cluster_id = self._logical, self._common.rancher, self.cluster_id
         bindings, history = self._settings.bindings, binding_history or BindingHistory()
-        user_ids = await known_users(rancher, bindings, resource=self)
+        user_ids = await known_users(rancher, bindings, custom_roles=self._common.custom_roles, resource=self)
         await self.ready()
-        names = await binding_names(rancher, await self._known_id(), bindings, user_ids, history, resource=self)
+        target = BindingTarget("cluster", await known(cluster_id), self._common.custom_roles)
+        names = await binding_names(rancher, target, bindings, user_ids, history, resource=self)
         kubeconfig = await scoped_kubeconfig(
             self, name, self._common.cluster_name, cluster_id, self._child, rancher=rancher, last=last_kubeconfig
         )
@@ -159,23 +168,16 @@ class ManagedCluster(ComponentResource):
     def _bind(self, cluster_id: Output[str], user_ids: dict[str, str], names: dict[str, str]) -> None:
         self.binding_grants = {names[key]: grant(binding) for key, binding in self._settings.bindings.items()}
         for key, binding in self._settings.bindings.items():
-            if (name := names[key]) == CREATORS_BINDING:
+            if (name := names[key]) in CREATORS_BINDINGS:
                 continue
-            user_id: Input[Any] = binding.user_id
-            # If Rancher does not answer in a preview, the missing id must not show as a change.
-            unasked = bool(binding.username) and key not in user_ids
-            if binding.username:
-                user_id = user_ids.get(key) or Output.from_input(pulumi.UNKNOWN)
-            elif binding.local_user and self.deploy_user:
-                user_id = self.deploy_user.user_id
+            subject, ignored = subject_inputs(binding, user_ids.get(key))
+            if binding.local_user and self.deploy_user:
+                subject["user_id"] = self.deploy_user.user_id
             rancher2.ClusterRoleTemplateBinding(
                 f"{self._logical}.binding.{name}",
                 name=name,
                 cluster_id=cluster_id,
-                role_template_id=binding.role,
-                user_id=user_id,
-                group_principal_id=binding.group,
-                opts=self._child.merge(
-                    ResourceOptions(delete_before_replace=True, ignore_changes=["userId"] if unasked else None)
-                ),
+                role_template_id=self._common.custom_roles.get(binding.role, binding.role),
+                **subject,
+                opts=self._child.merge(ResourceOptions(delete_before_replace=True, ignore_changes=ignored)),
             )

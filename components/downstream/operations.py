@@ -13,7 +13,7 @@ from pulumi import Input, Resource
 from ..access import RancherAccess
 from ..kube.status import condition
 from ..outputs import resolved
-from .asking import ask
+from ..rancher.asking import ask
 
 REQUESTS = ("etcdSnapshotCreate", "etcdSnapshotRestore", "rotateCertificates")
 NAMESPACE = "fleet-default"

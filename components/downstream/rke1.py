@@ -44,6 +44,7 @@ class Rke1Cluster(ManagedCluster):
         properties: dict[str, Any] = {
             "name": settings.display_name or args.cluster_name,
             "description": settings.description,
+            "labels": self._labels,
             "clusterAuthEndpoint": {
                 "enabled": endpoint.enabled,
                 "fqdn": endpoint.fqdn,

@@ -52,6 +52,7 @@ class Rke2Cluster(ManagedCluster):
             f"{name}.cluster",
             name=args.cluster_name,
             annotations=_annotations(args) or None,
+            labels=self._labels,
             kubernetes_version=version,
             cloud_credential_secret_name=credential,
             local_auth_endpoint=(

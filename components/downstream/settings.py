@@ -1,9 +1,9 @@
 """Defines the settings of each kind of downstream cluster."""
 
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from ..effects import (
     KIND,
@@ -18,6 +18,8 @@ from ..effects import (
     restarts,
     routine,
 )
+from ..kube.labels import Labels
+from ..roles.settings import REBINDS, Grant, distinct
 from ..settings import DnsLabel, Rke2Version, Seconds, Settings, default_tag, shaped
 from .audit import AuditLog
 from .effects import EVERY_ETCD_POOL, NEW_CLUSTER, RESTARTS_NODES
@@ -47,13 +49,6 @@ ShownName = Annotated[
         "Give at most 63 lower-case letters, digits and inner hyphens, such as east-coast",
     ),
 ]
-UserId = Annotated[
-    str, shaped(r"(u|user)-[a-z0-9]+", "a Rancher user's id. Give one such as u-abc12, not a name, or use username")
-]
-Username = Annotated[str, shaped(r"\S(.*\S)?", "a user's name")]
-GroupId = Annotated[
-    str, shaped(r"[a-z0-9]+_(group|team|org)://.+", "a group's principal id. Give one such as okta_group://platform")
-]
 Rke1Version = Annotated[
     str,
     shaped(
@@ -64,9 +59,7 @@ Rke1Version = Annotated[
 ]
 
 
-_REBINDS = routine(
-    "deletes the old role binding", covers=("downstream.{cluster}.binding.*", "downstream.{cluster}.deploy-*")
-)
+_REBINDS = replace(REBINDS, covers=("downstream.{cluster}.binding.*", "downstream.{cluster}.deploy-*"))
 # A cluster that has ingress-nginx keeps it when the choice is left to RKE2.
 _NEW_INGRESS = needs_consent(
     "removes the ingress controller that serves the cluster's applications",
@@ -74,30 +67,20 @@ _NEW_INGRESS = needs_consent(
 )
 
 
-class Binding(Settings):
+class Binding(Grant):
     """One subject's role on the cluster."""
 
-    user_id: Annotated[UserId | None, _REBINDS] = Field(
-        default=None, description="The id of a Rancher user, such as u-abc12."
-    )
-    username: Annotated[Username | None, _REBINDS] = Field(
-        default=None, description="The username of an existing local user."
-    )
-    group: Annotated[GroupId | None, _REBINDS] = Field(
-        default=None, description="The principal id of a group in the identity provider, such as okta_group://platform."
-    )
     local_user: Annotated[DnsLabel | None, _REBINDS] = Field(
         default=None, description="The name of a local user to create for pipelines, with a token."
     )
     role: Annotated[DnsLabel, _REBINDS] = Field(
-        default="cluster-member", description="The id of a cluster role template, such as cluster-owner."
+        default="cluster-member",
+        description="The id of a cluster role, such as cluster-owner, or a key of `rancher.roles`.",
     )
 
-    @model_validator(mode="after")
-    def _has_one_subject(self) -> Self:
-        if sum(map(bool, (self.user_id, self.username, self.group, self.local_user))) != 1:
-            raise ValueError("a binding has one subject. Set exactly one of userId, username, group and localUser.")
-        return self
+    @property
+    def created_user(self) -> str | None:
+        return self.local_user
 
 
 class ManagedSettings(Settings):
@@ -108,6 +91,9 @@ class ManagedSettings(Settings):
     )
     description: Annotated[str | None, ROUTINE] = Field(
         default=None, description="A description that Rancher shows for the cluster."
+    )
+    labels: Annotated[Labels, ROUTINE] = Field(
+        default_factory=dict, description="Labels for the cluster in Rancher. Projects can choose clusters by them."
     )
     bindings: Annotated[dict[DnsLabel, Binding], replace(_REBINDS, when=REMOVED)] = Field(
         default_factory=dict, description="The cluster's role bindings, by name."
@@ -125,10 +111,7 @@ class ManagedSettings(Settings):
     @field_validator("bindings")
     @classmethod
     def _are_distinct(cls, bindings: dict[str, Binding]) -> dict[str, Binding]:
-        seen: dict[Binding, str] = {}
-        for name, binding in bindings.items():
-            if seen.setdefault(binding, name) != name:
-                raise ValueError(f"{seen[binding]} and {name} are the same binding, which Rancher refuses. Keep one.")
+        distinct(bindings)
         if len({binding.local_user for binding in bindings.values()} - {None}) > 1:
             raise ValueError("a cluster has one localUser, which may have several roles. Give them all one name.")
         return bindings

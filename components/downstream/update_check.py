@@ -7,8 +7,8 @@ from ..access import RancherAccess
 from ..errors import Problem, Refused
 from ..kube.values import lookup
 from ..rancher.api import RancherApi
+from ..rancher.asking import ask
 from . import rollout
-from .asking import ask
 from .nodes import Ec2Nodes
 from .operations import cluster_path, control_plane_path
 from .settings import Rke2Settings

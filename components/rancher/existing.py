@@ -5,7 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from ..effects import ROUTINE, needs_consent
-from ..settings import Seconds, Settings, shaped
+from ..settings import Seconds, shaped
+from .common import CommonRancherSettings
 
 RancherUrl = Annotated[
     str,
@@ -17,7 +18,7 @@ RancherUrl = Annotated[
 ]
 
 
-class ExistingRancherSettings(Settings):
+class ExistingRancherSettings(CommonRancherSettings):
     """An existing Rancher, accessed with the secret `rancherToken`."""
 
     url: Annotated[

@@ -24,6 +24,7 @@ from ..kube.chart import ChartSettings
 from ..settings import AwsRegion, Fqdn, Seconds, Settings, default_tag, shaped
 from .acme.settings import NEW_CA, AcmeTls
 from .backup.settings import RancherBackupSettings
+from .common import CommonRancherSettings
 
 PULL_SECRET = "private-registry"
 
@@ -125,7 +126,7 @@ class RegistrySettings(Settings):
         return [{"name": PULL_SECRET}] if self.username else []
 
 
-class RancherSettings(ChartSettings):
+class RancherSettings(CommonRancherSettings, ChartSettings):
     """A Rancher server that ranchstack installs."""
 
     integers = _INTEGERS

@@ -38,6 +38,7 @@ async def shown(api: RancherApi, name: str) -> dict[str, Any] | None:
         "ttl": max(key["spec"]["ttl"], 0),  # a negative one never expires
         "enabled": key["spec"].get("enabled"),
         "expired": key["status"].get("expired"),
+        "authProvider": (key["spec"].get("userPrincipal") or {}).get("provider"),
     }
 
 

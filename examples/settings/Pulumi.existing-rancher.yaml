@@ -45,7 +45,7 @@ config:
       bindings:
         owner: {userId: u-abc12, role: cluster-owner}
         support: {username: support}
-        platform: {group: "okta_group://platform", role: cluster-owner}
+        platform: {group: "okta_group://platform", role: cluster-owner}   # of the provider that this Rancher has
         deploy: {localUser: apps-deploy, role: cluster-owner}
   ranchstack:policyExemptions:
     - rule: kept-server-tokens

@@ -29,6 +29,7 @@ _TYPES = (
     "rancher2:index/clusterRoleTemplateBinding:*",
     "rancher2:index/customUserToken:*",
     "rancher2:index/globalRoleBinding:*",
+    "rancher2:index/projectRoleTemplateBinding:*",
     "rancher2:index/token:*",
     "tls:index/certRequest:*",
     "tls:index/locallySignedCert:*",

@@ -15,7 +15,7 @@ def with_kept(
     layers: Sequence[LayerReport], states: Mapping[StackId, State], *, destroying: bool = False
 ) -> list[LayerReport]:
     """Return the layers of a preview or a run with what each keeps. `states` are from before the run."""
-    clusters = {cluster for layer in layers for step in layer.steps if (cluster := _deleted_cluster(step))}
+    clusters = {cluster for layer in layers for step in layer.steps if (cluster := deleted_cluster(step))}
 
     def corrected(step: Step) -> Step:
         if step.operation == "forget" and _cluster_of(step) in clusters:
@@ -41,7 +41,7 @@ def with_kept(
     return list(map(completed, layers))
 
 
-def _deleted_cluster(step: Step) -> Part | None:
+def deleted_cluster(step: Step) -> Part | None:
     """Return the part whose cluster this step deletes, if it does."""
     if step.operation != "delete" or step.is_imported_cluster:
         return None

@@ -1,5 +1,7 @@
 """Lifting `protect` for the length of one run. The engine removes a resource only if its state lacks that flag.
 
+For a layer's `retained` resources the flag is `retainOnDelete`.
+
 Three things restore it: the run itself; a watchdog, if the run's process is killed; and the next command, from a
 note in the stack's outputs, if the whole machine is lost.
 """
@@ -12,11 +14,13 @@ from contextlib import contextmanager
 
 from ranchstack.components.errors import Problem
 from ranchstack.program.outputs import LIFTED
+from ranchstack.program.ownership import is_retained
 from ranchstack.program.stacks import StackId
 
+from .ownership import is_ours
 from .pulumi_cli.backend import Backend
 from .pulumi_cli.engine import Engine
-from .pulumi_cli.state import Resource, State, outputs_of, root_of
+from .pulumi_cli.state import Resource, State, name_of, outputs_of, root_of
 
 # The id of each resource, by its URN. A replacement has another id, and the flag that the program gave it.
 Lifted = Mapping[str, str]
@@ -53,16 +57,20 @@ def _has_pending_operations(backend: Backend, stack: StackId) -> bool:
     return bool(backend.export(stack)["deployment"].get("pending_operations"))
 
 
+def _flag(resource: Resource) -> str:
+    return "retainOnDelete" if is_retained(name_of(resource)) and is_ours(resource["urn"]) else "protect"
+
+
 def unprotect(state: State, urns: Collection[str]) -> None:
     for resource in state:
         if resource["urn"] in urns:
-            resource.pop("protect", None)
+            resource.pop(_flag(resource), None)
 
 
 def protect_again(state: State, note: Lifted) -> None:
     for resource in state:
         if note.get(resource["urn"]) == resource.get("id", "") and not resource.get("delete"):
-            resource["protect"] = True
+            resource[_flag(resource)] = True
     root_of(state).get("outputs", {}).pop(LIFTED.name, None)
 
 

@@ -21,10 +21,11 @@ from .ownership import parts_by_urn
 from .pulumi_cli.state import State, name_of
 from .removals import is_bookkeeping, removal
 from .report import LayerReport, Step
-from .resource_types import CLUSTER_BINDING, COMPONENT_PREFIX, PROVIDER_PREFIX
+from .resource_types import CLUSTER_BINDING, COMPONENT_PREFIX, PROJECT_BINDING, PROVIDER_PREFIX
 
 # Rotations number these, and only the outputs say how far they have come.
 _NUMBERED = re.compile(r"(\.(?:key|deploy-key|server-token|agent-token))\.\d+$")
+_BINDINGS = (CLUSTER_BINDING, PROJECT_BINDING)
 # A token store keeps a key that it once had, whatever the settings say now.
 _TOKEN_STORE, _KMS_KEY = "downstream.serverTokens", "aws:kms/key:Key"
 
@@ -136,13 +137,12 @@ def _identity(type_: str, name: str) -> tuple[str, str]:
 
 def _renamed_bindings(stored: State, wanted: list[PlannedResource]) -> dict[str, str]:
     """Return stored names by planned name. A binding keeps the name that it was created with when its key changes."""
-    old = {name_of(one): one.get("inputs", {}) for one in stored if one["type"] == CLUSTER_BINDING}
-    new = {one.name: one.record().inputs for one in wanted if one.type == CLUSTER_BINDING}
+    old = {name_of(one): one.get("inputs", {}) for one in stored if one["type"] in _BINDINGS}
+    new = {one.name: one.record().inputs for one in wanted if one.type in _BINDINGS}
     renamed: dict[str, str] = {}
     for name in sorted(new.keys() - old.keys(), key=lambda name: (_is_unknown(new[name].get("userId")), name)):
         candidates = sorted(old.keys() - new.keys() - set(renamed.values()))
-        cluster = name.partition(".binding.")[0]
-        for former in (one for one in candidates if one.startswith(f"{cluster}.binding.")):
+        for former in (one for one in candidates if one.rpartition(".")[0] == name.rpartition(".")[0]):
             if _may_grant_the_same(old[former], new[name]):
                 renamed[name] = former
                 break
@@ -150,13 +150,13 @@ def _renamed_bindings(stored: State, wanted: list[PlannedResource]) -> dict[str,
 
 
 def _may_grant_the_same(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
-    if old.get("roleTemplateId") != new.get("roleTemplateId"):
+    if old.get("roleTemplateId") != new.get("roleTemplateId") and not _is_unknown(new.get("roleTemplateId")):
         return False
     if new.get("groupPrincipalId"):
         return bool(old.get("groupPrincipalId") == new["groupPrincipalId"])
     return bool(old.get("userId")) and (_is_unknown(new.get("userId")) or old["userId"] == new["userId"])
 
 
-def _is_unknown(user_id: Any) -> bool:
-    """Only Rancher knows the id of a user who is named. The mocks write one that they create in brackets."""
-    return not user_id or user_id == UNKNOWN or str(user_id).startswith("[")
+def _is_unknown(id_: Any) -> bool:
+    """Only Rancher knows the id of a named user or a custom role. The mocks write one that they create in brackets."""
+    return not id_ or id_ == UNKNOWN or str(id_).startswith("[")

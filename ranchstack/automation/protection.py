@@ -31,6 +31,17 @@ class Protection:
         """Return whether `stack` has anything that needs consent."""
         return any(self._is_guarded(one["type"], one["urn"], one) for one in self._states.get(stack, []))
 
+    def with_deletions(self, plan: Sequence[LayerReport]) -> list[LayerReport]:
+        """Return `plan` with each retained resource that a changed setting deletes shown as deleted."""
+
+        def corrected(step: Step) -> Step:
+            if step.operation == "forget" and (change := self._deleting(step.urn)):
+                own = () if change.resource in (None, step.name) else (f"goes with {change.setting}",)
+                return replace(step, operation="delete", effects=(*step.effects, *own))
+            return step
+
+        return [replace(layer, steps=list(map(corrected, layer.steps))) for layer in plan]
+
     def marked(self, plan: Sequence[LayerReport]) -> list[LayerReport]:
         """Return `plan` with the consent that each step lacks."""
         to_remove = {step.name for step in _removals(plan)}
@@ -54,7 +65,7 @@ class Protection:
         ]
 
     def to_lift(self, plan: Iterable[LayerReport]) -> dict[StackId, list[Resource]]:
-        """Return the protected resources that an approved `plan` removes.
+        """Return the protected and the retained resources that an approved `plan` deletes.
 
         A layer that could not be previewed completely may also remove any that the consent names.
         """
@@ -62,9 +73,18 @@ class Protection:
         for layer in plan:
             to_remove = {step.urn for step in _removals([layer])}
             named = () if layer.done else self._allow
-            protected = (one for one in self._states.get(layer.stack, []) if one.get("protect"))
-            lifted[layer.stack] = [one for one in protected if one["urn"] in to_remove or name_of(one) in named]
+            lifted[layer.stack] = [
+                one
+                for one in self._states.get(layer.stack, [])
+                if (one.get("protect") and (one["urn"] in to_remove or name_of(one) in named))
+                or ((change := self._deleting(one["urn"])) and change.consent in self._allow)
+            ]
         return {stack: resources for stack, resources in lifted.items() if resources}
+
+    def _deleting(self, urn: str) -> Change | None:
+        """Return the change that deletes a retained resource."""
+        name = urn.rpartition("::")[2]
+        return next((one for one in self._changes if matches(name, one.deletes) and is_ours(urn)), None)
 
     def _is_guarded(self, type_: str, urn: str, stored: Resource) -> bool:
         if stored.get("protect"):
@@ -74,6 +94,8 @@ class Protection:
         return self._strict and not in_state_only and not is_harmless(type_, urn)
 
     def _missing_consent(self, step: Step, to_remove: Collection[str]) -> str | None:
+        if change := self._deleting(step.urn):
+            return None if change.consent in self._allow else change.consent
         stored = self._stored.get(step.urn, {})
         if step.name in self._allow or not self._is_guarded(step.type, step.urn, stored):
             return None

@@ -12,6 +12,7 @@ from ranchstack.program.effects import guard
 from ranchstack.program.rollout import Turn, turns
 from ranchstack.program.stacks import Part, StackId, parts_of
 
+from . import project_deletions
 from .applied import Applied
 from .backups.before_update import BeforeUpdate
 from .check import CheckReport, check_environment
@@ -75,6 +76,7 @@ class Review:
             *self._changes_beyond_the_choice(layers),
             *guard.problems(self.changes, asked),
             *removals,
+            *project_deletions.problems(self._runner, self._states, layers),
             *self.backups.problems,
             *lifting_problems(self._runner.backend, self.protection.to_lift(layers)),
         ]
@@ -109,7 +111,8 @@ class Review:
                 has_all_extensions=checked.has_all_extensions,
                 covers=self._covers,
             )
-        layers = with_effects(with_kept(layers, self._states), self.changes, self._runner.options.allow)
+        layers = with_kept(self.protection.with_deletions(layers), self._states)
+        layers = with_effects(layers, self.changes, self._runner.options.allow)
         return self.protection.marked(layers)
 
     def _offline_problems(self, previewed: Sequence[LayerReport]) -> list[Problem]:

@@ -39,7 +39,11 @@ _DELETIONS = {
     _AKS_POOL: "deletes the pool's nodes, and evicts their pods",
     _MACHINES: "deletes the pool's machines",
     types.HELM_RELEASE: "uninstalls the release",
-    types.CLUSTER_BINDING: "revokes the access that it granted",
+    **dict.fromkeys(
+        (types.CLUSTER_BINDING, types.PROJECT_BINDING, types.GLOBAL_BINDING), "revokes the access that it granted"
+    ),
+    types.PROJECT: "deletes the project and its members' access",
+    "rancher2:index/setting:Setting": "restores Rancher's default",
     types.RANCHER_USER: "deletes the user, whose tokens stop working",
     types.EC2_INSTANCE: "terminates the server, with its disk",
     types.ACCESS_KEY: "revokes the access key",

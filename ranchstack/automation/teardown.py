@@ -7,6 +7,7 @@ from ranchstack.components.errors import Refused
 from ranchstack.program.config.project import Project
 from ranchstack.program.layers.backups import BUCKET_RESOURCE
 
+from . import project_deletions
 from .applied import Applied
 from .backups.last_backups import LastBackups
 from .kept import with_kept
@@ -43,7 +44,8 @@ def destroy(runner: Runner, project: Project, environment: str, confirm: Confirm
     planned = protection.marked(with_effects(with_kept(planned, states, destroying=True), [], allow))
     last_backups = LastBackups.before_destroy(runner, states, protected=protected)
     to_lift = protection.to_lift(planned)
-    if problems := [*protection.problems(planned), *last_backups.problems, *lifting_problems(backend, to_lift)]:
+    removals = [*protection.problems(planned), *project_deletions.problems(runner, states, planned)]
+    if problems := [*removals, *last_backups.problems, *lifting_problems(backend, to_lift)]:
         raise Refused(problems)
     if confirm and stacks and not confirm(Report(environment, "preview", planned)):
         raise declined()

@@ -1,3 +1,4 @@
+from . import access as access
 from . import backup_keys as backup_keys
 from . import buckets as buckets
 from . import cluster_versions as cluster_versions
@@ -8,6 +9,7 @@ from . import health as health
 from . import leftovers as leftovers
 from . import lifetimes as lifetimes
 from . import on_demand as on_demand
+from . import projects as projects
 from . import rancher_backups as rancher_backups
 from . import releases as releases
 from . import restores as restores

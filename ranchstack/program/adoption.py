@@ -10,6 +10,7 @@ from pydantic.alias_generators import to_camel
 
 from .layers.rancher.outputs import API_TOKEN
 from .outputs import ADOPTED, Outputs
+from .ownership import is_retained
 
 _FIRST_LOGIN = "rancher2:index/bootstrap:Bootstrap"
 
@@ -39,7 +40,7 @@ class Adoption:
         if args.name not in self._wanted or not isinstance(args.resource, pulumi.CustomResource):
             return None
         self._resources[args.name] = args.resource
-        if args.name in self._done:
+        if args.name in self._done or is_retained(args.name):
             return None
         # The engine fails the preview of an import whose provider has no credentials yet.
         if self._awaits_token and args.type_.startswith("rancher2:"):
@@ -53,7 +54,7 @@ class Adoption:
 
     @property
     def imports_now(self) -> bool:
-        return bool(self._resources.keys() - self._done.keys())
+        return not all(map(is_retained, self._resources.keys() - self._done.keys()))
 
     def exports(self) -> dict[str, Any]:
         """Return the output that records the imports. It takes their ids, so a failed one is never recorded."""

@@ -25,7 +25,8 @@ def settings_digest(environment: Environment, stack: StackId) -> str:
     read = [name for layer in layers for name in (LAYERS if layer.reads is None else (layer.name, *layer.reads))]
     sections: dict[str, Any] = dict.fromkeys([*READ_BY_EVERY_LAYER, *read], True)
     if stack.cluster:
-        sections[str(stack.layer)] = {stack.cluster}
+        own = layers[0].section(settings, stack.cluster)
+        sections[str(stack.layer)] = set(own) if isinstance(own, dict) else {stack.cluster}
     inputs = {layer.name: layer.digest_inputs(environment) for layer in layers}
     return digest(
         settings.model_dump(mode="json", include=sections, exclude_defaults=True),
@@ -38,14 +39,12 @@ def settings_digest(environment: Environment, stack: StackId) -> str:
 def upstream_digest(stack: StackId, upstream: Iterable[Outputs]) -> str:
     """Return a digest of what other layers publish. The secrets among that are long and random."""
     outputs = {name: value for values in upstream for name, value in values.items()}
-    keys = [key for publication in publications() for key in publication.fields.values() if key.is_in(outputs)]
-    read = {key.name: key.of(outputs) for key in keys}
-    return digest(
-        {
-            name: value.get(stack.cluster) if stack.cluster and isinstance(value, dict) else value
-            for name, value in read.items()
-        }
-    )
+    read = {}
+    for publication in publications():
+        for key in (key for key in publication.fields.values() if key.is_in(outputs)):
+            value, cluster = key.of(outputs), None if publication.entries_are_shared else stack.cluster
+            read[key.name] = value.get(cluster) if cluster and isinstance(value, dict) else value
+    return digest(read)
 
 
 def digest(*data: Any) -> str:

@@ -3,10 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from ranchstack.components.errors import Problem
 from ranchstack.components.kube.chart import ChartSettings
+from ranchstack.components.roles.builtin import Context
+from ranchstack.components.roles.settings import Grant
+from ranchstack.components.settings import Settings
 
 from .backup_gaps import BackupGap
 from .config.environment import Environment
@@ -16,6 +19,7 @@ from .config.settings import EnvironmentSettings
 from .effects.change import Change
 from .effects.layer import LayerRecord
 from .key_holders import KeyHolder
+from .layers import LAYERS
 from .outputs import OutputKey, Outputs, Publication
 from .stacks import Part, StackId
 from .versions.layer import LayerVersions
@@ -46,6 +50,14 @@ class Deployed:
         return self.environment.settings
 
 
+class Granted(NamedTuple):
+    """A role binding in the settings."""
+
+    setting: str
+    context: Context
+    grant: Grant
+
+
 class Layer(ABC):
     """One layer of an environment. It must have a `name`, `needs` and `build`, and the rest has safe defaults.
 
@@ -56,7 +68,7 @@ class Layer(ABC):
     name: ClassVar[str]
     """Its package, the key of its settings, and the first part of its resources' logical names."""
     per_cluster: ClassVar[bool] = False
-    """Whether its settings are a map by cluster, with one part for each."""
+    """Whether it has a part for each of its `clusters`."""
     stack_per_cluster: ClassVar[bool] = False
     reads: ClassVar[tuple[str, ...] | None] = None
     """The other layers whose settings it reads. With None, a change to any of them or to any version runs it."""
@@ -69,6 +81,9 @@ class Layer(ABC):
     """Patterns of the logical names that may be deleted without consent, although their type may not."""
     access_types: ClassVar[tuple[str, ...]] = ()
     """The resource types that grant access. `up` deletes one without waiting for its cluster, or for any other."""
+    retained: ClassVar[tuple[str, ...]] = ()
+    """Patterns of the logical names that `destroy` keeps and a `deletes_retained` rule deletes. The layer checks
+    that it may take over one that exists, so `adopt` imports none of them."""
     backup_name: ClassVar[str | None] = None
     """Its name in the `backup` commands, even while nothing backs it up. The default is the cluster's or its own."""
     checked_types: ClassVar[tuple[str, ...]] = ()
@@ -79,6 +94,16 @@ class Layer(ABC):
     @abstractmethod
     def needs(self, cluster: str | None) -> list[str]:
         """Return the layers whose outputs it may read. It takes no settings, so that `destroy` works without them."""
+
+    def clusters(self, settings: EnvironmentSettings) -> list[str]:
+        """Return the clusters on which a per-cluster layer has a part. By default its settings are a map by cluster."""
+        return list(getattr(settings, self.name))
+
+    def section(self, settings: EnvironmentSettings, cluster: str | None) -> Settings | dict[str, Any] | None:
+        """Return the settings of one part. A layer whose map is not by cluster returns the entries for `cluster`."""
+        whole = getattr(settings, self.name)
+        own: Settings | None = whole.get(cluster) if cluster else whole
+        return own
 
     def upstream(self, settings: EnvironmentSettings, cluster: str | None) -> list[str]:
         """Return the layers whose outputs it reads with these settings."""
@@ -99,6 +124,10 @@ class Layer(ABC):
     def rolls_out(self, change: Change) -> bool:
         """Return whether its clusters take this change in waves."""
         return False
+
+    def grants(self, settings: EnvironmentSettings) -> Iterable[Granted]:
+        """Return its role bindings, which are checked against Rancher's identity provider and roles."""
+        return ()
 
     def read_inputs(self, parsed: Parsed, inputs: Inputs) -> object | None:
         """Read and check its files and secrets. `Environment.inputs_of` finds the result by its type."""
@@ -166,3 +195,7 @@ class Layer(ABC):
     @abstractmethod
     async def build(self, wiring: "Wiring", part: Part) -> None:
         """Register the resources of `part` and export its outputs. Return when it is ready for the next layer."""
+
+
+def grants_in(settings: EnvironmentSettings) -> list[Granted]:
+    return [granted for layer in LAYERS.values() for granted in layer.grants(settings)]

@@ -54,6 +54,8 @@ class Publication(Generic[T]):
     layer: str
     type: type[T]
     fields: Mapping[str, OutputKey[Any]]
+    entries_are_shared: bool = False
+    """Whether any cluster may read any entry of its maps, and not only the entry of its own name."""
 
 
 class Pause(TypedDict):

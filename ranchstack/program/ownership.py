@@ -1,6 +1,7 @@
 """Which part a resource or a stack output belongs to, by its name."""
 
 from collections.abc import Collection
+from fnmatch import fnmatchcase
 from typing import Any
 
 from .layers import LAYERS
@@ -21,6 +22,12 @@ def part_named(name: str, type_: str = "") -> Part | None:
     # A shared component has a capital in its name, which no cluster has. A shared provider can have a cluster's name.
     is_shared = not cluster or cluster != cluster.lower() or (type_.startswith("pulumi:providers:") and len(rest) < 2)
     return None if is_shared else Part(layer, cluster)
+
+
+def is_retained(name: str) -> bool:
+    """Return whether it names one of a layer's `retained` resources."""
+    layer = name.partition(".")[0]
+    return layer in LAYERS and any(fnmatchcase(name, pattern) for pattern in LAYERS[layer].retained)
 
 
 def divide(outputs: Outputs, parts: Collection[Part]) -> tuple[dict[str, Any], dict[str, Any]]:

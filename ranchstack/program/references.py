@@ -16,8 +16,8 @@ T = TypeVar("T")
 
 
 class UpstreamPending(Waiting):
-    def __init__(self, stack: StackId, cluster: str | None = None) -> None:
-        what = f"cluster {cluster}" if cluster else "its outputs"
+    def __init__(self, stack: StackId, entry: str | None = None) -> None:
+        what = entry or "its outputs"
         super().__init__("upstream", f"stack {stack} has not published {what} yet. Run `up` on that stack first.")
 
 
@@ -63,7 +63,8 @@ class StackOutputs:
             if cluster and isinstance(value, dict):
                 value = value.get(cluster)
             if value is None:
-                raise UpstreamPending(self.stack, cluster)
+                entry = f"{key.name}.{cluster}" if publication.entries_are_shared else f"cluster {cluster}"
+                raise UpstreamPending(self.stack, cluster and entry)
             if not isinstance(value, str):
                 message = f"its output {key.name} is not text. Run `up` on that stack again."
                 raise Refused.because(str(self.stack), message)

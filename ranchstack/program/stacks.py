@@ -72,8 +72,8 @@ def parts_of(settings: "EnvironmentSettings") -> list[Part]:
     return [
         Part(layer.name, cluster)
         for layer in LAYERS.values()
-        if (section := getattr(settings, layer.name))
-        for cluster in (section if layer.per_cluster else [None])
+        if getattr(settings, layer.name)
+        for cluster in (layer.clusters(settings) if layer.per_cluster else [None])
     ]
 
 

@@ -17,6 +17,7 @@ from ranchstack.program.digests import upstream_digest
 from ranchstack.program.fingerprint import EXTENSIONS, PartFingerprints, fingerprints, resources_digest
 from ranchstack.program.layers import LAYERS
 from ranchstack.program.layers.downstream import server_tokens
+from ranchstack.program.layers.projects import build as projects_build
 from ranchstack.program.outputs import FINGERPRINTS
 from ranchstack.program.stacks import Part, StackId, stacks_of, upstream_of
 from ranchstack.program.token_store import keeping as token_stores
@@ -109,7 +110,7 @@ class Deployed:
         states = {staging(layer): deepcopy(state) for layer, state in self.states.items()}
         runs = {staging(layer): run for layer, run in self.runs.items()}
         skipping = Skipping(self, self, Project(self.folder).load("staging"), states, runs, self.plain_secrets)
-        skipping.run_those_with_refused_tokens(skipping.may_run(list(map(staging, LAYERS))))
+        skipping.run_those_with_refused_tokens(skipping.may_run([staging(layer) for layer in LAYERS if layer in ALL]))
         return skipping
 
     def running(self):
@@ -330,13 +331,14 @@ COVERED = {
         "versions.ingress_nginx",
     },
     "rancher": {"rancher", "token_store", "versions.rancher", "versions.cert_manager", "versions.rancher_backup"},
-    "downstream": {"downstream", "backups", "token_store", "versions.downstream", "versions.rancher"},
+    "downstream": {"downstream", "backups", "token_store", "custom_roles", "versions.downstream", "versions.rancher"},
+    "projects": {"projects", "custom_roles"},
     "gitops": {"gitops", "versions.flux", "versions.flux_sync", "versions.helm_operator"},
 }
 
 
 def test_no_layer_reads_a_setting_that_its_fingerprint_leaves_out(monkeypatch):
-    reader, read, build = ContextVar("reader", default=None), {layer: set() for layer in ALL}, graph.build
+    reader, read, build = ContextVar("reader", default=None), {layer: set() for layer in COVERED}, graph.build
 
     def noting(name, derive):
         """What is derived counts as one setting, whatever it reads."""
@@ -365,8 +367,9 @@ def test_no_layer_reads_a_setting_that_its_fingerprint_leaves_out(monkeypatch):
 
     watch(EnvironmentSettings, "")
     watch(Versions, "versions.")
-    folders = property(noting("backup_folders", EnvironmentSettings.backup_folders.fget))
-    monkeypatch.setattr(EnvironmentSettings, "backup_folders", folders)
+    for name in ("backup_folders", "custom_roles"):
+        monkeypatch.setattr(EnvironmentSettings, name, property(noting(name, getattr(EnvironmentSettings, name).fget)))
+    monkeypatch.setattr(projects_build, "projects_on", noting("projects", projects_build.projects_on))
     for module in (token_stores, server_tokens):
         monkeypatch.setattr(module, "token_store", noting("token_store", module.token_store))
     monkeypatch.setattr(building, "gaps_of", noting("backup_gaps", building.gaps_of))
@@ -376,7 +379,7 @@ def test_no_layer_reads_a_setting_that_its_fingerprint_leaves_out(monkeypatch):
         graph.planned_resources(environment)
 
     assert {layer: names - EVERY_LAYERS - COVERED[layer] for layer, names in read.items()} == {
-        layer: set() for layer in ALL
+        layer: set() for layer in COVERED
     }
     assert all(layer in names for layer, names in read.items())
 

@@ -32,6 +32,9 @@ class Project:
         file = write_project(self.folder, dev=self.config) / "Pulumi.dev.yaml"
         YAML().dump({"encryptionsalt": self._vault.encryption_salt, **YAML().load(file)}, file)
 
+    def set_secret(self, name, value):
+        self.change(**{name: {"secure": self._vault.encrypt(value)}})
+
     def cli(self, *args, status=0):
         """Return what the command prints with --json."""
         command = [sys.executable, "-m", "ranchstack", "-C", str(self.folder), *args, "--json"]

@@ -65,6 +65,7 @@ class RealRancher:
         self.environ = {name: os.environ[name] for name in _PROXIES if name in os.environ}
         self.versions = variable("VERSIONS", _VERSIONS).split()
         self.can_join = bool(variable("JOIN"))
+        self.is_disposable = bool(variable("DISPOSABLE"))
         self.bucket = variable("S3_BUCKET") and _real_bucket()
 
     def expect_cluster(self):
@@ -84,7 +85,7 @@ def _real_bucket():
 
 
 class StandIn:
-    can_join = True
+    can_join = is_disposable = True
 
     def __init__(self, folder):
         config = example("existing-rancher", versions={"rancher": _STAND_IN_VERSION}, downstream=None)

@@ -23,6 +23,7 @@ LONG = (
     "test_rke2.py",
     "test_rotation.py",
     "test_single_layout.py",
+    "test_teams_installed.py",
     "test_unattended.py",
 )
 # These start first, so that no worker is still busy with one after the others have finished.
@@ -32,7 +33,9 @@ SLOWEST = (
     "test_guards.py",
     "test_demo.py",
     "test_fleet.py",
+    "test_teams.py",
     "test_main_job.py",
+    "test_team_job.py",
     "test_downstream.py",
     "test_server_tokens.py",
     "test_aks.py",

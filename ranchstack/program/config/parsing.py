@@ -42,6 +42,10 @@ class Parsed:
         """Return whether `setting` is as the user wrote it, and not missing because it or a parent was refused."""
         return not any(f"{setting}.".startswith(f"{path}.") for path in self.dropped)
 
+    def is_whole(self, setting: str) -> bool:
+        """Return whether `setting` is valid, and so is everything inside it."""
+        return self.is_valid(setting) and not any(path.startswith(f"{setting}.") for path in self.dropped)
+
 
 def parse(config: dict[str, Any], secrets: Collection[str]) -> Parsed:
     data = copy.deepcopy(config)

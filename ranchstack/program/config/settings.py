@@ -31,6 +31,7 @@ from ranchstack.components.effects import (
     routine,
 )
 from ranchstack.components.gitops.settings import GitopsSettings
+from ranchstack.components.projects.settings import ProjectSettings
 from ranchstack.components.rancher.existing import ExistingRancherSettings
 from ranchstack.components.rancher.settings import RancherSettings
 from ranchstack.components.settings import (
@@ -61,6 +62,7 @@ SECRETS = {
     "gitPassword": "Password or token for Flux's HTTPS repositories.",
     "rancherToken": "API token of an existing Rancher.",
     "adminPassword": "Password of Rancher's admin, in place of a generated one.",
+    "authClientSecret": "Client secret of Rancher's application at the identity provider.",
     "registryPassword": "Password for Rancher's private image registry.",
     "harnessToken": "Token of the Harness delegate.",
     "backupAccessKey": "Access key of an existing bucket.",
@@ -82,6 +84,7 @@ SECRET_EFFECTS = {
     ),
     "rancherToken": ROUTINE,
     "adminPassword": routine("changes the password in Rancher"),
+    "authClientSecret": ROUTINE,
     "gitSshKey": routine("makes Flux wait until the git host has the new key"),
     "harnessToken": restarts("restarts the delegate"),
     "backupAccessKey": _NEW_S3_KEY,
@@ -265,6 +268,12 @@ class EnvironmentSettings(Settings):
             covers=_WITH_A_CLUSTER,
         ),
     ] = Field(default_factory=dict, description="Clusters, by name.")
+    projects: Annotated[
+        dict[DnsLabel, ProjectSettings],
+        needs_consent(
+            "deletes the project and its members' access", REMOVED, covers=("projects.{cluster}.project.{name}",)
+        ),
+    ] = Field(default_factory=dict, description="Rancher projects, by name.")
     gitops: Annotated[
         dict[DnsLabel, GitopsSettings],
         needs_consent(
@@ -305,6 +314,10 @@ class EnvironmentSettings(Settings):
     def installed_rancher(self) -> RancherSettings | None:
         """Rancher's settings, if it is ours to install."""
         return self.rancher if isinstance(self.rancher, RancherSettings) else None
+
+    @property
+    def custom_roles(self) -> list[str]:
+        return list(self.rancher.roles) if self.rancher else []
 
     @property
     def backup_folders(self) -> list[str]:

@@ -22,6 +22,8 @@ class Change:
     """The name for `--allow`, if this environment needs one for the change."""
     covers: tuple[str, ...] = ()
     """Patterns, for `fnmatch`, of the logical names that its consent also allows to be deleted or replaced."""
+    deletes: tuple[str, ...] = ()
+    """Patterns of the retained resources that it deletes all the same."""
     edit: str = "this change"
     """What was edited, such as "going from 21 to 1"."""
     way_out: str = ""

@@ -47,7 +47,8 @@ class Comparison:
         # The default store of tokens follows the bucket's region, and one refusal is enough.
         if any(one.setting == "backups.region" and one.rule.effect is Effect.FIXED for one in found):
             found = [one for one in found if one.setting != "backups.tokenStore.region"]
-        return [self._change(difference, protected) for difference in found]
+        changes = (self._change(difference, protected) for difference in found)
+        return list(filter(None, (self._record.revised(change, before, self.settings) for change in changes)))
 
     def _differences(self, before: Snapshot, now: Snapshot) -> Iterator[_Difference]:
         if (backups := self.settings.backups) and now.get("backups") and (store := before.get(DEFAULT_STORE)):
@@ -57,7 +58,8 @@ class Comparison:
             if key in before and key != DEFAULT_STORE:
                 value, path, name = getattr(self.settings, key), key, ""
                 if key == self.part.layer and (cluster := self.part.cluster):
-                    value, path, name = value.get(cluster), str(self.part), cluster
+                    value = LAYERS[key].section(self.settings, cluster)
+                    path, name = (key, "") if isinstance(value, dict) else (str(self.part), cluster)
                 yield from _setting(path, EnvironmentSettings.model_fields[key], value, before[key], now[key], name)
 
     def _change(self, difference: _Difference, protected: bool) -> Change:
@@ -67,6 +69,7 @@ class Comparison:
             rule = replace(rule, effect=Effect.CONSENT, words=harm, way_out="")
         covering = self._record.covering_consent(difference.setting, self.part, self.settings)
         consent = covering or (rule.consent or difference.setting).format_map(names)
+        is_asked = rule.effect is Effect.CONSENT and (protected or bool(rule.deletes)) and not rule.own_guard
         return Change(
             setting=difference.setting,
             effect=rule.effect,
@@ -74,8 +77,9 @@ class Comparison:
             stack=self.stack,
             part=self.part,
             resource=self._resource_of(difference.setting),
-            consent=consent if rule.effect is Effect.CONSENT and protected and not rule.own_guard else None,
+            consent=consent if is_asked else None,
             covers=tuple(pattern.format_map(names) for pattern in rule.covers),
+            deletes=tuple(pattern.format_map(names) for pattern in rule.deletes),
             edit=_edit(difference.old, difference.new),
             way_out=rule.way_out,
         )

@@ -6,6 +6,7 @@ from ranchstack.components.effects import Effect
 from ranchstack.components.errors import Problem
 
 from ..config.environment import Environment
+from ..layers import LAYERS
 from ..outputs import Outputs
 from ..request import how_to_allow
 from ..stacks import StackId
@@ -28,15 +29,15 @@ def changes(environment: Environment, stack: StackId, outputs: Outputs, recovere
             first = own.get(change.setting)
             if not (first and (first.consent or first.effect is Effect.FIXED)):
                 own[change.setting] = change
-        if part.cluster and part.cluster not in getattr(settings, part.layer) and (removal := own.get(str(part))):
+        if part.cluster and (removal := own.get(str(part))) and not LAYERS[part.layer].section(settings, part.cluster):
             own[str(part)] = as_rename(removal, comparison, applied, outputs, environment.origins.with_cluster_name)
         found += own.values()
     return found
 
 
 def problems(found: Iterable[Change], allowed: Collection[str]) -> list[Problem]:
-    """Return one problem for each setting, though it may concern many clusters."""
-    messages: dict[str, str] = {}
+    """Return one problem for each edit, though it may concern many clusters."""
+    messages: dict[tuple[str, str], str] = {}
     for change in found:
         if change.effect is Effect.FIXED:
             message = f"{change.edit} is not possible: {change.words}. Set it back, or {change.way_out}."
@@ -44,5 +45,5 @@ def problems(found: Iterable[Change], allowed: Collection[str]) -> list[Problem]
             message = f"{change.edit} {change.words}. To go ahead, {how_to_allow(change.consent)}."
         else:
             continue
-        messages.setdefault(change.setting, message)
-    return [Problem(setting, message) for setting, message in messages.items()]
+        messages.setdefault((change.setting, change.edit), message)
+    return [Problem(setting, message) for (setting, _), message in messages.items()]

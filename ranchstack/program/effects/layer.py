@@ -7,6 +7,7 @@ from ..config.settings import EnvironmentSettings
 from ..outputs import Outputs
 from ..stacks import Part
 from ..versions.proven import versions_of
+from .change import Change
 from .snapshot import Snapshot
 
 
@@ -40,6 +41,10 @@ class LayerRecord:
     def wording(self, part: Part, settings: EnvironmentSettings) -> Mapping[str, str]:
         """Return further placeholders for the texts of its settings' rules."""
         return {}
+
+    def revised(self, change: Change, applied: Snapshot, settings: EnvironmentSettings) -> Change | None:
+        """Return `change` as it is in the light of the other settings, or None if it changes nothing after all."""
+        return change
 
     def covering_consent(self, setting: str, part: Part, settings: EnvironmentSettings) -> str | None:
         """Return the name of another consent that this change also needs, and that is enough for both."""

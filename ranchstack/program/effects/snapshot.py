@@ -37,9 +37,8 @@ def with_defaults(settings: EnvironmentSettings, name_prefix: str) -> Environmen
 
 def snapshot(settings: EnvironmentSettings, part: Part) -> Snapshot:
     """Return what shapes `part`. `settings` come from `with_defaults`. If they lack the part, its section is None."""
-    section = getattr(settings, part.layer)
-    own = section.get(part.cluster) if part.cluster else section
-    found = {"disposable": settings.disposable, part.layer: own and section_snapshot(own)}
+    own = LAYERS[part.layer].section(settings, part.cluster)
+    found = {"disposable": settings.disposable, part.layer: _value(own, EnvironmentSettings.model_fields[part.layer])}
     return found if own is None else found | LAYERS[part.layer].record.other_settings(settings, part)
 
 

@@ -55,13 +55,12 @@ def kubernetes(wiring: "Wiring", part: Part, cluster: Publication[ClusterAccess]
 def rancher2(wiring: "Wiring", part: Part, rancher: Publication[RancherAccess]) -> Providers:
     """Offer the layer's shared provider. A part's own can only bootstrap, or is the old release that RKE1 needs."""
 
-    def create(name: str) -> ProviderResource:
-        from ranchstack.components.rancher.provider import rancher_provider
+    def provider() -> ProviderResource:
+        from ..layers.rancher.consumers import shared_provider
 
-        access = wiring.published(rancher)
-        return rancher_provider(name, url=access.url, ca=access.ca_certificate, token=access.token)
+        return shared_provider(wiring, part, wiring.published(rancher))
 
-    return {"rancher2": partial(wiring.shared, f"{part.layer}.rancher2", create)}
+    return {"rancher2": provider}
 
 
 def unconfigured(wiring: "Wiring", part: Part) -> Providers:

@@ -9,6 +9,9 @@ from .rke1 import PROVIDER_VARIABLE
 
 # The rancher2 types whose API the stand-in Rancher has. Any other can be previewed, but not created or read.
 SIMULATED_IN_RANCHER = (
+    "index.AuthConfigAzureAd",
+    "index.AuthConfigGenericOidc",
+    "index.AuthConfigGithub",
     "index.Bootstrap",
     "index.CloudCredential",
     "index.Cluster",
@@ -16,10 +19,14 @@ SIMULATED_IN_RANCHER = (
     "index.ClusterSync",
     "index.ClusterV2",
     "index.CustomUserToken",
+    "index.GlobalRole",
     "index.GlobalRoleBinding",
     "index.MachineConfigV2",
     "index.NodePool",
     "index.NodeTemplate",
+    "index.Project",
+    "index.ProjectRoleTemplateBinding",
+    "index.RoleTemplate",
     "index.Setting",
     "index.Token",
     "index.User",

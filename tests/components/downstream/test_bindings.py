@@ -3,11 +3,12 @@
 import pytest
 
 from ranchstack.components import Binding, BindingHistory, Refused
-from ranchstack.components.downstream.binding_names import CREATORS_BINDING, choose_names, find_holders, grant
-from ranchstack.components.downstream.subjects import look_up
+from ranchstack.components.roles.binding_names import BindingTarget, choose_names, find_holders, grant
+from ranchstack.components.roles.subjects import look_up
 
 pytestmark = pytest.mark.anyio
 
+CREATORS_BINDING = "creator-cluster-owner"
 OWNERS = Binding(group="okta_group://platform", role="cluster-owner")
 MEMBERS = Binding(group="okta_group://platform")
 ADMIN = Binding(username="admin", role="cluster-owner")
@@ -22,7 +23,8 @@ async def cluster_with(stand_in, **bindings):
 
 
 async def names(stand_in, cluster_id, bindings, **history):
-    holders = await find_holders(stand_in.api, cluster_id, bindings, await look_up(stand_in.api, bindings, "b"))
+    target = BindingTarget("cluster", cluster_id)
+    holders = await find_holders(stand_in.api, target, bindings, await look_up(stand_in.api, bindings, "b"))
     return choose_names(bindings, holders, BindingHistory(**history), "b")
 
 

@@ -6,10 +6,10 @@ import json
 import pytest
 
 from ranchstack.components import Binding, NotReady, Refused
-from ranchstack.components.downstream.subjects import look_up
 from ranchstack.components.rancher import https
 from ranchstack.components.rancher.api import RancherApi
 from ranchstack.components.rancher.existing_check import require_version
+from ranchstack.components.roles.subjects import look_up
 
 API = RancherApi("rancher.example.com", "token-a:good", "")
 USER = {"id": "u-abc12", "username": "support"}

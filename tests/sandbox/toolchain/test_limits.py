@@ -37,7 +37,7 @@ def run(tmp_path: Path, environ: dict[str, str], monkeypatch: pytest.MonkeyPatch
 
 def test_what_the_stand_in_rancher_lacks_is_previewed_and_then_rejected_by_name(run: Run) -> None:
     program = """
-rancher2.Project("apps", cluster_id="local")
+rancher2.Namespace("apps", project_id="local:p-1")
 rancher2.CloudCredential("ocean", digitalocean_credential_config={"access_token": "unused"})
 """
     previewed = run(program, "preview")
@@ -46,7 +46,7 @@ rancher2.CloudCredential("ocean", digitalocean_credential_config={"access_token"
     done = run(program, *UP)
 
     assert done.returncode
-    assert "cannot rehearse rancher2:index/project:Project: its simulated Rancher" in done.stdout
+    assert "cannot rehearse rancher2:index/namespace:Namespace: its simulated Rancher" in done.stdout
     assert "CloudCredential with digitaloceanCredentialConfig: its simulated Rancher" in done.stdout
     assert "when RANCHSTACK_IN_SANDBOX is set" in done.stdout
 
@@ -55,7 +55,7 @@ rancher2.CloudCredential("ocean", digitalocean_credential_config={"access_token"
     ("program", "expected"),
     [
         ("rancher2.get_project(cluster_id='local', name='x')", "rancher2:index/getProject:getProject: its simulated"),
-        ("rancher2.Project.get('x', 'local:p-1')", "rancher2:index/project:Project: its simulated"),
+        ("rancher2.Namespace.get('x', 'local:p-1')", "rancher2:index/namespace:Namespace: its simulated"),
         ("rancher2.OidcClient('x', redirect_uris=[])", "rancher2:index/oidcClient:OidcClient: its provider"),
         (
             "import pulumi_tls; pulumi_tls.get_certificate(content='')",

@@ -1,23 +1,23 @@
 """Builds one downstream cluster."""
 
 import pulumi_random as random
-from pulumi import Output, ProviderResource, ResourceOptions
+from pulumi import Output, ResourceOptions
 
 from ranchstack.components import RancherAccess, SnapshotSchedule
-from ranchstack.components.downstream.binding_names import BindingHistory, binding_names
 from ranchstack.components.downstream.ec2 import NodeCredentials
 from ranchstack.components.downstream.imported import ImportedCluster, ImportedClusterArgs
-from ranchstack.components.downstream.managed import ManagedCluster, ProvisionedClusterArgs
+from ranchstack.components.downstream.managed import ManagedCluster, ManagedClusterArgs, ProvisionedClusterArgs
 from ranchstack.components.downstream.rke1 import Rke1Cluster, Rke1ClusterArgs
 from ranchstack.components.downstream.rke2 import Rke2Cluster, Rke2ClusterArgs
 from ranchstack.components.downstream.security_groups import require_security_groups
 from ranchstack.components.downstream.settings import ImportedSettings, Rke1Settings, Rke2Settings
-from ranchstack.components.downstream.subjects import known_users
 from ranchstack.components.downstream.update_check import require_safe_update
 from ranchstack.components.rancher.api import RancherApi
-from ranchstack.components.rancher.provider import rancher_provider
+from ranchstack.components.roles.binding_names import BindingHistory, BindingTarget, binding_names
+from ranchstack.components.roles.subjects import known_users
 from ranchstack.program import renewals
 from ranchstack.program.layers.backups.outputs import SNAPSHOTS
+from ranchstack.program.layers.rancher.consumers import custom_roles, shared_provider
 from ranchstack.program.layers.rancher.outputs import RANCHER
 from ranchstack.program.stacks import Part
 from ranchstack.program.wiring import Wiring
@@ -39,6 +39,7 @@ from .outputs import (
     ETCD_MACHINES,
     JOIN_COMMANDS,
     KUBECONFIGS,
+    LABELLED,
     PREDECESSORS,
     SECRET_MANIFEST_DIGESTS,
 )
@@ -52,17 +53,26 @@ async def build(wiring: Wiring, part: Part) -> None:
     own, rancher = settings.downstream[name], await wiring.read(RANCHER)
     await require_free_name(wiring, part, rancher)
     before, history = wiring.previous.values, _binding_history(wiring, part)
-    await _check_against_servers(wiring, name, rancher, history)
+    common = ManagedClusterArgs(
+        cluster_name=name,
+        rancher=rancher,
+        disposable=settings.disposable,
+        custom_roles=await custom_roles(wiring, own.bindings.values()),
+        had_labels=name in LABELLED.entries(before),
+    )
+    await _check_against_servers(wiring, common, history)
     cluster: ManagedCluster
     if isinstance(own, ImportedSettings):
-        args = ImportedClusterArgs(cluster_name=name, settings=own, rancher=rancher, disposable=settings.disposable)
+        args = ImportedClusterArgs(settings=own, **vars(common))
         cluster = ImportedCluster(str(part), args, _shared_providers(wiring, part, rancher))
     else:
-        cluster = await _provisioned(wiring, part, own, rancher)
+        cluster = await _provisioned(wiring, part, own, common)
     wiring.export_entry(CLUSTER_IDS, name, cluster.cluster_id)
     wiring.export_entry(DOWNSTREAM_KINDS, name, own.kind)
     if own.display_name or name in DISPLAY_NAMES.entries(before):
         wiring.export_entry(DISPLAY_NAMES, name, own.display_name or "")
+    if own.labels or common.had_labels:
+        wiring.export_entry(LABELLED, name, True)
     if leaving := predecessors(name, settings, before):
         wiring.export_entry(PREDECESSORS, name, leaving)
     kubeconfig = renewals.issued(wiring, f"{part}.kubeconfig", KUBECONFIGS.entry(before, name))
@@ -88,12 +98,14 @@ async def build(wiring: Wiring, part: Part) -> None:
     await keep_server_tokens(wiring, part, cluster, rancher)
 
 
-async def _check_against_servers(wiring: Wiring, name: str, rancher: RancherAccess, history: BindingHistory) -> None:
+async def _check_against_servers(wiring: Wiring, args: ManagedClusterArgs, history: BindingHistory) -> None:
     """Check the settings against Rancher and EC2, before any of this cluster's resources change."""
+    name, rancher, roles = args.cluster_name, args.rancher, args.custom_roles
     own, setting = wiring.environment.settings.downstream[name], f"downstream.{name}"
-    user_ids = await known_users(rancher, own.bindings, setting=f"{setting}.bindings")
+    user_ids = await known_users(rancher, own.bindings, custom_roles=roles, setting=f"{setting}.bindings")
     if cluster_id := CLUSTER_IDS.entry(wiring.previous.values, name):
-        await binding_names(rancher, cluster_id, own.bindings, user_ids, history, setting=f"{setting}.bindings")
+        target = BindingTarget("cluster", cluster_id, roles)
+        await binding_names(rancher, target, own.bindings, user_ids, history, setting=f"{setting}.bindings")
     if isinstance(own, Rke2Settings):
         await require_safe_update(rancher, name, own, unchanged=_is_unchanged(wiring, name), setting=setting)
     # With no Rancher to ask, this may be `check`, which stays offline.
@@ -117,20 +129,18 @@ def _is_unchanged(wiring: Wiring, name: str) -> bool:
     return last == (cluster_digest(environment, name), manifest_digest(environment, name))
 
 
-async def _provisioned(wiring: Wiring, part: Part, own: Provisioned, rancher: RancherAccess) -> ManagedCluster:
+async def _provisioned(wiring: Wiring, part: Part, own: Provisioned, args: ManagedClusterArgs) -> ManagedCluster:
     settings, name = wiring.environment.settings, str(part.cluster)
     version, rancher_version = kubernetes_version(settings, own), settings.versions.rancher
     assert version and rancher_version
     manifest = wiring.environment.inputs_of(DownstreamInputs).secret_manifests.get(name)
     common = vars(
         ProvisionedClusterArgs(
-            cluster_name=name,
-            rancher=rancher,
+            **vars(args),
             snapshots=await wiring.read(SNAPSHOTS, name) if settings.backups else None,
             schedule=settings.backups or SnapshotSchedule(),
             node_credentials=_node_credentials(wiring) if own.nodes.kind == "ec2" else None,
             secret_manifest=Output.secret(manifest) if manifest else None,
-            disposable=settings.disposable,
         )
     )
     wiring.export_entry(DOWNSTREAM_VERSIONS, name, version)
@@ -139,18 +149,12 @@ async def _provisioned(wiring: Wiring, part: Part, own: Provisioned, rancher: Ra
         return Rke1Cluster(str(part), Rke1ClusterArgs(settings=own, rancher_version=rancher_version, **common))
     common["unchanged"] = _is_unchanged(wiring, name)
     common["had_display_name"] = name in DISPLAY_NAMES.entries(wiring.previous.values)
-    args = Rke2ClusterArgs(settings=own, kubernetes_version=version, rancher_version=rancher_version, **common)
-    return Rke2Cluster(str(part), args, _shared_providers(wiring, part, rancher))
+    rke2 = Rke2ClusterArgs(settings=own, kubernetes_version=version, rancher_version=rancher_version, **common)
+    return Rke2Cluster(str(part), rke2, _shared_providers(wiring, part, args.rancher))
 
 
 def _shared_providers(wiring: Wiring, part: Part, rancher: RancherAccess) -> ResourceOptions:
-    """Return the providers that all clusters share. Each is a process, and a hundred would not fit in memory."""
-    providers: list[ProviderResource] = [
-        wiring.shared(
-            f"{part.layer}.rancher2",
-            lambda logical: rancher_provider(logical, url=rancher.url, ca=rancher.ca_certificate, token=rancher.token),
-        )
-    ]
+    providers = [shared_provider(wiring, part, rancher)]
     if wiring.environment.settings.downstream[str(part.cluster)].local_user:
         providers.append(wiring.shared(f"{part.layer}.random", random.Provider))
     return ResourceOptions(providers=providers)

@@ -23,12 +23,12 @@ _SEE_RANCHER = "Its page in Rancher shows more."
 
 class DownstreamHealth(LayerHealth):
     def checks(self, subject: Subject) -> list[Check]:
-        return [self._if_rancher_is_up(self._activity(str(subject.part.cluster))), *super().checks(subject)]
+        return [self.if_rancher_is_up(self._activity(str(subject.part.cluster))), *super().checks(subject)]
 
     def in_cluster(self, name: str | None, check: ClusterCheck) -> Check:
-        return self._if_rancher_is_up(self._connected(str(name), check))
+        return self.if_rancher_is_up(self._connected(str(name), check))
 
-    async def _if_rancher_is_up(self, check: Check) -> Check:
+    async def if_rancher_is_up(self, check: Check) -> Check:
         """Ask Rancher first, or each of many clusters would wait for its own timeout."""
         if not await self.other(RancherHealth).is_up():
             message = "it could not be checked, because Rancher does not answer"

@@ -12,7 +12,7 @@ from ranchstack.program.config.parsing import Parsed
 from ranchstack.program.config.settings import EnvironmentSettings
 from ranchstack.program.effects.change import Change
 from ranchstack.program.key_holders import InRke1Cluster, KeyHolder, OnRke2Nodes
-from ranchstack.program.layer import Layer
+from ranchstack.program.layer import Granted, Layer
 from ranchstack.program.outputs import Outputs, keys_in
 from ranchstack.program.stacks import Part
 from ranchstack.program.token_store import store_inputs, token_store
@@ -62,6 +62,11 @@ class DownstreamLayer(Layer):
     def rolls_out(self, change: Change) -> bool:
         return change.effect in (Effect.RESTART, Effect.CONSENT) and change.resource == f"{change.part}.cluster"
 
+    def grants(self, settings: EnvironmentSettings) -> Iterator[Granted]:
+        for name, cluster in settings.downstream.items():
+            for key, binding in cluster.bindings.items():
+                yield Granted(f"downstream.{name}.bindings.{key}", "cluster", binding)
+
     def read_inputs(self, parsed: Parsed, inputs: Inputs) -> DownstreamInputs:
         return DownstreamInputs.read(parsed, inputs)
 
@@ -72,7 +77,7 @@ class DownstreamLayer(Layer):
         return validation.warnings(settings)
 
     def derived_inputs(self, settings: EnvironmentSettings) -> Any:
-        return [settings.versions.rancher, store_inputs(settings)]
+        return [settings.versions.rancher, store_inputs(settings), settings.custom_roles]
 
     def backup_sources(self, settings: EnvironmentSettings) -> list[str]:
         return list(provisioned_clusters(settings))

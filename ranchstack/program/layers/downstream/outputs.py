@@ -26,6 +26,8 @@ SECRET_MANIFEST_DIGESTS = MapKey[str]("secretManifestDigests", secret=True, inte
 ETCD_MACHINES = MapKey[dict[str, str]]("downstreamEtcdMachines", secret=False, internal=True)
 # An empty entry says that the cluster once had one.
 DISPLAY_NAMES = MapKey[str]("downstreamDisplayNames", secret=False, internal=True)
+# The clusters that have or once had labels.
+LABELLED = MapKey[bool]("downstreamLabelled", secret=False, internal=True)
 # The clusters that had left the settings, but not Rancher, when this one was created.
 PREDECESSORS = MapKey[list[str]]("downstreamPredecessors", secret=False, internal=True)
 

@@ -10,6 +10,7 @@ from ranchstack.components.errors import Problem
 from ranchstack.program.config import needs
 from ranchstack.program.config.parsing import Parsed
 from ranchstack.program.config.settings import RANCHER_DATA, EnvironmentSettings
+from ranchstack.program.layer import grants_in
 from ranchstack.program.versions.table import minor_of
 
 from .clusters import Provisioned, kubernetes_version, provisioned_clusters, rke2_clusters
@@ -82,12 +83,11 @@ def _shared_pool_names(settings: EnvironmentSettings) -> Iterator[Problem]:
 def _shared_local_users(settings: EnvironmentSettings) -> Iterator[Problem]:
     """Each local user belongs to one cluster: it is created after that cluster, and goes with it."""
     owners = {cluster.local_user: name for name, cluster in reversed(settings.downstream.items()) if cluster.local_user}
-    for name, cluster in settings.downstream.items():
-        for key, binding in cluster.bindings.items():
-            user = binding.local_user or binding.username
-            if user in owners and (binding.username or owners[user] != name):
-                yield Problem(
-                    f"downstream.{name}.bindings.{key}",
-                    f"{user} is the localUser of {owners[user]}, and comes and goes with it. "
-                    "Name it with localUser there, and give each other cluster its own.",
-                )
+    for setting, _, grant in grants_in(settings):
+        user = grant.created_user or grant.username
+        if user in owners and (grant.username or not setting.startswith(f"downstream.{owners[user]}.")):
+            yield Problem(
+                setting,
+                f"{user} is the localUser of {owners[user]}, and comes and goes with it. "
+                "Name it only there, with localUser, and use another user elsewhere.",
+            )

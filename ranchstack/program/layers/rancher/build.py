@@ -31,6 +31,7 @@ from ranchstack.program.token_store.keeping import LayerStore
 from ranchstack.program.wiring import Wiring
 
 from . import existing
+from .configuration import configure
 from .footprints import footprints
 from .inputs import RancherInputs
 from .outputs import (
@@ -58,7 +59,7 @@ async def build(wiring: Wiring, part: Part) -> None:
     environment = wiring.environment
     settings, versions = environment.settings.rancher, environment.settings.versions
     if isinstance(settings, ExistingRancherSettings):
-        return await existing.publish(wiring, settings)
+        return await configure(wiring, part, settings, await existing.publish(wiring, settings))
     assert settings and versions.rancher
     acme = settings.tls if isinstance(settings.tls, AcmeTls) else None
     cluster, ingress = await wiring.read(MANAGEMENT), await wiring.read(INGRESS)
@@ -87,8 +88,12 @@ async def build(wiring: Wiring, part: Part) -> None:
     if acme and acme.cert_manager.install and versions.cert_manager:
         wiring.export(CERT_MANAGER_VERSION, versions.cert_manager)
 
+    async def log_in_and_configure() -> None:
+        access = await _log_in(wiring, rancher, zone if settings.dns and settings.dns.record else None)
+        await configure(wiring, part, settings, access)
+
     # Both run to completion: backups need no DNS, and must not stop while a person creates the record.
-    steps = [_log_in(wiring, rancher, zone if settings.dns and settings.dns.record else None)]
+    steps = [log_in_and_configure()]
     if target:
         steps.append(_back_up(wiring, part, rancher, cluster, target))
     stops = [stop for stop in await asyncio.gather(*steps, return_exceptions=True) if stop]
@@ -132,7 +137,7 @@ def _acme(environment: Environment, tls: AcmeTls, zone: "RancherZone | None", ro
     )
 
 
-async def _log_in(wiring: Wiring, rancher: Rancher, zone: "RancherZone | None") -> None:
+async def _log_in(wiring: Wiring, rancher: Rancher, zone: "RancherZone | None") -> RancherAccess:
     previous, record = wiring.previous.values, None
     if zone:
         address = await rancher.address(last=RECORD_TARGET.get(previous))
@@ -153,6 +158,7 @@ async def _log_in(wiring: Wiring, rancher: Rancher, zone: "RancherZone | None") 
     wiring.publish(RANCHER, access)
     if former := await _former_tokens(access, last, FORMER_TOKENS.get(previous) or []):
         wiring.export(FORMER_TOKENS, former)
+    return access
 
 
 async def _former_tokens(access: RancherAccess, last: Issued | None, before: list[str]) -> list[str]:

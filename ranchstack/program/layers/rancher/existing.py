@@ -17,7 +17,7 @@ from .inputs import RancherInputs
 from .outputs import RANCHER, RANCHER_VERSION
 
 
-async def publish(wiring: Wiring, existing: ExistingRancherSettings) -> None:
+async def publish(wiring: Wiring, existing: ExistingRancherSettings) -> RancherAccess:
     environment = wiring.environment
     token, version = environment.secrets["rancherToken"].strip(), environment.settings.versions.rancher
     assert version
@@ -30,6 +30,7 @@ async def publish(wiring: Wiring, existing: ExistingRancherSettings) -> None:
         await _check(await RancherApi.of(access), version, existing)
     wiring.export(RANCHER_VERSION, version)
     wiring.publish(RANCHER, access)
+    return access
 
 
 async def _check(api: RancherApi, version: str, existing: ExistingRancherSettings) -> None:

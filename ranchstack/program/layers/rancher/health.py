@@ -20,7 +20,7 @@ from ranchstack.program.health.symptoms import Installed, Subject, Symptom, Verd
 from ranchstack.program.health.workloads import workload_symptom
 
 from .api import rancher_api
-from .outputs import ADMIN_PASSWORD, API_TOKEN
+from .outputs import ADMIN_PASSWORD, API_TOKEN, AUTH_PROVIDER
 
 RESTORE = create_global_resource("resources.cattle.io", "v1", "Restore", "restores")
 
@@ -28,7 +28,7 @@ RESTORE = create_global_resource("resources.cattle.io", "v1", "Restore", "restor
 class RancherHealth(LayerHealth):
     def checks(self, subject: Subject) -> list[Check]:
         in_cluster = partial(rancher_symptoms, installed=subject.installed)
-        return [*(self.in_host(subject, in_cluster) if subject.installed else []), self._login()]
+        return [*(self.in_host(subject, in_cluster) if subject.installed else []), self._login(), self._sign_in()]
 
     @property
     def is_installed(self) -> bool:
@@ -66,6 +66,13 @@ class RancherHealth(LayerHealth):
             raise error
         elif error:
             yield Symptom(Verdict.FAILING, str(error), "The logs of its pods and of the ingress show more.")
+
+    async def _sign_in(self) -> Check:
+        provider = AUTH_PROVIDER.get(self.outputs)
+        if provider and not await asyncio.shield(self._login_error):
+            config = await rancher_api(self.outputs).get(f"/v3/authconfigs/{provider}")
+            if not config.get("enabled"):
+                yield Symptom(Verdict.DRIFTED, f"the identity provider {provider} is disabled")
 
 
 async def rancher_symptoms(cluster: Reader, installed: Sequence[Installed]) -> Check:

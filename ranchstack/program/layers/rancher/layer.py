@@ -12,13 +12,13 @@ from ranchstack.program.config.inputs import Inputs
 from ranchstack.program.config.parsing import Parsed
 from ranchstack.program.config.settings import RANCHER_DATA, EnvironmentSettings
 from ranchstack.program.key_holders import InSecret, KeyHolder
-from ranchstack.program.layer import Deployed, Layer
+from ranchstack.program.layer import Deployed, Granted, Layer
 from ranchstack.program.layers.cluster.access import known_kubeconfig
 from ranchstack.program.outputs import Outputs, keys_in
 from ranchstack.program.stacks import Part
 from ranchstack.program.token_store import store_inputs
 
-from . import guards, validation
+from . import grants, guards, validation
 from . import outputs as keys
 from .backup_gaps import gaps
 from .footprints import footprints
@@ -36,7 +36,7 @@ class RancherLayer(Layer):
     name = "rancher"
     reads = ()
     outputs = keys_in(keys)
-    publications = (keys.RANCHER,)
+    publications = (keys.RANCHER, keys.ROLE)
     charts = MappingProxyType(
         {
             "cert-manager": CertManagerSettings,
@@ -45,7 +45,15 @@ class RancherLayer(Layer):
             "rancher-backup-crd": None,
         }
     )
-    harmless = ("rancher.admin-password", "rancher.first-password", "rancher.key")
+    harmless = (
+        "rancher.admin-password",
+        "rancher.first-password",
+        "rancher.key",
+        "rancher.roles.*",
+        "rancher.settings.*",
+    )
+    retained = ("rancher.auth.*",)
+    access_types = ("rancher2:index/globalRoleBinding:GlobalRoleBinding",)
     backup_name = RANCHER_DATA
     checked_types = ("kubernetes:resources.cattle.io/v1:Backup",)
     versions = RancherVersions()
@@ -64,11 +72,18 @@ class RancherLayer(Layer):
     def main_resources(self, cluster: str | None) -> list[str]:
         return ["rancher.rancher"]
 
+    def grants(self, settings: EnvironmentSettings) -> Iterator[Granted]:
+        for key, binding in settings.rancher.global_bindings.items() if settings.rancher else ():
+            yield Granted(f"rancher.globalBindings.{key}", "global", binding)
+
     def read_inputs(self, parsed: Parsed, inputs: Inputs) -> RancherInputs:
         return RancherInputs.read(parsed, inputs)
 
     def validate(self, parsed: Parsed) -> Iterable[Problem]:
         return validation.problems(parsed)
+
+    def warnings(self, settings: EnvironmentSettings) -> Iterable[Problem]:
+        return grants.warnings(settings, settings.rancher) if settings.rancher else ()
 
     def digest_inputs(self, environment: Environment) -> Any:
         inputs = environment.inputs_of(RancherInputs)
@@ -87,6 +102,7 @@ class RancherLayer(Layer):
     def guard(self, deployed: Deployed) -> Iterator[Problem]:
         yield from guards.identity_problems(deployed.environment, deployed.own_outputs, deployed.allowed)
         yield from guards.rke1_problems(deployed.settings, deployed.outputs)
+        yield from grants.removal_problems(deployed.settings, deployed.own_outputs)
 
     async def takeover_problems(self, environment: Environment, parts: list[Part], outputs: Outputs) -> list[Problem]:
         from ranchstack.program.takeover.search import cluster_problems
@@ -110,7 +126,7 @@ class RancherLayer(Layer):
         return rancher_credentials(environment.name, outputs)
 
     def renewed_resources(self, cluster: str | None) -> list[str]:
-        return ["rancher.bootstrap"]
+        return ["rancher.bootstrap", "rancher.rancher2"]
 
     async def build(self, wiring: "Wiring", part: Part) -> None:
         from .build import build

@@ -19,6 +19,7 @@ _RESOURCES = {
     "dns": "zone.record",
     "": "rancher",
 }
+_BY_KEY = {"globalBindings": "roles.binding", "roles": "roles.role"}
 
 
 class RancherRecord(LayerRecord):
@@ -29,4 +30,10 @@ class RancherRecord(LayerRecord):
         return bool(RANCHER_URL.get(outputs))
 
     def resource_of(self, setting: str, part: Part, settings: EnvironmentSettings) -> str | None:
+        section, _, inner = setting.partition(".")
+        if section == "auth":
+            auth = settings.rancher and settings.rancher.auth
+            return f"auth.{auth.kind}" if auth and inner != "kind" else None
+        if section in _BY_KEY:
+            return f"{_BY_KEY[section]}.{inner.partition('.')[0]}"
         return by_prefix(setting, _RESOURCES) if settings.installed_rancher else None

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from ranchstack.components.auth.settings import HIDE_LOCAL, OidcAuth
 from ranchstack.components.errors import Problem
+from ranchstack.components.global_settings import rules as global_settings
 from ranchstack.components.kube.values import lookup
 from ranchstack.components.rancher.acme.settings import AcmeTls
 from ranchstack.components.rancher.backup import releases
@@ -13,6 +15,8 @@ from ranchstack.program.config import needs
 from ranchstack.program.config.parsing import Parsed
 from ranchstack.program.layers.cluster import cluster_kind
 
+from . import grants
+
 _ACME_KEYS = ("acmeAccessKey", "acmeSecretKey")
 
 
@@ -21,6 +25,10 @@ def problems(parsed: Parsed) -> Iterator[Problem]:
     if settings.rancher is None:
         return
     yield from needs.version(parsed, "rancher", "2.14.3")
+    yield from grants.problems(parsed, settings.rancher)
+    yield from global_settings.problems(settings.rancher.settings, "rancher.settings")
+    if isinstance(settings.rancher.auth, OidcAuth) and release_of(settings.versions.rancher or "2.9") < (2, 9):
+        yield Problem("rancher.auth.kind", "oidc needs Rancher 2.9 or later. Upgrade Rancher first.")
     if rancher is None:
         yield from needs.secret(parsed, "rancherToken", "an existing Rancher")
         return
@@ -30,6 +38,7 @@ def problems(parsed: Parsed) -> Iterator[Problem]:
         fix = f"versions.kubernetes decides the version of a cluster of kind {kind.cluster.kind}. Remove it."
         yield Problem("rancher.versionManagement", fix)
     yield from rancher.problems()
+    yield from _against_chart_values(rancher)
     yield from _audit_log(rancher, settings.versions.rancher)
     if rancher.changes_aws and parsed.is_valid("rancher.dns.record") and parsed.is_valid("rancher.tls.credentials"):
         yield from needs.aws_account(parsed)
@@ -38,6 +47,20 @@ def problems(parsed: Parsed) -> Iterator[Problem]:
     if rancher.backup:
         yield from _backup(parsed, rancher.backup)
     yield from _registry(parsed, rancher)
+
+
+def _against_chart_values(rancher: RancherSettings) -> Iterator[Problem]:
+    listed = lookup(rancher.values, "extraEnv")
+    variables = {one.get("name"): one for one in listed if isinstance(one, dict)} if isinstance(listed, list) else {}
+    for name in rancher.settings:
+        if (variable := f"CATTLE_{name.upper().replace('-', '_')}") in variables:
+            yield Problem(
+                f"rancher.settings.{name}", f"{variable} in the chart's extraEnv makes it read-only. Keep one."
+            )
+    features = f"{lookup(rancher.values, 'features')},{variables.get('CATTLE_FEATURES', {}).get('value')}"
+    if rancher.auth and {HIDE_LOCAL, f"{HIDE_LOCAL}=true"}.intersection(features.replace(" ", "").split(",")):
+        reason = f"{HIDE_LOCAL} ends local logins, which renew our tokens and are the way back in"
+        yield Problem("rancher.values.features", f"with rancher.auth, {reason}. Remove it.")
 
 
 def _audit_log(rancher: RancherSettings, version: str | None) -> Iterator[Problem]:

@@ -8,8 +8,8 @@ from pulumi import Resource
 
 from ..access import RancherAccess
 from ..errors import NotReady
-from ..rancher.api import RancherApi, TokenRefused
 from ..readiness import until
+from .api import RancherApi, TokenRefused
 
 T = TypeVar("T")
 

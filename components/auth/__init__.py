@@ -1,0 +1,1 @@
+"""Sign-in to Rancher through an identity provider."""

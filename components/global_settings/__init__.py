@@ -1,0 +1,1 @@
+"""The values of Rancher's own settings."""

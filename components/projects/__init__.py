@@ -1,0 +1,1 @@
+"""Rancher's projects, with their members, quotas and namespaces."""

@@ -1,0 +1,1 @@
+"""The projects layer: Rancher projects with their members, quotas and namespaces."""
