@@ -122,14 +122,13 @@ def new_member(project, role):
     return project.rancher.session_of(user), project.bind(role, userId=user["id"])
 
 
-def test_an_update_replaces_a_clusters_labels_but_keeps_ranchers_own(rancher, cluster):
-    becomes(lambda: "provider.cattle.io" in rancher.get(cluster.path)["labels"], True)
+def test_an_update_replaces_a_clusters_labels_except_those_under_cattle_io(rancher, cluster):
     before = rancher.get(cluster.path)
     assert (before["labels"]["tier"], before["labels"]["cattle.io/creator"]) == ("test", "norman")
-    after = rancher.call("PUT", cluster.path, {"name": before["name"], "labels": {"conformance": "second"}})["labels"]
-    assert (after["conformance"], after.get("tier"), after["cattle.io/creator"]) == ("second", None, "norman")
-    # This key has no slash after the domain, so the update removes it. A controller then restores it.
-    becomes(lambda: "provider.cattle.io" in rancher.get(cluster.path)["labels"], True)
+    labels = {"conformance": "second", "conformance.cattle.io/new": "ignored"}
+    after = rancher.call("PUT", cluster.path, {"name": before["name"], "labels": labels})["labels"]
+    after.pop("provider.cattle.io", None)  # a controller sets it on the distributions that it recognises
+    assert after == {"conformance": "second", "cattle.io/creator": "norman"}
 
 
 def test_built_in_roles_have_a_context(rancher):
@@ -209,6 +208,17 @@ def test_the_creator_owns_a_project_and_no_subject_gets_one_role_twice(rancher, 
     binding = project.bind("project-owner", groupPrincipalId=GROUP)
     assert binding["id"].startswith(project.id.replace(":", "-") + ":prtb-")
     assert refusal(rancher.send("POST", MEMBERS, body | {"groupPrincipalId": GROUP}))[0] == 409
+
+
+def test_a_local_user_cannot_bind_another_providers_user_by_its_principal(rancher, cluster):
+    body = {"projectId": cluster.project().id, "roleTemplateId": "read-only"}
+    assert refusal(rancher.send("POST", MEMBERS, body | {"userPrincipalId": f"github_user://{own_name()}"}))[0] == 500
+
+
+def test_an_update_of_a_bindings_role_succeeds_and_changes_nothing(rancher, cluster):
+    binding = cluster.project().bind("read-only", groupPrincipalId=GROUP)
+    updated = rancher.call("PUT", f"{MEMBERS}/{binding['id']}", {"roleTemplateId": "project-member"})
+    assert updated["roleTemplateId"] == "read-only"
 
 
 def test_a_cluster_role_or_a_locked_one_cannot_be_bound_in_a_project(rancher, cluster):

@@ -66,7 +66,7 @@ class MemoryApi:
     async def create(self, kind: Kind, body: Document) -> None:
         self.put(kind, body["metadata"]["name"], **body)
 
-    async def patch(self, kind: Kind, subject: Document, change: Document) -> Document | None:
+    async def patch(self, kind: Kind, subject: Document, change: Document, *, manager: str = "") -> Document | None:
         name = subject["metadata"]["name"]
         if self.objects.get((kind, name)) is not subject:
             return None

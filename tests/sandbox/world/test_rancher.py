@@ -178,7 +178,7 @@ async def test_bindings_need_a_real_user_and_role_and_are_deleted_with_the_clust
     }
     for change, status in [
         ({"userId": "u-other"}, 422),
-        ({"roleTemplateId": "owner"}, 404),
+        ({"roleTemplateId": "owner"}, 500),
         ({"clusterId": "fleet-default/apps"}, 404),
         ({"groupPrincipalId": "github_team://1"}, 422),
         ({"userId": (await rancher.get("/v3/users?username=admin")).json()["data"][0]["id"]}, 409),

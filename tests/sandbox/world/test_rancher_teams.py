@@ -36,10 +36,10 @@ async def test_disabling_a_provider_deletes_its_users_tokens_and_bindings(small:
         await rancher.post(GLOBAL_BINDINGS, json={"globalRoleId": "user", "groupPrincipalId": group})
         await rancher.post(MEMBERS, json={"projectId": project, "roleTemplateId": "view", "groupPrincipalId": group})
     binding = {"clusterId": "local", "roleTemplateId": "nodes-view", "userPrincipalId": "github_user://2"}
-    assert (await rancher.post(BINDINGS, json=binding)).is_success
     admin["principalIds"].append("github_user://3")
     session = {"Authorization": f"Bearer {server.tokens.session(admin['id'], '', 'github')['token']}"}
     assert (await rancher.post("/v3/tokens", json={}, headers=session)).json()["authProvider"] == "github"
+    assert (await rancher.post(BINDINGS, json=binding, headers=session)).is_success
     assert len(await listed(rancher, "/v3/users", "id")) == 2
 
     await rancher.post("/v3/githubConfigs/github?action=disable")

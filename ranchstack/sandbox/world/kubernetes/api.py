@@ -68,10 +68,12 @@ class KubernetesApi:
         body = {"apiVersion": kind.api_version, "kind": kind.name, **body}
         await self._write("POST", kind.path(body["metadata"].get("namespace")), body, "application/json")
 
-    async def patch(self, kind: Kind, subject: Document, change: Document, subresource: str = "") -> Document | None:
+    async def patch(
+        self, kind: Kind, subject: Document, change: Document, subresource: str = "", *, manager: str = "stand-in"
+    ) -> Document | None:
         """Patch `subject` and return it, unless it was changed or deleted: the watch then triggers a retry."""
         metadata = subject["metadata"]
-        path = f"{kind.path(metadata.get('namespace'))}/{metadata['name']}{subresource}"
+        path = f"{kind.path(metadata.get('namespace'))}/{metadata['name']}{subresource}?fieldManager={manager}"
         change = {**change, "metadata": {**change.get("metadata", {}), "resourceVersion": metadata["resourceVersion"]}}
         return await self._write("PATCH", path, change, "application/merge-patch+json")
 

@@ -107,6 +107,8 @@ async def _operate(collection: Collection, object_id: str, request: web.BaseRequ
     collection.admit_caller(caller)
     method, action = request.method, collection.actions.get(request.query.get("action", ""))
     if action and method == "POST":
+        if request.query["action"] not in collection.actions_of(collection.get(object_id)):
+            raise RancherError(404, "action not available")
         return web.json_response(action(collection.get(object_id), await _body(request), caller))
     if method != "GET" and (method not in collection.writes or (method == "POST") == bool(object_id)):
         raise RancherError(405, f"Method {method} not supported")

@@ -22,7 +22,8 @@ _NO_IMPORT = "waiting for the cluster agent to be deployed"
 _NO_AGENT = "waiting for cluster agent to connect"
 _AGENT_GONE = "Cluster agent is not connected"
 _NO_TRUST = "waiting for cluster agent to connect: agent-tls-mode is strict and the cacerts setting is empty"
-_DISTRIBUTIONS = {"imported": "imported", "rancherKubernetesEngine": "rke"}
+# Rancher detects these from the nodes. It sets no label on a cluster that it does not recognise.
+_DISTRIBUTIONS = {"imported": "eks", "rancherKubernetesEngine": "rke"}
 
 
 class Nodes(Collection):

@@ -1,5 +1,7 @@
 """Implements how Norman, the framework behind /v3, stamps a new object and merges an update into it."""
 
+import base64
+import hashlib
 import uuid
 
 from ..documents import Document
@@ -13,6 +15,11 @@ def stamped(body: Document, caller: Caller) -> Document:
     given = {field: value for field, value in body.items() if value is not None}
     labels = {**given.get("labels", {}), "cattle.io/creator": "norman"}
     return {"annotations": {}, **given, "labels": labels, "creatorId": caller.user_id, "uuid": str(uuid.uuid4())}
+
+
+def hashed_name(identity: str) -> str:
+    """Return the suffix that Rancher derives for a name that must be the same each time."""
+    return base64.b32encode(hashlib.sha256(identity.encode()).digest()).decode().lower()[:10]
 
 
 def merged(stored: Document, body: Document) -> Document:

@@ -1,5 +1,13 @@
 """Lists the settings of Rancher 2.15, with the defaults of those that are commonly changed."""
 
+_SYSTEM_NAMESPACES = """
+    calico-apiserver calico-system cattle-alerting cattle-capi-system cattle-csp-adapter-system cattle-elemental-system
+    cattle-fleet-local-system cattle-fleet-system cattle-global-data cattle-global-nt cattle-impersonation-system
+    cattle-istio cattle-local-user-passwords cattle-logging cattle-oidc-client-secrets cattle-oidc-codes
+    cattle-prometheus cattle-scc-system cattle-system cattle-telemetry-system cattle-tokens cattle-turtles-system
+    cert-manager ingress-nginx kube-node-lease kube-public kube-system rancher-operator-system security-scan
+    tigera-operator
+"""
 _COMMON = {
     "agent-tls-mode": "strict",
     "auth-token-max-ttl-minutes": "129600",
@@ -18,6 +26,7 @@ _COMMON = {
     "kubeconfig-generate-token": "true",
     "password-min-length": "12",
     "system-catalog": "external",
+    "system-namespaces": ",".join(_SYSTEM_NAMESPACES.split()),
     "tls-min-version": "1.2",
     "ui-banners": "{}",
     "ui-community-links": "true",
@@ -55,11 +64,11 @@ _OTHERS = """
     system-agent-installer-token-long-ttl system-agent-installer-token-short-ttl
     system-agent-installer-token-ttl-enabled system-agent-upgrade-image system-agent-upgrader-install-concurrency
     system-agent-version system-default-registry system-default-registry-pull-secrets
-    system-feature-chart-refresh-seconds system-managed-charts-operation-timeout system-namespaces
-    system-upgrade-controller-chart-version tls-ciphers tls-internal-cn-allowed-services ui-banner-dark ui-banner-footer
-    ui-banner-header ui-banner-light ui-banner-login-consent ui-brand ui-content-endpoint ui-custom-links
-    ui-dashboard-harvester-legacy-plugin ui-dashboard-index ui-dashboard-path ui-extensions ui-favicon ui-feedback-form
-    ui-issues ui-k8s-default-version-range ui-k8s-supported-versions-range ui-link-color ui-login-background-dark
+    system-feature-chart-refresh-seconds system-managed-charts-operation-timeout system-upgrade-controller-chart-version
+    tls-ciphers tls-internal-cn-allowed-services ui-banner-dark ui-banner-footer ui-banner-header ui-banner-light
+    ui-banner-login-consent ui-brand ui-content-endpoint ui-custom-links ui-dashboard-harvester-legacy-plugin
+    ui-dashboard-index ui-dashboard-path ui-extensions ui-favicon ui-feedback-form ui-issues
+    ui-k8s-default-version-range ui-k8s-supported-versions-range ui-link-color ui-login-background-dark
     ui-login-background-light ui-logo-dark ui-logo-light ui-performance ui-primary-color ui-theme unprivileged-jail-user
     user-last-login-default user-retention-cron whitelist-domain whitelist-envvars wins-agent-install-script
     wins-agent-upgrade-image wins-agent-version

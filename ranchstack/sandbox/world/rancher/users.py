@@ -2,6 +2,7 @@
 
 from ..assumptions import Assumptions
 from ..documents import Document, random_name
+from . import norman
 from .collection import Caller, Collection, require
 from .errors import RancherError
 from .logins import Logins, provider_of
@@ -35,7 +36,7 @@ class Users(Collection):
         for user in self.objects.values():
             if principal_id in user["principalIds"]:
                 return user
-        user_id = f"u-{random_name(10)}"
+        user_id = f"u-{norman.hashed_name(principal_id)}"
         return self.add(user_id, {"enabled": True, "principalIds": [principal_id, f"local://{user_id}"]})
 
     async def delete_from(self, provider: str) -> None:

@@ -1,17 +1,18 @@
 """Simulates the bindings of users and groups to roles: in a cluster, in a project, and globally."""
 
-import base64
-import hashlib
+import re
 from typing import ClassVar
 
 from ...documents import Document, random_name
 from .. import norman
 from ..collection import Caller, Collection, require
 from ..errors import RancherError, denied
+from ..logins import LOCAL_PROVIDER, provider_of
 from ..users import Users
 from .roles import GlobalRoles
 
 _USER, _GROUP = ("userId", "userPrincipalId"), ("groupId", "groupPrincipalId")
+_NO_SUBJECT = dict.fromkeys((*_USER, "groupPrincipalId"))
 
 
 class _Bindings(Collection):
@@ -33,7 +34,10 @@ class _TemplateBindings(_Bindings):
 
     def create(self, body: Document, caller: Caller) -> Document:
         require(body, self._scope_field, "roleTemplateId")
-        scope, role = self._scopes.get(body[self._scope_field])["id"], self._roles.get(body["roleTemplateId"])
+        _admit_name(body)
+        scope, role = self._scopes.get(body[self._scope_field])["id"], self._roles.objects.get(body["roleTemplateId"])
+        if role is None:
+            raise RancherError(500, f'Error getting role template: "{body["roleTemplateId"]}" not found')
         if role["locked"]:
             raise RancherError(422, "Role is locked and cannot be assigned")
         if role.get("context") != self.context:
@@ -42,13 +46,13 @@ class _TemplateBindings(_Bindings):
             )
         if any(map(body.get, _USER)) == any(map(body.get, _GROUP)):
             raise RancherError(422, "binding must target either a user or a group, and not both")
-        if body.get("userId") and body["userId"] not in self._users.objects:
-            raise RancherError(422, f'user "{body["userId"]}" not found')
+        self._admit_user(body, caller)
         subject = {field: body[field] for field in (*_USER, *_GROUP) if body.get(field)}
         others = self.where(**{self._scope_field: scope}, roleTemplateId=role["id"])
         if any(other.get(field) == value for other in others for field, value in subject.items()):
             raise denied(f"duplicate {self.prefix} not allowed", 409)
-        name = body.get("name") or self._generated_name(next(iter(subject.values())), role["id"], scope)
+        identity = "/".join([next(iter(subject.values())), role["id"], scope])
+        name = body.get("name") or f"{self.prefix}-{norman.hashed_name(identity)}"
         return self._bind(scope, name, norman.stamped(body, caller))
 
     def bind_creator(self, created: Document) -> None:
@@ -65,11 +69,18 @@ class _TemplateBindings(_Bindings):
             fields["userId"] = self._users.ensure(fields["userPrincipalId"])["id"]
         elif fields.get("userId") and not fields.get("userPrincipalId"):
             fields["userPrincipalId"] = f"local://{fields['userId']}"
-        return self.add(f"{scope.replace(':', '-')}:{name}", {**fields, self._scope_field: scope, "name": name})
+        return self.add(
+            f"{scope.replace(':', '-')}:{name}", {**_NO_SUBJECT, **fields, self._scope_field: scope, "name": name}
+        )
 
-    def _generated_name(self, *identity: str) -> str:
-        digest = hashlib.sha256("/".join(identity).encode()).digest()
-        return f"{self.prefix}-{base64.b32encode(digest).decode().lower()[:10]}"
+    def _admit_user(self, body: Document, caller: Caller) -> None:
+        # Rancher would accept an unknown user and grant nothing. Refusing shows the mistake at once.
+        if body.get("userId") and body["userId"] not in self._users.objects:
+            raise RancherError(422, f'user "{body["userId"]}" not found')
+        # Rancher looks a user's principal up in the provider that the caller signed in with. It looks up no group.
+        principal = body.get("userPrincipalId")
+        if principal and provider_of(principal) not in (LOCAL_PROVIDER, caller.auth_provider):
+            raise RancherError(500, f'users.management.cattle.io "{principal.partition("://")[2]}" not found')
 
 
 class ClusterBindings(_TemplateBindings):
@@ -90,14 +101,21 @@ class GlobalBindings(_Bindings):
         self._roles, self._users = roles, users
         [admin] = users.where(username="admin")
         name = f"globalrolebinding-{random_name()}"
-        self.add(name, {"name": name, "globalRoleId": "admin", "userId": admin["id"], "labels": dict(admin["labels"])})
+        fields = {"name": name, "globalRoleId": "admin", "userId": admin["id"], "labels": dict(admin["labels"])}
+        self.add(name, {**_NO_SUBJECT, **fields, "annotations": {}, "creatorId": None})
 
     def create(self, body: Document, caller: Caller) -> Document:
         require(body, "globalRoleId")
+        _admit_name(body)
         if bool(body.get("userId")) == bool(body.get("groupPrincipalId")):
             raise RancherError(422, "must contain field [groupPrincipalId] OR field [userId]")
         self._roles.admit_inherited(self._roles.get(body["globalRoleId"]).get("inheritedClusterRoles") or [])
         if body.get("userId"):
-            self._users.get(body["userId"])
+            self._users.get(body["userId"])  # as in the other bindings, this is stricter than Rancher
         name = body.get("name") or f"grb-{random_name()}"
-        return self.add(name, {**norman.stamped(body, caller), "name": name})
+        return self.add(name, {**_NO_SUBJECT, **norman.stamped(body, caller), "name": name})
+
+
+def _admit_name(body: Document) -> None:
+    if body.get("name") and not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", body["name"]):
+        raise RancherError(422, f"invalid value {body['name']}: the name must be a lowercase RFC 1123 label")

@@ -83,6 +83,8 @@ def role_templates() -> dict[str, Document]:
         roles[name]["roleTemplateIds"] = list(inherited)
     for name in _FROM_KUBERNETES:
         roles[name] |= {"external": True, "hidden": True}
+    for name in ("cluster-admin", "cluster-owner", "clustercatalogs-manage"):
+        roles[name]["administrative"] = True
     roles["monitoring-ui-view"]["external"] = roles["project-monitoring-readonly"]["hidden"] = True
     roles["cluster-owner"]["clusterCreatorDefault"] = roles["project-owner"]["projectCreatorDefault"] = True
     return dict(sorted(roles.items()))

@@ -7,6 +7,7 @@ from ...documents import Document
 from ...kubernetes.api import NAMESPACES, Kind
 from ...kubernetes.cluster import Cluster
 from ...kubernetes.mirror import is_deleted
+from ..setting_defaults import DEFAULTS
 from . import namespace_limits as limits
 from .owned import OwnedObjects, Wanted
 from .projects import PROJECT_ID, Projects, members
@@ -16,8 +17,7 @@ from .quotas import QUOTA, RESOURCES
 RESOURCE_QUOTAS, LIMIT_RANGES = Kind("v1", "ResourceQuota", "resourcequotas"), Kind("v1", "LimitRange", "limitranges")
 _INITIAL_PROJECTS = {
     "default": "Default",
-    **dict.fromkeys(("kube-system", "kube-public", "kube-node-lease", "cattle-system"), "System"),
-    **dict.fromkeys(("cert-manager", "ingress-nginx"), "System"),
+    **dict.fromkeys(DEFAULTS["system-namespaces"].split(","), "System"),
 }
 # An annotation that is not the JSON of a limit makes the controller fail on that namespace, until it is corrected.
 _MALFORMED = (ValueError, TypeError, AttributeError, KeyError)
@@ -65,7 +65,7 @@ class NamespaceController:
 
         if (annotations, labels) != (before, namespace["metadata"].get("labels") or {}):
             change = {"metadata": {"labels": labels, "annotations": dict.fromkeys(before) | annotations}}
-            if not (written := await self._cluster.api.patch(NAMESPACES, namespace, change)):
+            if not (written := await self._cluster.api.patch(NAMESPACES, namespace, change, manager="rancher")):
                 return
             self._cluster.mirror.put(NAMESPACES, written)  # the next namespace must count this one's quota
         self._enforced[metadata["uid"]] = quota, container_limit

@@ -15,6 +15,11 @@ from .quotas import CONTAINER_LIMIT, NAMESPACE_QUOTA, QUOTA
 PROJECT_ID = "field.cattle.io/projectId"
 _INITIAL = {name: f"authz.management.cattle.io/{name.lower()}-project" for name in ("Default", "System")}
 _REPLACEABLE = ("description", QUOTA, NAMESPACE_QUOTA, CONTAINER_LIMIT)
+_NESTED_TYPES = {
+    QUOTA: "projectResourceQuota",
+    NAMESPACE_QUOTA: "namespaceResourceQuota",
+    CONTAINER_LIMIT: "containerResourceLimit",
+}
 
 
 class Projects(Collection):
@@ -49,6 +54,11 @@ class Projects(Collection):
         for watcher in self.watchers:
             watcher(project)
         return self.show(project, caller)
+
+    def show(self, stored: Document, caller: Caller | None) -> Document:
+        """The API adds a `type` to each nested object, beside the resources."""
+        nested = {field: _typed(field, stored[field]) for field in _NESTED_TYPES if field in stored}
+        return {**stored, **nested} if caller else stored
 
     def update(self, stored: Document, body: Document) -> None:
         """A PUT merges the limits too, so only a replacement can remove one."""
@@ -98,6 +108,11 @@ class Projects(Collection):
 
 def members(namespaces: list[Document], project_id: str) -> list[Document]:
     return [namespace for namespace in namespaces if annotation(namespace, PROJECT_ID) == project_id]
+
+
+def _typed(field: str, value: Document) -> Document:
+    inner = {name: _typed(name, item) if isinstance(item, dict) else item for name, item in value.items()}
+    return {**inner, "type": f"/v3/schemas/{_NESTED_TYPES.get(field, 'resourceQuotaLimit')}"}
 
 
 def _normalized(project: Document) -> Document:

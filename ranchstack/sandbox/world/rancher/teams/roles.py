@@ -6,7 +6,7 @@ from ..collection import Caller, Collection, require
 from ..errors import RancherError, denied
 from . import builtin_roles
 
-_FLAGS = ("builtin", "clusterCreatorDefault", "external", "hidden", "locked", "projectCreatorDefault")
+_FLAGS = ("administrative", "builtin", "clusterCreatorDefault", "external", "hidden", "locked", "projectCreatorDefault")
 _OPEN_IN_BUILTIN = ("labels", "annotations", "clusterCreatorDefault", "projectCreatorDefault", "locked")
 
 
@@ -18,20 +18,19 @@ class RoleTemplates(Collection):
         super().__init__()
         self.global_roles = GlobalRoles(self)
         for name, fields in builtin_roles.role_templates().items():
-            self.add(name, {**dict.fromkeys(_FLAGS, False), **fields, **_builtin()})
+            self.add(name, {**dict.fromkeys(_FLAGS, False), **fields, **_builtin(self.schema)})
 
     def create(self, body: Document, caller: Caller) -> Document:
         require(body, "name")
-        if body.get("builtin"):
-            raise denied("creating new builtin RoleTemplates is not allowed")
-        role = {**dict.fromkeys(_FLAGS, False), **norman.stamped(body, caller), "id": f"rt-{random_name()}"}
+        own = {"id": f"rt-{random_name()}", "builtin": False}
+        role = {**dict.fromkeys(_FLAGS, False), **norman.stamped(body, caller), **own}
         self._admit(role)
         return self.add(role["id"], role)
 
     def update(self, stored: Document, body: Document) -> None:
-        role = norman.merged(stored, body)
+        role = norman.merged(stored, body) | {"builtin": stored["builtin"]}
         changed = {field for field in role if (role[field] or None) != (stored.get(field) or None)}
-        if "builtin" in changed or (stored["builtin"] and changed.difference(_OPEN_IN_BUILTIN)):
+        if stored["builtin"] and changed.difference(_OPEN_IN_BUILTIN):
             raise denied("updates to builtIn RoleTemplates are forbidden, except to their default and locked flags")
         self._admit(role)
         stored |= role
@@ -65,12 +64,12 @@ class RoleTemplates(Collection):
         if context not in ("cluster", "project", ""):
             raise RancherError(422, f"context {context} is not a valid option")
         if role.get("administrative") and context != "cluster":
-            raise denied("only cluster roles can be administrative")
+            raise RancherError(500, "Only cluster roles can be administrative")
         if role["projectCreatorDefault"] and context != "project":
             raise denied("RoleTemplate context must be project when projectCreatorDefault=true")
         for name in inherited:
             if name not in self.objects:
-                raise denied(f'roletemplates.management.cattle.io "{name}" not found', 500)
+                raise RancherError(500, f'failed calling webhook: roletemplate "{name}" not found')
         if role["id"] in self.lineage(*inherited):
             raise denied(f"Circular Reference: a RoleTemplate already inherits RoleTemplate {role['id']}")
         _admit_rules(role)
@@ -84,7 +83,7 @@ class GlobalRoles(Collection):
         super().__init__()
         self._templates = templates
         for name, title in builtin_roles.GLOBAL_ROLES.items():
-            self.add(name, {"name": title, "newUserDefault": name == "user", **_builtin()})
+            self.add(name, {"name": title, "newUserDefault": name == "user", **_builtin(self.schema)})
 
     def create(self, body: Document, caller: Caller) -> Document:
         require(body, "name")
@@ -119,8 +118,9 @@ class GlobalRoles(Collection):
         self.admit_inherited([name for name in role.get("inheritedClusterRoles") or [] if name not in inherited_before])
 
 
-def _builtin() -> Document:
-    return {"builtin": True, "labels": {"authz.management.cattle.io/bootstrapping": "default-role"}, "annotations": {}}
+def _builtin(schema: str) -> Document:
+    labels = {"authz.management.cattle.io/bootstrapping": f"default-{schema.lower()}"}
+    return {"builtin": True, "labels": labels, "annotations": {}, "creatorId": None}
 
 
 def _admit_rules(role: Document) -> None:
