@@ -5,9 +5,11 @@ from typing import Any
 from ..rancher import tokens
 from ..rancher.api import RancherApi
 from .provider import RancherAuthArgs
-from .settings import HIDE_LOCAL, EntraAuth
+from .settings import HIDE_LOCAL, AuthSettings, OidcAuth
 
 LOCAL = "local"
+# Our settings and Rancher have the same names for these.
+_IDENTITY = ("accessMode", "applicationId", "clientId", "hostname", "issuer", "tenantId")
 
 
 async def enabled_providers(api: RancherApi) -> dict[str, dict[str, Any]]:
@@ -27,12 +29,24 @@ async def hides_local_login(api: RancherApi) -> bool:
     return bool((feature.get("status") or {}).get("default") if value is None else value)
 
 
-def takes_nothing_away(live: dict[str, Any], args: RancherAuthArgs) -> bool:
-    """Return whether an enabled provider has our application, and lets in nobody whom `args` would not."""
-    own = args.settings
-    field, client = ("applicationId", own.application_id) if isinstance(own, EntraAuth) else ("clientId", own.client_id)
-    is_alike = (live.get(field), live.get("accessMode")) == (client, own.access_mode)
+async def takes_nothing_away(api: RancherApi, args: RancherAuthArgs) -> bool:
+    """Return whether the enabled provider has our application, and lets in nobody whom `args` would not."""
+    live, wanted = await _config(api, args.settings), args.settings.model_dump(by_alias=True)
+    is_alike = all(live.get(field) == wanted[field] for field in _IDENTITY if field in wanted)
     return is_alike and set(live.get("allowedPrincipalIds") or ()) <= set(args.allowed)
+
+
+async def keeps_another_issuers_endpoints(api: RancherApi, settings: AuthSettings) -> bool:
+    """Endpoints that were typed into Rancher win over the issuer's own, and the provider never removes them."""
+    if not isinstance(settings, OidcAuth):
+        return False
+    live = await _config(api, settings)
+    return bool(live.get("authEndpoint")) and live.get("issuer") != settings.issuer
+
+
+async def _config(api: RancherApi, settings: AuthSettings) -> dict[str, Any]:
+    """The list of providers lacks each one's own fields."""
+    return await api.get(f"/v3/authconfigs/{settings.provider}")
 
 
 async def disable(api: RancherApi, provider: str) -> None:

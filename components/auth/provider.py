@@ -41,11 +41,13 @@ class RancherAuth(ComponentResource):
         super().__init__("ranchstack:index:RancherAuth", name, None, opts)
         self.redirect_url = Output.concat(args.rancher.url, settings.redirect_path)
         logical, secret = f"{name}.{settings.kind}", Output.secret(args.client_secret)
+        # The provider cannot empty the list. Only an unrestricted Rancher, which does not read it, has an empty one.
+        own = ResourceOptions(retain_on_delete=True, ignore_changes=None if args.allowed else ["allowedPrincipalIds"])
         common: dict[str, Any] = {
             "enabled": True,
             "access_mode": settings.access_mode,
             "allowed_principal_ids": args.allowed,
-            "opts": child_options(self, name, args.rancher).merge(ResourceOptions(retain_on_delete=True)),
+            "opts": child_options(self, name, args.rancher).merge(own),
         }
         match settings:
             case EntraAuth():

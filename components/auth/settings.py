@@ -1,11 +1,13 @@
 """Defines the settings of each identity provider."""
 
+from collections.abc import Iterator
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
 from ..effects import KIND, LOSES_ITEM, ROUTINE, When, needs_consent, routine
-from ..settings import Fqdn, Guid, Settings, shaped
+from ..errors import Problem
+from ..settings import Fqdn, Guid, Settings, release_of, shaped
 
 PrincipalId = Annotated[
     str,
@@ -20,6 +22,7 @@ Word = Annotated[str, shaped(r"\S+", "one word")]
 # With this feature on, Rancher refuses local logins once a provider is enabled.
 HIDE_LOCAL = "hide-local-auth-provider"
 
+_USUAL_SCOPES = ["openid", "profile", "email"]
 _OTHER_DIRECTORY = needs_consent("gives the existing roles to whoever has the same ids in another directory")
 
 
@@ -72,13 +75,24 @@ class OidcAuth(AuthSettings):
     )
     client_id: Annotated[Word, ROUTINE] = Field(description="The client's id.")
     scopes: Annotated[list[Word], ROUTINE] = Field(
-        default=["openid", "profile", "email"],
+        default=_USUAL_SCOPES,
         min_length=1,
-        description="The scopes to ask for. Okta sends groups only if `groups` is among them.",
+        description="The scopes to ask for, such as Okta's `groups`. Further ones need Rancher 2.14.",
     )
     groups_claim: Annotated[Word, routine("changes which groups people are in")] = Field(
-        default="groups", description="The claim that lists a user's groups."
+        default="groups", description="The claim that lists a user's groups. Another needs Rancher 2.12."
     )
+
+    def version_problems(self, rancher_version: str) -> Iterator[Problem]:
+        """Yield the settings that this Rancher would ignore, so that nobody's groups would match."""
+        release = release_of(rancher_version)
+        if release < (2, 9):
+            yield Problem("rancher.auth.kind", "oidc needs Rancher 2.9 or later. Upgrade Rancher first.")
+        if release < (2, 12) and self.groups_claim != "groups":
+            yield Problem("rancher.auth.groupsClaim", "Rancher reads only `groups` before 2.12. Rename the claim.")
+        if release < (2, 14) and not set(self.scopes) <= set(_USUAL_SCOPES):
+            fix = "Remove the others, and have the provider send the groups without a scope."
+            yield Problem("rancher.auth.scopes", f"Rancher asks only for {', '.join(_USUAL_SCOPES)} before 2.14. {fix}")
 
 
 class GithubAuth(AuthSettings):

@@ -16,10 +16,8 @@ from ..rancher.provider import child_options
 from ..settings import name_hint
 from . import rules
 
-# The provider restores a default by writing empty text, which Rancher refuses for these.
-NEVER_EMPTY = ("auth-user-info-max-age-seconds", "crt-default-grace-period-minutes", "crt-default-ttl-minutes")
-# Rancher checks each of these against the other's current value.
-_CHECKED_AGAINST = {"auth-user-session-idle-ttl-minutes": "auth-user-session-ttl-minutes"}
+# The provider restores a default by writing empty text, which Rancher refuses for these. They are restored in order.
+NEVER_EMPTY = ("auth-user-info-max-age-seconds", "crt-default-ttl-minutes", "crt-default-grace-period-minutes")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,35 +36,46 @@ class GlobalSettings(ComponentResource):
         self._logical, self._args = name, args
 
     async def apply(self) -> None:
-        values, created = self._args.values, dict[str, rancher2.Setting]()
-        await require_writable(self._args)
+        values = self._args.values
+        second = written_second(values, await _current_values(self._args))
         child = child_options(self, self._logical, self._args.rancher)
-        for name in sorted(values, key=_CHECKED_AGAINST.__contains__):
-            first = created.get(_CHECKED_AGAINST.get(name, ""))
-            options = ResourceOptions(depends_on=first, retain_on_delete=name in NEVER_EMPTY)
-            created[name] = rancher2.Setting(
-                f"{self._logical}.{name}", name=name, value=values[name], opts=child.merge(options)
-            )
-        if not pulumi.runtime.is_dry_run():
-            await resolved("", *created.values())
+        for names in (values.keys() - second, values.keys() & second):
+            created = [
+                rancher2.Setting(
+                    f"{self._logical}.{name}",
+                    name=name,
+                    value=values[name],
+                    opts=child.merge(ResourceOptions(retain_on_delete=name in NEVER_EMPTY)),
+                )
+                for name in sorted(names)
+            ]
+            if not pulumi.runtime.is_dry_run():
+                await resolved("", *created)
 
 
-async def require_writable(args: GlobalSettingsArgs) -> None:
+def written_second(values: Mapping[str, str], current: Mapping[str, str]) -> set[str]:
+    """Return one setting of each pair, such that Rancher accepts the other beside its `current` value."""
+    return {
+        pair.longer if int(values[pair.longer]) <= float(current.get(pair.shorter) or 0) else pair.shorter
+        for pair in rules.PAIRS
+        if pair.longer in values
+    }
+
+
+async def _current_values(args: GlobalSettingsArgs) -> dict[str, str]:
     """Raise `Refused` for a setting that is read-only, or unknown. The provider would create an unknown one."""
-
-    async def problems(api: RancherApi) -> list[Problem]:
-        known, found = {one["id"]: one for one in await api.find("settings")}, []
-        for name in args.values:
-            if name not in known:
-                hint = name_hint(name, list(known), listing=False)
-                found.append(Problem(f"rancher.settings.{name}", f"Rancher has no such setting. {hint}"))
-            elif known[name].get("source") == "env":
-                reason = "Rancher takes it from a variable of its pods, which makes it read-only. Remove it."
-                found.append(Problem(f"rancher.settings.{name}", reason))
-        return found
-
-    if args.values and (found := await ask(args.rancher, "Rancher lists its settings", problems, None)):
-        raise Refused(found)
+    listed = await ask(args.rancher, "Rancher lists its settings", lambda api: api.find("settings"), None)
+    known, problems = {one["id"]: one for one in listed or ()}, []
+    for name in args.values if known else ():
+        if name not in known:
+            hint = name_hint(name, list(known), listing=False)
+            problems.append(Problem(f"rancher.settings.{name}", f"Rancher has no such setting. {hint}"))
+        elif known[name].get("source") == "env":
+            reason = "Rancher takes it from a variable of its pods, which makes it read-only. Remove it."
+            problems.append(Problem(f"rancher.settings.{name}", reason))
+    if problems:
+        raise Refused(problems)
+    return {name: one.get("value") or "" for name, one in known.items()}
 
 
 async def restore_defaults(rancher: RancherAccess, names: Collection[str]) -> None:

@@ -1,11 +1,11 @@
 """Sends the Kubernetes requests of the readiness checks. A failed request raises `NotReady`, and never passes."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 from lightkube import ApiError, AsyncClient
-from lightkube.generic_resource import create_namespaced_resource
+from lightkube.generic_resource import create_global_resource, create_namespaced_resource
 from lightkube.types import PatchType
 
 from ..errors import NotReady
@@ -14,6 +14,7 @@ from .client import Client
 Object = dict[str, Any]
 Kind = Any
 
+NAMESPACE = create_global_resource("", "v1", "Namespace", "namespaces")
 POD = create_namespaced_resource("", "v1", "Pod", "pods")
 SECRET = create_namespaced_resource("", "v1", "Secret", "secrets")
 SERVICE = create_namespaced_resource("", "v1", "Service", "services")
@@ -53,8 +54,11 @@ class Reader:
         with _translated_errors():
             return [dict(item) async for item in self._client.list(kind, namespace=namespace, **selectors)]
 
-    async def annotate(self, kind: Kind, namespace: str, name: str, annotations: dict[str, str]) -> None:
-        patch = {"metadata": {"annotations": annotations}}
+    async def annotate(
+        self, kind: Kind, namespace: str | None, name: str, annotations: Mapping[str, str | None]
+    ) -> None:
+        """Set annotations, or with None remove them."""
+        patch = {"metadata": {"annotations": dict(annotations)}}
         with _translated_errors():
             await self._client.patch(kind, name, patch, namespace=namespace, patch_type=PatchType.MERGE)
 

@@ -4,6 +4,7 @@ A namespace is a Kubernetes object with Rancher's annotations. The rancher2 prov
 project, cannot move into a project that has a quota, and removes the labels that others have added.
 """
 
+import asyncio
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from pulumi import ComponentResource, Input, Output, ResourceOptions
 
 from ..access import ClusterAccess, RancherAccess
 from ..errors import NotReady, Refused
-from ..kube import resources
+from ..kube import reader, resources
 from ..outputs import known, resolved
 from ..rancher.api import RancherApi
 from ..rancher.asking import ask
@@ -60,8 +61,8 @@ class ClusterProjects(ComponentResource):
 
     async def apply(self) -> None:
         args, rules = self._args, await self._live_rules()
-        members = {
-            key: await Members.checked(
+        checks = (
+            Members.checked(
                 args.rancher,
                 key,
                 project.members,
@@ -70,7 +71,8 @@ class ClusterProjects(ComponentResource):
                 history=args.history.members.get(key),
             )
             for key, project in args.projects.items()
-        }
+        )
+        members = dict(zip(args.projects, await asyncio.gather(*checks), strict=True))
         in_rancher = child_options(self, self._logical, args.rancher)
         shrinking = {key: str(rules.id_of(key)) for key in rules.shrinking()} if rules else {}
         self.ids = {key: self._project(key, in_rancher) for key in args.projects if key not in shrinking}
@@ -81,6 +83,8 @@ class ClusterProjects(ComponentResource):
         for key, own in members.items():
             own.bind(f"{self._logical}.member.{key}", self.ids[key], in_rancher)
             self.member_grants[key] = own.grants
+        if rules and not pulumi.runtime.is_dry_run() and (unlimited := rules.losing_default_limits()):
+            await self._remove_default_limits(unlimited, namespaces)
 
     async def _live_rules(self) -> LiveRules | None:
         """Raise `Refused` for what the cluster does not allow. Return None in a preview that cannot ask it."""
@@ -138,6 +142,13 @@ class ClusterProjects(ComponentResource):
             for key, project in args.projects.items()
             for name in project.namespaces
         ]
+
+    async def _remove_default_limits(self, names: list[str], namespaces: list[k8s.core.v1.Namespace]) -> None:
+        """Rancher may have written the annotation too, and a server-side apply leaves a field with a second owner."""
+        await resolved(Output.concat(*self.ids.values()))  # until then, Rancher would write it again
+        async with reader.connect(await resolved(self._args.cluster.kubeconfig, *namespaces)) as cluster:
+            for name in names:
+                await cluster.annotate(reader.NAMESPACE, None, name, {survey.DEFAULT_LIMITS: None})
 
     async def _until_quota_is_free(self, key: str, project_id: str, namespaces: list[k8s.core.v1.Namespace]) -> None:
         if pulumi.runtime.is_dry_run():

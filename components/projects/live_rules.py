@@ -45,6 +45,17 @@ class LiveRules:
             and exceeded(project.quota.amounts, [self.live.projects[project_id].used])
         ]
 
+    def losing_default_limits(self) -> list[str]:
+        """Return the namespaces whose project has default limits now, and will have none."""
+        limited = {project_id for project_id, project in self.live.projects.items() if project.has_default_limits}
+        return [
+            name
+            for project in self.projects.values()
+            if not project.default_limits
+            for name in project.namespaces
+            if name in self.live.namespaces and self.live.namespaces[name].project_id in limited
+        ]
+
     def problems(self) -> Iterator[Problem]:
         for key, project in self.projects.items():
             if project_id := self.id_of(key):

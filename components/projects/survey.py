@@ -24,6 +24,7 @@ class LiveProject:
     owner: str | None
     quota: Amounts
     used: Amounts
+    has_default_limits: bool
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,10 @@ async def namespaces_of(api: RancherApi, cluster_id: str) -> dict[str, LiveNames
 
 def _project(shown: dict[str, Any]) -> LiveProject:
     quota, owner = shown.get("resourceQuota") or {}, (shown.get("annotations") or {}).get(OWNER)
-    return LiveProject(shown["name"], owner, _amounts(quota.get("limit")), _amounts(quota.get("usedLimit")))
+    limits = _amounts(shown.get("containerDefaultResourceLimit"))
+    return LiveProject(
+        shown["name"], owner, _amounts(quota.get("limit")), _amounts(quota.get("usedLimit")), bool(limits)
+    )
 
 
 def _namespace(metadata: dict[str, Any]) -> LiveNamespace:

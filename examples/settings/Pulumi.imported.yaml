@@ -12,4 +12,4 @@ config:
       kind: imported
       description: Runs in the warehouse
       bindings:
-        platform: {group: "okta_group://platform", role: cluster-owner}
+        platform: {group: "okta_group://platform", role: cluster-owner}   # of the provider that this Rancher has

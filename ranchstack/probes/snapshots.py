@@ -6,7 +6,6 @@ from contextlib import suppress
 from datetime import datetime
 from typing import TypeVar
 
-from lightkube.generic_resource import create_global_resource
 from pulumi import RunError
 
 from ranchstack.components.backups.client import Denied, StoredObject
@@ -24,7 +23,6 @@ from .calls import probe
 
 T = TypeVar("T")
 
-NAMESPACE = create_global_resource("", "v1", "Namespace", "namespaces")
 _CREATION_TIME_TIMEOUT_SECONDS = 30
 
 
@@ -85,7 +83,7 @@ async def _creation_timestamp(outputs: Outputs, name: str) -> str:
 
     if name == LOCAL:
         async with reader.connect(KUBECONFIG.of(outputs)) as cluster:
-            return str((await cluster.get_global(NAMESPACE, "kube-system"))["metadata"]["creationTimestamp"])
+            return str((await cluster.get_global(reader.NAMESPACE, "kube-system"))["metadata"]["creationTimestamp"])
     # The cluster object is no guide, because it may have waited days for its nodes.
     nodes = await rancher_api(outputs).find("nodes", clusterId=CLUSTER_IDS.of(outputs)[name])
     return str(min(node["created"] for node in nodes))

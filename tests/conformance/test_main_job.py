@@ -25,7 +25,10 @@ def project(rancher, tmp_path_factory):
         "disposable": True,
         "versions": {"rancher": rancher.version, "downstream": server.versions[0]},
         "rancher": {"url": server.url, "caFile": server.ca_file and str(server.ca_file)},
-        "downstream": {APPS: {"bindings": bindings, "upgrades": {"drain": True}}, EDGE: {"kind": "imported"}},
+        "downstream": {
+            APPS: {"bindings": bindings, "upgrades": {"drain": True}, "labels": {"tier": "prod"}},
+            EDGE: {"kind": "imported"},
+        },
     }
     secrets = {"rancherToken": rancher.token}
     if server.bucket:
@@ -95,6 +98,10 @@ def test_a_drain_gives_pods_time_to_stop(rancher, waiting):
         assert drain["enabled"] and drain["deleteEmptyDirData"]
 
 
+def test_a_cluster_has_its_label(rancher, waiting):
+    assert rancher.get(f"{PROVISIONED}/{NAMESPACE}/{APPS}")["metadata"]["labels"]["tier"] == "prod"
+
+
 def test_an_imported_cluster_keeps_its_version_and_its_nodes(rancher, waiting):
     annotations = rancher.get(f"/v3/clusters/{waiting['clusterIds'][EDGE]}")["annotations"]
     assert annotations["rancher.io/imported-cluster-version-management"] == "false"
@@ -133,10 +140,12 @@ def test_a_snapshot_is_taken_listed_and_can_be_restored(project, deployed, bucke
 
 @pytest.fixture(scope="module")
 def changed(project, rancher, deployed):
-    """Upgrade the cluster and rename a binding's key in one `up`. Return the bindings from before it."""
+    """Upgrade the cluster, remove its label and rename a binding's key in one `up`. Return the earlier bindings."""
     before = bindings_of(rancher, deployed)
     renamed = {"platform": None, "owners": {"group": GROUP, "role": "cluster-owner"}}
-    project.change(versions={"downstream": rancher.server.versions[1]}, downstream={APPS: {"bindings": renamed}})
+    project.change(
+        versions={"downstream": rancher.server.versions[1]}, downstream={APPS: {"bindings": renamed, "labels": None}}
+    )
     project.run("up")
     return before
 
@@ -145,6 +154,10 @@ def test_up_returns_from_an_upgrade_only_when_it_is_done(rancher, changed):
     plane = rancher.get(f"/v1/rke.cattle.io.rkecontrolplanes/{NAMESPACE}/{APPS}")
     assert plane["status"]["appliedSpec"]["kubernetesVersion"] == rancher.server.versions[1]
     assert conditions(plane)["Ready"] == "True"
+
+
+def test_a_clusters_last_label_can_be_removed(rancher, changed):
+    assert "tier" not in rancher.get(f"{PROVISIONED}/{NAMESPACE}/{APPS}")["metadata"]["labels"]
 
 
 def test_renaming_a_bindings_key_takes_no_access_away(rancher, deployed, changed):

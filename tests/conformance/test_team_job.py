@@ -1,5 +1,7 @@
 """Two teams get their projects on an imported cluster, in order from the first `up` to `destroy`."""
 
+from itertools import product
+
 import pytest
 
 from .client import eventually, own_name
@@ -57,7 +59,7 @@ def project(rancher, people, nodes, tmp_path_factory):
     server.expect_cluster()
     project.run("up", status=3)
     server.join(EDGE, project.outputs()["joinCommands"][EDGE])
-    eventually(lambda: project.run("up"), 600)  # it waits again until the cluster's agent has connected
+    project.run("up")
     project.known = project.outputs()
     project.api = f"/k8s/clusters/{project.known['clusterIds'][EDGE]}/api/v1"
     return project
@@ -131,7 +133,9 @@ def test_access_marks_only_the_grant_that_was_made_by_hand(project, rancher, peo
 
 def test_a_namespace_moves_with_its_contents_while_its_old_project_shrinks(project, rancher, people):
     smaller = {"quota": {"pods": 5}, "namespaceQuota": {"pods": 5}, "namespaces": {"reports": None}}
-    project.change(projects={"payments": smaller, "search": {"namespaces": {"reports": {}}}})
+    project.change(
+        projects={"payments": smaller, "search": {"namespaces": {"reports": {}}, "defaultLimits": {"limitsCpu": 1}}}
+    )
     project.run("up")
 
     has_quota(rancher, project, "payments", {"pods": "5", "limits.memory": "4Gi"})
@@ -141,9 +145,9 @@ def test_a_namespace_moves_with_its_contents_while_its_old_project_shrinks(proje
     assert project.run("drift")["steps"] == project.run("preview")["steps"] == []
 
 
-def test_a_namespace_is_deleted_only_with_consent(project, rancher):
+def test_a_namespace_is_deleted_only_with_consent_and_limits_can_be_removed(project, rancher):
     unlimited = {"quota": None, "namespaceQuota": None, "defaultLimits": None}
-    project.change(projects={"search": {"namespaces": {"reports": None}}, "payments": unlimited})
+    project.change(projects={"search": {"namespaces": {"reports": None}, **unlimited}, "payments": unlimited})
     [problem] = project.cli("up", "dev", "--yes", status=2)["problems"]
     assert rancher.status(f"{project.api}/namespaces/reports") == 200
 
@@ -151,8 +155,8 @@ def test_a_namespace_is_deleted_only_with_consent(project, rancher):
     assert rancher.status(f"{project.api}/namespaces/reports") == 404
 
     def is_unlimited():
-        for kind in ("resourcequotas", "limitranges"):
-            assert rancher.get(f"{project.api}/namespaces/payments/{kind}")["items"] == []
+        for namespace, kind in product(("payments", "search"), ("resourcequotas", "limitranges")):
+            assert rancher.get(f"{project.api}/namespaces/{namespace}/{kind}")["items"] == []
 
     eventually(is_unlimited, 60)
 
@@ -161,6 +165,8 @@ def test_sign_in_and_settings_are_set_and_undone(project, rancher):
     if not rancher.server.is_disposable:
         pytest.skip(f"It changes Rancher's sign-in and settings. Set {PREFIX}DISPOSABLE.")
     values = {"ui-pl": "conformance", "auth-user-info-max-age-seconds": "600"}
+    if rancher.minor >= (2, 15):  # each is refused beside the other's default
+        values |= {"crt-default-ttl-minutes": "120", "crt-default-grace-period-minutes": "30"}
     auth = {"kind": "oidc", "issuer": "https://localhost:9", "clientId": "conformance"}
     project.set_secret("authClientSecret", "made-up-secret")
     project.change(rancher={"auth": auth, "settings": values})
@@ -182,8 +188,8 @@ def test_sign_in_and_settings_are_set_and_undone(project, rancher):
 def test_destroy_keeps_the_namespaces_and_leaves_nothing_in_rancher(project, rancher):
     done = project.run("destroy")
     assert {step["operation"] for step in done["steps"] if step["type"].endswith(":Namespace")} == {"forget"}
-    eventually(lambda: assert_gone(rancher), 60)
 
+    def gone():
+        assert own_objects(rancher) == []
 
-def assert_gone(rancher):
-    assert own_objects(rancher) == []
+    eventually(gone, 60)

@@ -87,9 +87,9 @@ def test_an_existing_namespace_is_refused_until_it_is_adopted(lab, teams):
     teams.kubectl("east", "label", "namespace", "legacy", "mesh=on")
     teams.kubectl("east", "annotate", "namespace", "legacy", f"{CREATOR}=u-abc12")
     lab.change(projects={"payments": {"namespaces": {"legacy": {}}}})
-    assert "projects.east.namespace.legacy: legacy" in "".join(teams.refusals().values())
+    assert "projects.east.namespace.legacy: legacy" in lab.run("up", status=2)["prod.projects.east"]["error"]
     lab.change(adopt={"projects.east.namespace.legacy": "legacy"})
-    assert "Rancher would delete it with its project" in "".join(teams.refusals().values())
+    assert "Rancher would delete it with its project" in lab.run("up", status=2)["prod.projects.east"]["error"]
 
     teams.kubectl("east", "annotate", "namespace", "legacy", f"{CREATOR}-")
     lab.run("up")
@@ -119,6 +119,15 @@ def test_access_finds_a_grant_that_drift_cannot_see(lab, teams):
         [grant] = [one for one in teams.report("access", status=3)["grants"] if not one["managed"]]
         rancher.delete(f"/v3/projectroletemplatebindings/{binding['id']}")
     assert (grant["cluster"], grant["project"], grant["role"]) == ("east", "payments", "project-owner")
+
+
+@pytest.mark.long
+def test_a_member_is_revoked_while_the_cluster_is_down(lab, teams):
+    lab.world.withhold("agents:east")
+    with lab.changing(projects={"payments": {"members": {"developers": None}}}):
+        lab.run("up", "--layer", "projects", status=1)
+    lab.world.withhold()
+    assert PAYMENTS not in dict(teams.members("east", "payments"))
 
 
 @pytest.mark.long

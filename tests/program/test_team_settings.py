@@ -10,7 +10,7 @@ from tests.support.settings import SECRET, changed, example, sample
 GROUP, GUID = "genericoidc_group://payments", "aaaaaaaa-bbbb-cccc-dddd-eeeeeeeeeeee"
 NOT_OIDC = {"issuer": None, "scopes": None}
 ENTRA = {"kind": "entra", "tenantId": GUID, "applicationId": GUID, "clientId": None, **NOT_OIDC}
-PAYMENTS = "projects.payments"
+PAYMENTS, IDLE = "projects.payments", "auth-user-session-idle-ttl-minutes"
 
 
 def rancher(**edit):
@@ -71,6 +71,18 @@ REFUSED = [
     (rancher(settings={"password-min-length": 40}), "rancher.settings.password-min-length", "at most 32"),
     (rancher(settings={"auth-token-max-ttl-minutes": 5}), "rancher.settings.auth-token-max-ttl-minutes", "at least"),
     (rancher(settings={"auth-token-max-ttl-minutes": "9d"}), "rancher.settings.auth-token-max-ttl-minutes", "no unit"),
+    (rancher(settings={"tls-min-version": "1.3"}), "rancher.settings.tls-min-version", "does not start"),
+    (rancher(settings={"public-api-body-limit": "1"}), "rancher.settings.public-api-body-limit", "no login"),
+    (rancher(settings={"user-retention-cron": "daily"}), "rancher.settings.user-retention-cron", "cron expression"),
+    (rancher(settings={"crt-default-ttl-minutes": 60}), "rancher.settings.crt-default-ttl-minutes", "of 180 with"),
+    (rancher(settings={IDLE: 0}), f"rancher.settings.{IDLE}", "at least 5"),
+    (rancher(settings={IDLE: 481}), f"rancher.settings.{IDLE}", "of 481 with"),
+    ({"versions": {"rancher": "2.13.3"}}, "rancher.auth.scopes", "before 2.14"),
+    (
+        {"versions": {"rancher": "2.11.3"}, **rancher(auth={"scopes": None, "groupsClaim": "roles"})},
+        "rancher.auth.groupsClaim",
+        "before 2.12",
+    ),
     (rancher(settings={"ui-pl": " "}), "rancher.settings.ui-pl", "Remove the setting"),
     (payments(namespaceQuota=None), f"{PAYMENTS}.namespaceQuota", "lacks limitsCpu, limitsMemory"),
     (payments(namespaceQuota={"pods": 5}), f"{PAYMENTS}.quota", "lacks pods"),

@@ -45,8 +45,8 @@ class Teams:
         done = self.lab.cli(command, self.lab.environment, "--sandbox", "--json", *args, status=status)
         return json.loads(done.stdout)
 
-    def refusals(self, *args, command="up"):
-        problems = self.report(command, "--yes", *args, status=2)["problems"]
+    def refusals(self, *args):
+        problems = self.report("up", "--yes", *args, status=2)["problems"]
         return {problem["setting"]: problem["message"] for problem in problems}
 
 

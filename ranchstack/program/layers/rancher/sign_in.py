@@ -62,15 +62,20 @@ class SignIn:
                 f"Rancher's feature {HIDE_LOCAL} would then end local logins, which renew our tokens and are "
                 "the way back in. Turn it off."
             )
+        if await checks.keeps_another_issuers_endpoints(api, args.settings):
+            reasons.append(
+                "Rancher has the endpoints of another issuer, and would go on sending people there. Change the issuer "
+                "and the endpoints in Rancher first."
+            )
         resource = f"{self._name}.{args.settings.kind}"
         is_ours = own == self._last or resource in self._wiring.environment.settings.adopt
-        for name, live in (await checks.enabled_providers(api)).items():
+        for name in await checks.enabled_providers(api):
             if name not in (own, self._last):
                 reasons.append(
                     f"Rancher already signs people in with {name}, and takes one provider at a time. Remove this "
                     "setting, or disable that provider in Rancher, which deletes its users."
                 )
-            elif name == own and not is_ours and not checks.takes_nothing_away(live, args):
+            elif name == own and not is_ours and not await checks.takes_nothing_away(api, args):
                 reasons.append(
                     f"Rancher already signs people in with {name}, and this would replace its application and its "
                     f"list of who may sign in. To go ahead, {how_to_adopt(resource, own)}."

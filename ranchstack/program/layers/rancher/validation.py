@@ -27,8 +27,8 @@ def problems(parsed: Parsed) -> Iterator[Problem]:
     yield from needs.version(parsed, "rancher", "2.14.3")
     yield from grants.problems(parsed, settings.rancher)
     yield from global_settings.problems(settings.rancher.settings, "rancher.settings")
-    if isinstance(settings.rancher.auth, OidcAuth) and release_of(settings.versions.rancher or "2.9") < (2, 9):
-        yield Problem("rancher.auth.kind", "oidc needs Rancher 2.9 or later. Upgrade Rancher first.")
+    if isinstance(settings.rancher.auth, OidcAuth) and settings.versions.rancher:
+        yield from settings.rancher.auth.version_problems(settings.versions.rancher)
     if rancher is None:
         yield from needs.secret(parsed, "rancherToken", "an existing Rancher")
         return
