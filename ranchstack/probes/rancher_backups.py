@@ -24,7 +24,7 @@ from ranchstack.program.outputs import Outputs
 
 from .calls import probe
 from .server_tokens import Location, value_at
-from .snapshots import NAMESPACE, folder_of, unreadable
+from .snapshots import folder_of, unreadable
 
 _DEFINITION = create_global_resource(
     "apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions"
@@ -107,7 +107,7 @@ def describe(archive: bytes, config: str | None) -> BackupContents | None:
 async def management_cluster(kubeconfig: str) -> TargetCluster:
     """Read only from Kubernetes, since Rancher may be down. Raise `NotReady` if the cluster does not answer."""
     async with reader.connect(kubeconfig) as cluster:
-        uid = (await cluster.get_global(NAMESPACE, "kube-system"))["metadata"]["uid"]
+        uid = (await cluster.get_global(reader.NAMESPACE, "kube-system"))["metadata"]["uid"]
         operator = await cluster.find(reader.DEPLOYMENT, names.NAMESPACE, fields={"metadata.name": "rancher-backup"})
         rancher = await cluster.find(reader.DEPLOYMENT, RANCHER_NAMESPACE, fields={"metadata.name": "rancher"})
         records = {path: text for kind in _RECORDS for path, text in (await _records(cluster, kind)).items()}
