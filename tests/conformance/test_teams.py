@@ -56,7 +56,10 @@ class Project:
         self.fields = {"clusterId": cluster.id, "name": own_name()}
         self.id = self.rancher.create(PROJECTS, self.fields | fields)["id"]
         self.path = f"{PROJECTS}/{self.id}"
-        becomes(lambda: self.read()["state"], "active")
+        # It is active at once. If it is deleted before these controllers have seen it, nothing of it is cleaned up.
+        controllers = ("mgmt-project-rbac-remove", f"project-namespace-auth_{cluster.id}")
+        for controller in controllers:
+            becomes(lambda key=f"lifecycle.cattle.io/create.{controller}": self.read()["annotations"].get(key), "true")
 
     def read(self):
         return self.rancher.get(self.path)
@@ -81,6 +84,7 @@ class Namespace:
     def __init__(self, cluster, annotations):
         self.rancher, name = cluster.rancher, own_name()
         self.path = f"{cluster.namespaces}/{name}"
+        self.role_bindings = self.path.replace("/api/", "/apis/rbac.authorization.k8s.io/") + "/rolebindings"
         body = {"metadata": {"name": name, "annotations": annotations}}
         eventually(lambda: self.rancher.call("POST", cluster.namespaces, body), 60)
         self.rancher.callback(self.rancher.send, "DELETE", self.path)
@@ -354,8 +358,9 @@ def test_deleting_a_project_deletes_only_the_namespaces_that_name_a_creator(ranc
     project = cluster.project()
     kept, deleted = project.namespace(), project.namespace({"field.cattle.io/creatorId": rancher.user["id"]})
     binding = project.bind("read-only", groupPrincipalId=GROUP)
+    becomes(lambda: GROUP in rancher.send("GET", kept.role_bindings).text, True)
     becomes(kept.label, project.id.partition(":")[2])
     rancher.remove(project.path)
-    rancher.await_removal(f"{MEMBERS}/{binding['id']}")
+    becomes(lambda: rancher.status(f"{MEMBERS}/{binding['id']}"), 404)
     becomes(lambda: rancher.status(deleted.path), 404)
     assert (kept.annotations().get(PROJECT_ID), kept.label()) == (None, project.id.partition(":")[2])

@@ -64,6 +64,16 @@ async def test_a_built_in_role_can_only_be_locked(small: SmallWorld) -> None:
     assert (await rancher.put("/v3/roletemplates/read-only", json={"locked": True})).json()["locked"]
 
 
+async def test_a_project_binding_cannot_be_removed_after_its_role(small: SmallWorld) -> None:
+    rancher = await administrator(small)
+    project = (await rancher.post("/v3/projects", json={"clusterId": "local", "name": "shop"})).json()
+    role = (await rancher.post("/v3/roletemplates", json={"name": "deployer", "context": "project"})).json()
+    body = {"projectId": project["id"], "roleTemplateId": role["id"], "groupPrincipalId": "github_team://1"}
+    binding = (await rancher.post(MEMBERS, json=body)).json()
+    assert (await rancher.delete(role["links"]["self"])).is_success
+    assert (await rancher.delete(binding["links"]["self"])).status_code == 500
+
+
 async def test_projects_and_their_bindings_go_with_their_cluster_and_start_no_api_server(small: SmallWorld) -> None:
     rancher = await administrator(small)
     cluster = (await rancher.post("/v3/clusters", json={"name": "apps"})).json()

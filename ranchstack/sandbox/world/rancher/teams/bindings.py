@@ -90,6 +90,12 @@ class ClusterBindings(_TemplateBindings):
 class ProjectBindings(_TemplateBindings):
     schema, context, prefix = "projectRoleTemplateBinding", "project", "prtb"
 
+    async def delete(self, stored: Document) -> None:
+        """Rancher would accept this and never finish, as its webhook fails without the role. Refusing shows it."""
+        if stored["roleTemplateId"] not in self._roles.objects:
+            raise RancherError(500, f"the binding cannot be removed: its role {stored['roleTemplateId']} was deleted")
+        await super().delete(stored)
+
 
 class GlobalBindings(_Bindings):
     """Unlike the others, these may be duplicates."""

@@ -82,7 +82,10 @@ class Projects(Collection):
 
     def _add_project(self, fields: Document) -> Document:
         project_id = f"{fields['clusterId']}:p-{random_name()}"
-        return self.add(project_id, {**fields, "backingNamespace": project_id.replace(":", "-"), "state": "active"})
+        controllers = ("mgmt-project-rbac-remove", f"project-namespace-auth_{fields['clusterId']}")
+        annotations = fields["annotations"] | {f"lifecycle.cattle.io/create.{name}": "true" for name in controllers}
+        own = {"annotations": annotations, "backingNamespace": project_id.replace(":", "-"), "state": "active"}
+        return self.add(project_id, fields | own)
 
     def _write(self, stored: Document, changed: Document) -> None:
         project = _normalized(changed) | {field: stored[field] for field in ("clusterId", "backingNamespace")}

@@ -52,7 +52,7 @@ class Teams:
         for bindings in self._bindings:
             for binding in bindings.where():
                 if any(binding.get(field) and binding[field] not in owner.objects for field, owner in owners.items()):
-                    await bindings.delete(binding)
+                    del bindings.objects[binding["id"]]
         for cluster in self._controlled():
             cluster.mirror.changed.set()
 
@@ -82,7 +82,7 @@ class Teams:
         for bindings in self._bindings:
             for binding in bindings.where():
                 if provider_of(binding.get("userPrincipalId") or binding.get("groupPrincipalId") or "") == provider:
-                    await bindings.delete(binding)
+                    del bindings.objects[binding["id"]]
         await self._users.delete_from(provider)
         for token in self._tokens.where(authProvider=provider):
             await self._tokens.delete(token)
