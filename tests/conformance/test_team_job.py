@@ -161,6 +161,13 @@ def test_a_namespace_is_deleted_only_with_consent_and_limits_can_be_removed(proj
     eventually(is_unlimited, 60)
 
 
+def test_a_role_goes_with_its_member_in_one_run(project, rancher, people):
+    project.change(rancher={"roles": {READER: None}}, projects={"payments": {"members": {"reader": None}}})
+    project.run("up")
+    assert rancher.list(f"/v3/projectroletemplatebindings?userId={people['reader']['id']}") == []
+    answers(rancher, 403, "GET", f"{project.api}/namespaces/payments/configmaps", people["reader"])
+
+
 def test_sign_in_and_settings_are_set_and_undone(project, rancher):
     if not rancher.server.is_disposable:
         pytest.skip(f"It changes Rancher's sign-in and settings. Set {PREFIX}DISPOSABLE.")

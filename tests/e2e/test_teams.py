@@ -134,6 +134,8 @@ def test_a_member_is_revoked_while_the_cluster_is_down(lab, teams):
 def test_a_role_cannot_go_while_a_binding_has_it(lab, teams):
     with lab.changing(rancher={"roles": {"deployer": None}}):
         assert "no longer has deployer" in teams.refusals()["projects.payments.members.on-call.role"]
+    with lab.changing(rancher={"roles": {"deployer": None}}, projects={"payments": {"members": {"on-call": None}}}):
+        assert "still has it in 1 project bindings" in lab.run("up", status=2)["prod.rancher"]["error"]
 
 
 @pytest.mark.long

@@ -34,7 +34,11 @@ SIMULATED_IN_RANCHER = (
     "index.getCluster",
     "index.getClusterRoleTemplateBinding",
     "index.getClusterV2",
+    "index.getGlobalRole",
     "index.getGlobalRoleBinding",
+    "index.getProject",
+    "index.getProjectRoleTemplateBinding",
+    "index.getRoleTemplate",
     "index.getSetting",
     "index.getUser",
 )

@@ -13,6 +13,7 @@ from ranchstack.program.wiring import Wiring
 
 from .consumers import shared_provider
 from .outputs import RETAINED_SETTINGS, ROLE
+from .role_removal import require_unbound
 from .sign_in import SignIn
 
 
@@ -31,6 +32,7 @@ async def configure(wiring: Wiring, part: Part, settings: CommonRancherSettings,
     # All refusals come before the first change.
     await sign_in.require_safe()
     await checked_users(own_roles)
+    await require_unbound(rancher, settings, wiring.previous.values)
     if settings.settings:
         await values.GlobalSettings(f"{part}.settings", own_settings, options()).apply()
     await _restore_retained(wiring, settings, rancher)
