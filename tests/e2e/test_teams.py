@@ -135,7 +135,7 @@ def test_a_role_cannot_go_while_a_binding_has_it(lab, teams):
     with lab.changing(rancher={"roles": {"deployer": None}}):
         assert "no longer has deployer" in teams.refusals()["projects.payments.members.on-call.role"]
     with lab.changing(rancher={"roles": {"deployer": None}}, projects={"payments": {"members": {"on-call": None}}}):
-        assert "still has it in 1 project bindings" in lab.run("up", status=2)["prod.rancher"]["error"]
+        assert "still has bindings of it" in lab.run("up", status=2)["prod.rancher"]["error"]
 
 
 @pytest.mark.long
