@@ -47,7 +47,7 @@ def project(rancher, people, nodes, tmp_path_factory):
             "caFile": server.ca_file and str(server.ca_file),
             "roles": {
                 READER: {"context": "project", "rules": [rule]},
-                AUDITOR: {"context": "global", "inherits": ["nodes-view"]},
+                AUDITOR: {"context": "global", "rules": [rule | {"resourceNames": [AUDITOR]}]},
             },
             "globalBindings": {"auditors": {"group": GROUP, "role": AUDITOR}},
         },
