@@ -34,7 +34,7 @@ def lab(open_lab):
         backupSecretKey=None,
         nodeAccessKey=SECRET,
         nodeSecretKey=SECRET,
-        downstream={"legacy": {"kubernetesVersion": OLD}, "pooled": pools},
+        downstream={"legacy": {"kubernetesVersion": OLD, "labels": {"tier": "old"}}, "pooled": pools},
     )
     return open_lab("dev", config)
 
@@ -75,6 +75,7 @@ def test_the_cluster_is_created_as_the_settings_say(lab):
     lab.run("up")
     created = cluster(lab)
     assert (created["state"], created["localClusterAuthEndpoint"]["fqdn"]) == ("active", "legacy.k8s.example.com")
+    assert created["labels"]["tier"] == "old"
     services = created[CONFIG]["services"]
     assert services["kubelet"]["extraArgs"] == {"max-pods": "150"}
     assert services["kubeApi"]["secretsEncryptionConfig"]["enabled"] is True
