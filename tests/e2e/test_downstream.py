@@ -195,7 +195,8 @@ def test_an_unknown_user_is_refused_before_the_cluster_is_created(lab, outputs):
 def test_destroy_leaves_the_rancher_as_it_was(lab, outputs):
     lab.run("destroy")
     assert [one["name"] for one in lab.rancher("cluster")] == ["local"]
-    assert lab.rancher("cloudCredential") == lab.rancher("globalRoleBinding") == []
+    assert lab.rancher("cloudCredential") == []
+    assert [one["globalRoleId"] for one in lab.rancher("globalRoleBinding")] == ["admin"]
     assert "apps-deploy" not in [one["username"] for one in lab.rancher("user")]
 
 

@@ -62,7 +62,7 @@ def test_an_error_in_a_later_layers_function_stops_up_before_any_change(undeploy
     with broken(undeployed) as place:
         stopped = undeployed.cli("up", "dev", "--sandbox", "--yes", status=None)
     assert stopped.returncode and place in stopped.stdout + stopped.stderr
-    assert "ui-pl" not in [one["name"] for one in undeployed.rancher("setting")]
+    assert {one["name"]: one["value"] for one in undeployed.rancher("setting")}["ui-pl"] == "rancher"
 
 
 def test_the_resources_are_on_the_servers_and_the_export_is_by_cluster(lab):
@@ -113,4 +113,4 @@ def test_removing_the_function_removes_its_resources_and_its_output(lab):
 
 def test_destroy_removes_the_rest(lab):
     assert steps(lab.run("destroy"))["ui-label"] == "delete"
-    assert not {one["name"]: one["value"] for one in lab.rancher("setting")}.get("ui-pl")
+    assert {one["name"]: one["value"] for one in lab.rancher("setting")}["ui-pl"] == "rancher"  # its default

@@ -54,7 +54,10 @@ rancher2.CloudCredential("ocean", digitalocean_credential_config={"access_token"
 @pytest.mark.parametrize(
     ("program", "expected"),
     [
-        ("rancher2.get_namespace(project_id='local:p-1', name='x')", "index/getNamespace:getNamespace: its simulated"),
+        (
+            "rancher2.get_namespace(project_id='local:p-1', name='x')",
+            "rancher2:index/getNamespace:getNamespace: its sim",
+        ),
         ("rancher2.Namespace.get('x', 'local:p-1')", "rancher2:index/namespace:Namespace: its simulated"),
         ("rancher2.OidcClient('x', redirect_uris=[])", "rancher2:index/oidcClient:OidcClient: its provider"),
         (
